@@ -1,0 +1,60 @@
+import { randomUUID } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
+import { formatBytes } from "../model/format.ts";
+
+/** Collects a stream, and gives up as soon as it passes the limit. `name` is for the message. */
+export async function readBytes(stream: AsyncIterable<Uint8Array>, maxBytes: number, name: string): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > maxBytes) throw new BrokerError("limit-exceeded", `${name} is larger than ${formatBytes(maxBytes)}`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks, size);
+}
+
+export async function readFileBytes(path: string, maxBytes: number): Promise<Buffer> {
+  try {
+    return await readBytes(createReadStream(path), maxBytes, path);
+  } catch (cause) {
+    if (cause instanceof BrokerError) throw cause;
+    if (hasCode(cause, "ENOENT")) throw new BrokerError("not-found", `${path} does not exist`, { cause });
+    throw new BrokerError("invalid-input", `cannot read ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Reads a file that a person wrote: UTF-8, with or without a byte order mark. */
+export async function readTextFile(path: string, maxBytes: number): Promise<string> {
+  const bytes = await readFileBytes(path, maxBytes);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new BrokerError("invalid-input", `${path} is not UTF-8 text`, { cause, suggestion: "save it as UTF-8" });
+  }
+}
+
+/** Resolves to `undefined` where the file or other thing being read does not exist. */
+export async function unlessMissing<Value>(reading: Promise<Value>): Promise<Value | undefined> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (hasCode(error, "not-found", "ENOENT")) return undefined;
+    throw error;
+  }
+}
+
+/** Readers see the old content or the new, never a part. Only the owner can read the file unless `mode` says so. */
+export async function writeFileAtomically(path: string, content: string | Uint8Array, mode = 0o600): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: mode & 0o077 ? 0o755 : 0o700 });
+  const draft = `${path}.${randomUUID()}.tmp`;
+  try {
+    await writeFile(draft, content, { mode, flush: true });
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}

@@ -1,0 +1,69 @@
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { dirname } from "node:path";
+import { BrokerError, messageOf } from "../model/errors.ts";
+
+/** No booleans: binding one aborts the process. */
+export type SqlValue = string | number | null;
+
+export interface SqliteDatabase {
+  /** Runs statements that take no parameters. */
+  script(sql: string): void;
+  query<Row>(sql: string, parameters?: readonly SqlValue[]): Row[];
+  /** Takes the write lock first, so that `work` never fails halfway for want of it. */
+  transaction<Result>(work: () => Result): Result;
+  close(): void;
+}
+
+const LOCK_WAIT_MS = 60_000;
+
+/**
+ * Opens a database, creating it for its owner alone. The journal stays a rollback journal: WAL needs shared memory,
+ * which is unsafe on NFS homes. The driver is libsql because its binaries run on glibc 2.28.
+ */
+export async function openSqlite(path: string): Promise<SqliteDatabase> {
+  const { default: Database } = await import("libsql");
+  const attempt = <Result>(action: () => Result): Result => {
+    try {
+      return action();
+    } catch (cause) {
+      throw new BrokerError("store-failed", `${path}: ${messageOf(cause)}`, { cause });
+    }
+  };
+  const database = attempt(() => {
+    createPrivately(path);
+    return new Database(path, { timeout: LOCK_WAIT_MS });
+  });
+  const statements = new Map<string, ReturnType<typeof database.prepare>>();
+  const script = (sql: string): void => void attempt(() => database.exec(sql));
+
+  return {
+    script,
+    query: <Row>(sql: string, parameters: readonly SqlValue[] = []) =>
+      attempt(() => {
+        const statement = statements.get(sql) ?? database.prepare(sql);
+        statements.set(sql, statement);
+        return statement.all(parameters) as Row[];
+      }),
+    transaction(work) {
+      script("BEGIN IMMEDIATE");
+      try {
+        const result = work();
+        script("COMMIT");
+        return result;
+      } finally {
+        if (database.inTransaction) script("ROLLBACK");
+      }
+    },
+    close() {
+      statements.clear();
+      database.close();
+    },
+  };
+}
+
+function createPrivately(path: string): void {
+  // Closing any descriptor of a file drops this process's locks on it, so never touch one that may be open.
+  if (path === ":memory:" || existsSync(path)) return;
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  closeSync(openSync(path, "a", 0o600));
+}

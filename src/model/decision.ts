@@ -1,0 +1,59 @@
+import type { EpochSeconds } from "./time.ts";
+
+/** Why a target cannot take a job. */
+export interface Mismatch {
+  readonly code: string;
+  readonly message: string;
+  readonly asked?: string | number;
+  readonly offered?: string | number;
+}
+
+export interface RejectedTarget extends Mismatch {
+  readonly site: string;
+  readonly queue: string;
+}
+
+export interface RankedTarget {
+  readonly site: string;
+  readonly queue: string;
+  /** Higher is better. */
+  readonly score: number;
+  /** The parts of the score, as the policy names them. */
+  readonly components?: Readonly<Record<string, number>>;
+}
+
+/** Says exactly which script decided. */
+export interface PolicyStamp {
+  readonly name: string;
+  /** SHA-256 of the script, in hexadecimal. */
+  readonly hash: string;
+}
+
+/** How long a job should run. */
+export interface Estimate {
+  /** On a core of speed 1. */
+  readonly seconds: number;
+  /** Actual seconds on the CPU types that the estimator knows; these take precedence. */
+  readonly byCpuType?: Readonly<Record<string, number>>;
+  /** Where the figure came from, in words. */
+  readonly source: string;
+}
+
+/** What the scheduler chose for one job, and why. */
+export interface Decision {
+  /** The task's ID, or the job's position in a batch that is only ranked. */
+  readonly id: string;
+  /** `place` and `move` go to the first ranked target; `hold` keeps the job, or takes it back; `reject` is final. */
+  readonly action: "place" | "move" | "hold" | "reject";
+  readonly reason?: string;
+  readonly at: EpochSeconds;
+  readonly policy: PolicyStamp;
+  /** Index into the job's `alternatives`, where its main description matched nothing. */
+  readonly alternative?: number;
+  readonly estimate?: Estimate;
+  /** Best first. Like `rejected`, it holds only as many as the caller asked for. */
+  readonly ranked: readonly RankedTarget[];
+  readonly rejected: readonly RejectedTarget[];
+  /** How many targets each code rejected, unlisted ones included. */
+  readonly rejectedCounts: Readonly<Record<string, number>>;
+}

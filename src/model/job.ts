@@ -1,0 +1,127 @@
+import type { SoftwareRequirement } from "./software.ts";
+import type { EpochSeconds } from "./time.ts";
+
+/** A file on the submitting machine, which we upload. */
+export interface LocalSource {
+  readonly kind: "local";
+  readonly path: string;
+}
+
+/** A file that the site transfers by itself. */
+export interface RemoteFile {
+  readonly kind: "remote";
+  readonly url: string;
+  /** ARC's URL options, such as `cache` and `threads`. */
+  readonly options?: Readonly<Record<string, string>>;
+  readonly replicas?: readonly string[];
+  readonly delegationId?: string;
+}
+
+/** An output of another job, which this one therefore waits for. */
+export interface ParentOutput {
+  readonly kind: "parent";
+  /** The name of a job in the same batch, or the ID of an earlier task. */
+  readonly parent: string;
+  readonly file: string;
+}
+
+export interface InputFile {
+  /** Relative to the job's directory at the site. */
+  readonly name: string;
+  readonly source: LocalSource | RemoteFile | ParentOutput;
+  readonly executable?: boolean;
+  readonly sizeBytes?: number;
+}
+
+export interface OutputFile {
+  readonly name: string;
+  /** Without one, the site keeps the file for download. */
+  readonly destination?: RemoteFile;
+}
+
+export interface Notification {
+  readonly email: string;
+  readonly states: readonly string[];
+}
+
+/** What a user asks for, whatever language it was written in. Plain JSON; an absent field is no requirement. */
+export interface Job {
+  readonly name?: string;
+  readonly executable?: string;
+  readonly arguments: readonly string[];
+  readonly environment: readonly (readonly [name: string, value: string])[];
+  readonly stdin?: string;
+  readonly stdout?: string;
+  readonly stderr?: string;
+  readonly logDirectory?: string;
+  readonly inputs: readonly InputFile[];
+  readonly outputs: readonly OutputFile[];
+
+  readonly wallSeconds?: number;
+  /** Summed over all cores. */
+  readonly cpuSeconds?: number;
+  readonly cpuSecondsPerCore?: number;
+  /** The machine that the times were measured on. */
+  readonly benchmark?: { readonly name: string; readonly score: number };
+  /** Per core. */
+  readonly memoryMb?: number;
+  readonly virtualMemoryMb?: number;
+  readonly diskMb?: number;
+  readonly cacheMb?: number;
+  readonly cores?: number;
+  readonly coresPerNode?: number;
+  readonly exclusive?: boolean;
+  readonly architecture?: string;
+  readonly network?: string;
+  readonly nodeAccess?: "inbound" | "outbound" | "both";
+  readonly runtimeEnvironments: readonly SoftwareRequirement[];
+  readonly middleware: readonly SoftwareRequirement[];
+  readonly operatingSystems: readonly SoftwareRequirement[];
+  readonly queue?: string;
+  readonly excludedQueues?: readonly string[];
+
+  /** How long the site keeps the results. */
+  readonly lifetimeSeconds?: number;
+  readonly notBefore?: EpochSeconds;
+  readonly reruns?: number;
+  readonly priority?: number;
+  readonly dryRun?: boolean;
+  readonly notifications?: readonly Notification[];
+  readonly accountingUrls?: readonly string[];
+  readonly credentialServers?: readonly string[];
+  readonly accessControl?: string;
+  readonly delegationId?: string;
+  /** Attributes that ARC carries along without acting on them. */
+  readonly otherAttributes?: Readonly<Record<string, string>>;
+
+  /** Expressions that a target must all satisfy. */
+  readonly requirements?: readonly string[];
+  /** An expression that scores a target; higher is better. */
+  readonly rank?: string;
+  readonly deadline?: EpochSeconds;
+  readonly taskType?: string;
+  /** What a run-time estimator reads; a job array sets them for each member. */
+  readonly parameters?: Readonly<Record<string, string>>;
+  /** A file in the job's directory in which the job writes its fraction done. */
+  readonly progressFile?: string;
+  /** Never moved once placed. */
+  readonly pinned?: boolean;
+  /** Jobs that must finish first, named as in `ParentOutput`. */
+  readonly after?: readonly string[];
+
+  /** Complete descriptions to try, in order, if no target takes this one. */
+  readonly alternatives?: readonly Job[];
+}
+
+export function createJob(fields: Partial<Job> = {}): Job {
+  return {
+    arguments: [],
+    environment: [],
+    inputs: [],
+    outputs: [],
+    runtimeEnvironments: [],
+    middleware: [],
+    operatingSystems: [],
+    ...fields,
+  };
+}

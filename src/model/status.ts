@@ -1,0 +1,51 @@
+import type { EpochSeconds } from "./time.ts";
+
+/** ARC's general job states, spelt as `arcstat` prints them. */
+export const JOB_STATES = [
+  "Undefined",
+  "Accepted",
+  "Preparing",
+  "Submitting",
+  "Hold",
+  "Queuing",
+  "Running",
+  "Finishing",
+  "Finished",
+  "Killed",
+  "Failed",
+  "Deleted",
+  "Other",
+] as const;
+
+export type JobState = (typeof JOB_STATES)[number];
+
+/** What a site says of one job. */
+export interface JobStatus {
+  readonly state: JobState;
+  /** The site's own word for the state. */
+  readonly rawState: string;
+  /** For a failed job: whether running it elsewhere could help. */
+  readonly blame?: "job" | "site";
+  readonly exitCode?: number;
+  readonly errors?: readonly string[];
+  readonly name?: string;
+  readonly owner?: string;
+  readonly queue?: string;
+  readonly waitingPosition?: number;
+  readonly cores?: number;
+  readonly stdin?: string;
+  readonly stdout?: string;
+  readonly stderr?: string;
+  readonly submittedAt?: EpochSeconds;
+  readonly startedAt?: EpochSeconds;
+  readonly endedAt?: EpochSeconds;
+  readonly usedWallSeconds?: number;
+  readonly usedCpuSeconds?: number;
+  readonly usedMemoryMb?: number;
+  readonly resultsExpireAt?: EpochSeconds;
+  readonly proxyExpiresAt?: EpochSeconds;
+}
+
+export function hasEnded(state: JobState): boolean {
+  return state === "Finished" || state === "Killed" || state === "Failed" || state === "Deleted";
+}

@@ -1,0 +1,64 @@
+import type { Decision } from "./decision.ts";
+import type { Job } from "./job.ts";
+import type { JobStatus } from "./status.ts";
+import type { EpochSeconds } from "./time.ts";
+
+export const TASK_STATES = [
+  /** Waiting for the jobs that it depends on. */
+  "waiting",
+  /** In the client, until the policy places it. */
+  "held",
+  /** On its way to a site. */
+  "submitting",
+  "queued",
+  "running",
+  /** Its site has said nothing of it for the grace period, so it may or may not be running. */
+  "doubtful",
+  "finished",
+  "failed",
+  "cancelled",
+  /** A job that it depends on did not finish. */
+  "blocked",
+] as const;
+
+export type TaskState = (typeof TASK_STATES)[number];
+
+/** One stay of a task at one site. */
+export interface Attempt {
+  readonly site: string;
+  readonly queue?: string;
+  readonly endpoint: string;
+  /** The job ID that ARC's tools use. Absent until the site has answered. */
+  readonly uri?: string;
+  readonly delegationId?: string;
+  readonly submittedAt: EpochSeconds;
+  /** Why the task came here. */
+  readonly reason: string;
+  readonly status?: JobStatus;
+  readonly endedAt?: EpochSeconds;
+  /** Why the task left, if it did. */
+  readonly endReason?: string;
+}
+
+/** A job as the user thinks of it: one stable ID, however often it moves. */
+export interface Task {
+  readonly id: string;
+  readonly owner: string;
+  readonly job: Job;
+  readonly state: TaskState;
+  /** Why it is in that state, where that is not obvious. */
+  readonly reason?: string;
+  /** Where it is now, or where it ended. */
+  readonly uri?: string;
+  /** Oldest first. */
+  readonly attempts: readonly Attempt[];
+  /** The latest one. */
+  readonly decision?: Decision;
+  readonly fractionDone?: number;
+  readonly createdAt: EpochSeconds;
+  readonly updatedAt: EpochSeconds;
+}
+
+export function isFinal(state: TaskState): boolean {
+  return state === "finished" || state === "failed" || state === "cancelled" || state === "blocked";
+}
