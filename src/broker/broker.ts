@@ -1,0 +1,119 @@
+import type { Readable } from "node:stream";
+import type { Decision } from "../model/decision.ts";
+import type { Failure } from "../model/errors.ts";
+import type { BrokerEvent } from "../model/events.ts";
+import type { Credentials } from "../model/identity.ts";
+import type { Job } from "../model/job.ts";
+import type { SiteSelection } from "../model/selection.ts";
+import type { Target } from "../model/target.ts";
+import type { Task, TaskState } from "../model/task.ts";
+
+export interface CallOptions {
+  /** Whose tasks the call sees. Defaults to the broker's own user. */
+  readonly owner?: string;
+  /** Used for this call in place of the owner's usual ones. */
+  readonly credentials?: Credentials;
+  readonly signal?: AbortSignal;
+}
+
+export interface DiscoverOptions extends CallOptions, SiteSelection {
+  /** Asks the sites again, whatever is cached. */
+  readonly fresh?: boolean;
+}
+
+export interface Discovery {
+  readonly targets: readonly Target[];
+  /** The sources that gave no answer. */
+  readonly failures: readonly (Failure & { readonly source: string })[];
+}
+
+export interface RankOptions extends DiscoverOptions {
+  /** `name`, `name:arguments`, `vo/name`, or the path of a script. */
+  readonly policy?: string;
+}
+
+export interface SubmitOptions extends RankOptions {
+  /** Lets the policy keep jobs in the client. By default it may only while an agent is alive. */
+  readonly hold?: boolean;
+  /** Repeating a call with the same key and owner returns the first call's tasks. */
+  readonly idempotencyKey?: string;
+}
+
+export interface TaskQuery extends CallOptions {
+  /** Task IDs, any URIs that the tasks ever had, or job names. Without it, all the owner's tasks. */
+  readonly refs?: readonly string[];
+  readonly states?: readonly TaskState[];
+  /** Pages through the tasks, newest first: at most `limit`, older than the task whose ID is `before`. */
+  readonly limit?: number;
+  readonly before?: string;
+  /** Asks the sites first, instead of reporting what was last heard. */
+  readonly refresh?: boolean;
+}
+
+/** What became of one task in an action on many. */
+export interface TaskResult {
+  readonly task: Task;
+  readonly failure?: Failure;
+}
+
+export interface TaskFile {
+  readonly path: string;
+  readonly sizeBytes?: number;
+}
+
+export interface ResubmitOptions extends RankOptions {
+  readonly where?: "same-site" | "other-site";
+  /** Leaves the old job's files at its site. */
+  readonly keep?: boolean;
+}
+
+export interface AgentOptions {
+  readonly once?: boolean;
+  readonly intervalSeconds?: number;
+  /** Fetches each finished task's outputs into a folder under this one. */
+  readonly outputDirectory?: string;
+  /** The agent runs until this aborts, and then resolves. */
+  readonly signal?: AbortSignal;
+}
+
+/** A `ref` is a task's ID or any URI that it ever had. A broker never prints, exits or touches global state. */
+export interface Broker {
+  discover(options?: DiscoverOptions): Promise<Discovery>;
+  /** The decisions that `submit` would take now, in the jobs' order, with every target listed. */
+  rank(jobs: readonly Job[], options?: RankOptions): Promise<readonly Decision[]>;
+  /** One task per job, in order. A job that no site takes gives a failed task, not an error. */
+  submit(jobs: readonly Job[], options?: SubmitOptions): Promise<readonly Task[]>;
+
+  tasks(query?: TaskQuery): Promise<readonly Task[]>;
+  /** How many of the owner's tasks are in each state. */
+  count(options?: CallOptions): Promise<Readonly<Partial<Record<TaskState, number>>>>;
+  /** Does the agent's work for these tasks until each is final. */
+  wait(refs: readonly string[], options?: CallOptions): Promise<readonly Task[]>;
+
+  cancel(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
+  /** Removes ended tasks from their sites and forgets them. `force` also forgets those whose site is silent. */
+  clean(refs: readonly string[], options?: CallOptions & { readonly force?: boolean }): Promise<readonly TaskResult[]>;
+  /** Stops each task's present job, and once that is certain brokers the task again. */
+  resubmit(refs: readonly string[], options?: ResubmitOptions): Promise<readonly TaskResult[]>;
+  resume(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
+  renew(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
+  pin(refs: readonly string[], pinned: boolean, options?: CallOptions): Promise<readonly TaskResult[]>;
+  /** Starts tracking the owner's jobs at these sites that are not tracked yet, and returns them. */
+  sync(options?: DiscoverOptions): Promise<readonly Task[]>;
+
+  files(ref: string, options?: CallOptions): Promise<readonly TaskFile[]>;
+  read(ref: string, path: string, options?: CallOptions): Promise<Readable>;
+  /** The site's own log of the task's present job. */
+  log(ref: string, options?: CallOptions): Promise<Readable>;
+  /** Copies the task's files into `directory`. */
+  download(ref: string, directory: string, options?: CallOptions): Promise<readonly TaskFile[]>;
+
+  /** Polls, releases, moves, retries and renews, for every owner whose credentials it can get. */
+  runAgent(options?: AgentOptions): Promise<void>;
+  /** Whether some agent, in any process, is looking after the owner's tasks. */
+  hasAgent(options?: CallOptions): Promise<boolean>;
+
+  /** Returns the function that ends the subscription. */
+  subscribe(listener: (event: BrokerEvent) => void): () => void;
+  close(): Promise<void>;
+}

@@ -1,0 +1,70 @@
+import yargs, { type Argv } from "yargs";
+import { packageVersion } from "../io/package.ts";
+import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
+import { type CatalogueEntry, COMMANDS } from "./catalogue.ts";
+import type { CommandContext, GlobalArguments } from "./command.ts";
+import { printError } from "./output.ts";
+
+const INTERRUPTED = 130;
+
+/** Runs `arcbroker`, or the drop-in for one of its subcommands, such as `sub` for `arcsub`. */
+export async function main(dropIn?: string): Promise<void> {
+  const interruption = new AbortController();
+  // Only the first signal is caught, so a second one ends the process at once.
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => interruption.abort());
+  process.stdout.on("error", (error) => {
+    if (!hasCode(error, "EPIPE")) throw error;
+  });
+
+  try {
+    await createParser(dropIn, { signal: interruption.signal }).parseAsync(process.argv.slice(2));
+  } catch (error) {
+    if (interruption.signal.aborted) {
+      process.exitCode = INTERRUPTED;
+      return;
+    }
+    if (!(error instanceof BrokerError)) throw error;
+    printError(formatProblem(error));
+    process.exitCode = 1;
+  }
+}
+
+function createParser(dropIn: string | undefined, context: CommandContext): Argv<GlobalArguments> {
+  const program = dropIn ? `arc${dropIn}` : "arcbroker";
+  const parser = yargs()
+    .scriptName(program)
+    .locale("en")
+    .parserConfiguration({ "greedy-arrays": false, "parse-positional-numbers": false, "boolean-negation": false })
+    .options({
+      json: { type: "boolean", describe: "Print one JSON document" },
+      conffile: { alias: "z", type: "string", requiresArg: true, describe: "ARC's client.conf" },
+      timeout: { alias: "t", type: "number", requiresArg: true, describe: "Seconds to wait for a service" },
+      debug: { alias: "d", type: "string", requiresArg: true, describe: "ERROR hides warnings; VERBOSE tells more" },
+    })
+    .version("version", "Show the version", `${program} version ${packageVersion()}`)
+    .alias({ version: "v", help: "h" })
+    .wrap(Math.min(120, process.stdout.columns ?? 120))
+    .strict()
+    .exitProcess(false)
+    .fail((message, error) => {
+      if (error && error.name !== "YError") throw error;
+      throw new BrokerError("invalid-input", message, { suggestion: `see ${program} --help` });
+    });
+
+  const register = (usage: string, entry: CatalogueEntry): unknown =>
+    parser.command(
+      usage,
+      entry.summary,
+      async (subparser) => (await entry.load()).default.options(subparser),
+      async (args) => {
+        process.exitCode = await (await entry.load()).default.run(args, context);
+      },
+    );
+
+  for (const entry of COMMANDS) {
+    const [name, ...positionals] = entry.usage.split(" ");
+    if (!dropIn) register(entry.usage, entry);
+    else if (name === dropIn) register(["$0", ...positionals].join(" "), entry);
+  }
+  return dropIn ? parser : parser.demandCommand(1, "name a command").recommendCommands();
+}

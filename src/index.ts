@@ -1,0 +1,1 @@
+export { BrokerError } from "./model/errors.ts";

@@ -1,0 +1,77 @@
+import type { Readable } from "node:stream";
+import type { Failure } from "../model/errors.ts";
+import type { Job } from "../model/job.ts";
+import type { JobStatus } from "../model/status.ts";
+
+export interface JobRequest {
+  /** Prepared, and bound to one queue of this site. */
+  readonly job: Job;
+  /** Unique to the attempt, and made of letters, digits and hyphens. `find` looks for it. */
+  readonly marker: string;
+}
+
+export interface CreatedJob {
+  readonly uri: string;
+  readonly delegationId?: string;
+}
+
+export interface SessionFile {
+  /** Relative to the job's directory, with `/` between its parts and no `..` among them. */
+  readonly path: string;
+  readonly sizeBytes?: number;
+}
+
+/** `unknown` must be treated as `started`. */
+export type LiveProgress = "not-started" | "started" | "ended" | "unknown";
+
+/** The URIs for which a bulk action failed. */
+export type Failures = ReadonlyMap<string, Failure>;
+
+/**
+ * Somewhere that runs jobs, as one user sees it: A-REX, this machine, an SSH host or a peer broker.
+ *
+ * Submission has two phases so that no job runs twice. `create` makes jobs that cannot start; the caller stores
+ * their URIs; only then does `release` let them go. A job whose URI was lost therefore never runs.
+ *
+ * Methods take any number of URIs, and split and pace their own requests. A failure of the whole site is a
+ * `BrokerError` with the code `unreachable`, `refused`, `credentials`, `bad-reply` or `outcome-unknown`.
+ */
+export interface Site {
+  /** One result per request, in order. A single request to the site, so send at most `MAX_JOBS_PER_CREATE`. */
+  create(requests: readonly JobRequest[], signal?: AbortSignal): Promise<readonly (CreatedJob | Failure)[]>;
+  /** Uploads the local inputs and lets the job start. Safe to repeat after an interruption, if `resumed` says so. */
+  release(uri: string, job: Job, options?: { resumed?: boolean; signal?: AbortSignal }): Promise<void>;
+  /** The jobs that carry these markers, by marker. `isKnown` spares it from examining jobs that we already track. */
+  find(
+    markers: readonly string[],
+    isKnown: (uri: string) => boolean,
+    signal?: AbortSignal,
+  ): Promise<ReadonlyMap<string, CreatedJob>>;
+
+  /** The URIs of all the user's jobs here. */
+  list(signal?: AbortSignal): Promise<readonly string[]>;
+  /** May lag by minutes. Jobs that the site does not know are left out. */
+  status(uris: readonly string[], signal?: AbortSignal): Promise<ReadonlyMap<string, JobStatus>>;
+  /** From the freshest evidence that the site has, at the cost of requests for this job alone. */
+  progress(uri: string, job: Job, signal?: AbortSignal): Promise<LiveProgress>;
+  /** The description that the site holds, as xRSL in the server's dialect or as ADL. */
+  description?(uri: string, signal?: AbortSignal): Promise<string>;
+
+  /** Asks only: a job has stopped once `progress` says `ended`. */
+  kill(uris: readonly string[], signal?: AbortSignal): Promise<Failures>;
+  clean(uris: readonly string[], signal?: AbortSignal): Promise<Failures>;
+  /** Continues failed jobs where they stopped. */
+  resume(uris: readonly string[], signal?: AbortSignal): Promise<Failures>;
+  /** Gives the jobs' delegations the current credential, once per delegation. */
+  renew(uris: readonly string[], signal?: AbortSignal): Promise<Failures>;
+
+  files(uri: string, signal?: AbortSignal): Promise<readonly SessionFile[]>;
+  read(uri: string, path: string, signal?: AbortSignal): Promise<Readable>;
+  /** The site's own log of the job. */
+  log(uri: string, signal?: AbortSignal): Promise<Readable>;
+  /** Which of these URLs the site has cached, with their sizes in bytes. */
+  cached?(urls: readonly string[], signal?: AbortSignal): Promise<ReadonlyMap<string, number>>;
+}
+
+/** A-REX fails a job whose uploads are still missing after ten minutes, so create only what can be fed soon. */
+export const MAX_JOBS_PER_CREATE = 100;
