@@ -37,6 +37,10 @@ export interface SubmitOptions extends RankOptions {
   readonly hold?: boolean;
   /** Repeating a call with the same key and owner returns the first call's tasks. */
   readonly idempotencyKey?: string;
+  /** Becomes `Task.collection`. */
+  readonly collection?: string;
+  /** Makes `decision` events list every target, as `rank` does, instead of the best few. */
+  readonly explain?: boolean;
 }
 
 export interface TaskQuery extends CallOptions {
@@ -65,6 +69,14 @@ export interface ResubmitOptions extends RankOptions {
   readonly where?: "same-site" | "other-site";
   /** Leaves the old job's files at its site. */
   readonly keep?: boolean;
+}
+
+/** A job that another client submitted. */
+export interface ForeignJob {
+  readonly uri: string;
+  readonly job: Job;
+  readonly submittedAt?: number;
+  readonly delegationId?: string;
 }
 
 export interface AgentOptions {
@@ -99,7 +111,12 @@ export interface Broker {
   renew(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
   pin(refs: readonly string[], pinned: boolean, options?: CallOptions): Promise<readonly TaskResult[]>;
   /** Starts tracking the owner's jobs at these sites that are not tracked yet, and returns them. */
-  sync(options?: DiscoverOptions): Promise<readonly Task[]>;
+  sync(options?: DiscoverOptions & Pick<SubmitOptions, "collection">): Promise<readonly Task[]>;
+  /** Starts tracking those of these jobs that are not tracked yet, and returns them. They are never moved. */
+  adopt(
+    jobs: readonly ForeignJob[],
+    options?: CallOptions & Pick<SubmitOptions, "collection">,
+  ): Promise<readonly Task[]>;
 
   files(ref: string, options?: CallOptions): Promise<readonly TaskFile[]>;
   read(ref: string, path: string, options?: CallOptions): Promise<Readable>;

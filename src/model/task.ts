@@ -45,6 +45,8 @@ export interface Task {
   readonly id: string;
   readonly owner: string;
   readonly job: Job;
+  /** The submitter's label for a group of tasks. The commands put the path of ARC's job list here. */
+  readonly collection?: string;
   readonly state: TaskState;
   /** Why it is in that state, where that is not obvious. */
   readonly reason?: string;
