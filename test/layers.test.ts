@@ -8,6 +8,7 @@ import { ROOT } from "./support/files.ts";
 const LAYERS = [
   ["model"],
   ["io"],
+  ["config"],
   ["credentials", "expression", "sandbox"],
   ["describe", "discover", "monitor", "match", "rank", "submit"],
   ["schedule"],

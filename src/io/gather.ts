@@ -1,0 +1,206 @@
+import { type ErrorCode, type Failure, failureOf, type Warn, type Warning } from "../model/errors.ts";
+import { formatDuration } from "../model/format.ts";
+import type { QueryOptions } from "../model/sources.ts";
+import { type Clock, DAY, type EpochSeconds, MINUTE } from "../model/time.ts";
+import type { Cache } from "./cache.ts";
+import { createSharedRequests, type Interest } from "./shared-requests.ts";
+
+export interface Question<Answer> {
+  /** Names the source in the cache. Two questions with one ID must have the same type of answer. */
+  readonly id: string;
+  /** How long an answer may be reused; 0 for never. */
+  readonly cacheSeconds: number;
+  /** What is remembered of another version does not count. */
+  readonly version?: string;
+  /** Gives plain JSON or throws a `BrokerError`, and lets go of its sockets when the signal aborts. */
+  ask(options: QueryOptions): Promise<Answer>;
+}
+
+export interface Answered<Answer> {
+  /** The very same object for as long as it is reused. */
+  readonly answer: Answer;
+  readonly fetchedAt: EpochSeconds;
+  readonly failure?: undefined;
+}
+
+export interface Unanswered {
+  readonly failure: Failure;
+  /** The source was not asked, because it failed a short while ago. */
+  readonly skipped?: boolean;
+}
+
+export type Outcome<Answer> = Answered<Answer> | Unanswered;
+
+export interface RoundOptions {
+  readonly deadlineSeconds: number;
+  readonly warn: Warn;
+  readonly signal?: AbortSignal;
+  /** Ask again, whatever is remembered. */
+  readonly fresh?: boolean;
+}
+
+/** Rejects only for a bug or a cancellation. With `insist`, a source that failed a short while ago is asked too. */
+export type Ask = <Answer>(question: Question<Answer>, options?: { insist?: boolean }) => Promise<Outcome<Answer>>;
+
+export interface Gatherer {
+  /** All that is asked through the result shares one deadline, which counts from now. */
+  startRound(options: RoundOptions): Ask;
+}
+
+interface Reply extends Answered<unknown> {
+  readonly version?: string;
+  readonly warnings: readonly Warning[];
+}
+
+interface Outage extends Unanswered {
+  readonly version?: string;
+  readonly failedAt: EpochSeconds;
+  readonly failuresInARow: number;
+  readonly wasSilent: boolean;
+}
+
+type Memo = Reply | Outage;
+
+const MAX_IN_MEMORY = 10_000;
+/** Faults of the source. Others, such as a refusal, may depend on who asks, and so are never remembered or shared. */
+const OUTAGES: readonly ErrorCode[] = ["unreachable", "outcome-unknown", "bad-reply", "limit-exceeded"];
+const FIRST_PAUSE_SECONDS = { afterSilence: 2 * MINUTE, afterError: 15 };
+const MAX_PAUSE_DOUBLINGS = 4;
+const BRIEF_RETRY_SECONDS = 2;
+const FULL_RETRY_EVERY = 4;
+
+/** Asks sources through the cache, and remembers those that fail. Keep one per process: it is also a memory cache. */
+export function createGatherer({ cache, now }: { readonly cache: Cache; readonly now: Clock }): Gatherer {
+  const memory = new Map<string, Memo>();
+  const share = createSharedRequests();
+
+  function keep(id: string, memo: Memo): void {
+    memory.delete(id);
+    memory.set(id, memo);
+    const [oldest = id] = memory.keys();
+    if (memory.size > MAX_IN_MEMORY) memory.delete(oldest);
+  }
+
+  async function remember({ id, cacheSeconds }: Question<unknown>, memo: Memo): Promise<void> {
+    keep(id, memo);
+    await cache.set(`gather:${id}`, memo, (memo.failure ? DAY : cacheSeconds) * 1000);
+  }
+
+  async function recall(question: Question<unknown>): Promise<Memo | undefined> {
+    const known = memory.get(question.id);
+    if (known && isCurrent(known, question, now())) return known;
+    // Another process may have asked since.
+    const stored = await cache.get<Memo>(`gather:${question.id}`);
+    if (stored && memory.get(question.id) === known) keep(question.id, stored);
+    const memo = memory.get(question.id);
+    return memo?.version === question.version ? memo : undefined;
+  }
+
+  async function send(question: Question<unknown>, signal: AbortSignal): Promise<Reply | Unanswered> {
+    const warnings: Warning[] = [];
+    try {
+      const answer = await question.ask({ signal, warn: (warning) => warnings.push(warning) });
+      signal.throwIfAborted();
+      const reply = { answer, fetchedAt: now(), version: question.version, warnings };
+      if (question.cacheSeconds > 0) await remember(question, reply);
+      else if (memory.delete(question.id)) await cache.delete(`gather:${question.id}`);
+      return reply;
+    } catch (error) {
+      return { failure: failureOf(error) };
+    }
+  }
+
+  async function askSource(question: Question<unknown>, wait: Wait, before?: Outage): Promise<Reply | Unanswered> {
+    const request = share(`${question.id} ${question.version}`, (signal) => send(question, signal));
+    const reply = await awaitReply(request, wait);
+    if (reply && !reply.failure) return reply;
+    if (reply && !OUTAGES.includes(reply.failure.code)) {
+      return request.isOwn ? reply : askSource(question, wait, before);
+    }
+    const failure = reply?.failure ?? { code: "unreachable", message: `no answer in ${formatWait(wait.seconds)}` };
+    // A source whose turn came late in the round is not to blame.
+    if (reply || request.runningSeconds() >= wait.seconds / 2) {
+      const failuresInARow = (before?.failuresInARow ?? 0) + 1;
+      const { version } = question;
+      await remember(question, { failure, failedAt: now(), failuresInARow, wasSilent: !reply, version });
+    }
+    return { failure };
+  }
+
+  async function settle(question: Question<unknown>, round: Wait, insist: boolean): Promise<Reply | Unanswered> {
+    const memo = await recall(question);
+    const isUsable = memo !== undefined && isCurrent(memo, question, now());
+    if (!memo?.failure) return isUsable ? memo : askSource(question, round);
+    if (insist) return askSource(question, round, memo);
+    return isUsable ? skipped(memo, now()) : askSource(question, waitForRetry(memo, round), memo);
+  }
+
+  return {
+    startRound({ deadlineSeconds, warn, signal, fresh }) {
+      const round = { seconds: deadlineSeconds, endMs: performance.now() + deadlineSeconds * 1000, signal };
+      return async <Answer>(question: Question<Answer>, { insist = false } = {}) => {
+        signal?.throwIfAborted();
+        const outcome = await (fresh ? askSource(question, round) : settle(question, round, insist));
+        if (outcome.failure) return outcome;
+        for (const warning of outcome.warnings) warn(warning);
+        return outcome as Answered<Answer>;
+      };
+    },
+  };
+}
+
+interface Wait {
+  readonly seconds: number;
+  readonly endMs: number;
+  readonly signal?: AbortSignal;
+}
+
+/** Resolves to `undefined` when the time is up. */
+async function awaitReply<Result>(request: Interest<Result>, { endMs, signal }: Wait): Promise<Result | undefined> {
+  // A signal of our own, so that hundreds of waits do not all listen to the caller's.
+  const cancelled = AbortSignal.any(signal ? [signal] : []);
+  let stopWaiting = (): void => {};
+  try {
+    return await new Promise((resolve, reject) => {
+      const timer = setTimeout(() => resolve(undefined), Math.max(0, endMs - performance.now()));
+      const cancel = (): void => reject(cancelled.reason);
+      cancelled.addEventListener("abort", cancel);
+      stopWaiting = () => {
+        clearTimeout(timer);
+        cancelled.removeEventListener("abort", cancel);
+      };
+      request.result.then(resolve, reject);
+      cancelled.throwIfAborted();
+    });
+  } finally {
+    stopWaiting();
+    request.leave();
+  }
+}
+
+/** A source that was silent mostly still is. Now and then it gets the whole deadline, in case it is merely slow. */
+function waitForRetry({ wasSilent, failuresInARow }: Outage, round: Wait): Wait {
+  const endMs = performance.now() + BRIEF_RETRY_SECONDS * 1000;
+  const isBrief = wasSilent && failuresInARow % FULL_RETRY_EVERY !== 0 && endMs < round.endMs;
+  return isBrief ? { ...round, seconds: BRIEF_RETRY_SECONDS, endMs } : round;
+}
+
+function isCurrent(memo: Memo, { version, cacheSeconds }: Question<unknown>, now: EpochSeconds): boolean {
+  const age = now - (memo.failure ? memo.failedAt : memo.fetchedAt);
+  return memo.version === version && age >= 0 && age < (memo.failure ? pauseSeconds(memo) : cacheSeconds);
+}
+
+function pauseSeconds({ wasSilent, failuresInARow }: Outage): number {
+  const first = wasSilent ? FIRST_PAUSE_SECONDS.afterSilence : FIRST_PAUSE_SECONDS.afterError;
+  return first * 2 ** Math.min(failuresInARow - 1, MAX_PAUSE_DOUBLINGS);
+}
+
+function skipped(outage: Outage, now: EpochSeconds): Unanswered {
+  const age = now - outage.failedAt;
+  const when = `${formatDuration(age)} ago; next try in ${formatDuration(pauseSeconds(outage) - age)}`;
+  return { failure: { ...outage.failure, message: `${outage.failure.message} (${when})` }, skipped: true };
+}
+
+function formatWait(seconds: number): string {
+  return seconds < MINUTE ? `${seconds} s` : formatDuration(seconds);
+}
