@@ -21,8 +21,11 @@ export interface SessionFile {
   readonly sizeBytes?: number;
 }
 
-/** `unknown` must be treated as `started`. */
-export type LiveProgress = "not-started" | "started" | "ended" | "unknown";
+/**
+ * `finished` is a job that has stopped after its program ran to a successful end, even if a kill came just too late.
+ * `ended` is one that has stopped in any other way. `unknown` must be treated as `started`.
+ */
+export type LiveProgress = "not-started" | "started" | "finished" | "ended" | "unknown";
 
 /** The URIs for which a bulk action failed. */
 export type Failures = ReadonlyMap<string, Failure>;
@@ -57,7 +60,7 @@ export interface Site {
   /** The description that the site holds, as xRSL in the server's dialect or as ADL. */
   description?(uri: string, signal?: AbortSignal): Promise<string>;
 
-  /** Asks only: a job has stopped once `progress` says `ended`. */
+  /** Asks only: a job has stopped once `progress` says `ended` or `finished`. */
   kill(uris: readonly string[], signal?: AbortSignal): Promise<Failures>;
   clean(uris: readonly string[], signal?: AbortSignal): Promise<Failures>;
   /** Continues failed jobs where they stopped. */

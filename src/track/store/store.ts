@@ -1,0 +1,70 @@
+import type { Outcome } from "../../model/history.ts";
+import type { TaskState } from "../../model/task.ts";
+
+export interface StoredTask {
+  /** ASCII. Later tasks have IDs that sort later, byte by byte. */
+  readonly id: string;
+  /** 1 when added, and one more with each update. */
+  readonly version: number;
+  readonly body: string;
+}
+
+/** A task with all that it must be found by. The body means nothing to a store. */
+export interface IndexedTask extends StoredTask {
+  readonly owner: string;
+  readonly state: TaskState;
+  /** Distinct strings of at most 300 characters. */
+  readonly labels: readonly string[];
+}
+
+/** A task must meet every condition given, and meets a list by matching any of its members. */
+export interface TaskFilter {
+  readonly owner?: string;
+  readonly ids?: readonly string[];
+  readonly labels?: readonly string[];
+  readonly states?: readonly TaskState[];
+  /** Only IDs that sort before this one. */
+  readonly before?: string;
+  /** Only IDs that sort after this one. */
+  readonly after?: string;
+  /** By default the newest come first. */
+  readonly oldestFirst?: boolean;
+  readonly limit?: number;
+}
+
+export interface StoredDocument {
+  readonly key: string;
+  /** 1 when created, and one more with each change. */
+  readonly version: number;
+  /** Plain JSON. */
+  readonly value: unknown;
+}
+
+/**
+ * Where tasks are kept. Each method is atomic, and durable once it resolves, also when many processes call at once.
+ * A failure is a `BrokerError` with the code `store-failed`.
+ */
+export interface Store {
+  /** Adds all the tasks, or adds none and gives false if some stored task has one of `unlessLabels`. */
+  add(tasks: readonly IndexedTask[], unlessLabels?: readonly string[]): Promise<boolean>;
+  /** Replaces each task whose stored version is one less than the given one, and gives their IDs. */
+  update(tasks: readonly IndexedTask[]): Promise<readonly string[]>;
+  /** Removes each task whose stored version is the given one, and gives their IDs. */
+  remove(tasks: readonly Pick<StoredTask, "id" | "version">[]): Promise<readonly string[]>;
+  find(filter: TaskFilter): Promise<readonly StoredTask[]>;
+  count(owner: string): Promise<Partial<Record<TaskState, number>>>;
+  /** Everyone who has a task. */
+  owners(): Promise<readonly string[]>;
+
+  /** Appends, and drops all but the latest `keep`. */
+  addOutcomes(outcomes: readonly Outcome[], keep: number): Promise<void>;
+  /** The latest `limit`, oldest first. */
+  outcomes(limit: number): Promise<readonly Outcome[]>;
+
+  /** Small values that all users of the store share, such as leases and task types. Sorted by key. */
+  documents(keyPrefix: string): Promise<readonly StoredDocument[]>;
+  /** Writes, or with `undefined` deletes, if the stored version is `expectedVersion`: 0 for a key that is absent. */
+  putDocument(key: string, value: unknown, expectedVersion: number): Promise<boolean>;
+
+  close(): Promise<void>;
+}
