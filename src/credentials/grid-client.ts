@@ -1,0 +1,99 @@
+import type { ConnectionOptions, DetailedPeerCertificate, SecureContext } from "node:tls";
+import { createHttpClient, type HttpClient } from "../io/http.ts";
+import { BrokerError, formatProblem, hasCode, messageOf, type Warn } from "../model/errors.ts";
+import type { Credentials } from "../model/identity.ts";
+import { type Clock, systemClock } from "../model/time.ts";
+import { MAKE_A_PROXY, proxyProblem, tokenProblem } from "./identity.ts";
+import { createRevocationCheck } from "./revocation.ts";
+import { readAuthorities, type Trust } from "./trust.ts";
+
+export interface GridClientOptions {
+  readonly credentials: Credentials;
+  readonly trust: Trust;
+  readonly timeoutSeconds?: number;
+  /** Hears, once for each site, that the proxy goes alone because the token is of no use there. */
+  readonly warn?: Warn;
+  readonly now?: Clock;
+}
+
+const UNKNOWN_ISSUER = [
+  "UNABLE_TO_GET_ISSUER_CERT",
+  "UNABLE_TO_GET_ISSUER_CERT_LOCALLY",
+  "UNABLE_TO_VERIFY_LEAF_SIGNATURE",
+  "SELF_SIGNED_CERT_IN_CHAIN",
+  "DEPTH_ZERO_SELF_SIGNED_CERT",
+];
+
+/** An HTTP client that verifies sites and shows them our credentials. It reads nothing before its first request. */
+export function createGridClient(options: GridClientOptions): HttpClient {
+  const { credentials, trust, timeoutSeconds, warn, now = systemClock } = options;
+  const client = createHttpClient({ timeoutSeconds, tls: () => tlsOptions(credentials, trust, now) });
+  const warnedAbout = new Set<string>();
+
+  function authorization({ protocol, hostname }: URL): Record<string, string> {
+    const { token, proxy } = credentials;
+    if (!token || protocol !== "https:") return {};
+    const problem = tokenProblem(token, hostname, now());
+    if (!problem) return { authorization: `Bearer ${token}` };
+    if (proxy && !warnedAbout.has(hostname)) warn?.({ code: "token-withheld", message: formatProblem(problem) });
+    warnedAbout.add(hostname);
+    return {};
+  }
+
+  return {
+    async request(address, request = {}) {
+      const url = new URL(address);
+      try {
+        return await client.request(url, { ...request, headers: { ...authorization(url), ...request.headers } });
+      } catch (error) {
+        if (!(error instanceof BrokerError && hasCode(error.cause, ...UNKNOWN_ISSUER))) throw error;
+        throw unknownAuthority(url.host, trust, error);
+      }
+    },
+    close: client.close,
+  };
+}
+
+async function tlsOptions({ proxy }: Credentials, trust: Trust, now: Clock): Promise<ConnectionOptions> {
+  const tls = await import("node:tls");
+  const authorities = trust.kind === "grid" ? readAuthorities(trust.directory) : undefined;
+  // A site would end the handshake over an expired proxy, although a token, or nothing at all, may be enough.
+  const shown = proxy && !proxyProblem(proxy, now()) ? proxy : undefined;
+  // Directories file each authority under two hashes, and parsing is what takes the time.
+  const ca = authorities && [...new Set(authorities.map(({ pem }) => pem))];
+  const checkRevocation = createRevocationCheck(authorities ?? []);
+  return {
+    secureContext: explainingBadProxy(() => tls.createSecureContext({ ca, cert: shown, key: shown })),
+    rejectUnauthorized: trust.kind !== "insecure",
+    checkServerIdentity(hostname, certificate) {
+      try {
+        // Node passes the whole chain, although its types promise only the leaf.
+        checkRevocation(hostname, certificate as DetailedPeerCertificate, now());
+      } catch (error) {
+        if (error instanceof BrokerError) return error;
+        throw error;
+      }
+      return tls.checkServerIdentity(hostname, certificate);
+    },
+  };
+}
+
+function explainingBadProxy(create: () => SecureContext): SecureContext {
+  try {
+    return create();
+  } catch (cause) {
+    const message = `the proxy cannot be used: ${messageOf(cause)}`;
+    throw new BrokerError("credentials", message, { cause, suggestion: MAKE_A_PROXY });
+  }
+}
+
+function unknownAuthority(host: string, trust: Trust, cause: unknown): BrokerError {
+  const [place, suggestion] =
+    trust.kind === "grid"
+      ? [`in ${trust.directory}`, "install its CA there, set X509_CERT_DIR, or use --systemca"]
+      : ["that the system trusts", "use --gridca"];
+  return new BrokerError("unreachable", `the certificate of ${host} is from no authority ${place}`, {
+    cause,
+    suggestion,
+  });
+}
