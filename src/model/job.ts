@@ -44,6 +44,9 @@ export interface Notification {
   readonly states: readonly string[];
 }
 
+/** The benchmark whose score is a processor's clock rate in MHz. */
+export const CLOCK_RATE = "clock rate";
+
 /** What a user asks for, whatever language it was written in. Plain JSON; an absent field is no requirement. */
 export interface Job {
   readonly name?: string;
