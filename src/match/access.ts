@@ -1,0 +1,53 @@
+import { listed, memoised, type Rule } from "./rule.ts";
+
+/** `/O=Grid/CN=CA` and `CN=CA, O=Grid` are one name. */
+function canonicalName(name: string): string {
+  return name
+    .toLowerCase()
+    .split(/[/,] ?(?=[a-z]+=)/)
+    .filter((part) => part !== "")
+    .map((part) => part.replaceAll("\\", "").replace(/^e(mail)?=/, "emailaddress="))
+    .sort()
+    .join("/");
+}
+
+const canonicalNames = memoised((names: readonly string[]) => new Set(names.map(canonicalName)));
+
+export const authorityTrusted: Rule = (_job, { identity }) => {
+  const asked = identity?.authority;
+  if (asked === undefined) return undefined;
+  const canonical = canonicalName(asked);
+  return ({ trustedAuthorities }) => {
+    if (!trustedAuthorities?.length || canonicalNames(trustedAuthorities).has(canonical)) return undefined;
+    const offered = `${trustedAuthorities.length} other authorities`;
+    return { code: "authority-not-trusted", message: `site does not trust your authority, ${asked}`, asked, offered };
+  };
+};
+
+export const voAdmitted: Rule = (_job, { identity }) => {
+  // Someone with no VO in their credential may still be admitted by name, which sites do not publish.
+  if (!identity?.vos.length) return undefined;
+  const own = new Set(identity.vos.map((vo) => vo.toLowerCase()));
+  const asked = listed(identity.vos);
+  return ({ allowedVos }) => {
+    if (!allowedVos?.length || allowedVos.some((vo) => own.has(vo.toLowerCase()))) return undefined;
+    const offered = listed(allowedVos);
+    return { code: "vo-not-admitted", message: `you belong to ${asked}; queue admits ${offered}`, asked, offered };
+  };
+};
+
+export const queueNamed: Rule = ({ queue: asked }) => {
+  if (asked === undefined) return undefined;
+  return ({ queue: offered }) => {
+    if (offered === asked) return undefined;
+    return { code: "other-queue", message: `job asks for queue ${asked}; this is ${offered}`, asked, offered };
+  };
+};
+
+export const queueNotExcluded: Rule = ({ excludedQueues }) => {
+  if (!excludedQueues?.length) return undefined;
+  return ({ queue: offered }) => {
+    if (!excludedQueues.includes(offered)) return undefined;
+    return { code: "queue-excluded", message: `job excludes queue ${offered}`, asked: `not ${offered}`, offered };
+  };
+};

@@ -1,0 +1,109 @@
+import { canonicalArchitecture } from "../model/architecture.ts";
+import type { Mismatch } from "../model/decision.ts";
+import { formatSoftware, type Software, type SoftwareRequirement } from "../model/software.ts";
+import type { NodeType } from "../model/target.ts";
+import { formatMemory } from "./limits.ts";
+import { allOf, type Check, NOT_PUBLISHED, type Rule } from "./rule.ts";
+import { formatRequirement, versionSatisfies } from "./versions.ts";
+
+const architectureMatches: Rule<NodeType> = ({ architecture: asked }) => {
+  if (asked === undefined) return undefined;
+  const canonical = canonicalArchitecture(asked);
+  return ({ architecture: offered = NOT_PUBLISHED }) => {
+    if (canonicalArchitecture(offered) === canonical) return undefined;
+    return {
+      code: "architecture",
+      message: `job needs ${asked}; the nodes' architecture is ${offered}`,
+      asked,
+      offered,
+    };
+  };
+};
+
+function isSystem(system: Software | undefined, requirement: SoftwareRequirement): boolean {
+  if (requirement.operator === "!=") return !isSystem(system, { ...requirement, operator: "=" });
+  if (!system) return false;
+  const name = requirement.name.toLowerCase();
+  const family = system.family?.toLowerCase();
+  if (requirement.family && family && requirement.family.toLowerCase() !== family) return false;
+  if (system.name.toLowerCase() !== name && family !== name) return false;
+  return requirement.version === undefined || versionSatisfies(system.version, requirement);
+}
+
+const operatingSystemMatches: Rule<NodeType> = ({ operatingSystems }) =>
+  allOf(
+    operatingSystems.map((requirement): Check<NodeType> => {
+      const asked = formatRequirement(requirement);
+      return ({ operatingSystem }) => {
+        if (isSystem(operatingSystem, requirement)) return undefined;
+        const offered = operatingSystem ? formatSoftware(operatingSystem) : NOT_PUBLISHED;
+        return {
+          code: "operating-system",
+          message: `job needs ${asked}; the nodes' system is ${offered}`,
+          asked,
+          offered,
+        };
+      };
+    }),
+  );
+
+const accessOffered: Rule<NodeType> = ({ nodeAccess }) =>
+  allOf(
+    (["inbound", "outbound"] as const)
+      .filter((direction) => nodeAccess === direction || nodeAccess === "both")
+      .map(
+        (asked): Check<NodeType> =>
+          (node) => {
+            if (node[asked]) return undefined;
+            const offered = node[asked] === undefined ? NOT_PUBLISHED : "closed";
+            return {
+              code: "node-access",
+              message: `job needs ${asked} connections, which are ${offered}`,
+              asked,
+              offered,
+            };
+          },
+      ),
+  );
+
+const nodeHasCores: Rule<NodeType> = ({ coresPerNode: asked }) => {
+  if (asked === undefined) return undefined;
+  return ({ cores: offered }) => {
+    if (offered === undefined || asked <= offered) return undefined;
+    const message = `job needs ${asked} cores on each node; nodes have ${offered}`;
+    return { code: "too-many-cores-per-node", message, asked, offered };
+  };
+};
+
+const nodeHasMemory: Rule<NodeType> = ({ memoryMb, coresPerNode = 1 }) => {
+  if (memoryMb === undefined) return undefined;
+  const asked = memoryMb * coresPerNode;
+  const needs = `job needs ${formatMemory(memoryMb, coresPerNode)} on one node`;
+  return ({ memoryMb: offered }) => {
+    if (offered === undefined || asked <= offered) return undefined;
+    return { code: "memory-too-large", message: `${needs}; nodes have ${offered} MB`, asked, offered };
+  };
+};
+
+const NODE_RULES = [architectureMatches, operatingSystemMatches, accessOffered, nodeHasCores, nodeHasMemory];
+
+/** One node type must satisfy everything at once. */
+export const someNodeTypeFits: Rule = (job, context) => {
+  const check = allOf(NODE_RULES.map((rule) => rule(job, context)));
+  if (!check) return undefined;
+  return ({ nodeTypes }) => {
+    if (nodeTypes.length <= 1) return check(nodeTypes[0] ?? {});
+    let nearest: Mismatch | undefined;
+    for (const node of nodeTypes) {
+      const mismatch = check(node);
+      if (!mismatch) return undefined;
+      if (!nearest || shareOffered(mismatch) > shareOffered(nearest)) nearest = mismatch;
+    }
+    return nearest;
+  };
+};
+
+/** A node type that is only too small is a nearer miss than one of the wrong kind. */
+function shareOffered({ asked, offered }: Mismatch): number {
+  return typeof asked === "number" && typeof offered === "number" ? offered / asked : 0;
+}
