@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { type ErrorCode, type Failure, failureOf, type Warn, type Warning } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
 import type { QueryOptions } from "../model/sources.ts";
@@ -12,6 +13,8 @@ export interface Question<Answer> {
   readonly cacheSeconds: number;
   /** What is remembered of another version does not count. */
   readonly version?: string;
+  /** The answer differs from call to call, so callers at the same moment do not share one. */
+  readonly unshared?: boolean;
   /** Gives plain JSON or throws a `BrokerError`, and lets go of its sockets when the signal aborts. */
   ask(options: QueryOptions): Promise<Answer>;
 }
@@ -111,7 +114,8 @@ export function createGatherer({ cache, now }: { readonly cache: Cache; readonly
   }
 
   async function askSource(question: Question<unknown>, wait: Wait, before?: Outage): Promise<Reply | Unanswered> {
-    const request = share(`${question.id} ${question.version}`, (signal) => send(question, signal));
+    const key = question.unshared ? randomUUID() : `${question.id} ${question.version}`;
+    const request = share(key, (signal) => send(question, signal));
     const reply = await awaitReply(request, wait);
     if (reply && !reply.failure) return reply;
     if (reply && !OUTAGES.includes(reply.failure.code)) {

@@ -22,6 +22,8 @@ export interface Monitor {
   readonly id: string;
   /** How long an answer may be reused; 0 for never. */
   readonly cacheSeconds: number;
+  /** Figures measured longer ago are dropped with a warning. 15 minutes unless given. */
+  readonly maxAgeSeconds?: number;
   /** Figures by site name. */
   read(options: QueryOptions): Promise<Readonly<Record<string, Figures>>>;
 }

@@ -1,0 +1,49 @@
+import { BrokerError } from "../model/errors.ts";
+import { createHttpClient, expectSuccess } from "./http.ts";
+
+export interface DownloadOptions {
+  readonly maxBytes: number;
+  /** The longest silence. It also bounds how long a connection attempt outlives the signal. */
+  readonly timeoutSeconds: number;
+  /** Sent only to the origin first asked, as they may hold a password. */
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Statuses of failure whose body the caller wants, for the explanation in it. */
+  readonly explainedStatuses?: readonly number[];
+  readonly signal?: AbortSignal;
+}
+
+const MAX_REDIRECTS = 5;
+const REDIRECTS = [301, 302, 303, 307, 308];
+
+export function isWebAddress(text: string): boolean {
+  return /^https?:\/\//i.test(text) && URL.canParse(text);
+}
+
+/** Fetches one document from an ordinary web server, without grid credentials. Follows redirects. */
+export async function download(address: string, options: DownloadOptions): Promise<Buffer> {
+  const { maxBytes, timeoutSeconds, signal } = options;
+  const client = createHttpClient({ timeoutSeconds });
+  const first = new URL(address);
+  try {
+    for (let url = first, redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const headers = url.origin === first.origin ? options.headers : undefined;
+      const reply = await client.request(url, { headers, signal });
+      const { location } = reply.headers;
+      if (!REDIRECTS.includes(reply.status) || typeof location !== "string") {
+        if (!options.explainedStatuses?.includes(reply.status)) await expectSuccess(reply, url.origin + url.pathname);
+        return await reply.bytes(maxBytes);
+      }
+      await reply.discard();
+      url = redirectTarget(location, url);
+    }
+    throw new BrokerError("bad-reply", `${first.host} redirected more than ${MAX_REDIRECTS} times`);
+  } finally {
+    await client.close();
+  }
+}
+
+function redirectTarget(location: string, from: URL): URL {
+  const to = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
+  if (to && (to.protocol === "https:" || to.protocol === from.protocol)) return to;
+  throw new BrokerError("bad-reply", `${from.host} redirected to ${location}, which is malformed or less secure`);
+}
