@@ -1,5 +1,5 @@
 // Bundles the commands, the library and their worker programs into dist/.
-import { readFileSync, rmSync } from "node:fs";
+import { copyFileSync, readFileSync, rmSync } from "node:fs";
 import { build } from "esbuild";
 
 const { bin } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -22,5 +22,32 @@ await build({
   banner: {
     js: 'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);',
   },
+  logLevel: "warning",
+});
+
+// The sandbox's thread is one file, which starts sooner than several chunks would.
+await build({
+  entryPoints: { "sandbox-worker": "src/sandbox/worker.ts" },
+  outdir: "dist",
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  logLevel: "warning",
+});
+copyFileSync(new URL(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wasm")), "dist/quickjs.wasm");
+
+// Each program that runs inside QuickJS is an expression, whose value is its default export.
+await build({
+  entryPoints: {
+    "sandbox-prelude": "src/sandbox/guest/prelude.ts",
+  },
+  outdir: "dist",
+  bundle: true,
+  format: "iife",
+  globalName: "program",
+  target: "es2023",
+  banner: { js: '(() => { "use strict";' },
+  footer: { js: "return program.default; })()" },
   logLevel: "warning",
 });

@@ -109,7 +109,7 @@ export interface PolicyContext<Parameters = ParameterValues, State = undefined> 
   readonly mode?: string;
   /** The whole grid, in the order of discovery. */
   readonly targets: readonly PolicyTarget[];
-  /** The jobs that were held or had just arrived when this round began. */
+  /** The jobs that are held or have just arrived, and are not placed yet. */
   readonly waiting: ReadonlySet<PolicyJob>;
   /** How our latest jobs went, oldest first. */
   readonly history: readonly Outcome[];
@@ -143,6 +143,8 @@ export interface PolicyDeclaration {
   readonly needs?: readonly PolicyNeed[];
   /** No job passes one that `release` holds. */
   readonly strictOrder?: boolean;
+  /** Offers the script every target that the job is not barred from, whatever the job asks for. */
+  readonly skipMatching?: boolean;
 }
 
 /** The default export of a policy script. Only `score` is required; the hooks are listed in the order of a round. */

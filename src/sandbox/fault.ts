@@ -1,0 +1,22 @@
+import { BrokerError, type SourceLocation } from "../model/errors.ts";
+import type { Fault, Script } from "./protocol.ts";
+
+const MAX_MESSAGE_CHARACTERS = 500;
+
+export function errorOf(fault: Fault, script: Script, memoryMb: number): BrokerError {
+  const problems: Record<Fault["kind"], string> = {
+    thrown: `failed: ${fault.message.slice(0, MAX_MESSAGE_CHARACTERS)}`,
+    time: "took too long, and was stopped",
+    memory: `ran out of memory: it may use ${memoryMb} MB`,
+    crash: `crashed its sandbox: ${fault.message.slice(0, MAX_MESSAGE_CHARACTERS)}`,
+  };
+  const location = locationIn(fault.stack ?? "", script.file);
+  return new BrokerError("policy-failed", `${script.label} ${problems[fault.kind]}`, { location });
+}
+
+/** The innermost frame that lies in the script itself. */
+function locationIn(stack: string, file: string): SourceLocation {
+  const start = stack.indexOf(`${file}:`);
+  const [, line, column] = (start >= 0 && /^:(\d{1,9})(?::(\d{1,9}))?/.exec(stack.slice(start + file.length))) || [];
+  return { file, ...(line && { line: Number(line) }), ...(column && { column: Number(column) }) };
+}

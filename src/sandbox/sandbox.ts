@@ -1,0 +1,91 @@
+import { Worker } from "node:worker_threads";
+import { packagePath } from "../io/package.ts";
+import { BrokerError, messageOf } from "../model/errors.ts";
+import { errorOf } from "./fault.ts";
+import type { Fault, Reply, Script, Signals, WorkerSetup } from "./protocol.ts";
+import { type Allowance, watch } from "./watchdog.ts";
+
+export interface SandboxOptions {
+  readonly script: Script;
+  /** Without a harness, calls go straight to the functions that the script exports. */
+  readonly harnessPath?: string;
+  readonly memoryMb?: number;
+}
+
+/** One script in QuickJS, on a thread of its own. An idle sandbox does not keep the process alive. */
+export interface Sandbox {
+  /**
+   * Arguments and result travel as JSON, and the caller must validate the result. Every fault of the script's is a
+   * `policy-failed` error; after any but a plain exception, later calls fail in the same way.
+   */
+  call(name: string, args: readonly unknown[], allowance?: Allowance): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+const OUT_OF_TIME: Fault = { kind: "time", message: "" };
+
+export async function openSandbox({ script, harnessPath, memoryMb = 64 }: SandboxOptions): Promise<Sandbox> {
+  const signals: Signals = { running: sharedCell(), calls: sharedCell(), interrupt: sharedCell() };
+  const workerData: WorkerSetup = { script, harnessPath, memoryMb, signals };
+  const worker = new Worker(packagePath("dist", "sandbox-worker.js"), { workerData, env: {}, execArgv: [] });
+  let deliver = (_reply: Reply): void => {};
+  let endedBy: BrokerError | undefined;
+
+  worker.on("message", (reply: Reply) => deliver(reply));
+  worker.on("error", (error) => deliver({ fault: { kind: "crash", message: messageOf(error) } }));
+  worker.on("exit", () => {
+    const fault: Fault = { kind: "crash", message: "its thread ended" };
+    deliver({ fault });
+    endedBy ??= errorOf(fault, script, memoryMb);
+  });
+  worker.unref();
+
+  async function end(reason: BrokerError): Promise<void> {
+    endedBy ??= reason;
+    await worker.terminate();
+  }
+
+  async function nextResult(allowance: Allowance): Promise<unknown> {
+    const stopWatching = watch(signals, allowance, () => deliver({ fault: OUT_OF_TIME }));
+    const reply = await new Promise<Reply>((resolve) => {
+      deliver = resolve;
+    });
+    stopWatching();
+    if (endedBy) throw endedBy;
+    const interrupted = Atomics.load(signals.interrupt, 0) === 1;
+    if ("json" in reply && !interrupted) return JSON.parse(reply.json).result;
+
+    const reported = "fault" in reply ? reply.fault : OUT_OF_TIME;
+    const fault = interrupted ? { ...OUT_OF_TIME, stack: reported.stack } : reported;
+    const error = errorOf(fault, script, memoryMb);
+    if (fault.kind !== "thrown") await end(error);
+    throw error;
+  }
+
+  const close = (): Promise<void> => end(new BrokerError("conflict", `${script.label} has been closed`));
+  let previous = nextResult({});
+  try {
+    await previous;
+  } catch (error) {
+    await close();
+    throw error;
+  }
+
+  return {
+    call(name, args, allowance = {}) {
+      const request = JSON.stringify([name, args]);
+      const send = async (): Promise<unknown> => {
+        if (endedBy) throw endedBy;
+        worker.postMessage(request);
+        return nextResult(allowance);
+      };
+      previous = previous.then(send, send);
+      return previous;
+    },
+    close,
+  };
+}
+
+function sharedCell(): Int32Array {
+  return new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+}

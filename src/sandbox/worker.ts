@@ -1,0 +1,29 @@
+// The thread that one script runs in.
+import { parentPort, workerData } from "node:worker_threads";
+import { messageOf } from "../model/errors.ts";
+import { loadScript, ScriptFault, startQuickJs } from "./interpreter.ts";
+import type { Reply, WorkerSetup } from "./protocol.ts";
+
+const setup: WorkerSetup = workerData;
+const context = await startQuickJs(setup);
+
+respond(() => {
+  const answer = loadScript(context, setup);
+  parentPort?.on("message", (request: string) => respond(() => answer(request)));
+  return "{}";
+});
+
+function respond(runScript: () => string): void {
+  Atomics.store(setup.signals.running, 0, 1);
+  const reply = attempt(runScript);
+  Atomics.store(setup.signals.running, 0, 0);
+  parentPort?.postMessage(reply);
+}
+
+function attempt(runScript: () => string): Reply {
+  try {
+    return { json: runScript() };
+  } catch (error) {
+    return { fault: error instanceof ScriptFault ? error.fault : { kind: "crash", message: messageOf(error) } };
+  }
+}
