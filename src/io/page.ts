@@ -1,0 +1,71 @@
+import { escapeXml } from "./xml.ts";
+
+/** Okabe and Ito's palette, which people with any kind of colour vision can tell apart. */
+const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"] as const;
+
+export function seriesColour(index: number): string {
+  return PALETTE[index % PALETTE.length] ?? PALETTE[0];
+}
+
+type Attributes = Readonly<Record<string, string | number | undefined>>;
+
+/** An HTML or SVG element. Attributes are escaped; `children` are markup already. */
+export function element(name: string, attributes: Attributes, children: readonly string[] = []): string {
+  const written = Object.entries(attributes).map(([key, value]) => {
+    if (value === undefined) return "";
+    return ` ${key}="${typeof value === "number" ? Number(value.toFixed(2)) : escapeXml(value)}"`;
+  });
+  return `<${name}${written.join("")}>${children.join("")}</${name}>`;
+}
+
+/** An element that holds only text, which is escaped. */
+export function textElement(name: string, text: string, attributes: Attributes = {}): string {
+  return element(name, attributes, [escapeXml(text)]);
+}
+
+/** A drawing that can stand in a page or in a file of its own. `label` is what a screen reader says of it. */
+export function svgImage(label: string, width: number, height: number, children: readonly string[]): string {
+  const frame = { xmlns: "http://www.w3.org/2000/svg", viewBox: `0 0 ${width} ${height}`, width, height };
+  return element("svg", { ...frame, role: "img", "aria-label": label, "font-family": "sans-serif", "font-size": 12 }, [
+    element("rect", { width, height, fill: "white" }),
+    children.join(""),
+  ]);
+}
+
+export function htmlTable(headings: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
+  const row = (tag: string, cells: readonly (string | number)[]): string =>
+    element("tr", {}, [cells.map((cell) => textElement(tag, String(cell))).join("")]);
+  return element("table", {}, [row("th", headings), ...rows.map((cells) => row("td", cells))]);
+}
+
+const STYLE = `
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+h2 { margin-top: 2.5rem }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .25rem .75rem; border-bottom: 1px solid #ddd; text-align: right }
+th:first-child, td:first-child { text-align: left }
+svg { max-width: 100%; height: auto }`;
+
+/** A whole page, which may load nothing and run nothing. `body` is markup. */
+export function htmlPage(title: string, body: readonly string[]): string {
+  return [
+    "<!doctype html>",
+    '<html lang="en">',
+    '<meta charset="utf-8">',
+    '<meta name="viewport" content="width=device-width, initial-scale=1">',
+    `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">`,
+    textElement("title", title),
+    `<style>${STYLE}</style>`,
+    textElement("h1", title),
+    body.join("\n"),
+    "</html>\n",
+  ].join("\n");
+}
+
+/** Round values from 0 up to `max`, about `count` of them, for an axis. */
+export function axisTicks(max: number, count = 5): number[] {
+  if (!(max > 0)) return [0];
+  const magnitude = 10 ** Math.floor(Math.log10(max / count));
+  const step = magnitude * ([1, 2, 5].find((factor) => factor * magnitude >= max / count) ?? 10);
+  return Array.from({ length: Math.floor(max / step) + 1 }, (_, index) => Number((index * step).toPrecision(12)));
+}
