@@ -21,10 +21,14 @@ export async function readFileBytes(path: string, maxBytes: number): Promise<Buf
   try {
     return await readBytes(createReadStream(path), maxBytes, path);
   } catch (cause) {
-    if (cause instanceof BrokerError) throw cause;
-    if (hasCode(cause, "ENOENT")) throw new BrokerError("not-found", `${path} does not exist`, { cause });
-    throw new BrokerError("invalid-input", `cannot read ${path}: ${messageOf(cause)}`, { cause });
+    throw readFailure(path, cause);
   }
+}
+
+export function readFailure(path: string, cause: unknown): BrokerError {
+  if (cause instanceof BrokerError) return cause;
+  if (hasCode(cause, "ENOENT")) return new BrokerError("not-found", `${path} does not exist`, { cause });
+  return new BrokerError("invalid-input", `cannot read ${path}: ${messageOf(cause)}`, { cause });
 }
 
 /** Reads a file that a person wrote: UTF-8, with or without a byte order mark. */

@@ -20,6 +20,13 @@ export function sumOf<Item>(items: Iterable<Item>, amountOf: (item: Item) => num
   return sum;
 }
 
+/** Never less than 0. */
+export function maxOf<Item>(items: Iterable<Item>, amountOf: (item: Item) => number): number {
+  let max = 0;
+  for (const item of items) max = Math.max(max, amountOf(item));
+  return max;
+}
+
 export function isDefined<Value>(value: Value | undefined): value is Value {
   return value !== undefined;
 }
