@@ -1,0 +1,138 @@
+import { Step, type Steps } from "../trace/steps.ts";
+import type { Agenda, Appointment } from "./agenda.ts";
+import { type Envelope, Mailbox } from "./mailbox.ts";
+import type { Parcel, Port } from "./network.ts";
+
+export type OnCompute = (rank: number, startSeconds: number, endSeconds: number) => void;
+
+/** What the processes of one replay share. */
+export interface World {
+  readonly agenda: Agenda;
+  readonly processes: Process[];
+  readonly onCompute?: OnCompute;
+  posted: number;
+}
+
+/** A send or a receive. A send is also its message. */
+class Request implements Envelope, Parcel {
+  /** Of a send: the receive that took it. */
+  taker: Request | undefined = undefined;
+  hasArrived = false;
+
+  constructor(
+    readonly owner: Process,
+    readonly step: number,
+    readonly source: number,
+    readonly tag: number,
+    readonly order: number,
+    readonly bytes: number,
+    readonly awaitsReceiver: boolean,
+  ) {}
+
+  happen(now: number): void {
+    this.hasArrived = true;
+    if (this.awaitsReceiver) this.owner.complete(this.step, now);
+    this.taker?.owner.complete(this.taker.step, now);
+  }
+}
+
+/** One rank, working through its steps. */
+export class Process implements Appointment {
+  /** The next step. */
+  position = 0;
+  /** Runs ahead of the agenda while the rank computes. */
+  clock = 0;
+  computeSeconds = 0;
+  private readonly mailbox = new Mailbox<Request>();
+  private readonly isComplete: Uint8Array;
+  private completed = 0;
+  private isWaiting = false;
+
+  constructor(
+    private readonly world: World,
+    readonly rank: number,
+    readonly steps: Steps,
+    private readonly port: Port,
+    private readonly flopsPerSecond: number,
+  ) {
+    this.isComplete = new Uint8Array(steps.length);
+  }
+
+  /** Takes steps until one must wait, for a request or for the agenda to catch up. */
+  happen(now: number): void {
+    const { kinds, amounts, length } = this.steps;
+    this.clock = now;
+    for (; this.position < length; this.position++) {
+      const kind = kinds[this.position];
+      if (kind === Step.compute) this.work((amounts[this.position] ?? 0) / this.flopsPerSecond);
+      else if (kind === Step.sleep) this.work(amounts[this.position] ?? 0);
+      else if (this.clock > now) {
+        this.world.agenda.schedule(this.clock, this);
+        return;
+      } else if (!this.communicate(kind)) {
+        this.isWaiting = true;
+        return;
+      }
+    }
+  }
+
+  complete(step: number, now: number): void {
+    this.isComplete[step] = 1;
+    this.completed++;
+    if (!this.isWaiting || !this.isWaitOver()) return;
+    this.isWaiting = false;
+    this.happen(now);
+  }
+
+  /** The step whose request keeps a waiting rank from going on. */
+  blockingStep(): number {
+    const { kinds, amounts } = this.steps;
+    if (kinds[this.position] === Step.wait) return amounts[this.position] ?? 0;
+    return kinds.findIndex(
+      (kind, step) => (kind === Step.receive || kind === Step.rendezvousSend) && !this.isComplete[step],
+    );
+  }
+
+  private work(seconds: number): void {
+    this.world.onCompute?.(this.rank, this.clock, this.clock + seconds);
+    this.clock += seconds;
+    this.computeSeconds += seconds;
+  }
+
+  /** Whether the rank can go on. */
+  private communicate(kind: number | undefined): boolean {
+    if (kind === Step.wait || kind === Step.waitForCount) return this.isWaitOver();
+    if (kind === Step.receive) this.receive();
+    else if (kind === Step.nullRequest) this.complete(this.position, this.clock);
+    else if (kind !== Step.poll) this.send(kind === Step.rendezvousSend);
+    return true;
+  }
+
+  private isWaitOver(): boolean {
+    const amount = this.steps.amounts[this.position] ?? 0;
+    return this.steps.kinds[this.position] === Step.wait ? this.isComplete[amount] === 1 : this.completed >= amount;
+  }
+
+  private send(awaitsReceiver: boolean): void {
+    const receiver = this.world.processes[this.steps.peers[this.position] ?? 0] ?? this;
+    const send = this.post(this.rank, awaitsReceiver);
+    send.taker = receiver.mailbox.offer(send);
+    if (send.taker || !awaitsReceiver) this.port.channelTo(receiver.port).carry(send);
+    if (!awaitsReceiver) this.complete(this.position, this.clock);
+  }
+
+  private receive(): void {
+    const receive = this.post(this.steps.peers[this.position] ?? 0, false);
+    const send = this.mailbox.request(receive);
+    if (!send) return;
+    send.taker = receive;
+    if (send.hasArrived) this.complete(this.position, this.clock);
+    else if (send.awaitsReceiver) send.owner.port.channelTo(this.port).carry(send);
+  }
+
+  private post(source: number, awaitsReceiver: boolean): Request {
+    const { position, steps } = this;
+    const tag = steps.tags[position] ?? 0;
+    return new Request(this, position, source, tag, this.world.posted++, steps.amounts[position] ?? 0, awaitsReceiver);
+  }
+}

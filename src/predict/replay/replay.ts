@@ -1,0 +1,40 @@
+import { type Placement, seatsOf } from "../placement/placement.ts";
+import type { Routes } from "../platform.ts";
+import type { Trace } from "../trace/steps.ts";
+import { Agenda } from "./agenda.ts";
+import { checkForDeadlock } from "./deadlock.ts";
+import { connect } from "./network.ts";
+import { type OnCompute, Process, type World } from "./process.ts";
+
+export interface ReplayOptions {
+  readonly routes: Routes;
+  readonly flopsPerSecond: number;
+  readonly onCompute?: OnCompute;
+}
+
+export interface RunTime {
+  /** Until the last rank ends. */
+  readonly runSeconds: number;
+  /** Of the rank that computes longest: no network could make the run shorter than this. */
+  readonly computeSeconds: number;
+}
+
+/** Runs the trace in simulated time, with each rank on its host. */
+export function replay(trace: Trace, placement: Placement, options: ReplayOptions): RunTime {
+  const agenda = new Agenda();
+  const world: World = { agenda, processes: [], onCompute: options.onCompute, posted: 0 };
+  const portOf = connect(agenda, new Set(placement), options.routes);
+  seatsOf(placement).forEach((seat, rank) => {
+    const steps = trace.ranks[rank];
+    if (!steps) throw new RangeError(`the trace has no rank ${rank}`);
+    const process = new Process(world, rank, steps, portOf(seat), options.flopsPerSecond * seat.host.speed);
+    world.processes.push(process);
+    agenda.schedule(0, process);
+  });
+  agenda.run();
+  checkForDeadlock(world.processes);
+  return {
+    runSeconds: Math.max(...world.processes.map(({ clock }) => clock)),
+    computeSeconds: Math.max(...world.processes.map(({ computeSeconds }) => computeSeconds)),
+  };
+}
