@@ -24,7 +24,7 @@ export interface ClientConf {
   readonly keyPath?: string;
   readonly caCertificatePath?: string;
   readonly caCertificatesDirectory?: string;
-  readonly vomsesPath?: string;
+  readonly caUseSystem?: boolean;
   readonly informationInterface?: string;
   readonly submissionInterface?: string;
   readonly rejectDiscovery: readonly string[];
@@ -147,10 +147,15 @@ function readSingleValues({ entry, value }: Keys, warn: Warn): Partial<ClientCon
     keyPath: value("keypath"),
     caCertificatePath: value("cacertificatepath"),
     caCertificatesDirectory: value("cacertificatesdirectory"),
-    vomsesPath: value("vomsespath"),
+    caUseSystem: readSwitch(value("causesystem")),
     informationInterface: value("infointerface"),
     submissionInterface: value("submissioninterface"),
   };
+}
+
+/** For `default`, ARC takes any word but "no" for yes, "false" included. */
+function readSwitch(value: string | undefined): boolean | undefined {
+  return value === undefined ? undefined : !/^["']?(no|false|off|0)\b/i.test(value);
 }
 
 function readVerbosity(entry: IniEntry | undefined, warn: Warn): ClientConf["verbosity"] {
@@ -214,7 +219,5 @@ function readServiceSection({ name, entries, location }: IniSection, conf: Clien
           interfaceName: value("infointerface") ?? conf.informationInterface,
           submissionInterface: value("submissioninterface") ?? conf.submissionInterface,
         };
-  // ARC takes any word but "no" for yes, "false" included.
-  const isDefault = !/^["']?(no|false|off|0)\b/i.test(value("default") ?? "no");
-  return { alias: alias.trim(), service, isDefault, groups: values("group") };
+  return { alias: alias.trim(), service, isDefault: readSwitch(value("default")), groups: values("group") };
 }

@@ -6,6 +6,11 @@ import { type Clock, DAY, type EpochSeconds, MINUTE } from "../model/time.ts";
 import type { Cache } from "./cache.ts";
 import { createSharedRequests, type Interest } from "./shared-requests.ts";
 
+export interface AskOptions extends QueryOptions {
+  /** Says what has gone wrong so far, to be reported if the deadline passes. */
+  explainSilence(failure: Failure): void;
+}
+
 export interface Question<Answer> {
   /** Names the source in the cache. Two questions with one ID must have the same type of answer. */
   readonly id: string;
@@ -16,7 +21,7 @@ export interface Question<Answer> {
   /** The answer differs from call to call, so callers at the same moment do not share one. */
   readonly unshared?: boolean;
   /** Gives plain JSON or throws a `BrokerError`, and lets go of its sockets when the signal aborts. */
-  ask(options: QueryOptions): Promise<Answer>;
+  ask(options: AskOptions): Promise<Answer>;
 }
 
 export interface Answered<Answer> {
@@ -75,7 +80,7 @@ const FULL_RETRY_EVERY = 4;
 /** Asks sources through the cache, and remembers those that fail. Keep one per process: it is also a memory cache. */
 export function createGatherer({ cache, now }: { readonly cache: Cache; readonly now: Clock }): Gatherer {
   const memory = new Map<string, Memo>();
-  const share = createSharedRequests();
+  const share = createSharedRequests<Reply | Unanswered, Failure>();
 
   function keep(id: string, memo: Memo): void {
     memory.delete(id);
@@ -85,13 +90,17 @@ export function createGatherer({ cache, now }: { readonly cache: Cache; readonly
   }
 
   async function remember({ id, cacheSeconds }: Question<unknown>, memo: Memo): Promise<void> {
+    const endsOutage = memory.get(id)?.failure !== undefined;
+    const lifetimeSeconds = memo.failure ? DAY : cacheSeconds;
     keep(id, memo);
-    await cache.set(`gather:${id}`, memo, (memo.failure ? DAY : cacheSeconds) * 1000);
+    if (lifetimeSeconds > 0) await cache.set(`gather:${id}`, memo, lifetimeSeconds * 1000);
+    else if (endsOutage) await cache.delete(`gather:${id}`);
   }
 
   async function recall(question: Question<unknown>): Promise<Memo | undefined> {
     const known = memory.get(question.id);
     if (known && isCurrent(known, question, now())) return known;
+    if (known && !known.failure && question.cacheSeconds === 0) return undefined;
     // Another process may have asked since.
     const stored = await cache.get<Memo>(`gather:${question.id}`);
     if (stored && memory.get(question.id) === known) keep(question.id, stored);
@@ -99,14 +108,13 @@ export function createGatherer({ cache, now }: { readonly cache: Cache; readonly
     return memo?.version === question.version ? memo : undefined;
   }
 
-  async function send(question: Question<unknown>, signal: AbortSignal): Promise<Reply | Unanswered> {
+  async function send(question: Question<unknown>, options: Omit<AskOptions, "warn">): Promise<Reply | Unanswered> {
     const warnings: Warning[] = [];
     try {
-      const answer = await question.ask({ signal, warn: (warning) => warnings.push(warning) });
-      signal.throwIfAborted();
+      const answer = await question.ask({ ...options, warn: (warning) => warnings.push(warning) });
+      options.signal.throwIfAborted();
       const reply = { answer, fetchedAt: now(), version: question.version, warnings };
-      if (question.cacheSeconds > 0) await remember(question, reply);
-      else if (memory.delete(question.id)) await cache.delete(`gather:${question.id}`);
+      await remember(question, reply);
       return reply;
     } catch (error) {
       return { failure: failureOf(error) };
@@ -115,15 +123,14 @@ export function createGatherer({ cache, now }: { readonly cache: Cache; readonly
 
   async function askSource(question: Question<unknown>, wait: Wait, before?: Outage): Promise<Reply | Unanswered> {
     const key = question.unshared ? randomUUID() : `${question.id} ${question.version}`;
-    const request = share(key, (signal) => send(question, signal));
+    const request = share(key, (signal, explainSilence) => send(question, { signal, explainSilence }));
     const reply = await awaitReply(request, wait);
     if (reply && !reply.failure) return reply;
-    if (reply && !OUTAGES.includes(reply.failure.code)) {
-      return request.isOwn ? reply : askSource(question, wait, before);
-    }
-    const failure = reply?.failure ?? { code: "unreachable", message: `no answer in ${formatWait(wait.seconds)}` };
+    const failure = reply?.failure ?? silence(wait, request.progress());
+    if (!OUTAGES.includes(failure.code))
+      return request.isOwn || !reply ? { failure } : askSource(question, wait, before);
     // A source whose turn came late in the round is not to blame.
-    if (reply || request.runningSeconds() >= wait.seconds / 2) {
+    if (reply || request.runningSeconds() >= wait.seconds / 3) {
       const failuresInARow = (before?.failuresInARow ?? 0) + 1;
       const { version } = question;
       await remember(question, { failure, failedAt: now(), failuresInARow, wasSilent: !reply, version });
@@ -160,7 +167,10 @@ interface Wait {
 }
 
 /** Resolves to `undefined` when the time is up. */
-async function awaitReply<Result>(request: Interest<Result>, { endMs, signal }: Wait): Promise<Result | undefined> {
+async function awaitReply<Result>(
+  request: Interest<Result, Failure>,
+  { endMs, signal }: Wait,
+): Promise<Result | undefined> {
   // A signal of our own, so that hundreds of waits do not all listen to the caller's.
   const cancelled = AbortSignal.any(signal ? [signal] : []);
   let stopWaiting = (): void => {};
@@ -205,6 +215,7 @@ function skipped(outage: Outage, now: EpochSeconds): Unanswered {
   return { failure: { ...outage.failure, message: `${outage.failure.message} (${when})` }, skipped: true };
 }
 
-function formatWait(seconds: number): string {
-  return seconds < MINUTE ? `${seconds} s` : formatDuration(seconds);
+function silence({ seconds }: Wait, soFar: Failure | undefined): Failure {
+  const message = `no answer in ${seconds} s`;
+  return soFar ? { code: soFar.code, message: `${message}; ${soFar.message}` } : { code: "unreachable", message };
 }
