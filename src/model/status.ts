@@ -26,6 +26,8 @@ export interface JobStatus {
   readonly rawState: string;
   /** For a failed job: whether running it elsewhere could help. */
   readonly blame?: "job" | "site";
+  /** It failed because its inputs were never uploaded, so it never ran, and the site did nothing wrong. */
+  readonly neverStarted?: boolean;
   readonly exitCode?: number;
   readonly errors?: readonly string[];
   readonly name?: string;

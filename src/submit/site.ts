@@ -78,3 +78,6 @@ export interface Site {
 
 /** A-REX fails a job whose uploads are still missing after ten minutes, so create only what can be fed soon. */
 export const MAX_JOBS_PER_CREATE = 100;
+
+/** The environment variable in which a job carries its marker. */
+export const MARKER_VARIABLE = "ARCBROKER_ATTEMPT";

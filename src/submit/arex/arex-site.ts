@@ -1,0 +1,153 @@
+import { requireUsableAt } from "../../credentials/identity.ts";
+import type { Cache } from "../../io/cache.ts";
+import type { HttpClient } from "../../io/http.ts";
+import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
+import { BrokerError, type Failure, type Warn } from "../../model/errors.ts";
+import type { Credentials } from "../../model/identity.ts";
+import type { Job } from "../../model/job.ts";
+import { type Clock, type EpochSeconds, MINUTE, systemClock } from "../../model/time.ts";
+import type { CreatedJob, Failures, Site } from "../site.ts";
+import type { OnTransfer } from "../transfers.ts";
+import { arexEndpoint, byUri, jobIdOf } from "../uri.ts";
+import { checkCache } from "./cache-check.ts";
+import { type DelegationKind, obtainDelegation, renewDelegations } from "./delegation.ts";
+import { createFinder } from "./find.ts";
+import { gated, marked, withoutGate } from "./gate.ts";
+import { readProgress } from "./progress.ts";
+import { BULK_TIMEOUT_SECONDS, type BulkAction, createRestApi, entryFailure } from "./rest.ts";
+import { createSessionDirectories } from "./session.ts";
+import { createStatusReader } from "./status.ts";
+
+export interface ArexOptions {
+  readonly endpoint: string;
+  /** From `createGridClient`, with the same credentials. */
+  readonly client: HttpClient;
+  readonly credentials: Credentials;
+  /** Writes one document that holds all the jobs. */
+  readonly writeJobs: (jobs: readonly Job[]) => string;
+  /** Where delegations are remembered between invocations. */
+  readonly cache: Cache;
+  readonly delegation?: DelegationKind;
+  readonly onTransfer?: OnTransfer;
+  readonly warn?: Warn;
+  readonly now?: Clock;
+}
+
+/** How long a delegation is used without asking whether the site still has it. */
+const DELEGATION_TRUST_SECONDS = 10 * MINUTE;
+
+/** Throws a `credentials` error if none is of use at this site. Keep the result: it remembers what it has learnt. */
+export function createArexSite(options: ArexOptions): Site {
+  const { client, writeJobs, cache, warn, now = systemClock } = options;
+  const endpoint = arexEndpoint(options.endpoint);
+  const credentials = credentialsAt(new URL(endpoint).hostname, options.credentials, now);
+  credentials();
+  const api = createRestApi(endpoint, client, credentials);
+  const delegations = { api, endpoint, credentials, cache, now, warn };
+  const sessions = createSessionDirectories(api, options.onTransfer);
+  const statuses = createStatusReader(api, now);
+  const find = createFinder(api);
+  const uriOf = (id: string): string => `${endpoint}/rest/1.0/jobs/${id}`;
+  let delegation: { readonly id: Promise<string | undefined>; readonly checkedAt: EpochSeconds } | undefined;
+
+  async function delegated(job: Job): Promise<Job> {
+    const kind = options.delegation;
+    if (job.delegationId || kind === "none" || (!kind && !needsDelegation(job))) return job;
+    if (!delegation || now() - delegation.checkedAt > DELEGATION_TRUST_SECONDS) {
+      delegation = { id: obtainDelegation(delegations, kind), checkedAt: now() };
+      delegation.id.catch(() => {
+        delegation = undefined;
+      });
+    }
+    return { ...job, delegationId: await delegation.id };
+  }
+
+  function created(entry: XmlElement, delegationId: string | undefined): CreatedJob | Failure {
+    const id = textAt(entry, "id") ?? "";
+    const failure = entryFailure(entry, api.host);
+    if (failure) return { ...failure, code: "refused" };
+    if (/^[\w-]+$/.test(id)) return { uri: uriOf(id), ...(delegationId && { delegationId }) };
+    return { code: "bad-reply", message: `${api.host} gave a job the impossible ID ${JSON.stringify(id)}` };
+  }
+
+  const act =
+    (action: BulkAction) =>
+    async (uris: readonly string[], signal?: AbortSignal): Promise<Failures> => {
+      const ids = uris.map(jobIdOf);
+      statuses.forget(ids);
+      const entries = await api.bulk(action, ids, signal);
+      return byUri(uris, (id) => entryFailure(entries.get(id), api.host));
+    };
+
+  return {
+    async create(requests, signal) {
+      if (requests.length === 0) return [];
+      const jobs = await Promise.all(requests.map((request) => delegated(gated(marked(request)))));
+      const request = { method: "POST", body: writeJobs(jobs), timeoutSeconds: BULK_TIMEOUT_SECONDS, signal } as const;
+      const entries = elementsAt(await api.xml("jobs?action=new", request).catch(explainFailedCreation), "job");
+      if (entries.length !== jobs.length) {
+        throw new BrokerError("outcome-unknown", `${api.host} answered for ${entries.length} of ${jobs.length} jobs`);
+      }
+      return entries.map((entry, index) => created(entry, jobs[index]?.delegationId));
+    },
+    release: async (uri, job, releaseOptions = {}) => sessions.upload(jobIdOf(uri), job, releaseOptions),
+    async find(markers, isKnown, signal) {
+      const ids = await find(markers, (id) => isKnown(uriOf(id)), signal);
+      return new Map([...ids].map(([marker, id]) => [marker, { uri: uriOf(id) }]));
+    },
+
+    async list(signal) {
+      const jobs = elementsAt(await api.xml("jobs", { timeoutSeconds: BULK_TIMEOUT_SECONDS, signal }), "job");
+      return jobs.flatMap((job) => textAt(job, "id") ?? []).map(uriOf);
+    },
+    async status(uris, signal) {
+      const byId = await statuses.read(uris.map(jobIdOf), signal);
+      return byUri(uris, (id) => byId.get(id));
+    },
+    progress: async (uri, job, signal) => readProgress(api, jobIdOf(uri), job, signal),
+    description: async (uri, signal) =>
+      withoutGate(await api.text(`jobs/${jobIdOf(uri)}/diagnose/description`, { signal })),
+
+    kill: act("kill"),
+    clean: act("clean"),
+    resume: act("restart"),
+    async renew(uris, signal) {
+      const entries = await api.bulk("delegations", uris.map(jobIdOf), signal);
+      const usedBy = (id: string): string[] => elementsAt(entries.get(id), "delegation_id").map(({ text }) => text);
+      const failures = await renewDelegations(delegations, new Set([...entries.keys()].flatMap(usedBy)), signal);
+      const failureOfJob = (id: string): Failure | undefined =>
+        usedBy(id).flatMap((delegationId) => failures.get(delegationId) ?? [])[0];
+      return byUri(uris, (id) => entryFailure(entries.get(id), api.host) ?? failureOfJob(id));
+    },
+
+    files: async (uri, signal) => sessions.files(jobIdOf(uri), signal),
+    read: async (uri, path, signal) => sessions.read(jobIdOf(uri), path, signal),
+    log: async (uri, signal) => (await api.send(`jobs/${jobIdOf(uri)}/diagnose/errors`, { signal })).stream(),
+    cached: (urls, signal) => checkCache(client, endpoint, urls, signal),
+  };
+}
+
+/** Reading the certificates for every request would cost more than the request. */
+function credentialsAt(hostname: string, credentials: Credentials, now: Clock): () => Credentials {
+  let last: { readonly usable: Credentials; readonly at: EpochSeconds } | undefined;
+  return () => {
+    if (!last || now() - last.at > 1) last = { usable: requireUsableAt(hostname, credentials, now()), at: now() };
+    return last.usable;
+  };
+}
+
+/** The site acts for the user when it moves files, and ENV/PROXY hands the delegation to the job itself. */
+function needsDelegation({ inputs, outputs, runtimeEnvironments }: Job): boolean {
+  return (
+    inputs.some(({ source }) => source.kind === "remote") ||
+    outputs.some(({ name, destination }) => destination || name.startsWith("@")) ||
+    runtimeEnvironments.some(({ name }) => name.toUpperCase() === "ENV/PROXY")
+  );
+}
+
+function explainFailedCreation(error: unknown): never {
+  if (!(error instanceof BrokerError)) throw error;
+  // An unreadable reply may have named new jobs, and a missing route means that this is no A-REX.
+  if (error.code === "bad-reply") throw new BrokerError("outcome-unknown", error.message, { cause: error });
+  throw error.code === "not-found" ? new BrokerError("refused", error.message, { cause: error }) : error;
+}

@@ -1,0 +1,112 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { unlessMissing } from "../../io/files.ts";
+import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/http.ts";
+import { elementsAt, parseXml, textAt, type XmlElement } from "../../io/xml.ts";
+import { chunksOf } from "../../model/collections.ts";
+import { BrokerError, type Failure, hasCode, messageOf } from "../../model/errors.ts";
+
+/** Keeps a request far below A-REX's limit of 1 MiB, and its silence while it works below any timeout. */
+const IDS_PER_REQUEST = 500;
+const MAX_REPLY_BYTES = 256 * 1024 * 1024;
+const BUSY_RETRY_DELAYS_MS = [200, 1000];
+
+/** How long A-REX may think about a request for many jobs, as ARC's own client allows. */
+export const BULK_TIMEOUT_SECONDS = 60;
+
+export interface RestRequest extends HttpRequest {
+  /** ARC 6 and 7 both serve 1.0, so asking for versions would waste a round trip. */
+  readonly version?: "1.0" | "1.1";
+}
+
+export type BulkAction = "info" | "status" | "kill" | "clean" | "restart" | "delegations";
+
+export interface RestApi {
+  readonly host: string;
+  /** Resolves only to a successful reply. */
+  send(path: string, request?: RestRequest): Promise<HttpReply>;
+  text(path: string, request?: RestRequest): Promise<string>;
+  xml(path: string, request?: RestRequest): Promise<XmlElement | undefined>;
+  /** Each job's entry in the replies, by its ID. */
+  bulk(action: BulkAction, ids: readonly string[], signal?: AbortSignal): Promise<Map<string, XmlElement>>;
+  /** One of A-REX's own files about a job, which are always current. Absent if the job or the file is. */
+  diagnose(id: string, item: string, signal?: AbortSignal): Promise<string | undefined>;
+}
+
+/** `checkCredentials` runs before each request, as they may expire while the site is in use. */
+export function createRestApi(endpoint: string, client: HttpClient, checkCredentials: () => void): RestApi {
+  const host = new URL(endpoint).hostname;
+
+  async function send(path: string, { version = "1.0", ...request }: RestRequest = {}): Promise<HttpReply> {
+    checkCredentials();
+    // Without this header A-REX answers in HTML.
+    const headers = { accept: "application/xml", ...request.headers };
+    const isStreamed = typeof request.body === "object" && !(request.body instanceof Uint8Array);
+    for (let attempt = 0; ; attempt++) {
+      const reply = await client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers });
+      if (reply.status >= 200 && reply.status < 300) return reply;
+      await reply.discard();
+      const delayMs = reply.status === 503 && !isStreamed ? BUSY_RETRY_DELAYS_MS[attempt] : undefined;
+      if (delayMs === undefined) throw explainStatus(reply, request, host);
+      await sleep(delayMs, undefined, { signal: request.signal });
+    }
+  }
+
+  const text: RestApi["text"] = async (path, request) => (await send(path, request)).text(MAX_REPLY_BYTES);
+  const xml: RestApi["xml"] = async (path, request) => parseReply(await text(path, request), host);
+
+  return {
+    host,
+    send,
+    text,
+    xml,
+    async bulk(action, ids, signal) {
+      const entries = new Map<string, XmlElement>();
+      for (const chunk of chunksOf([...new Set(ids)], IDS_PER_REQUEST)) {
+        const reply = await xml(`jobs?action=${action}`, {
+          method: "POST",
+          // With any other type, even this one with a charset, A-REX finds no jobs in the request.
+          headers: { "content-type": "application/xml" },
+          body: `<jobs>${chunk.map((id) => `<job><id>${id}</id></job>`).join("")}</jobs>`,
+          repeatable: action !== "restart",
+          timeoutSeconds: BULK_TIMEOUT_SECONDS,
+          signal,
+        });
+        for (const entry of elementsAt(reply, "job")) entries.set(textAt(entry, "id") ?? "", entry);
+        // Taking silence for "no such job" would let a broken reply pass for lost jobs.
+        const missing = chunk.find((id) => !entries.has(id));
+        if (missing) throw new BrokerError("bad-reply", `${host} left job ${missing} out of its reply`);
+      }
+      return entries;
+    },
+    diagnose: (id, item, signal) => unlessMissing(text(`jobs/${id}/diagnose/${item}`, { signal })),
+  };
+}
+
+/** A successful reply can still hold a failure for each job. */
+export function entryFailure(entry: XmlElement | undefined, host: string): Failure | undefined {
+  const status = Number(textAt(entry, "status-code"));
+  if (status >= 200 && status < 300) return undefined;
+  const reason = textAt(entry, "reason") ?? "no reason given";
+  return { code: status === 404 ? "not-found" : "refused", message: `${host}: ${reason}` };
+}
+
+export function parseReply(text: string, host: string): XmlElement | undefined {
+  try {
+    return text.trim() ? parseXml(text) : undefined;
+  } catch (cause) {
+    if (!hasCode(cause, "invalid-input", "limit-exceeded")) throw cause;
+    throw new BrokerError("bad-reply", `${host} sent an unreadable reply: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function explainStatus(reply: HttpReply, { method, repeatable }: HttpRequest, host: string): BrokerError {
+  const error = statusError(reply, host);
+  if (error.code === "credentials" || /can't be assigned configuration|not authori[sz]ed/i.test(reply.reason)) {
+    return new BrokerError("credentials", `${host} does not admit this identity (${reply.status} ${reply.reason})`, {
+      suggestion: "check the VO of the proxy or token",
+    });
+  }
+  // A gateway in front of A-REX may have passed the request on before it gave up.
+  const mayHaveArrived = (reply.status === 502 || reply.status === 504) && method === "POST" && !repeatable;
+  return mayHaveArrived ? new BrokerError("outcome-unknown", error.message) : error;
+}

@@ -1,0 +1,67 @@
+import type { JobState, JobStatus } from "../../model/status.ts";
+
+/** Ours, for a job that A-REX has handed to the batch system, when nothing says yet whether it has started. */
+export const IN_BATCH_SYSTEM = "INLRMS";
+
+const STATES = new Map<string, JobState>([
+  ["ACCEPTING", "Accepted"],
+  ["ACCEPTED", "Accepted"],
+  ["PREPARING", "Preparing"],
+  ["PREPARED", "Preparing"],
+  ["SUBMITTING", "Submitting"],
+  [IN_BATCH_SYSTEM, "Queuing"],
+  ["QUEUING", "Queuing"],
+  ["HELD", "Hold"],
+  ["RUNNING", "Running"],
+  ["EXITINGLRMS", "Running"],
+  ["OTHER", "Running"],
+  ["EXECUTED", "Running"],
+  ["KILLING", "Running"],
+  ["FINISHING", "Finishing"],
+  ["FINISHED", "Finished"],
+  ["FAILED", "Failed"],
+  ["KILLED", "Killed"],
+  ["WIPED", "Deleted"],
+  ["None", "Undefined"],
+]);
+
+/** A-REX lists live states only for a filter, so ours names them all. */
+export const EVERY_STATE = [...STATES.keys()].join(",");
+
+const BATCH_STATES = ["QUEUING", "HELD", "RUNNING", "EXITINGLRMS", "OTHER"];
+
+export function generalState(rawState: string): JobState {
+  return STATES.get(rawState) ?? "Other";
+}
+
+/**
+ * The live state is current but coarse: it calls all of the batch system RUNNING, and a killed job FAILED.
+ * The published one is finer but minutes old, so it counts only where it refines the live one.
+ */
+export function mergeStates(live: string | undefined, published: string): string {
+  if (live === undefined || live === "None") return published;
+  if (live === "RUNNING")
+    return BATCH_STATES.includes(published) || !STATES.has(published) ? published : IN_BATCH_SYSTEM;
+  return live === "FAILED" && published === "KILLED" ? published : live;
+}
+
+const CANCELLED = "Job is canceled by external request";
+const NEVER_FED = / - Timeout waiting/;
+/** What A-REX's scripts for the various batch systems say of a lost node, whatever exit code goes with it. */
+const SITE_FAULT = /node fail|missing from slurm/i;
+const JOB_FAULTS = [
+  /job timeout|exceeded time limit|job killed: (cput|wall|vmem)|out.of.memory/i,
+  /^Failed in data staging:.*(no such file|not found)/i,
+  /dryrun requested|user generated output file list|Duplicate file in list|identical output destinations/,
+];
+
+/** Tells a killed job from a failed one, and says whose fault a failure was. */
+export function withVerdict(status: JobStatus): JobStatus {
+  const { state, exitCode, errors = [] } = status;
+  if (state !== "Failed") return status;
+  const says = (pattern: RegExp): boolean => errors.some((error) => pattern.test(error));
+  if (errors.some((error) => error.includes(CANCELLED))) return { ...status, state: "Killed", rawState: "KILLED" };
+  if (says(NEVER_FED)) return { ...status, blame: "site", neverStarted: true };
+  const isJobsFault = JOB_FAULTS.some(says) || (exitCode !== undefined && exitCode > 0 && !says(SITE_FAULT));
+  return { ...status, blame: isJobsFault ? "job" : "site" };
+}

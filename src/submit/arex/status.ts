@@ -1,0 +1,119 @@
+import { elementsAt, textAt } from "../../io/xml.ts";
+import { BrokerError } from "../../model/errors.ts";
+import { hasEnded, type JobStatus } from "../../model/status.ts";
+import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
+import { hasOpenedStreams } from "./progress.ts";
+import { type Activity, type JobDetails, readActivity, readDiag } from "./reports.ts";
+import { BULK_TIMEOUT_SECONDS, entryFailure, type RestApi } from "./rest.ts";
+import { EVERY_STATE, generalState, mergeStates, withVerdict } from "./states.ts";
+
+/** While a job's states stay the same, its document only counts up the time used. */
+const REREAD_SECONDS = 5 * MINUTE;
+/** How many jobs one call examines singly, where that only adds to what the bulk requests say. */
+const MAX_START_PROBES = 12;
+const MAX_SUCCESS_REPORTS = 100;
+
+interface Seen extends Activity {
+  readonly live: string | undefined;
+  readonly readAt: EpochSeconds;
+  /** From the job's own files, for as long as its end is not published. */
+  ending?: JobDetails;
+  streams?: JobDetails;
+  hasStarted?: boolean;
+}
+
+export interface StatusReader {
+  read(ids: readonly string[], signal?: AbortSignal): Promise<Map<string, JobStatus>>;
+  forget(ids: readonly string[]): void;
+}
+
+/** The current state of all the user's jobs, by ID, in one request. */
+export async function liveStates(api: RestApi, signal?: AbortSignal): Promise<Map<string, string>> {
+  const list = await api.xml(`jobs?state=${EVERY_STATE}`, { timeoutSeconds: BULK_TIMEOUT_SECONDS, signal });
+  return new Map(elementsAt(list, "job").map((job) => [textAt(job, "id") ?? "", textAt(job, "state") ?? "None"]));
+}
+
+/** Remembers each job's document, so that polling fetches only the states of jobs that have not changed. */
+export function createStatusReader(api: RestApi, now: Clock): StatusReader {
+  const memory = new Map<string, Seen>();
+
+  async function recall(ids: readonly string[], live: Map<string, string>, signal?: AbortSignal) {
+    const same = ids.flatMap((id) => {
+      const seen = memory.get(id);
+      return seen?.live && seen.live === live.get(id) && now() - seen.readAt < REREAD_SECONDS ? [{ id, seen }] : [];
+    });
+    const mayDiffer = same.filter(({ seen }) => !hasEnded(generalState(seen.published))).map(({ id }) => id);
+    const entries = await api.bulk("status", mayDiffer, signal);
+    const unchanged = same.filter(
+      ({ id, seen }) => (textAt(entries.get(id), "state") ?? seen.published) === seen.published,
+    );
+    return new Map(unchanged.map(({ id, seen }) => [id, seen]));
+  }
+
+  return {
+    async read(ids, signal) {
+      if (ids.length === 0) return new Map();
+      const live = await liveStates(api, signal);
+      for (const id of memory.keys()) if (!live.has(id)) memory.delete(id);
+      const jobs = await recall(ids, live, signal);
+      const changed = ids.filter((id) => !jobs.has(id));
+      const entries = await api.bulk("info", changed, signal);
+      for (const id of changed) {
+        const failure = entryFailure(entries.get(id), api.host);
+        if (failure?.code === "not-found") continue;
+        if (failure) throw new BrokerError("bad-reply", failure.message);
+        const seen = { ...readActivity(entries.get(id)), live: live.get(id), readAt: now() };
+        jobs.set(id, seen);
+        memory.set(id, seen);
+      }
+      await Promise.all([readEndings(api, jobs, signal), probeStarts(api, jobs, signal)]);
+      return new Map([...jobs].map(([id, seen]) => [id, statusOf(seen)]));
+    },
+    forget(ids) {
+      for (const id of ids) memory.delete(id);
+    },
+  };
+}
+
+function statusOf({ live, published, details, ending, hasStarted }: Seen): JobStatus {
+  const rawState = hasStarted ? "RUNNING" : mergeStates(live, published);
+  const state = generalState(rawState);
+  // A document from the other side of the job's end, or of its restart, has figures that no longer hold.
+  const { errors, exitCode, endedAt, usedWallSeconds, usedCpuSeconds, usedMemoryMb, ...lasting } = details;
+  const isCurrent = hasEnded(state) === hasEnded(generalState(published));
+  const waitingPosition = state === "Queuing" ? details.waitingPosition : undefined;
+  return withVerdict({ ...(isCurrent ? details : lasting), waitingPosition, ...ending, state, rawState });
+}
+
+async function readEndings(api: RestApi, jobs: Map<string, Seen>, signal?: AbortSignal): Promise<void> {
+  const unpublished = [...jobs].filter(([, seen]) => !seen.ending && !hasEnded(generalState(seen.published)));
+  const failed = unpublished.filter(([, { live }]) => live === "FAILED" || live === "KILLED");
+  const finished = unpublished.filter(([, { live }]) => live === "FINISHED").slice(0, MAX_SUCCESS_REPORTS);
+  await Promise.all(
+    [...failed, ...finished].map(async ([id, seen]) => {
+      const details = readDiag(await api.diagnose(id, "diag", signal));
+      const reasons = seen.live === "FINISHED" ? undefined : await api.diagnose(id, "failed", signal);
+      seen.ending = reasons ? { ...details, errors: reasons.split("\n").filter(Boolean) } : details;
+    }),
+  );
+}
+
+async function probeStarts(api: RestApi, jobs: Map<string, Seen>, signal?: AbortSignal): Promise<void> {
+  const waiting = [...jobs].filter(([, seen]) => statusOf(seen).state === "Queuing").slice(0, MAX_START_PROBES);
+  await Promise.all(
+    waiting.map(async ([id, seen]) => {
+      seen.hasStarted = await hasOpenedStreams(api, id, await streamsOf(api, id, seen, signal), signal);
+    }),
+  );
+}
+
+/** A job's first document does not name its streams yet. */
+async function streamsOf(api: RestApi, id: string, seen: Seen, signal?: AbortSignal): Promise<JobDetails> {
+  if (seen.details.queue) return seen.details;
+  seen.streams ??= streamsIn(await api.diagnose(id, "description", signal));
+  return seen.streams;
+}
+
+function streamsIn(description = ""): JobDetails {
+  return { stdout: /<(?:\w+:)?Output>([^<&]+)</.exec(description)?.[1] };
+}

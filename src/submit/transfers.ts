@@ -1,0 +1,65 @@
+import { open } from "node:fs/promises";
+import type { Readable } from "node:stream";
+import { BrokerError, messageOf } from "../model/errors.ts";
+import type { Job } from "../model/job.ts";
+
+export type OnTransfer = (bytes: number, seconds: number, direction: "upload" | "download") => void;
+
+export interface Upload {
+  readonly name: string;
+  readonly path: string;
+  readonly executable?: boolean;
+}
+
+export interface UploadContent {
+  readonly sizeBytes: number;
+  readonly body: Buffer | Readable;
+}
+
+/** Up to here a file is read whole, which is quicker and lets a request be repeated. */
+const CHUNK_BYTES = 256 * 1024;
+
+export function uploadsOf({ inputs }: Job): Upload[] {
+  return inputs.flatMap(({ name, source, executable }) =>
+    source.kind === "local" ? [{ name, path: source.path, executable }] : [],
+  );
+}
+
+/** Lends a local file's content, and closes the file afterwards. */
+export async function withContent<Result>(
+  path: string,
+  use: (content: UploadContent) => Promise<Result>,
+): Promise<Result> {
+  const unreadable = (cause: unknown): never => {
+    throw new BrokerError("invalid-input", `cannot upload ${path}: ${messageOf(cause)}`, { cause });
+  };
+  const file = await open(path).catch(unreadable);
+  try {
+    const stats = await file.stat();
+    if (stats.isFile() && stats.size > CHUNK_BYTES) {
+      const body = file.createReadStream({ highWaterMark: CHUNK_BYTES, end: stats.size - 1, autoClose: false });
+      return await use({ sizeBytes: stats.size, body });
+    }
+    const body = await file.readFile().catch(unreadable);
+    return await use({ sizeBytes: body.length, body });
+  } finally {
+    await file.close();
+  }
+}
+
+/**
+ * Transfers that overlap share the link, so each alone would understate its speed. The meter therefore reports them
+ * together, whenever the link falls idle. Call it as a transfer begins, and its result with the bytes moved.
+ */
+export function createTransferMeter(report: (bytes: number, seconds: number) => void): () => (bytes: number) => void {
+  let active = 0;
+  let total = 0;
+  let beganMs = 0;
+  return () => {
+    if (active++ === 0) [total, beganMs] = [0, performance.now()];
+    return (bytes) => {
+      total += bytes;
+      if (--active === 0 && total > 0) report(total, (performance.now() - beganMs) / 1000);
+    };
+  };
+}
