@@ -41,6 +41,8 @@ copyFileSync(new URL(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wa
 await build({
   entryPoints: {
     "sandbox-prelude": "src/sandbox/guest/prelude.ts",
+    "policy-engine": "src/schedule/engine/main.ts",
+    "policy-expressions": "src/schedule/engine/expressions.ts",
   },
   outdir: "dist",
   bundle: true,

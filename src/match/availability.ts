@@ -1,4 +1,5 @@
 import type { Mismatch } from "../model/decision.ts";
+import type { Target } from "../model/target.ts";
 import type { EpochSeconds } from "../model/time.ts";
 import type { Check, Rule } from "./rule.ts";
 
@@ -37,7 +38,9 @@ function full(what: string, jobs: number, limit: number): Mismatch {
   };
 }
 
-export const queueHasRoom: Check = ({ limits, runningJobs = 0, waitingJobs = 0, preparingJobs = 0, freeSlots }) => {
+export const queueHasRoom: Check<
+  Pick<Target, "limits" | "freeSlots" | `${"running" | "waiting" | "preparing"}Jobs`>
+> = ({ limits, runningJobs = 0, waitingJobs = 0, preparingJobs = 0, freeSlots }) => {
   const { maxTotalJobs, maxWaitingJobs, maxRunningJobs, maxUserRunningJobs } = limits;
   const jobs = runningJobs + waitingJobs + preparingJobs;
   if (maxTotalJobs !== undefined && jobs >= maxTotalJobs) return full("jobs", jobs, maxTotalJobs);

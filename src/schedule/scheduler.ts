@@ -4,6 +4,7 @@ import type { Identity } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
 import type { EpochSeconds } from "../model/time.ts";
+import type { PolicyNeed } from "../rank/policy.ts";
 
 /** A job of ours, with all that a policy may know of it. */
 export interface ScheduledJob {
@@ -63,8 +64,16 @@ export interface Round {
  */
 export interface Scheduler {
   readonly policy: PolicyStamp;
+  /** What the script declares. With `cachedBytes` among them, callers should fill that field of each job in. */
+  readonly needs: readonly PolicyNeed[];
+  /** Whether the policy ever moves a job or takes one back. */
+  readonly moves: boolean;
   learn(news: News): void;
-  /** In the order in which to carry them out. Every arrival gets one; a job that stays held gets no further one. */
+  /**
+   * In the order in which to carry them out. Every arrival gets one; a job that stays held gets no further one.
+   * Rounds that are asked for without waiting are played in order, and cost less than they would one by one.
+   * After a failure, only `close` is of any use.
+   */
   decide(round: Round): Promise<readonly Decision[]>;
   /** Forgets all news and decisions, which is far cheaper than starting another sandbox. */
   reset(): void;

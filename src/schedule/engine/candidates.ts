@@ -1,0 +1,85 @@
+import { queueHasRoom } from "../../match/availability.ts";
+import type { Mismatch } from "../../model/decision.ts";
+import type { EpochSeconds } from "../../model/time.ts";
+import { itemsIn } from "./mask.ts";
+import type { AvoidanceRow, MatchRow } from "./protocol.ts";
+import type { LiveTarget } from "./target.ts";
+
+interface Match {
+  readonly mask: string;
+  /** Whether targets that do not match now may do so later. */
+  readonly mayWiden: boolean;
+}
+
+/** Unpacked masks are kept until they hold this many targets in all. */
+const MAX_UNPACKED = 1_000_000;
+
+/** Which targets match which jobs, as the scheduler worked out, and which of them are to be passed over for now. */
+export class Candidates {
+  /** Queues fill up with each placement, so only the engine can know which are full. */
+  readonly full = new Map<LiveTarget, Mismatch>();
+  readonly avoided = new Map<LiveTarget, Mismatch>();
+  avoidances: readonly AvoidanceRow[] = [];
+  private targets: readonly LiveTarget[] = [];
+  private limited: readonly LiveTarget[] = [];
+  private readonly matches = new Map<number, Match>();
+  private readonly unpacked = new Map<string, readonly LiveTarget[]>();
+  private unpackedCount = 0;
+
+  replaceTargets(targets: readonly LiveTarget[], ignoreLimits: boolean): void {
+    this.targets = targets;
+    this.limited = ignoreLimits ? [] : targets.filter(limitsJobs);
+    this.full.clear();
+    this.forgetMatches();
+  }
+
+  forgetMatches(): void {
+    this.matches.clear();
+    this.unpacked.clear();
+    this.unpackedCount = 0;
+  }
+
+  addMatch([matchId, mask, mayWiden]: MatchRow): void {
+    this.matches.set(matchId, { mask, mayWiden });
+  }
+
+  matching(matchId: number): readonly LiveTarget[] {
+    const mask = this.matches.get(matchId)?.mask ?? "";
+    let targets = this.unpacked.get(mask);
+    if (targets) return targets;
+    if (this.unpackedCount > MAX_UNPACKED) {
+      this.unpacked.clear();
+      this.unpackedCount = 0;
+    }
+    targets = itemsIn(mask, this.targets);
+    this.unpacked.set(mask, targets);
+    this.unpackedCount += targets.length;
+    return targets;
+  }
+
+  mayWiden(matchId: number): boolean {
+    return this.matches.get(matchId)?.mayWiden ?? false;
+  }
+
+  startRound(now: EpochSeconds): void {
+    for (const target of this.limited) this.checkRoom(target);
+    this.avoided.clear();
+    for (const [index, reason, until = Number.POSITIVE_INFINITY] of this.avoidances) {
+      const target = this.targets[index];
+      if (target && now < until) this.avoided.set(target, reason);
+    }
+  }
+
+  checkRoom(target: LiveTarget): void {
+    if (this.limited.length === 0) return;
+    const mismatch = queueHasRoom(target);
+    if (mismatch) this.full.set(target, mismatch);
+    else this.full.delete(target);
+  }
+}
+
+function limitsJobs({ limits }: LiveTarget): boolean {
+  return (
+    (limits.maxTotalJobs ?? limits.maxWaitingJobs ?? limits.maxRunningJobs ?? limits.maxUserRunningJobs) !== undefined
+  );
+}

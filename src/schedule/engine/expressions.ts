@@ -1,0 +1,10 @@
+// A program of its own, so that the engine starts without it.
+import { compileRank } from "../../expression/expression.ts";
+import type { RankCompiler } from "./ranks.ts";
+
+const compile: RankCompiler = (expression) => {
+  const evaluate = compileRank(expression);
+  return (target) => evaluate({ ...target, endpoint: "", source: "" });
+};
+
+export default compile;

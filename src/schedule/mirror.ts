@@ -1,0 +1,192 @@
+import { readFileSync } from "node:fs";
+import { compileRank } from "../expression/expression.ts";
+import { packagePath } from "../io/package.ts";
+import { chunksOf } from "../model/collections.ts";
+import { BrokerError } from "../model/errors.ts";
+import type { Outcome } from "../model/history.ts";
+import type { Target } from "../model/target.ts";
+import type { CheckedDeclaration } from "../rank/declaration.ts";
+import { Avoidance } from "./avoidance.ts";
+import type { Configuration, JobDefinition, MatchRow, PlacementRow, Step } from "./engine/protocol.ts";
+import { type Match, type MatchConditions, Matches } from "./matches.ts";
+import type { PlacedJob, Round, ScheduledJob } from "./scheduler.ts";
+import { changedLoads } from "./view-changes.ts";
+import { jobFieldsOf, targetFieldsOf } from "./visible.ts";
+
+/** All the news since the last round. */
+export interface Backlog {
+  isReset: boolean;
+  hasNews: boolean;
+  targets?: readonly Target[];
+  /** By ID, with `undefined` for one that is gone. */
+  readonly jobs: Map<string, PlacedJob | undefined>;
+  readonly outcomes: Outcome[];
+}
+
+export interface KnownJob {
+  readonly scheduled: ScheduledJob;
+  /** One for each description; none once the job will not be ranked again. */
+  matches: readonly Match[];
+  state: "arrived" | "held" | "movable" | "fixed";
+  targetId?: string;
+}
+
+/** Keeps one message to the sandbox, and so its memory, within bounds. */
+export const ROWS_PER_STEP = 2000;
+
+/** What the engine knows, kept on this side too, so that only changes are sent and its answers can be checked. */
+export class Mirror {
+  targets: readonly Target[] = [];
+  readonly jobs = new Map<string, KnownJob>();
+  private readonly matches = new Matches();
+  private avoidance = new Avoidance();
+  private matchedUnder?: MatchConditions;
+  private hasAvoidances = false;
+  private hasExpressions = false;
+  private lastRank?: string;
+
+  constructor(
+    private readonly policy: CheckedDeclaration,
+    private readonly configure: () => Configuration,
+  ) {}
+
+  /** The steps that bring the engine up to date and play the rounds, which must all be matched alike. */
+  *stepsFor(backlog: Backlog, rounds: readonly [Round, ...Round[]]): Generator<Step> {
+    const [{ now, identity, listed }] = rounds;
+    if (backlog.isReset) yield this.reset();
+    const change = yield* this.updateTargets(backlog.targets ?? (backlog.isReset ? [] : this.targets));
+    const conditions = { now, identity, listed, targets: this.targets, policy: this.policy };
+    if (change === "all" || (change === "loads" && this.matches.mayReadLoad) || this.isOutdatedUnder(conditions)) {
+      this.matches.renew(new Set(Array.from(this.jobs.values(), ({ matches }) => matches).flat()), conditions);
+      this.matchedUnder = conditions;
+      yield { type: "forget-matches" };
+    }
+    if (backlog.hasNews) {
+      yield { type: "news" };
+      yield* this.updateJobs(backlog.jobs, conditions);
+      yield* this.updateHistory(backlog.outcomes, now);
+    }
+    for (const round of rounds) yield* this.introduce(round, conditions);
+  }
+
+  private reset(): Step {
+    this.jobs.clear();
+    this.avoidance = new Avoidance();
+    this.hasAvoidances = false;
+    this.matchedUnder = undefined;
+    return { type: "reset", configuration: this.configure() };
+  }
+
+  private *updateTargets(targets: readonly Target[]): Generator<Step, "nothing" | "loads" | "all"> {
+    const rows = targets === this.targets ? [] : changedLoads(this.targets, targets);
+    this.targets = targets;
+    if (rows?.length === 0) return "nothing";
+    yield rows ? { type: "loads", rows } : { type: "targets", targets: targets.map(targetFieldsOf) };
+    return rows ? "loads" : "all";
+  }
+
+  private isOutdatedUnder({ now, identity, listed, targets }: MatchConditions): boolean {
+    const old = this.matchedUnder;
+    if (!old || old.identity !== identity || old.listed !== listed) return true;
+    return old.now !== now && dependsOnTime(targets);
+  }
+
+  private *updateJobs(changes: Backlog["jobs"], conditions: MatchConditions): Generator<Step> {
+    const gone: string[] = [];
+    const placed: PlacedJob[] = [];
+    for (const [id, job] of changes) {
+      if (job) placed.push(job);
+      else if (this.jobs.delete(id)) gone.push(id);
+    }
+    for (const rows of chunksOf(gone, ROWS_PER_STEP)) yield { type: "gone", rows };
+
+    for (const jobs of chunksOf(placed, ROWS_PER_STEP)) {
+      const definitions: JobDefinition[] = [];
+      const rows = jobs.map((job) => this.notePlacement(job, definitions, conditions));
+      yield* this.send(definitions);
+      yield { type: "placements", rows };
+    }
+  }
+
+  private notePlacement(placed: PlacedJob, definitions: JobDefinition[], conditions: MatchConditions): PlacementRow {
+    const { id, job, targetId, placedAt, startedAt, fractionDone } = placed;
+    const isMovable = this.policy.move !== undefined && placed.movable && !job.pinned && startedAt === undefined;
+    const known = this.jobs.get(id);
+    const isDefined = known && isSameJob(known.scheduled, placed) && (known.matches.length > 0 || !isMovable);
+    let matches: readonly Match[] = [];
+    if (isMovable) matches = isDefined ? known.matches : this.matchesOf(placed, conditions);
+    if (!isDefined) definitions.push(definitionOf(placed, matches));
+    this.jobs.set(id, { scheduled: placed, matches, state: isMovable ? "movable" : "fixed", targetId });
+    return [id, targetId, placedAt, isMovable, startedAt, fractionDone];
+  }
+
+  private *updateHistory(outcomes: readonly Outcome[], now: number): Generator<Step> {
+    for (const outcome of outcomes) this.avoidance.learn(outcome);
+    const avoidances = this.avoidance.rowsFor(this.targets);
+    if (avoidances.length > 0 || this.hasAvoidances) yield { type: "avoidances", rows: avoidances };
+    this.hasAvoidances = avoidances.length > 0;
+    if (!this.policy.learn && !this.policy.needs?.includes("history")) return;
+    for (const rows of chunksOf(outcomes, ROWS_PER_STEP)) yield { type: "outcomes", now, rows };
+  }
+
+  private *introduce(round: Round, conditions: MatchConditions): Generator<Step> {
+    const { now, mayHold = false, mayMove = false } = round;
+    const arrivals = round.arrivals.map(({ id }) => id);
+    if (new Set(arrivals).size < arrivals.length) throw new BrokerError("invalid-input", "two jobs have the same ID");
+    for (const jobs of chunksOf(round.arrivals, ROWS_PER_STEP)) {
+      yield* this.send(
+        jobs.map((scheduled) => {
+          const matches = this.matchesOf(scheduled, conditions);
+          this.jobs.set(scheduled.id, { scheduled, matches, state: "arrived" });
+          return definitionOf(scheduled, matches);
+        }),
+      );
+    }
+    yield* this.send([]);
+    const listed = Math.min(round.listed, this.targets.length);
+    yield { type: "round", orders: { now, arrivals, mayHold, mayMove, listed } };
+  }
+
+  private matchesOf({ job, excluded }: ScheduledJob, conditions: MatchConditions): Match[] {
+    return [job, ...(job.alternatives ?? [])].map((description) => this.matches.of(description, excluded, conditions));
+  }
+
+  /** Sends the definitions, after the matches and the program that they call for. */
+  private *send(definitions: readonly JobDefinition[]): Generator<Step> {
+    for (const matches of chunksOf(this.matches.takeUnsent(), ROWS_PER_STEP)) {
+      yield { type: "matches", rows: matches.map(({ id, result }): MatchRow => [id, result.mask, result.mayWiden]) };
+    }
+    for (const { fields, matchIds, alternatives = [] } of definitions) {
+      if (matchIds.length === 0) continue;
+      for (const { rank } of [fields, ...alternatives]) if (rank !== undefined) yield* this.expect(rank);
+    }
+    if (definitions.length > 0) yield { type: "jobs", rows: definitions };
+  }
+
+  private *expect(rank: string): Generator<Step> {
+    // In the sandbox, a fault in the expression would look like the script's.
+    if (rank !== this.lastRank) compileRank(rank);
+    this.lastRank = rank;
+    if (this.hasExpressions) return;
+    this.hasExpressions = true;
+    yield { type: "expressions", program: readFileSync(packagePath("dist", "policy-expressions.js"), "utf8") };
+  }
+}
+
+export function dependsOnTime(targets: readonly Target[]): boolean {
+  return targets.some(({ downtime }) => downtime !== undefined);
+}
+
+function isSameJob(a: ScheduledJob, b: ScheduledJob): boolean {
+  return a.job === b.job && a.estimate === b.estimate && a.excluded === b.excluded && a.cachedBytes === b.cachedBytes;
+}
+
+function definitionOf(scheduled: ScheduledJob, matches: readonly Match[]): JobDefinition {
+  const { job } = scheduled;
+  return {
+    fields: jobFieldsOf(scheduled, job),
+    matchIds: matches.map(({ id }) => id),
+    alternatives: matches.length > 1 ? job.alternatives?.map((other) => jobFieldsOf(scheduled, other)) : undefined,
+    pinned: job.pinned,
+  };
+}

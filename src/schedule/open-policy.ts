@@ -1,0 +1,51 @@
+import { packagePath } from "../io/package.ts";
+import type { PolicyStamp } from "../model/decision.ts";
+import type { LoadedPolicy } from "../rank/catalogue.ts";
+import { type CheckedDeclaration, checkDeclaration } from "../rank/declaration.ts";
+import { resolveParameters } from "../rank/parameters.ts";
+import type { ParameterValues } from "../rank/policy.ts";
+import type { Script } from "../sandbox/protocol.ts";
+import { openSandbox, type Sandbox } from "../sandbox/sandbox.ts";
+
+export interface PolicyDescription {
+  readonly stamp: PolicyStamp;
+  readonly declaration: CheckedDeclaration;
+  /** The values in force. */
+  readonly parameters: ParameterValues;
+}
+
+export interface OpenPolicy extends PolicyDescription {
+  readonly script: Script;
+  readonly sandbox: Sandbox;
+}
+
+/** Room for a few hundred thousand jobs beside ten thousand targets. It is taken only as it is needed. */
+const MEMORY_MB = 256;
+
+/** Starts the script and the engine in a sandbox, and checks what the script declares. */
+export async function openPolicy(policy: LoadedPolicy): Promise<OpenPolicy> {
+  const { file, source, modules, hash, origin } = policy;
+  const script = { label: `policy "${policy.name}"`, file, source, modules };
+  const sandbox = await openSandbox({
+    script,
+    harnessPath: packagePath("dist", "policy-engine.js"),
+    memoryMb: MEMORY_MB,
+  });
+  try {
+    const declaration = checkDeclaration(await sandbox.call("declaration", []), script);
+    // Only a script that was given by its path has no name in the catalogue.
+    const name = (origin === "file" && declaration.name) || policy.name;
+    script.label = `policy "${name}"`;
+    const parameters = resolveParameters(declaration.parameters ?? {}, policy);
+    return { script, sandbox, stamp: { name, hash }, declaration, parameters };
+  } catch (error) {
+    await sandbox.close();
+    throw error;
+  }
+}
+
+export async function describePolicy(policy: LoadedPolicy): Promise<PolicyDescription> {
+  const { sandbox, stamp, declaration, parameters } = await openPolicy(policy);
+  await sandbox.close();
+  return { stamp, declaration, parameters };
+}
