@@ -97,7 +97,8 @@ function checksInJson(text: string): Check[] {
 
 /** The value under `label` in a plugin's `load1=0.5;4;8 'free space'=20MB`, in the plugin's own unit. */
 export function performanceValue(performanceData: string, label: string): number | undefined {
-  for (const [item] of performanceData.matchAll(/(?:'[^']*'|\S)+/g)) {
+  // A semicolon should only start a threshold, but some plugins put one between their values.
+  for (const [item] of performanceData.matchAll(/(?:'[^']*'|[^\s;])+/g)) {
     const prefix = [`${label}=`, `'${label.replaceAll("'", "''")}'=`].find((start) => item.startsWith(start));
     // Plugins print in their locale, and never group thousands.
     if (prefix) return decimalIn(/^-?[\d.,]+(?:e[-+]?\d+)?/i.exec(item.slice(prefix.length))?.[0].replace(",", "."));
