@@ -11,11 +11,10 @@ import { join } from "node:path";
 export function startDaemon(t, [program, ...args], files = () => ({})) {
   const folder = mkdtempSync(join(tmpdir(), "arcbroker-"));
   for (const [name, content] of Object.entries(files(folder))) writeFileSync(join(folder, name), content);
-  const child = spawn(program, args, { cwd: folder, stdio: "ignore", detached: true });
+  const child = spawn(program, args, { cwd: folder, stdio: "ignore" });
   const exited = once(child, "exit");
   t.after(async () => {
-    // The whole group, for the sake of servers that start workers.
-    if (child.exitCode === null) process.kill(-child.pid, "SIGKILL");
+    child.kill("SIGKILL");
     await exited;
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   });
