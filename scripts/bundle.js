@@ -36,6 +36,7 @@ await build({
   logLevel: "warning",
 });
 copyFileSync(new URL(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wasm")), "dist/quickjs.wasm");
+copyFileSync("src/submit/shell/job-runner.sh", "dist/job-runner.sh");
 
 // Each program that runs inside QuickJS is an expression, whose value is its default export.
 await build({

@@ -1,5 +1,5 @@
 import type { InputFile, Job } from "../../model/job.ts";
-import { type JobRequest, MARKER_VARIABLE } from "../site.ts";
+import { MARKER_VARIABLE } from "../site.ts";
 import { uploadsOf } from "../transfers.ts";
 
 /** A-REX starts no job before its uploads are complete, so a job that has none is given this empty one. */
@@ -12,12 +12,6 @@ const MARKER = new RegExp(`${MARKER_VARIABLE}(?:<[^<>]*>|[\\s"])+([A-Za-z0-9-]+)
 
 export function gated(job: Job): Job {
   return uploadsOf(job).length > 0 ? job : { ...job, inputs: [...job.inputs, GATE_INPUT] };
-}
-
-/** The environment is the one place that survives every way in which A-REX rewrites a description. */
-export function marked({ job, marker }: JobRequest): Job {
-  const others = job.environment.filter(([name]) => name !== MARKER_VARIABLE);
-  return { ...job, environment: [[MARKER_VARIABLE, marker], ...others] };
 }
 
 export function markerIn(description: string): string | undefined {

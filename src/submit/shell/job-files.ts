@@ -1,0 +1,80 @@
+import { once } from "node:events";
+import { posix } from "node:path";
+import type { Readable } from "node:stream";
+import { unlessMissing } from "../../io/files.ts";
+import { shellWord } from "../../io/shell.ts";
+import { hasEnded } from "../../model/status.ts";
+import { partsOfJobPath } from "../paths.ts";
+import type { SessionFile } from "../site.ts";
+import { type Upload, withContent } from "../transfers.ts";
+import { NOT_FOUND_STATUS } from "./host.ts";
+import type { Report } from "./report.ts";
+import { outputOf, type RunnerOptions } from "./runner.ts";
+
+export async function sendFile(runner: RunnerOptions, id: string, upload: Upload, signal?: AbortSignal): Promise<void> {
+  const path = workPath(upload.name);
+  const steps = [
+    `mkdir -p ${shellWord(posix.dirname(path))}`,
+    `cat >${shellWord(path)}`,
+    ...(upload.executable ? [`chmod +x ${shellWord(path)}`] : []),
+  ];
+  await withContent(upload.path, ({ body }) =>
+    outputOf(runner.host, inJobFolder(runner, id, steps.join(" && ")), { input: body, signal }),
+  );
+}
+
+export function workPath(path: string): string {
+  return ["work", ...partsOfJobPath(path)].join("/");
+}
+
+/** `path` is relative to the job's folder. A missing file rejects here, not later in the stream. */
+export async function openFile(
+  runner: RunnerOptions,
+  id: string,
+  path: string,
+  signal?: AbortSignal,
+): Promise<Readable> {
+  const stream = runner.host.run(readCommand(runner, id, path), { signal });
+  await once(stream, "readable");
+  return stream;
+}
+
+/** As at an ARC site, a job that has ended offers only its outputs. Links are left out. */
+export async function listFiles(runner: RunnerOptions, report: Report, signal?: AbortSignal): Promise<SessionFile[]> {
+  const command = inJobFolder(runner, report.id, "find work -type f -printf '%s %P\\0'");
+  const files = (await outputOf(runner.host, command, { signal }))
+    .split("\0")
+    .filter(Boolean)
+    .map((entry) => ({
+      path: partsOfJobPath(entry.slice(entry.indexOf(" ") + 1)).join("/"),
+      sizeBytes: Number.parseInt(entry, 10),
+    }));
+  if (!hasEnded(report.status.state)) return files;
+  const kept = new Set((await outputNames(runner, report, signal)).map((name) => posix.join("/", name, ".")));
+  const isKept = (path: string): boolean => kept.has(path) || (path !== "/" && isKept(posix.dirname(path)));
+  return files.filter(({ path }) => isKept(`/${path}`));
+}
+
+/** An output named `@list` stands for the files that the job names in `list`, one on each line. */
+async function outputNames(runner: RunnerOptions, { id, status, outputs }: Report, signal?: AbortSignal) {
+  const lists = outputs
+    .filter((name) => name.startsWith("@"))
+    .map((name) => unlessMissing(outputOf(runner.host, readCommand(runner, id, workPath(name.slice(1))), { signal })));
+  const listed = (await Promise.all(lists)).flatMap((list = "") => list.match(/^(\\.|[^\s\\])+/gm) ?? []);
+  const streams = [status.stdout, status.stderr].filter((name) => name !== undefined);
+  return [...outputs, ...streams, ...listed.map((name) => name.replace(/\\(.)/g, "$1"))];
+}
+
+function readCommand(runner: RunnerOptions, id: string, path: string): string {
+  const missing = notFound(`job ${id} has no file ${path.replace(/^work\//, "")}`);
+  return inJobFolder(runner, id, `[ -f ${shellWord(path)} ] || ${missing}; cat ${shellWord(path)}`);
+}
+
+function inJobFolder({ folder }: RunnerOptions, id: string, command: string): string {
+  const place = shellWord(posix.join(folder, "jobs", id));
+  return `CDPATH= cd -- ${place} 2>/dev/null || ${notFound(`there is no job ${id}`)}; ${command}`;
+}
+
+function notFound(message: string): string {
+  return `{ printf %s ${shellWord(message)} >&2; exit ${NOT_FOUND_STATUS}; }`;
+}
