@@ -55,7 +55,7 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  side = argc > 1 ? atoi(argv[1]) : 48;
+  side = argc > 1 ? atoi(argv[1]) : 32;
   int sweeps = argc > 2 ? atoi(argv[2]) : 20;
 
   MPI_Dims_create(size, AXES, blocks);

@@ -1,8 +1,9 @@
 import * as v from "valibot";
 import { readTextFile } from "../io/files.ts";
+import { parseJson } from "../io/json.ts";
 import { durationSchema } from "../io/quantities.ts";
 import { validate } from "../io/validate.ts";
-import { BrokerError, messageOf } from "../model/errors.ts";
+import { BrokerError } from "../model/errors.ts";
 import { didYouMean } from "../model/suggest.ts";
 import { CLUSTER_NETWORK, type Host, type Link, SHARED_MEMORY } from "./platform.ts";
 
@@ -60,14 +61,7 @@ export interface PlatformFile {
 }
 
 export async function readPlatformFile(path: string): Promise<PlatformFile> {
-  const source = await readTextFile(path, MAX_FILE_BYTES);
-  let document: unknown;
-  try {
-    document = JSON.parse(source);
-  } catch (cause) {
-    throw new BrokerError("invalid-input", `not valid JSON: ${messageOf(cause)}`, { cause, location: { file: path } });
-  }
-  return checkPlatform(document, path);
+  return checkPlatform(parseJson(await readTextFile(path, MAX_FILE_BYTES), path), path);
 }
 
 export function checkPlatform(document: unknown, file?: string): PlatformFile {

@@ -1,4 +1,4 @@
-import { sumOf } from "../model/collections.ts";
+import { maxOf, sumOf } from "../model/collections.ts";
 import { BrokerError, type Warn } from "../model/errors.ts";
 import { clustered } from "./placement/cluster.ts";
 import { combinations, roundRobinFills, type Search } from "./placement/combinations.ts";
@@ -53,7 +53,7 @@ function candidatesFor(trace: Trace, platform: Platform, options: PredictOptions
   return allocations.flatMap(([allocation, origin]) => {
     const evaluate = (placement: Placement, rankOrder: Candidate["rankOrder"]): Candidate => {
       const { runSeconds, computeSeconds } = replay(trace, placement, { routes, flopsPerSecond });
-      const waitSeconds = Math.max(...allocation.map(({ host }) => host.queueWaitSeconds));
+      const waitSeconds = maxOf(allocation, ({ host }) => host.queueWaitSeconds);
       const times = { waitSeconds, computeSeconds, communicationSeconds: runSeconds - computeSeconds };
       return { trace, allocation, placement, origin, rankOrder, seconds: waitSeconds + runSeconds, ...times };
     };

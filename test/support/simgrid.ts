@@ -3,7 +3,6 @@ import { writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { seatsOf } from "../../src/predict/placement/placement.ts";
 import { routeOf, routesOf, SHARED_MEMORY } from "../../src/predict/platform.ts";
-import { checkPlatform, hostOf } from "../../src/predict/platform-file.ts";
 import { ROOT } from "./files.ts";
 import { run } from "./programs.ts";
 
@@ -45,12 +44,6 @@ export async function traceProgram(program, ranks, args, folder, settings = ["sm
   const tracing = ["-np", `${ranks}`, "-platform", "tracing.xml", "-trace-ti", "-trace-file", name];
   await succeed("smpirun", [...tracing, ...options, program, ...args], folder);
   return join(folder, name);
-}
-
-/** A platform from the JSON of its file, in which every host states its cores. */
-export function platformOf(document) {
-  const file = checkPlatform(document);
-  return { ...file, hosts: file.hosts.map((entry) => hostOf(entry, entry.cores)) };
 }
 
 function describePlatform(platform, seats) {

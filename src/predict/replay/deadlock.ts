@@ -1,6 +1,6 @@
 import { BrokerError } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
-import { ANY_SOURCE, COLLECTIVE_TAG, SENDRECV_TAG, Step } from "../trace/steps.ts";
+import { ANY_SOURCE, COLLECTIVE_TAG, Step, type Trace } from "../trace/steps.ts";
 import type { Process } from "./process.ts";
 
 const MAX_RANKS_NAMED = 4;
@@ -9,7 +9,7 @@ const isStuck = ({ position, steps }: Process): boolean => position < steps.leng
 const peerOf = (process: Process): number => process.steps.peers[process.blockingStep()] ?? ANY_SOURCE;
 
 /** Throws if any rank has not reached its end, naming those that the others wait for. */
-export function checkForDeadlock(processes: readonly Process[]): void {
+export function checkForDeadlock(processes: readonly Process[], { usesSendrecv }: Trace): void {
   const stuck = processes.filter(isStuck);
   const culprits = rootCause(processes, stuck[0]);
   const [first] = culprits;
@@ -17,7 +17,6 @@ export function checkForDeadlock(processes: readonly Process[]): void {
   const named = culprits.slice(0, MAX_RANKS_NAMED).map((process) => describe(process, processes));
   const others = stuck.length - named.length;
   const message = `deadlock: ${named.join("; ")}${others > 0 ? ` (${formatCount(others, "more rank")} stuck)` : ""}`;
-  const usesSendrecv = processes.some(({ steps }) => steps.tags.includes(SENDRECV_TAG));
   throw new BrokerError("invalid-input", message, {
     location: { file: first.steps.file, line: first.steps.lines[first.position] },
     suggestion: usesSendrecv ? "note that SimGrid does not trace an MPI_Sendrecv with MPI_PROC_NULL" : undefined,

@@ -1,3 +1,4 @@
+import { maxOf } from "../../model/collections.ts";
 import { type Placement, seatsOf } from "../placement/placement.ts";
 import type { Routes } from "../platform.ts";
 import type { Trace } from "../trace/steps.ts";
@@ -32,9 +33,9 @@ export function replay(trace: Trace, placement: Placement, options: ReplayOption
     agenda.schedule(0, process);
   });
   agenda.run();
-  checkForDeadlock(world.processes);
+  checkForDeadlock(world.processes, trace);
   return {
-    runSeconds: Math.max(...world.processes.map(({ clock }) => clock)),
-    computeSeconds: Math.max(...world.processes.map(({ computeSeconds }) => computeSeconds)),
+    runSeconds: maxOf(world.processes, ({ clock }) => clock),
+    computeSeconds: maxOf(world.processes, ({ computeSeconds }) => computeSeconds),
   };
 }

@@ -31,7 +31,6 @@ function addTo<Key>(counts: Map<Key, number>, key: Key, amount: number): void {
 
 /** MPI_Sendrecv pairs with its own kind where the counts allow, and otherwise with a message of any tag. */
 export function settleSendrecvTags(ranks: readonly Steps[]): void {
-  if (!ranks.some(({ tags }) => tags.includes(SENDRECV_TAG))) return;
   const pairOf = ({ source, destination }: Transfer): number => (source + 1) * ranks.length + destination;
   const surplus = new Map<number, number>();
   forEachTransfer(ranks, (transfer) => {

@@ -3,7 +3,7 @@ import { recordEvent } from "./actions.ts";
 import { EventLine, type TraceFile } from "./lines.ts";
 import { settleSendrecvTags, settleUnnamedSources } from "./omissions.ts";
 import { Recorder, type Recording } from "./recorder.ts";
-import type { Steps, Trace } from "./steps.ts";
+import { SENDRECV_TAG, type Steps, type Trace } from "./steps.ts";
 
 export const MAX_RANKS = 4096;
 
@@ -35,7 +35,8 @@ export function parseTrace(name: string, files: readonly TraceFile[], warn: Warn
     const location = { file: recorder?.steps.file ?? files[rank]?.path ?? name, line: line || 1 };
     throw new BrokerError("invalid-input", `the trace is truncated: ${problem}`, { location });
   });
-  settleSendrecvTags(ranks);
+  const usesSendrecv = ranks.some(({ tags }) => tags.includes(SENDRECV_TAG));
+  if (usesSendrecv) settleSendrecvTags(ranks);
   settleUnnamedSources(ranks);
   if (recording.firstDerivedType) {
     warn({
@@ -44,7 +45,7 @@ export function parseTrace(name: string, files: readonly TraceFile[], warn: Warn
       location: recording.firstDerivedType,
     });
   }
-  return { name, ranks, events };
+  return { name, ranks, events, usesSendrecv };
 }
 
 /** Collectives cannot be spelt out before this is known. */

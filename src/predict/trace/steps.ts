@@ -78,4 +78,5 @@ export interface Trace {
   readonly ranks: readonly Steps[];
   /** How many lines of the trace were events. */
   readonly events: number;
+  readonly usesSendrecv: boolean;
 }
