@@ -5,6 +5,8 @@ import type { EpochSeconds } from "./time.ts";
 export interface LocalSource {
   readonly kind: "local";
   readonly path: string;
+  /** ARC's URL options, which a description may set on any source. They do not affect an upload. */
+  readonly options?: Readonly<Record<string, string>>;
 }
 
 /** A file that the site transfers by itself. */

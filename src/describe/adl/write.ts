@@ -2,7 +2,7 @@ import { MEGABYTE } from "../../io/quantities.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InputFile, Job, Notification, OutputFile, RemoteFile } from "../../model/job.ts";
 import { branch, leaf, type Markup } from "../markup.ts";
-import { NODE_ACCESS, NOTIFIED_STATES } from "./vocabulary.ts";
+import { NODE_ACCESS, NOTIFIED_STATES, UNSET } from "./vocabulary.ts";
 
 const NAMESPACES = {
   xmlns: "http://www.eu-emi.eu/es/2010/12/adl",
@@ -85,9 +85,6 @@ function resources(job: Job): Markup {
     leaf("WallTime", whole(job.wallSeconds)),
   ];
 }
-
-/** ARC's own value for a number that is not set. */
-const UNSET = -1;
 
 function slots({ cores, coresPerNode, exclusive }: Job): Markup {
   if (exclusive === undefined) return [leaf("NumberOfSlots", cores), leaf("SlotsPerHost", coresPerNode)];

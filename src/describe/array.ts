@@ -1,0 +1,41 @@
+import { readTextFile } from "../io/files.ts";
+import { BrokerError } from "../model/errors.ts";
+import { MAX_FILE_BYTES, MAX_JOBS, type Member } from "./parse.ts";
+import { invalid } from "./source.ts";
+
+export interface ArrayOptions {
+  /** Such as `1-100`, `0-90:10` or `1,5,10-12`. With a table, it picks rows by their number. */
+  readonly range?: string;
+  /** A CSV file whose first row names the variables. */
+  readonly parametersFile?: string;
+}
+
+/** The variables of each member, for `parseJobs`; `undefined` where no array is asked for. Each has an INDEX. */
+export async function arrayMembers({ range, parametersFile }: ArrayOptions): Promise<Member[] | undefined> {
+  const indices = range === undefined ? undefined : parseRange(range);
+  if (parametersFile === undefined) return indices?.map((index) => new Map([["INDEX", String(index)]]));
+  const { parseTable } = await import("./table.ts");
+  const rows = parseTable(await readTextFile(parametersFile, MAX_FILE_BYTES), parametersFile);
+  return (indices ?? rows.map((_, position) => position + 1)).map((index) => {
+    const row = rows[index - 1];
+    if (!row) throw invalid(`${parametersFile} has no row ${index}`, `its rows are 1-${rows.length}`);
+    return new Map([["INDEX", String(index)], ...row]);
+  });
+}
+
+function parseRange(range: string): number[] {
+  const indices = new Set<number>();
+  let visited = 0;
+  for (const part of range.split(",")) {
+    const [, first, last = first, step = "1"] =
+      /^(\d{1,15})(?: ?(?:[-–]|\.\.) ?(\d{1,15})(?::(\d{1,15}))?)?$/.exec(part.trim()) ?? [];
+    if (first === undefined || Number(last) < Number(first) || Number(step) === 0) {
+      throw invalid(`"${part}" is not a range of indices`, "write it like 1-100, 0-90:10 or 1,5,10-12");
+    }
+    for (let index = Number(first); index <= Number(last); index += Number(step)) {
+      if (++visited > MAX_JOBS) throw new BrokerError("limit-exceeded", `an array has more than ${MAX_JOBS} members`);
+      indices.add(index);
+    }
+  }
+  return [...indices];
+}

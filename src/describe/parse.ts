@@ -1,0 +1,87 @@
+import { readTextFile } from "../io/files.ts";
+import { MEGABYTE } from "../io/quantities.ts";
+import { BrokerError, type Warning } from "../model/errors.ts";
+import type { Job } from "../model/job.ts";
+import { type EpochSeconds, systemClock } from "../model/time.ts";
+import { Source } from "./source.ts";
+import { Expander } from "./xrsl/expand.ts";
+import { readJob } from "./xrsl/read.ts";
+import { parseSyntax } from "./xrsl/syntax.ts";
+
+export const MAX_FILE_BYTES = 16 * MEGABYTE;
+export const MAX_JOBS = 100_000;
+
+/** The variables of one member of a job array. */
+export type Member = ReadonlyMap<string, string>;
+
+export interface ParseOptions {
+  /** For messages. */
+  readonly file?: string;
+  /** `server` is the xRSL that a site stores, in which bare times are seconds. */
+  readonly dialect?: "user" | "server";
+  /** Makes the text a template, which gives its jobs once for each member. See `arrayMembers`. */
+  readonly members?: readonly Member[];
+  /** What a deadline given as a duration counts from. */
+  readonly now?: EpochSeconds;
+}
+
+export interface ParsedJobs {
+  readonly jobs: readonly Job[];
+  readonly warnings: readonly Warning[];
+}
+
+export async function readJobFile(file: string, options?: ParseOptions): Promise<ParsedJobs> {
+  return parseJobs(await readTextFile(file, MAX_FILE_BYTES), { file, ...options });
+}
+
+/** Reads xRSL, ADL or JSDL. It touches no file that the jobs name: `prepareJobs` does. */
+export async function parseJobs(text: string, options: ParseOptions = {}): Promise<ParsedJobs> {
+  const location = { file: options.file };
+  if (text.length > MAX_FILE_BYTES) {
+    throw new BrokerError("limit-exceeded", "the job description is larger than 16 MB", { location });
+  }
+  if (!text.trimStart().startsWith("<")) return parseXrsl(text, options);
+  if (options.members) {
+    throw new BrokerError("unsupported", "a job array needs xRSL, since ADL and JSDL have no variables", { location });
+  }
+  const { parseXmlJobs } = await import("./xml.ts");
+  return parseXmlJobs(text, options.file);
+}
+
+function parseXrsl(text: string, { file, dialect, members, now = systemClock() }: ParseOptions): ParsedJobs {
+  const source = new Source(text, file);
+  const request = parseSyntax(source);
+  const expander = new Expander(source);
+  const context = { source, now, isServerDialect: dialect === "server" };
+  const jobs: Job[] = [];
+  for (const member of members ?? [new Map<string, string>()]) {
+    const read = () => expander.jobs(request, member).map((variants) => readJob(variants, context));
+    for (const job of members ? asMember(member, read) : read()) jobs.push(job);
+    if (jobs.length > MAX_JOBS) {
+      throw source.error(0, `there are more than ${MAX_JOBS} jobs`, "submit them in parts", "limit-exceeded");
+    }
+  }
+  if (members && members.length > 1 && expander.used.size === 0) {
+    source.warn(0, "identical-members", () => [
+      "the members of the array are all the same job",
+      "use $(INDEX) or a column's $(NAME)",
+    ]);
+  }
+  return { jobs, warnings: source.warnings };
+}
+
+function asMember(member: Member, read: () => Job[]): Job[] {
+  const parameters = Object.fromEntries(member);
+  const withParameters = (job: Job): Job => ({
+    ...job,
+    parameters: { ...job.parameters, ...parameters },
+    ...(job.alternatives && { alternatives: job.alternatives.map(withParameters) }),
+  });
+  try {
+    return read().map(withParameters);
+  } catch (error) {
+    if (!(error instanceof BrokerError)) throw error;
+    const { code, message, location, suggestion } = error;
+    throw new BrokerError(code, `${message} (in member ${member.get("INDEX")})`, { location, suggestion });
+  }
+}

@@ -1,0 +1,59 @@
+import { BrokerError, type ErrorCode, type SourceLocation, type Warning } from "../model/errors.ts";
+
+const MAX_WARNINGS = 100;
+
+/** The text of a description, which turns offsets into lines and columns and collects the warnings about it. */
+export class Source {
+  readonly text: string;
+  private readonly warningsByOffset = new Map<number, Warning>();
+
+  constructor(
+    text: string,
+    private readonly file?: string,
+  ) {
+    // A script quoted in a file from Windows must reach the shell without carriage returns.
+    this.text = text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  }
+
+  get warnings(): Warning[] {
+    return [...this.warningsByOffset].sort(([a], [b]) => a - b).map(([, warning]) => warning);
+  }
+
+  locate(offset: number): SourceLocation {
+    let line = 1;
+    let lineStart = 0;
+    for (const { index } of this.text.slice(0, offset).matchAll(/[\n\r]/g)) {
+      line++;
+      lineStart = index + 1;
+    }
+    return { file: this.file, line, column: offset - lineStart + 1 };
+  }
+
+  error(offset: number, message: string, suggestion?: string, code: ErrorCode = "invalid-input"): BrokerError {
+    return new BrokerError(code, message, { location: this.locate(offset), suggestion });
+  }
+
+  /** Once per place, however many alternatives or array members pass it. Wording is put off until it is needed. */
+  warn(offset: number, code: string, explain: () => readonly (string | undefined)[]): void {
+    if (this.warningsByOffset.has(offset) || this.warningsByOffset.size >= MAX_WARNINGS) return;
+    const message = explain().filter(Boolean).join("; ");
+    this.warningsByOffset.set(offset, { code, message, location: this.locate(offset) });
+  }
+}
+
+/** Gives a place, and the name of what was being read, to the errors of code that knows neither. */
+export function located<Value>(subject: string, locate: () => SourceLocation, read: () => Value): Value {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof BrokerError) || error.location?.line !== undefined) throw error;
+    throw new BrokerError(error.code, `${subject}: ${error.message}`, {
+      suggestion: error.suggestion,
+      location: locate(),
+    });
+  }
+}
+
+export function invalid(message: string, suggestion?: string): BrokerError {
+  return new BrokerError("invalid-input", message, { suggestion });
+}

@@ -1,0 +1,65 @@
+import { CsvError, parse } from "csv-parse/sync";
+import { BrokerError } from "../model/errors.ts";
+import { MAX_JOBS, type Member } from "./parse.ts";
+
+interface Row {
+  readonly cells: readonly string[];
+  readonly line: number;
+}
+
+const DELIMITERS = ["\t", ";", ","];
+
+/** Excel's way to name the delimiter. */
+const DELIMITER_LINE = /^sep=(.)$/im;
+
+/** Reads a table of parameters as a spreadsheet saves it. Every value stays the text that it is. */
+export function parseTable(text: string, file: string): Member[] {
+  const problem = (line: number | undefined, message: string, suggestion?: string) =>
+    new BrokerError("invalid-input", message, { location: { file, line }, suggestion });
+  const [header, ...rows] = readRows(text.replace(/\r\n?/g, "\n"), file);
+  if (!header || rows.length === 0) throw problem(undefined, "the table needs a row of names and a row of values");
+  if (rows.length > MAX_JOBS) throw new BrokerError("limit-exceeded", `${file} has more than ${MAX_JOBS} rows`);
+
+  const names = header.cells;
+  const seen = new Set<string>();
+  for (const name of names.filter(Boolean)) {
+    if (seen.has(name)) throw problem(header.line, `two columns are named ${name}`);
+    seen.add(name);
+  }
+  const width = names.findLastIndex(Boolean) + 1;
+  return rows.map(({ cells, line }) => {
+    const nameless = cells.findIndex((cell, column) => cell !== "" && !names[column]);
+    if (nameless >= 0) {
+      const advice = `line ${header.line} must name every column, and a value that holds the delimiter needs quotes`;
+      throw problem(line, `column ${nameless + 1} has a value and no name`, advice);
+    }
+    if (cells.length < width) throw problem(line, `this row has ${cells.length} of ${width} values`);
+    if (names.every((name, column) => !name || cells[column] === name))
+      throw problem(line, "this row repeats the names", "remove it");
+    return new Map(names.flatMap((name, column) => (name ? [[name, cells[column] ?? ""] as const] : [])));
+  });
+}
+
+function readRows(text: string, file: string): Row[] {
+  const firstLine = /^.*[^\s,;].*$/m.exec(text.slice(0, 4096))?.[0] ?? "";
+  const declared = DELIMITER_LINE.exec(firstLine)?.[1];
+  const unquoted = firstLine.replace(/"[^"]*"/g, "");
+  const rows: Row[] = [];
+  try {
+    parse(text, {
+      delimiter: declared ?? DELIMITERS.find((delimiter) => unquoted.includes(delimiter)) ?? ",",
+      trim: true,
+      relax_quotes: true,
+      relax_column_count: true,
+      skip_records_with_empty_values: true,
+      on_record: (cells, { lines }) => {
+        rows.push({ cells, line: lines });
+        return undefined;
+      },
+    });
+  } catch (cause) {
+    if (!(cause instanceof CsvError)) throw cause;
+    throw new BrokerError("invalid-input", cause.message, { cause, location: { file } });
+  }
+  return declared ? rows.slice(1) : rows;
+}

@@ -1,0 +1,35 @@
+import { MEGABYTE, parseDuration, parseSize } from "../io/quantities.ts";
+import { invalid } from "./source.ts";
+
+/** ARC keeps its numbers in 32 bits. */
+export const MAX_AMOUNT = 2 ** 31 - 1;
+
+export const MAX_PRIORITY = 100;
+
+function bounded(amount: number, text: string): number {
+  if (amount > MAX_AMOUNT) throw invalid(`"${text}" is too large`);
+  return amount;
+}
+
+/** 1.1 h is 3960.0000000000005 s in floating point, which must not become 3961. */
+const roundedUp = (amount: number): number => Math.ceil(Number(amount.toPrecision(15)));
+
+export function readSeconds(text: string, bareUnitSeconds = 1): number {
+  return bounded(roundedUp(parseDuration(text, bareUnitSeconds)), text);
+}
+
+export function readMegabytes(text: string, bareUnitBytes: number): number {
+  return bounded(roundedUp(parseSize(text, bareUnitBytes) / MEGABYTE), text);
+}
+
+export function readInteger(text: string, minimum = 0): number {
+  if (!/^\+?\d+(\.0)?$/.test(text.trim())) throw invalid(`"${text}" is not a whole number`);
+  if (Number(text) < minimum) throw invalid(`must be at least ${minimum}`);
+  return bounded(Number(text), text);
+}
+
+export function readFlag(text: string): boolean {
+  if (/^(yes|true|on|1)$/i.test(text.trim())) return true;
+  if (/^(no|false|off|0)$/i.test(text.trim())) return false;
+  throw invalid(`"${text}" is neither yes nor no`);
+}

@@ -1,0 +1,156 @@
+import { sumOf } from "../../model/collections.ts";
+import { didYouMean } from "../../model/suggest.ts";
+import { located, type Source } from "../source.ts";
+import { type Field, type FieldValue, rows } from "./field.ts";
+import type { Group, List, Reference, Relation, Request, Text } from "./syntax.ts";
+
+export type Variables = ReadonlyMap<string, string>;
+
+/** The ways to describe one job: the main one first, then its alternatives. */
+export type Variants = readonly (readonly Field[])[];
+
+const MAX_VARIANTS = 256;
+
+/** Variables and alternatives multiply a text; this bounds the characters that come of one file. */
+const MAX_EXPANDED_SIZE = 256 * 1024 ** 2;
+const MAX_VALUE_LENGTH = 5 * 1024 ** 2;
+const SIZE_OF_EMPTY_VALUE = 32;
+
+/** Resolves `+`, `|` and variables. One instance serves all the members of an array, which share its size limit. */
+export class Expander {
+  /** The caller's variables that the text has mentioned. */
+  readonly used = new Set<string>();
+  private size = 0;
+  private given: Variables = new Map();
+  private readonly scopes: Map<string, string>[] = [];
+
+  constructor(private readonly source: Source) {}
+
+  /** `given` take precedence over the file's own variables, which thus serve as defaults. */
+  jobs(request: Request, given: Variables): Variants[] {
+    this.given = given;
+    if ("joiner" in request && request.joiner === "+") return request.members.flatMap((job) => this.jobs(job, given));
+    return [this.variants(request)];
+  }
+
+  private variants(request: Request): Field[][] {
+    if (!("joiner" in request)) return [this.fields(request)];
+    if (request.joiner === "+") {
+      throw this.source.error(request.offset, '"+" stands inside a job', 'use it only outermost, as in "+(&…)(&…)"');
+    }
+    this.scopes.push(new Map());
+    const variants = request.joiner === "|" ? this.anyOf(request) : this.allOf(request);
+    this.scopes.pop();
+    return variants;
+  }
+
+  private anyOf({ members }: Group): Field[][] {
+    const variants: Field[][] = [];
+    for (const member of members) {
+      variants.push(...this.variants(member));
+      this.limitVariants(variants.length, member);
+    }
+    return variants;
+  }
+
+  private allOf({ members }: Group): Field[][] {
+    let variants: Field[][] = [[]];
+    for (const member of members) {
+      const choices = this.variants(member);
+      this.limitVariants(variants.length * choices.length, member);
+      const earlier = variants;
+      // Copying only at a choice keeps a long job without any linear.
+      if (choices.length > 1) variants = choices.flatMap(() => earlier.map((fields) => this.appended([], fields)));
+      for (const [index, fields] of variants.entries()) {
+        this.appended(fields, choices[Math.floor(index / earlier.length)] ?? []);
+      }
+    }
+    return variants;
+  }
+
+  private appended(fields: Field[], more: readonly Field[]): Field[] {
+    for (const field of more) {
+      this.spend(sizeOf(field.values), field.offset);
+      fields.push(field);
+    }
+    return fields;
+  }
+
+  private fields({ name: typedName, operator, values, offset }: Relation): Field[] {
+    const name = typedName.toLowerCase().replaceAll("_", "");
+    if (name !== "rslsubstitution")
+      return [{ name, operator, values: values.map((value) => this.value(value)), offset }];
+    for (const pair of values) {
+      const field = { name, operator, values: [this.value(pair)], offset };
+      const [[variable = "", value = ""] = []] = located(
+        typedName,
+        () => this.source.locate(pair.offset),
+        () => rows(field, "(NAME value)", 2),
+      );
+      this.spend(value.length, offset);
+      this.scopes.at(-1)?.set(variable, value);
+    }
+    return [];
+  }
+
+  private value(value: Text | List): FieldValue {
+    if ("items" in value) return value.items.map((item) => this.value(item));
+    let text = "";
+    for (const part of value.parts) {
+      text += typeof part === "string" ? this.literal(part, value.offset) : this.variable(part);
+      if (text.length > MAX_VALUE_LENGTH) {
+        throw this.source.error(value.offset, "this value is longer than 5 MB", undefined, "limit-exceeded");
+      }
+    }
+    return text;
+  }
+
+  private literal(text: string, offset: number): string {
+    if (!text.includes("$(")) return text;
+    for (const [reference, name = ""] of text.matchAll(/\$\((\w+)\)/g)) {
+      if (!this.given.has(name)) continue;
+      this.source.warn(offset, "quoted-variable", () => [
+        `${reference} is not replaced inside quotes`,
+        `write "before"${reference}"after"`,
+      ]);
+    }
+    return text;
+  }
+
+  private variable({ variable, offset }: Reference): string {
+    if (this.given.has(variable)) this.used.add(variable);
+    const value = this.given.get(variable) ?? this.scopes.findLast((scope) => scope.has(variable))?.get(variable);
+    if (value !== undefined) return value;
+    const hint = () =>
+      didYouMean(
+        variable,
+        [this.given, ...this.scopes].flatMap((scope) => [...scope.keys()]),
+      );
+    // In an array, a mistyped column would spoil every member in the same way.
+    if (this.given.size > 0) {
+      throw this.source.error(
+        offset,
+        `$(${variable}) is not defined`,
+        hint() ?? `there are ${[...this.given.keys()].join(", ")}`,
+      );
+    }
+    this.source.warn(offset, "undefined-variable", () => [`$(${variable}) is not defined, so it is empty`, hint()]);
+    return "";
+  }
+
+  private limitVariants(count: number, { offset }: Request): void {
+    if (count <= MAX_VARIANTS) return;
+    const message = `the job has more than ${MAX_VARIANTS} alternatives`;
+    throw this.source.error(offset, message, "state the choice as one requirements expression", "limit-exceeded");
+  }
+
+  private spend(size: number, offset: number): void {
+    this.size += size;
+    if (this.size <= MAX_EXPANDED_SIZE) return;
+    throw this.source.error(offset, "the jobs expand to more than 256 MB", "submit them in parts", "limit-exceeded");
+  }
+}
+
+function sizeOf(value: FieldValue): number {
+  return SIZE_OF_EMPTY_VALUE + (typeof value === "string" ? value.length : sumOf(value, sizeOf));
+}

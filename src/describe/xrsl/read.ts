@@ -1,0 +1,73 @@
+import { groupBy, withoutUndefined } from "../../model/collections.ts";
+import { createJob, type Job } from "../../model/job.ts";
+import { didYouMean } from "../../model/suggest.ts";
+import { invalid, located } from "../source.ts";
+import { ATTRIBUTES, type Attribute, type ReadContext } from "./attributes.ts";
+import type { Variants } from "./expand.ts";
+import type { Field } from "./field.ts";
+
+/** What to use in place of the names of Globus RSL and of early ARC, which have no effect. */
+const REPLACEMENTS = new Map([
+  ["cluster", "(requirements=\"HOSTNAME = 'name'\") or arcsub -C"],
+  ["maxcputime", "cputime"],
+  ["maxwalltime", "walltime"],
+  ["maxtime", "walltime"],
+  ["maxmemory", "memory"],
+  ["minmemory", "memory"],
+  ["hostcount", "count and countpernode"],
+  ["label", "jobname"],
+  ["filestagein", "inputfiles"],
+  ["filestageout", "outputfiles"],
+]);
+
+export function readJob(variants: Variants, context: ReadContext): Job {
+  const [main = createJob(), ...alternatives] = variants.map((fields) => readVariant(fields, context));
+  return alternatives.length > 0 ? { ...main, alternatives } : main;
+}
+
+function readVariant(fields: readonly Field[], context: ReadContext): Job {
+  const byName = groupBy(fields, ({ name }) => name);
+  for (const [name, [first]] of byName) {
+    if (first && !ATTRIBUTES.has(name) && !context.isServerDialect) warnOfUnknown(first, context);
+  }
+  const job = createJob();
+  for (const [name, attribute] of ATTRIBUTES) {
+    const occurrences = byName.get(name);
+    if (occurrences) Object.assign(job, withoutUndefined(readAttribute(name, attribute, occurrences, job, context)));
+  }
+  return job;
+}
+
+function readAttribute(
+  name: string,
+  attribute: Attribute,
+  fields: readonly Field[],
+  job: Job,
+  context: ReadContext,
+): Partial<Job> {
+  let offset = fields[0]?.offset ?? 0;
+  const each = <Value>(read: (field: Field) => Value): Value[] =>
+    fields.map((field, index) => {
+      offset = field.offset;
+      if (attribute.once && index > 0) throw invalid("is given twice", "remove one of them");
+      const { operators = ["="] } = attribute;
+      if (!operators.includes(field.operator)) {
+        throw invalid(`cannot be compared with ${field.operator}`, `use ${operators.join(" or ")}`);
+      }
+      return read(field);
+    });
+  return located(
+    name,
+    () => context.source.locate(offset),
+    () => attribute.read({ ...context, job, each }),
+  );
+}
+
+function warnOfUnknown({ name, offset }: Field, { source }: ReadContext): void {
+  source.warn(offset, "unknown-attribute", () => [
+    `the attribute ${name} is unknown and has no effect`,
+    REPLACEMENTS.has(name)
+      ? `use ${REPLACEMENTS.get(name)}`
+      : didYouMean(name, [...ATTRIBUTES.keys(), "rsl_substitution"]),
+  ]);
+}
