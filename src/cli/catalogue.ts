@@ -8,4 +8,10 @@ export interface CatalogueEntry {
   load(): Promise<{ readonly default: Command<any> }>;
 }
 
-export const COMMANDS: readonly CatalogueEntry[] = [];
+export const COMMANDS: readonly CatalogueEntry[] = [
+  {
+    usage: "parse <file>",
+    summary: "Check a job file and show how it is read",
+    load: () => import("./commands/parse.ts"),
+  },
+];
