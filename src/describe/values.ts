@@ -1,4 +1,5 @@
-import { MEGABYTE, parseDuration, parseSize } from "../io/quantities.ts";
+import { MEGABYTE, parseDuration, parseInstant, parseSize } from "../io/quantities.ts";
+import { type EpochSeconds, MINUTE } from "../model/time.ts";
 import { invalid } from "./source.ts";
 
 /** ARC keeps its numbers in 32 bits. */
@@ -16,6 +17,11 @@ const roundedUp = (amount: number): number => Math.ceil(Number(amount.toPrecisio
 
 export function readSeconds(text: string, bareUnitSeconds = 1): number {
   return bounded(roundedUp(parseDuration(text, bareUnitSeconds)), text);
+}
+
+/** An instant, or a period from now in which a bare number is minutes. */
+export function readDeadline(text: string, now: EpochSeconds): EpochSeconds {
+  return /^(\d{4}[-/\d]{4}|[a-z]{3})/i.test(text.trim()) ? parseInstant(text) : now + readSeconds(text, MINUTE);
 }
 
 export function readMegabytes(text: string, bareUnitBytes: number): number {

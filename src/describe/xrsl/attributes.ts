@@ -5,7 +5,7 @@ import { parseSoftware, type SoftwareOperator, type SoftwareRequirement } from "
 import { type EpochSeconds, MINUTE } from "../../model/time.ts";
 import { formatUrl, parseUrl, withOptions } from "../locations.ts";
 import { invalid, type Source } from "../source.ts";
-import { MAX_PRIORITY, readFlag, readInteger, readMegabytes, readSeconds } from "../values.ts";
+import { MAX_PRIORITY, readDeadline, readFlag, readInteger, readMegabytes, readSeconds } from "../values.ts";
 import { type Field, list, one, rows } from "./field.ts";
 import { markExecutables, readInput, readOutput } from "./files.ts";
 import { readNotifications } from "./notify.ts";
@@ -253,11 +253,7 @@ const BROKERING: Record<string, Attribute> = {
     compileRank(rank);
     return { rank };
   }),
-  deadline: single((value, reading) => ({
-    deadline: /^(\d{4}[-/\d]{4}|[a-z]{3})/i.test(value.trim())
-      ? parseInstant(value)
-      : reading.now + seconds(value, reading),
-  })),
+  deadline: single((value, { now }) => ({ deadline: readDeadline(value, now) })),
   tasktype: single((taskType) => ({ taskType })),
   parameters: { read: (reading) => ({ parameters: Object.fromEntries(pairs(reading)) }) },
   progressfile: single((progressFile) => ({ progressFile })),
