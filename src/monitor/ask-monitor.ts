@@ -28,8 +28,8 @@ export async function askMonitor(
   if (stale.length > 0) {
     const sites = [...new Set(stale.map(({ site }) => site))].join(", ");
     const age = formatDuration(now() - stale.reduce((newest, { measuredAt }) => Math.max(newest, measuredAt), 0));
-    const limit = `its maxAge is ${formatDuration(maxAgeSeconds)}`;
-    warn({ code: "monitor-stale", message: `dropped figures of monitor ${id} for ${sites}: ${age} old, and ${limit}` });
+    const limit = `past its maxAge of ${formatDuration(maxAgeSeconds)}`;
+    warn({ code: "monitor-stale", message: `dropped figures of monitor ${id} for ${sites}, ${limit} (${age} old)` });
   }
   return outcome.answer.filter(({ measuredAt }) => measuredAt >= oldestUsable);
 }

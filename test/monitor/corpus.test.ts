@@ -127,6 +127,6 @@ describe("recorded monitors", needsShared("corpus/monitors"), () => {
   test("a successful reply with nine-day-old data gives a warning and no figure", async () => {
     const { values, warnings } = await read("nagios-statusjson-servicelist-stale-critical.json", 1544617497);
     assert.deepEqual(values, {});
-    assert.match(warnings.join(), /dropped figures .* for ce: 9 d 23 h old/);
+    assert.match(warnings.join(), /dropped figures .* for ce, .*9 d 23 h old/);
   });
 });

@@ -59,7 +59,7 @@ test("a figure from the future has age zero, and a cached one still grows too ol
   assert.equal((await monitoring.figures())[0].measuredAt, NOW);
   time += 61;
   assert.deepEqual(await monitoring.figures(), []);
-  assert.match(monitoring.warnings[0].message, /monitor ahead for ce: 1 min 1 s old, and its maxAge is 1 min/);
+  assert.match(monitoring.warnings[0].message, /monitor ahead for ce, past its maxAge of 1 min \(1 min 1 s old\)/);
 });
 
 test("dead, silent and faulty monitors are named, and the rest still count", async (t) => {

@@ -26,7 +26,11 @@ const service = (host_name, service_description, ...result) =>
 const OBJECTS = [
   define("command", { command_name: "dummy", command_line: `${CHECK_DUMMY} $ARG1$ "$ARG2$"` }),
   ...["fine", "warned", "critical"].map((host_name) => define("host", { host_name, ...check(0) })),
-  define("contact", { contact_name: "nobody", host_notification_commands: "dummy", service_notification_commands: "dummy" }),
+  define("contact", {
+    contact_name: "nobody",
+    host_notification_commands: "dummy",
+    service_notification_commands: "dummy",
+  }),
   define("host", { host_name: "down", ...check(2) }),
   service("fine", "Load", 0, "calm|load1=1.5 'free space'=20MB"),
   service("fine", "Vague", 3),

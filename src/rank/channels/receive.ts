@@ -6,8 +6,15 @@ import { MAX_BUNDLE_BYTES } from "./bundle.ts";
 import { type VerifiedBundle, verifyBundle } from "./envelope.ts";
 import type { ChannelStore, Subscription } from "./store.ts";
 
-/** Gives `undefined` when the time is up. */
-export async function fetchBundle(url: string, seconds: number, signal?: AbortSignal): Promise<string | undefined> {
+const MAX_WAIT_SECONDS = 3600;
+
+export function checkWait(seconds: number): void {
+  if (seconds > 0 && seconds <= MAX_WAIT_SECONDS) return;
+  throw new BrokerError("invalid-input", "the wait for a bundle must be above 0 and at most an hour");
+}
+
+export async function fetchBundle(url: string, seconds: number, signal?: AbortSignal): Promise<string> {
+  checkWait(seconds);
   const deadline = AbortSignal.timeout(Math.ceil(seconds * 1000));
   try {
     const bytes = await download(url, {
@@ -20,13 +27,9 @@ export async function fetchBundle(url: string, seconds: number, signal?: AbortSi
     return bytes.toString();
   } catch (error) {
     signal?.throwIfAborted();
-    if (deadline.aborted) return undefined;
+    if (deadline.aborted) throw new BrokerError("unreachable", `${url} did not answer in ${seconds} s`);
     throw error;
   }
-}
-
-export function silenceError(url: string, seconds: number): BrokerError {
-  return new BrokerError("unreachable", `${url} did not answer in ${Number(seconds.toFixed(3))} s`);
 }
 
 /** Verifies a fetched bundle, naming its address in any refusal. */

@@ -13,7 +13,7 @@ export interface Subscription {
   readonly deadlineSeconds: number;
   readonly pinnedVersion?: number;
   readonly checkedAt: EpochSeconds;
-  /** The last check ran out of time. */
+  /** The last check failed, and was slow about it. */
   readonly wasSilent?: boolean;
 }
 

@@ -1,10 +1,10 @@
 import { isWebAddress } from "../../io/download.ts";
-import { BrokerError } from "../../model/errors.ts";
+import { BrokerError, type Failure, failureOf, hasCode } from "../../model/errors.ts";
 import { didYouMean } from "../../model/suggest.ts";
 import type { Clock } from "../../model/time.ts";
 import { BUNDLE_FILE, type Bundle } from "./bundle.ts";
 import { parsePayload } from "./envelope.ts";
-import { acceptBundle, fetchBundle, silenceError, verifyFetched } from "./receive.ts";
+import { acceptBundle, checkWait, fetchBundle, verifyFetched } from "./receive.ts";
 import { type ChannelStore, hasChannelStore, type Subscription, withChannelStore } from "./store.ts";
 
 export interface Channel extends Subscription {
@@ -30,8 +30,8 @@ export async function subscribe(
   { home, now, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, signal }: FetchOptions,
 ): Promise<Channel> {
   const url = bundleAddress(address);
+  if (deadlineSeconds !== undefined) checkWait(deadlineSeconds);
   const text = await fetchBundle(url, timeoutSeconds, signal);
-  if (text === undefined) throw silenceError(url, timeoutSeconds);
   const verified = verifyFetched(text, { url, key });
   const { vo } = verified.bundle;
   return withChannelStore(home, (store) =>
@@ -71,14 +71,10 @@ function isFollowedBy(subscription: Subscription, text: string): boolean {
 export function updateChannel(vo: string, options: FetchOptions): Promise<Channel> {
   const { home, now, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, signal } = options;
   return withSubscription(home, vo, async (store, { url }) => {
-    const before = store.versions(vo)[0];
-    const note = (wasSilent: boolean): void =>
-      store.transaction(() => store.save({ ...subscriptionIn(store, vo), checkedAt: now(), wasSilent }));
-    let wasSilent = false;
+    const [newestBefore] = store.versions(vo);
+    const startMs = performance.now();
     try {
       const text = await fetchBundle(url, timeoutSeconds, signal);
-      wasSilent = text === undefined;
-      if (text === undefined) throw silenceError(url, timeoutSeconds);
       store.transaction(() => {
         const subscription = subscriptionIn(store, vo);
         acceptBundle(store, subscription, verifyFetched(text, subscription), now());
@@ -86,12 +82,28 @@ export function updateChannel(vo: string, options: FetchOptions): Promise<Channe
     } catch (error) {
       signal?.throwIfAborted();
       // Another process has taken a newer bundle since we asked, so ours was overtaken, not replayed.
-      if (store.versions(vo)[0] !== before) return channelIn(store, vo);
-      note(wasSilent);
+      if (store.versions(vo)[0] !== newestBefore) return channelIn(store, vo);
+      const wasSilent = hasCode(error, "unreachable") && performance.now() - startMs >= (timeoutSeconds * 1000) / 2;
+      store.transaction(() => store.save({ ...subscriptionIn(store, vo), checkedAt: now(), wasSilent }));
       throw error;
     }
     return channelIn(store, vo);
   });
+}
+
+/** Updates one channel, or without a name all of them. One that fails does not stop the others. */
+export async function updateChannels(
+  vo: string | undefined,
+  options: FetchOptions,
+): Promise<{ channels: Channel[]; failures: (Failure & { vo: string })[] }> {
+  const wanted = vo === undefined ? await listChannels(options.home) : [await readChannel(options.home, vo)];
+  const results = await Promise.all(
+    wanted.map(({ vo }) => updateChannel(vo, options).catch((error) => ({ vo, ...failureOf(error) }))),
+  );
+  return {
+    channels: results.filter((result) => "bundle" in result),
+    failures: results.filter((result) => "code" in result),
+  };
 }
 
 export function unsubscribe(home: string, vo: string): Promise<void> {

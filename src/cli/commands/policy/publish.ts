@@ -1,0 +1,26 @@
+import { systemClock } from "../../../model/time.ts";
+import { publishChannel } from "../../../rank/channels/publish.ts";
+import { tryChannel } from "../../../schedule/channel-trial.ts";
+import { defineCommand } from "../../command.ts";
+import { print, printJson } from "../../output.ts";
+import { bundleDocument, bundleLines } from "./channel-report.ts";
+
+export default defineCommand({
+  options: (parser) =>
+    parser
+      .positional("folder", { type: "string", demandOption: true, describe: "Holds channel.toml and the scripts" })
+      .options({
+        key: { type: "string", demandOption: true, requiresArg: true, describe: "The file from policy keygen" },
+        out: { type: "string", demandOption: true, requiresArg: true, describe: "The folder that the web serves" },
+        number: { type: "number", requiresArg: true, describe: "The version, if not one more than that in --out" },
+      })
+      .example("$0 policy publish channel --key vo.key --out /var/www/policies", "Write bundle.json there"),
+
+  async run({ folder, key, out, number, json }) {
+    const options = { keyFile: key, out, version: number, now: systemClock, checkScripts: tryChannel };
+    const { bundle, file, publicKey } = await publishChannel(folder, options);
+    if (json) printJson({ ...bundleDocument(bundle), file, key: publicKey });
+    else print(`Published version ${bundle.version} of ${bundle.vo} as ${file}`, ...bundleLines(bundle));
+    return 0;
+  },
+});
