@@ -107,12 +107,10 @@ test("past its expiry, the last good bundle serves with a warning", async (t) =>
 
 test("an update that is overtaken does not undo the newer one", async (t) => {
   const member = await subscribedMember(t);
-  let heldReply;
-  member.served = (reply) => {
-    heldReply = reply;
-  };
+  const held = [];
+  member.served = (reply) => held.push(reply);
   const slow = member.policy();
-  await eventually(() => heldReply, { everyMs: 5 });
+  const heldReply = await eventually(() => held[0], { everyMs: 5 });
   member.serve(3);
   await member.update();
   heldReply.end(sealBundle(bundleOf(2), member.key));
