@@ -1,4 +1,5 @@
 import { Readable } from "node:stream";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ConnectionOptions } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
@@ -57,6 +58,8 @@ export function createHttpClient(options: HttpOptions = {}): HttpClient {
     async request(url, request = {}) {
       agent ??= createAgent(options);
       const timeoutSeconds = request.timeoutSeconds ?? options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
+      // undici frees a connection one turn after its reply, and until then would pay for another handshake.
+      await nextTurn();
       return send(await agent, new URL(url), { ...request, timeoutSeconds });
     },
     async close() {
