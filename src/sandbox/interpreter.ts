@@ -9,6 +9,12 @@ import {
 import { packagePath } from "../io/package.ts";
 import type { Fault, WorkerSetup } from "./protocol.ts";
 
+/** TypeScript declares this only among the browser's types. */
+declare const WebAssembly: {
+  Memory: new (pages: { initial: number; maximum: number }) => object;
+  Module: new (code: Uint8Array) => object;
+};
+
 const PAGES_PER_MB = 16;
 /** What the WebAssembly module was built to start with. */
 const INITIAL_MEMORY_MB = 16;

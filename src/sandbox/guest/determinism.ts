@@ -1,15 +1,11 @@
-/** Replaces `Math.random` with the mulberry32 generator, and returns the function that seeds it. */
+import { seededRandom } from "../../model/random.ts";
+
+/** Makes `Math.random` repeatable, and returns the function that seeds it. */
 export function replaceRandom(): (seed: number) => void {
-  const { imul } = Math;
-  let state = 0;
-  Math.random = () => {
-    state = (state + 0x6d2b79f5) | 0;
-    let bits = imul(state ^ (state >>> 15), state | 1);
-    bits ^= bits + imul(bits ^ (bits >>> 7), bits | 61);
-    return ((bits ^ (bits >>> 14)) >>> 0) / 2 ** 32;
-  };
+  let random = seededRandom(0);
+  Math.random = () => random();
   return (seed) => {
-    state = seed | 0;
+    random = seededRandom(seed);
   };
 }
 
