@@ -137,12 +137,16 @@ export function createRoutes(site, options, batch) {
     if (!version) return ok(xml({ versions: { version: versions } }));
     if (!versions.includes(version)) return fault(404, "Version Not Supported");
     if (resource === "info") return ok(infoDocument(options, site.endpoint, published.load, published.at));
+    return userResource({ ...request, version }, resource, path);
+  }
+
+  function userResource(request, resource, path) {
     if (!request.owner || options.admit?.(request.owner) === false) {
       return options.version === 6
         ? fault(500, "User can't be assigned configuration")
         : fault(403, "Operation is not allowed");
     }
-    if (resource === "delegations") return delegations({ ...request, version }, path[0]);
+    if (resource === "delegations") return delegations(request, path[0]);
     if (resource !== "jobs") return NOT_FOUND;
     return path.length > 0 ? jobResource(request, path) : jobList(request);
   }
