@@ -1,8 +1,9 @@
 import * as v from "valibot";
+import { durationSchema, MEGABYTE, sizeSchema } from "../io/quantities.ts";
 import { DAY, HOUR, MINUTE } from "../model/time.ts";
 
-const seconds = v.pipe(v.number(), v.minValue(0));
-const bytes = v.pipe(v.number(), v.minValue(0));
+/** Longer ones would overflow a timer. */
+const period = v.pipe(durationSchema, v.gtValue(0), v.maxValue(DAY));
 const count = (least: number) => v.pipe(v.number(), v.integer(), v.minValue(least));
 const megabitsPerSecond = v.pipe(v.number(), v.gtValue(0));
 
@@ -10,18 +11,17 @@ const tracking = v.strictObject({
   /** A path or a `postgres://` URL. */
   store: v.optional(v.string()),
   spool: v.optional(v.string()),
-  snapshotLimit: v.optional(bytes, 16 * 1024 ** 2),
-  interval: v.optional(seconds, 30),
-  waitInterval: v.optional(seconds, 2),
-  lease: v.optional(seconds, MINUTE),
-  cronInterval: v.optional(seconds, 15 * MINUTE),
+  snapshotLimit: v.optional(sizeSchema, 16 * MEGABYTE),
+  interval: v.optional(period, 30),
+  waitInterval: v.optional(period, 2),
+  lease: v.optional(period, MINUTE),
   maxMoves: v.optional(count(0), 3),
   maxRetries: v.optional(count(0), 2),
-  retryPause: v.optional(seconds, 30),
-  doubtfulAfter: v.optional(seconds, 30 * MINUTE),
-  stuckAfter: v.optional(seconds, HOUR),
-  giveUpAfter: v.optional(seconds, DAY),
-  proxyWarning: v.optional(seconds, 2 * HOUR),
+  retryPause: v.optional(durationSchema, 30),
+  doubtfulAfter: v.optional(durationSchema, 30 * MINUTE),
+  stuckAfter: v.optional(durationSchema, HOUR),
+  giveUpAfter: v.optional(durationSchema, DAY),
+  proxyWarning: v.optional(durationSchema, 2 * HOUR),
   transfersPerSite: v.optional(count(1), 8),
 });
 

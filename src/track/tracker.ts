@@ -33,13 +33,13 @@ export interface TrackerContext {
     targets: readonly Target[],
     caller: Caller,
   ) => Promise<readonly (Readonly<Record<string, number>> | undefined)[]>;
-  /** Told how long each batch of uploads took. */
-  readonly recordTransfer?: (site: string, bytes: number, seconds: number) => void | Promise<void>;
 }
 
 export interface Caller {
   readonly owner: string;
   readonly grid: Grid;
+  /** Asked on every round of a `wait`, which may outlast the credential that it began with. */
+  readonly currentGrid?: () => Promise<Grid>;
   readonly signal?: AbortSignal;
 }
 
@@ -61,6 +61,8 @@ export interface Submission extends Brokering {
 
 /** What is left out stays as it was when the task was submitted. */
 export interface Resubmission extends Partial<Brokering> {
+  /** For adopted tasks, which have no brokering of their own. */
+  readonly fallback?: Brokering;
   readonly where?: "same-site" | "other-site";
   /** Leaves the old job's files at its site. */
   readonly keep?: boolean;

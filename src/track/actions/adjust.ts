@@ -1,0 +1,65 @@
+import type { Change } from "../records/ledger.ts";
+import { livePresencesOf, presenceOf, presencesOf } from "../records/presence.ts";
+import { lastAttempt, type TaskRecord, whileLive, withLastAttempt } from "../records/record.ts";
+import type { Session } from "../session.ts";
+import { actOnJobs } from "../sites.ts";
+import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+
+/** The attempt is reopened first, so that nothing sends the task elsewhere while its site may be running it again. */
+export async function resume(session: Session, records: readonly TaskRecord[]): Promise<TaskFailures> {
+  const isResumable = (record: TaskRecord): boolean => record.state === "failed" && presenceOf(record) !== undefined;
+  const { fit, conflicts } = sift(
+    records,
+    (record) => !isResumable(record) && "only a job that failed at its site can be resumed",
+  );
+  const reopening = { endedAt: undefined, endReason: undefined, result: undefined, status: undefined };
+  const reopen = (record: TaskRecord): TaskRecord | undefined =>
+    isResumable(record)
+      ? {
+          ...withLastAttempt(record, {
+            ...reopening,
+            startedAt: undefined,
+            seenRunning: undefined,
+            resumedAt: session.now(),
+          }),
+          state: "queued",
+          reason: undefined,
+        }
+      : undefined;
+  const reopened = livePresencesOf(await session.ledger.change(fit.map((record) => [record, reopen])));
+  const failures = failuresByTask(reopened, await actOnJobs(session, "resume", reopened));
+
+  const before = new Map(fit.map((record) => [record.id, record]));
+  const refused = reopened.filter(
+    ({ record }) => (failures.get(record.id)?.code ?? "outcome-unknown") !== "outcome-unknown",
+  );
+  await session.ledger.change(
+    refused.map(({ record, attempt }): Change => {
+      const { reason, ...earlier } = before.get(record.id) ?? record;
+      // Without its result, the failure is not counted in the history a second time.
+      const fields = { ...lastAttempt(earlier), result: undefined, resumedAt: undefined };
+      return [
+        record,
+        whileLive(attempt, (current) => ({ ...withLastAttempt(current, fields), state: "failed", reason })),
+      ];
+    }),
+  );
+  return new Map([...conflicts, ...failures]);
+}
+
+export async function renew(session: Session, records: readonly TaskRecord[]): Promise<TaskFailures> {
+  const { fit, conflicts } = sift(records, (record) => !presenceOf(record) && "it has no job at a site");
+  const presences = presencesOf(fit);
+  return new Map([...conflicts, ...failuresByTask(presences, await actOnJobs(session, "renew", presences))]);
+}
+
+export async function pin(session: Session, records: readonly TaskRecord[], pinned: boolean): Promise<TaskFailures> {
+  const { fit, conflicts } = sift(
+    records,
+    ({ brokering }) => !pinned && !brokering && "another client submitted it, so it cannot be moved",
+  );
+  await session.ledger.change(
+    fit.map((record) => [record, (current) => ({ ...current, job: { ...current.job, pinned } })]),
+  );
+  return conflicts;
+}

@@ -1,0 +1,49 @@
+import { isFinal } from "../../model/task.ts";
+import { childrenOf, handOver } from "../inputs/handover.ts";
+import { sweepSpool } from "../inputs/spool.ts";
+import { decodeRecord } from "../records/codec.ts";
+import { liveAttempt, type TaskRecord } from "../records/record.ts";
+import { updatedBy } from "../records/refs.ts";
+import type { Session } from "../session.ts";
+import { actOnJobs } from "../sites.ts";
+import { removeLeftovers } from "../watch/leftovers.ts";
+import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+
+export async function clean(session: Session, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
+  await handOver(session, await childrenOf(session, records));
+  const needed = new Set((await childrenOf(session, records)).flatMap(({ awaits = [] }) => awaits));
+  const { fit, conflicts } = sift(records, (record) => {
+    if (!isFinal(record.state) && !(force && isSilent(record))) return `it is still ${record.state}`;
+    return needed.has(record.id) && !force && "jobs that depend on it have yet to receive its outputs";
+  });
+  const tidied = updatedBy(fit, await removeLeftovers(session, fit));
+  const jobs = tidied.flatMap((record) =>
+    record.attempts.flatMap((attempt) =>
+      attempt.uri && !attempt.discarded ? { record, attempt, uri: attempt.uri } : [],
+    ),
+  );
+  const siteFailures = await actOnJobs(session, "clean", jobs);
+  // The site of an earlier, failed attempt may be gone for good, and removes old jobs by itself.
+  const essential = jobs.filter(
+    ({ record, attempt, uri }) =>
+      !force && attempt === record.attempts.at(-1) && siteFailures.get(uri)?.code !== "not-found",
+  );
+  const failures = failuresByTask(essential, siteFailures);
+  const gone = tidied.filter(({ id }) => !failures.has(id));
+  const removed = await session.ledger.remove(gone);
+  const overtaken = sift(gone, ({ id }) => !removed.has(id) && "another command changed it meanwhile").conflicts;
+  await sweepSpool(session);
+  return new Map([...conflicts, ...failures, ...overtaken]);
+}
+
+function isSilent(record: TaskRecord): boolean {
+  const attempt = liveAttempt(record);
+  return attempt !== undefined && (attempt.silentSince !== undefined || !attempt.status) && !record.claim;
+}
+
+/** Removes the unreadable records among these refs, and gives the other refs. */
+export async function removeDamaged({ store, owner }: Session, refs: readonly string[]): Promise<string[]> {
+  const damaged = (await store.find({ owner, ids: refs })).filter((row) => typeof decodeRecord(row) === "string");
+  const removed = new Set(damaged.length > 0 ? await store.remove(damaged) : []);
+  return refs.filter((ref) => !removed.has(ref));
+}

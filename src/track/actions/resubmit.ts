@@ -1,0 +1,78 @@
+import { withoutUndefined } from "../../model/collections.ts";
+import { isFinal } from "../../model/task.ts";
+import { childrenOf, handOver } from "../inputs/handover.ts";
+import { inputProblemsOf } from "../inputs/inputs.ts";
+import { followUp } from "../place/deliver.ts";
+import { livePresencesOf } from "../records/presence.ts";
+import { lastAttempt, liveAttempt, type TaskRecord } from "../records/record.ts";
+import { reload } from "../records/refs.ts";
+import type { Session } from "../session.ts";
+import type { Resubmission } from "../tracker.ts";
+import { removeLeftovers } from "../watch/leftovers.ts";
+import { discarding, killStopping, stopping } from "../watch/stop.ts";
+import { withFullDescriptions } from "./adopt.ts";
+import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+
+const REASON = "resubmitted by its owner";
+
+export async function resubmit(
+  session: Session,
+  named: readonly TaskRecord[],
+  options: Resubmission,
+): Promise<TaskFailures> {
+  await handOver(
+    session,
+    await childrenOf(
+      session,
+      named.filter(({ state }) => state === "finished"),
+    ),
+  );
+  const records = await withFullDescriptions(session, named, options);
+  const problems = await inputProblemsOf(session, records);
+  const { fit, conflicts } = sift(records, (record) => problems.get(record.id)?.message ?? objectionTo(record));
+  const changed = await session.ledger.change(
+    fit.map((seen) => [
+      seen,
+      (record) =>
+        lastAttempt(record)?.marker === lastAttempt(seen)?.marker ? again(session, record, options) : undefined,
+    ]),
+  );
+  const killFailures = failuresByTask(livePresencesOf(changed), await killStopping(session, changed));
+  await followUp(session, changed);
+  const current = await reload(session, fit);
+  await removeLeftovers(session, current);
+  const unsent = sift(current, ({ stop, state, reason }) => {
+    if (stop) return "its site has yet to confirm the kill; the next command or the agent will send it on";
+    return state === "failed" && reason;
+  });
+  return new Map([...conflicts, ...unsent.conflicts, ...killFailures]);
+}
+
+function objectionTo(record: TaskRecord): string | undefined {
+  if (!record.brokering) return "another client submitted it, and its description or local inputs are not to be had";
+  if (record.state === "waiting") return "it is waiting for other jobs";
+  return liveAttempt(record)?.phase === "creating" ? "it is being submitted" : undefined;
+}
+
+function again(session: Session, record: TaskRecord, { where, keep, ...given }: Resubmission): TaskRecord | undefined {
+  if (objectionTo(record) || !record.brokering) return undefined;
+  const attempt = lastAttempt(record);
+  const renewed: TaskRecord = {
+    ...record,
+    brokering: { ...record.brokering, ...withoutUndefined({ selection: given.selection, policy: given.policy }) },
+    excluded: attempt && where === "other-site" ? { [attempt.site]: "the job is to go to another site" } : undefined,
+    onlySite: where === "same-site" ? attempt?.site : undefined,
+    candidates: undefined,
+    destination: undefined,
+    strandedSince: undefined,
+    retryAt: undefined,
+    moves: undefined,
+    retries: undefined,
+    fetchedTo: undefined,
+    reason: REASON,
+  };
+  if (liveAttempt(record)) return stopping(session, "resubmit", REASON, keep)(renewed);
+  if (isFinal(record.state) && record.awaits) return { ...renewed, state: "waiting", reason: undefined };
+  const free = attempt && !attempt.discarded ? discarding(session, renewed, attempt, keep) : renewed;
+  return { ...free, state: "submitting", claim: session.claim() };
+}

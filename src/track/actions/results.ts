@@ -1,0 +1,29 @@
+import type { Failure } from "../../model/errors.ts";
+import type { Failures } from "../../submit/site.ts";
+import type { Presence } from "../records/presence.ts";
+import type { TaskRecord } from "../records/record.ts";
+
+/** Why an action failed, by task ID. */
+export type TaskFailures = ReadonlyMap<string, Failure>;
+
+export function failuresByTask(jobs: readonly Pick<Presence, "record" | "uri">[], failures: Failures): TaskFailures {
+  return new Map(
+    jobs.flatMap(({ record, uri }) => {
+      const failure = failures.get(uri);
+      return failure ? [[record.id, failure] as const] : [];
+    }),
+  );
+}
+
+/** Parts the tasks to which an action applies from those against which `objectionTo` has something. */
+export function sift(
+  records: readonly TaskRecord[],
+  objectionTo: (record: TaskRecord) => string | false | undefined,
+): { fit: TaskRecord[]; conflicts: TaskFailures } {
+  const conflicts = new Map<string, Failure>();
+  for (const record of records) {
+    const message = objectionTo(record);
+    if (message) conflicts.set(record.id, { code: "conflict", message });
+  }
+  return { fit: records.filter(({ id }) => !conflicts.has(id)), conflicts };
+}

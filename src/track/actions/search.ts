@@ -1,0 +1,36 @@
+import { isFinal } from "../../model/task.ts";
+import { isOwnerWatched } from "../place/assign.ts";
+import { followUp } from "../place/deliver.ts";
+import { needsPlace, type TaskRecord } from "../records/record.ts";
+import { findByRefs, reload, updatedBy } from "../records/refs.ts";
+import type { Session } from "../session.ts";
+import type { TaskSearch } from "../tracker.ts";
+import { poll } from "../watch/poll.ts";
+import { recover } from "../watch/recover.ts";
+
+export async function search(session: Session, query: TaskSearch): Promise<TaskRecord[]> {
+  const { states, refresh } = query;
+  if (!refresh) return select(session, query);
+  await recover(session);
+  // A task that has not ended may turn out to be in any state.
+  const unsure = states && ([...states, "queued", "running", "doubtful"] as const);
+  const records = await refreshed(session, await select(session, { ...query, states: unsure }));
+  return records.filter(({ state }) => states?.includes(state) ?? true);
+}
+
+async function select(session: Session, { refs, states, limit, before }: TaskSearch): Promise<TaskRecord[]> {
+  if (!refs) return session.ledger.find({ owner: session.owner, states, limit, before });
+  const named = (await findByRefs(session, refs)).filter(({ state }) => states?.includes(state) ?? true);
+  if (limit === undefined && before === undefined) return named;
+  const older = named.filter(({ id }) => before === undefined || id < before);
+  return older.sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, limit);
+}
+
+/** Asks the sites. A job that its site gave up on before its upload came is sent again, as it never ran. */
+export async function refreshed(session: Session, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const mayRetry = records.some(({ state }) => !isFinal(state)) && (await isOwnerWatched(session));
+  const polled = await poll(session, records, mayRetry);
+  const unplaced = polled.filter((record) => needsPlace(record) && record.claim);
+  await followUp(session, unplaced);
+  return updatedBy(polled, await reload(session, unplaced));
+}

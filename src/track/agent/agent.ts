@@ -1,0 +1,111 @@
+import { join } from "node:path";
+import { failureOf } from "../../model/errors.ts";
+import { HOUR } from "../../model/time.ts";
+import { download } from "../actions/files.ts";
+import type { Grid } from "../grid.ts";
+import { sweepSpool } from "../inputs/spool.ts";
+import { mapInParallel, pause } from "../parallel.ts";
+import { label } from "../records/labels.ts";
+import type { Change } from "../records/ledger.ts";
+import type { Claim, TaskRecord } from "../records/record.ts";
+import { type Services, type Session, withSession } from "../session.ts";
+import type { AgentRun } from "../tracker.ts";
+import { enrol, sweepLeases, takeTurn } from "./roster.ts";
+import { runRound } from "./round.ts";
+
+const OWNERS_AT_ONCE = 4;
+const FETCHES_PER_ROUND = 500;
+const FETCHES_AT_ONCE = 4;
+
+/** What an agent remembers from round to round. */
+interface Memory {
+  readonly claim: () => Claim;
+  readonly warned: Set<string>;
+  enrolledFor?: string;
+}
+
+export async function runAgent(services: Services, run: AgentRun): Promise<void> {
+  await services.leases.during(async (claim) => {
+    const memory: Memory = { claim, warned: new Set() };
+    try {
+      await (run.once ? serveOwners(services, run, memory) : serveUntilAborted(services, run, memory));
+    } catch (error) {
+      if (!run.signal?.aborted) throw error;
+    } finally {
+      if (!run.once) await enrol(services, claim(), []);
+    }
+  });
+}
+
+async function serveUntilAborted(services: Services, run: AgentRun, memory: Memory): Promise<never> {
+  const { intervalSeconds = services.settings.tracking.interval, signal } = run;
+  // The first round throws, as a store that cannot be opened is a mistake in the settings.
+  await serveOwners(services, run, memory);
+  for (let quietUntil = services.now() + HOUR; ; ) {
+    await pause(intervalSeconds, signal);
+    if (services.now() > quietUntil) {
+      memory.warned.clear();
+      quietUntil = services.now() + HOUR;
+    }
+    await serveOwners(services, run, memory).catch((error) => warnOfFailure(services, memory, undefined, error));
+  }
+}
+
+async function serveOwners(services: Services, run: AgentRun, memory: Memory): Promise<void> {
+  const grids = await gridsOfOwners(services, memory);
+  const owners = [...grids.keys()];
+  // One round by hand promises nothing. One from cron says how often it comes, and may miss a turn.
+  const backBy = run.once && run.intervalSeconds ? services.now() + 2 * run.intervalSeconds : undefined;
+  if (backBy || (!run.once && memory.enrolledFor !== JSON.stringify(owners))) {
+    await enrol(services, memory.claim(), owners, backBy);
+    memory.enrolledFor = JSON.stringify(owners);
+  }
+  const serve = async ([owner, grid]: [string, Grid]): Promise<void> => {
+    const caller = { owner, grid, signal: run.signal };
+    await withSession(services, caller, { role: "watcher", warned: memory.warned }, (session) =>
+      takeTurn(services, owner, session.claim(), async () => {
+        await runRound(session);
+        if (run.outputDirectory !== undefined) await fetchOutputs(session, run.outputDirectory);
+        await sweepSpool(session);
+      }),
+    ).catch((error) => warnOfFailure(services, memory, owner, error));
+  };
+  await mapInParallel(grids, serve, OWNERS_AT_ONCE);
+  await sweepLeases(services);
+}
+
+async function gridsOfOwners(services: Services, memory: Memory): Promise<Map<string, Grid>> {
+  const owners = new Set([...((await services.agentOwners?.()) ?? []), ...(await services.store.owners())]);
+  const grids = new Map<string, Grid>();
+  for (const owner of [...owners].sort()) {
+    const grid = await services.gridOf(owner).catch((error) => warnOfFailure(services, memory, owner, error));
+    if (grid) grids.set(owner, grid);
+  }
+  return grids;
+}
+
+/** One owner's trouble, or one outage of the store, does not end the agent. Bugs and cancellation do. */
+function warnOfFailure({ emit }: Services, { warned }: Memory, owner: string | undefined, error: unknown): void {
+  const { message } = failureOf(error);
+  const key = JSON.stringify([owner, message]);
+  if (!warned.has(key)) emit({ type: "warning", owner, warning: { code: "round-failed", message } });
+  warned.add(key);
+}
+
+/** Into a folder named after each task's ID. The jobs stay at their sites, so that `arcget` still works. */
+async function fetchOutputs(session: Session, directory: string): Promise<void> {
+  const { ledger, owner } = session;
+  const fetch = async (record: TaskRecord): Promise<Change[]> => {
+    const fetchedTo = join(directory, record.id);
+    try {
+      await download(session, record, fetchedTo);
+    } catch (error) {
+      const { code, message } = failureOf(error);
+      session.warn("fetch-failed", `cannot fetch outputs: ${message}`);
+      if (code !== "not-found") return [];
+    }
+    return [[record, (current) => (current.version === record.version ? { ...current, fetchedTo } : undefined)]];
+  };
+  const finished = await ledger.find({ owner, labels: [label("unfetched", owner)], limit: FETCHES_PER_ROUND });
+  await ledger.change((await mapInParallel(finished, fetch, FETCHES_AT_ONCE)).flat());
+}

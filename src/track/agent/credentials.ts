@@ -1,0 +1,44 @@
+import { MINUTE } from "../../model/time.ts";
+import type { Change } from "../records/ledger.ts";
+import { livePresencesOf, type Presence } from "../records/presence.ts";
+import { jobOf, type TaskRecord, whileLive, withLastAttempt } from "../records/record.ts";
+import type { Session } from "../session.ts";
+import { actOnJobs } from "../sites.ts";
+
+/** With less left than this, a job could be killed for a move and then not be sent, or fail in staging. */
+const LEAST_LIFE_SECONDS = 10 * MINUTE;
+
+/** Warns of a credential that is about to expire, and says whether it still has long enough to send jobs with. */
+export function announceExpiry({ grid, now, settings, warn }: Session): boolean {
+  const { expiresAt = Number.POSITIVE_INFINITY } = grid.identity ?? {};
+  const secondsLeft = expiresAt - now();
+  const hasTime = secondsLeft >= Math.min(LEAST_LIFE_SECONDS, settings.tracking.proxyWarning);
+  if (secondsLeft >= settings.tracking.proxyWarning) return hasTime;
+  const when = `${secondsLeft > 0 ? "expires" : "expired"} at ${new Date(expiresAt * 1000).toISOString()}`;
+  const effect = hasTime ? "renew it soon" : "no job is sent or moved until you renew it";
+  warn("credential-expiring", `your credential ${when}; ${effect}`);
+  return hasTime;
+}
+
+/** Passes a credential that outlives the delegated one on to the sites, once per delegation. */
+export async function renewDelegations(session: Session, records: readonly TaskRecord[]): Promise<void> {
+  const expiresAt = session.grid.identity?.expiresAt;
+  if (expiresAt === undefined || expiresAt <= session.now()) return;
+  const isStale = ({ attempt }: Presence): boolean => (attempt.delegatedUntil ?? 0) < expiresAt;
+  const stale = livePresencesOf(records).filter((presence) => hasDelegation(presence) && isStale(presence));
+  const failures = await actOnJobs(session, "renew", stale);
+  for (const { message } of failures.values()) session.warn("renewal-failed", `cannot renew a delegation: ${message}`);
+  const note = ({ record, attempt }: Presence): Change => [
+    record,
+    whileLive(attempt, (current) => withLastAttempt(current, { delegatedUntil: expiresAt })),
+  ];
+  await session.ledger.change(stale.filter(({ uri }) => !failures.has(uri)).map(note));
+}
+
+/** A job that was found by its marker comes without the ID of its delegation. */
+function hasDelegation({ record, attempt }: Presence): boolean {
+  const { inputs, outputs } = jobOf(record, attempt);
+  const isStaged =
+    inputs.some(({ source }) => source.kind === "remote") || outputs.some(({ destination }) => destination);
+  return attempt.delegationId !== undefined || isStaged;
+}

@@ -1,0 +1,38 @@
+import { isFinal } from "../../model/task.ts";
+import { withAncestors } from "../inputs/handover.ts";
+import { pause } from "../parallel.ts";
+import { liveAttempt, type TaskRecord } from "../records/record.ts";
+import { reload, requireByRefs, updatedBy } from "../records/refs.ts";
+import { type Services, withSession } from "../session.ts";
+import type { Caller } from "../tracker.ts";
+import { removeLeftovers } from "../watch/leftovers.ts";
+import { runRound } from "./round.ts";
+
+/** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
+const PAUSE_PER_SECOND_WAITED = 0.02;
+
+/** A site keeps a dry run waiting for ever. */
+function isOver(record: TaskRecord): boolean {
+  return isFinal(record.state) || (record.job.dryRun === true && liveAttempt(record)?.phase === "released");
+}
+
+export async function waitFor(services: Services, caller: Caller, refs: readonly string[]): Promise<TaskRecord[]> {
+  const { waitInterval, interval } = services.settings.tracking;
+  const options = { role: "watcher", warned: new Set<string>() } as const;
+  const beganMs = performance.now();
+  let records = await withSession(services, caller, options, (session) => requireByRefs(session, refs));
+  for (let open = records.filter((record) => !isOver(record)); open.length > 0; ) {
+    const grid = (await caller.currentGrid?.()) ?? caller.grid;
+    const current = await withSession(services, { ...caller, grid }, options, async (session) => {
+      await runRound(session, await withAncestors(session, open));
+      const after = await reload(session, open);
+      if (after.every(isOver)) await removeLeftovers(session, after);
+      return after;
+    });
+    records = updatedBy(records, current);
+    open = current.filter((record) => !isOver(record));
+    const relaxed = Math.min(interval, (PAUSE_PER_SECOND_WAITED * (performance.now() - beganMs)) / 1000);
+    if (open.length > 0) await pause(Math.max(waitInterval, relaxed), caller.signal);
+  }
+  return records;
+}

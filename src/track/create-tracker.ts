@@ -1,0 +1,96 @@
+import type { Task } from "../model/task.ts";
+import { isFinal } from "../model/task.ts";
+import type { Site } from "../submit/site.ts";
+import { pin, renew, resume } from "./actions/adjust.ts";
+import { adopt, sync } from "./actions/adopt.ts";
+import { cancel } from "./actions/cancel.ts";
+import { clean, removeDamaged } from "./actions/clean.ts";
+import { download, jobAtSite } from "./actions/files.ts";
+import { resubmit } from "./actions/resubmit.ts";
+import type { TaskFailures } from "./actions/results.ts";
+import { refreshed, search } from "./actions/search.ts";
+import { runAgent } from "./agent/agent.ts";
+import { watchedOwners } from "./agent/roster.ts";
+import { waitFor } from "./agent/wait.ts";
+import { createLeases } from "./leases.ts";
+import { rank, submit } from "./place/submit.ts";
+import { createWorkload } from "./place/workload.ts";
+import { createIdSource } from "./records/draft.ts";
+import { createLedger } from "./records/ledger.ts";
+import type { TaskRecord } from "./records/record.ts";
+import { reload, requireByRefs, requireOne, updatedBy } from "./records/refs.ts";
+import { taskOf } from "./records/view.ts";
+import { type Services, type Session, withSession } from "./session.ts";
+import type { ActionResult, Caller, Tracker, TrackerContext } from "./tracker.ts";
+import { recover } from "./watch/recover.ts";
+
+type Action = (session: Session, records: readonly TaskRecord[]) => Promise<TaskFailures>;
+
+export function createTracker(context: TrackerContext): Tracker {
+  const workload = createWorkload(context);
+  const ledger = createLedger(context, workload);
+  const services: Services = { ...context, workload, ledger, leases: createLeases(context), nextIds: createIdSource() };
+
+  const tasksOf = (records: readonly TaskRecord[]): Task[] => records.map((record) => taskOf(record, context.now()));
+  const visit = <Result>(caller: Caller, work: (session: Session) => Promise<Result>): Promise<Result> =>
+    withSession(services, caller, { role: "visitor" }, work);
+
+  /** Every action starts from the latest news of its tasks, and reports them as it leaves them. */
+  function act(caller: Caller, refs: readonly string[], action: Action): Promise<ActionResult[]> {
+    return visit(caller, async (session) => {
+      const named = await requireByRefs(session, refs);
+      const open = named.filter(({ state }) => !isFinal(state));
+      const records = updatedBy(named, await refreshed(session, open));
+      return resultsOf(session, records, await action(session, records));
+    });
+  }
+
+  async function resultsOf(session: Session, records: readonly TaskRecord[], failures: TaskFailures) {
+    // Last, so that an interrupted task is not sent on its way just before it is cancelled.
+    await recover(session);
+    const tasks = tasksOf(updatedBy(records, await reload(session, records)));
+    return tasks.map((task) => ({ task, ...(failures.has(task.id) && { failure: failures.get(task.id) }) }));
+  }
+
+  function atSite<Result>(caller: Caller, ref: string, use: (site: Site, uri: string) => Promise<Result>) {
+    return visit(caller, async (session) => {
+      const { site, uri } = await jobAtSite(session, await requireOne(session, ref));
+      return use(site, uri);
+    });
+  }
+
+  return {
+    rank: (caller, jobs, brokering) => visit(caller, (session) => rank(session, jobs, brokering)),
+    submit: (caller, jobs, submission) =>
+      withSession(services, caller, { role: "submitter", explain: submission.explain }, (session) =>
+        submit(session, jobs, submission),
+      ).then(tasksOf),
+    adopt: (caller, jobs, collection) => visit(caller, (session) => adopt(session, jobs, collection)).then(tasksOf),
+    sync: (caller, selection, collection) =>
+      visit(caller, (session) => sync(session, selection, collection)).then(tasksOf),
+
+    tasks: (caller, query = {}) => visit(caller, (session) => search(session, query)).then(tasksOf),
+    count: ({ owner }) => context.store.count(owner),
+    wait: (caller, refs) => waitFor(services, caller, refs).then(tasksOf),
+
+    cancel: (caller, refs) => act(caller, refs, cancel),
+    async clean(caller, refs, { force = false } = {}) {
+      const readable = force ? await visit(caller, (session) => removeDamaged(session, refs)) : refs;
+      return act(caller, readable, (session, records) => clean(session, records, force));
+    },
+    resubmit: (caller, refs, options = {}) =>
+      act(caller, refs, (session, records) => resubmit({ ...session, role: "submitter" }, records, options)),
+    resume: (caller, refs) => act(caller, refs, resume),
+    renew: (caller, refs) => act(caller, refs, renew),
+    pin: (caller, refs, pinned) => act(caller, refs, (session, records) => pin(session, records, pinned)),
+
+    files: (caller, ref) => atSite(caller, ref, (site, uri) => site.files(uri, caller.signal)),
+    read: (caller, ref, path) => atSite(caller, ref, (site, uri) => site.read(uri, path, caller.signal)),
+    log: (caller, ref) => atSite(caller, ref, (site, uri) => site.log(uri, caller.signal)),
+    download: (caller, ref, directory) =>
+      visit(caller, async (session) => download(session, await requireOne(session, ref), directory)),
+
+    runAgent: (run = {}) => runAgent(services, run),
+    hasAgent: async ({ owner }) => (await watchedOwners(services)).has(owner),
+  };
+}

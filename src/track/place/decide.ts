@@ -1,0 +1,154 @@
+import type { Decision } from "../../model/decision.ts";
+import type { Target } from "../../model/target.ts";
+import type { PlacedJob, Round, ScheduledJob, Scheduler } from "../../schedule/scheduler.ts";
+import { watchedOwners } from "../agent/roster.ts";
+import { jobOf, type TaskRecord } from "../records/record.ts";
+import { fractionDoneOf } from "../records/view.ts";
+import type { Session } from "../session.ts";
+import type { Brokering } from "../tracker.ts";
+import { type Placement, placementsAt } from "./workload.ts";
+
+export interface Question extends Pick<Round, "mayHold" | "listed"> {
+  readonly brokering: Brokering;
+  /** The tasks that need a place. */
+  readonly arrivals: readonly TaskRecord[];
+  /** The IDs of queued tasks that may be moved or taken back. */
+  readonly movable?: ReadonlySet<string>;
+  /** A site that none of them may go to this time, with the reason. */
+  readonly barred?: Readonly<Record<string, string>>;
+}
+
+export interface Verdicts {
+  /** In the order in which to carry them out. */
+  readonly decisions: readonly Decision[];
+  readonly targets: readonly Target[];
+}
+
+/** Further rejected jobs of one batch list only a few targets, and count the rest. */
+const REJECTIONS_EXPLAINED = 100;
+
+/** One round of the scheduler, which changes nothing. `rank`, `submit` and the agent all decide through this. */
+export async function decide(session: Session, question: Question): Promise<Verdicts> {
+  const { brokering, arrivals, mayHold, listed, movable } = question;
+  const targets = await session.targets(brokering.selection);
+  const jobs = arrivals.map((record) => ({
+    ...scheduledJobOf(record),
+    excluded: exclusionsOf(session, record, targets, question.barred),
+  }));
+  if (brokering.selection.informationInterface === "none") {
+    return { targets, decisions: jobs.map((job) => firstInOrder(job, targets, session.now())) };
+  }
+  const estimated = await withEstimates(session, jobs, targets);
+  const { placed, outcomes } = await session.workload.read(session.ledger);
+  const watched = placed.size > 0 ? await watchedOwners(session) : new Set();
+  const isWatched = ({ owner }: TaskRecord): boolean =>
+    watched.has(owner) || (session.role === "watcher" && owner === session.owner);
+  const placements = placementsAt(targets, placed.values(), isWatched, session.now());
+  const arriving = new Set(jobs.map(({ id }) => id));
+  const others = placements.filter(({ record }) => !arriving.has(record.id));
+
+  const decisions = await session.grid.withScheduler(brokering.policy, async (scheduler) => {
+    const informed = await withCachedBytes(session, scheduler, estimated, targets);
+    scheduler.learn({ targets, outcomes, placed: others.map((other) => placedJobOf(session, other, movable)) });
+    const round = { now: session.now(), arrivals: informed, mayHold, listed, identity: session.grid.identity };
+    return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
+  });
+  return { decisions, targets };
+}
+
+function scheduledJobOf({ id, job, owner, kind, createdAt }: TaskRecord): ScheduledJob {
+  return { id, job, owner, kind, createdAt };
+}
+
+function placedJobOf(
+  session: Session,
+  { record, attempt, target }: Placement,
+  movable?: ReadonlySet<string>,
+): PlacedJob {
+  const isMovable = movable?.has(record.id) ?? false;
+  return {
+    ...scheduledJobOf(record),
+    job: jobOf(record, attempt),
+    estimate: record.decision?.estimate,
+    excluded: isMovable ? exclusionsOf(session, record, []) : undefined,
+    targetId: target.id,
+    placedAt: attempt.submittedAt,
+    startedAt: attempt.startedAt,
+    fractionDone: fractionDoneOf(record, session.now()),
+    movable: isMovable,
+  };
+}
+
+function exclusionsOf(
+  { avoided }: Session,
+  { excluded, onlySite }: TaskRecord,
+  targets: readonly Target[],
+  barred?: Question["barred"],
+): ScheduledJob["excluded"] {
+  if (!excluded && !barred && onlySite === undefined && avoided.size === 0) return undefined;
+  const others = onlySite === undefined ? [] : targets.filter(({ site }) => site !== onlySite);
+  return {
+    ...Object.fromEntries([...avoided, ...others.map(({ site }) => [site, `it must go to ${onlySite} again`])]),
+    ...barred,
+    ...excluded,
+  };
+}
+
+async function withEstimates(
+  { estimate }: Session,
+  jobs: readonly ScheduledJob[],
+  targets: readonly Target[],
+): Promise<readonly ScheduledJob[]> {
+  if (!estimate || jobs.length === 0) return jobs;
+  const descriptions = jobs.map(({ job }) => job);
+  const estimates = await estimate(descriptions, targets);
+  return jobs.map((job, index) => ({ ...job, estimate: estimates[index] }));
+}
+
+async function withCachedBytes(
+  session: Session,
+  scheduler: Scheduler,
+  jobs: readonly ScheduledJob[],
+  targets: readonly Target[],
+): Promise<readonly ScheduledJob[]> {
+  if (!session.findCachedBytes || jobs.length === 0 || !scheduler.needs.includes("cachedBytes")) return jobs;
+  const descriptions = jobs.map(({ job }) => job);
+  const cached = await session.findCachedBytes(descriptions, targets, session);
+  return jobs.map((job, index) => ({ ...job, cachedBytes: cached[index] }));
+}
+
+/** Listing every target is costly for a whole batch, so only the jobs that none takes are asked about again. */
+async function explainRejections(
+  scheduler: Scheduler,
+  round: Round,
+  decisions: readonly Decision[],
+): Promise<readonly Decision[]> {
+  const cut = decisions.filter(({ action, rejected }) => action === "reject" && rejected.length >= round.listed);
+  if (cut.length === 0) return decisions;
+  const ids = new Set(cut.slice(0, REJECTIONS_EXPLAINED).map(({ id }) => id));
+  const arrivals = round.arrivals.filter(({ id }) => ids.has(id));
+  const again = await scheduler.decide({ ...round, arrivals, listed: Number.POSITIVE_INFINITY });
+  const full = new Map(again.filter(({ action }) => action === "reject").map((decision) => [decision.id, decision]));
+  return decisions.map((decision) => full.get(decision.id) ?? decision);
+}
+
+/** Without information there is nothing to match or rank, so the sites are tried in the order given. */
+function firstInOrder({ id, excluded }: ScheduledJob, targets: readonly Target[], at: number): Decision {
+  const reasons = new Map(Object.entries(excluded ?? {}));
+  const reasonAgainst = (target: Target): string | undefined => reasons.get(target.id) ?? reasons.get(target.site);
+  const open = targets.filter((target) => reasonAgainst(target) === undefined);
+  const rejected = targets.flatMap((target) => {
+    const message = reasonAgainst(target);
+    return message === undefined ? [] : { site: target.site, queue: target.queue, code: "excluded", message };
+  });
+  return {
+    id,
+    action: open.length > 0 ? "place" : "reject",
+    reason: open.length > 0 ? "sent without brokering" : undefined,
+    at,
+    policy: { name: "none", hash: "" },
+    ranked: open.map(({ site, queue }) => ({ site, queue, score: 0 })),
+    rejected,
+    rejectedCounts: rejected.length > 0 ? { excluded: rejected.length } : {},
+  };
+}
