@@ -18,7 +18,9 @@ export function memorySite(name) {
   };
   const each = (act) => (uris) => {
     for (const uri of uris) if (jobs.has(uri)) act(jobs.get(uri));
-    return new Map(uris.filter((uri) => !all.some((job) => job.uri === uri)).map((uri) => [uri, { code: "not-found" }]));
+    return new Map(
+      uris.filter((uri) => !all.some((job) => job.uri === uri)).map((uri) => [uri, { code: "not-found" }]),
+    );
   };
   const isActive = (job) => job.state in STATES;
   const methods = {

@@ -144,7 +144,10 @@ for (const when of ["before", "after"]) {
       await wake();
       world.time += 60;
       await world.refresh();
-      assert.deepEqual(namesOf(world.active()), jobs(10).map(({ name }) => name));
+      assert.deepEqual(
+        namesOf(world.active()),
+        jobs(10).map(({ name }) => name),
+      );
       assert.equal(world.a.jobs.size, 10);
     });
   }
@@ -172,7 +175,9 @@ test("an aborted submission is finished by the next call", async (t) => {
   const world = createWorld(t, { sites: ["a"] });
   const abort = new AbortController();
   world.a.after.create = () => abort.abort();
-  await assert.rejects(world.tracker.submit({ ...world.ann, signal: abort.signal }, jobs(2), BROKERING), { name: "AbortError" });
+  await assert.rejects(world.tracker.submit({ ...world.ann, signal: abort.signal }, jobs(2), BROKERING), {
+    name: "AbortError",
+  });
   assert.deepEqual(statesOf(await world.refresh()), ["queued", "queued"]);
   assert.equal(world.a.all.length, 2);
 });
@@ -181,7 +186,11 @@ test("a repeated idempotency key makes no more tasks, also at the same moment, a
   const world = createWorld(t);
   const submit = () => world.submit(jobs(11), { idempotencyKey: "once" }, world.newTracker());
   const batches = [...(await Promise.all([submit(), submit()])), await submit()];
-  for (const batch of batches) assert.deepEqual(batch.map(({ id }) => id), batches[0].map(({ id }) => id));
+  for (const batch of batches)
+    assert.deepEqual(
+      batch.map(({ id }) => id),
+      batches[0].map(({ id }) => id),
+    );
   assert.equal(world.active().length, 11);
   await world.tracker.submit({ ...world.ann, owner: "bob" }, jobs(1), { ...BROKERING, idempotencyKey: "once" });
   assert.equal(world.active().length, 12);

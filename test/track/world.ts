@@ -13,10 +13,10 @@ import { memorySite } from "./memory-site.ts";
 
 /** Prefers the site with the fewest of our jobs. A site's `priority` steers it: 1 is congested, and 2 is closed. */
 const POLICY = `export default {
-  score: (job, target) => -(target.ours.queued + target.ours.running) - (target.priority === 1 ? 1000 : 0),
+  score: (job, target) => -(target.ours.queued.size + target.ours.running.size) - (target.priority === 1 ? 1000 : 0),
   release: (job, targets) => targets.filter((target) => target.priority !== 2),
   move(job, targets) {
-    const here = targets.find((target) => target.id === job.targetId);
+    const here = job.target;
     const to = targets.find((target) => target.priority === undefined);
     if (here?.priority === 2) return { reason: "closed" };
     return here?.priority === 1 && to ? { to, reason: "congested" } : undefined;
@@ -53,7 +53,8 @@ export function createWorld(t, { sites: names = ["a", "b"], settings = {}, files
       ...world.published[site],
     });
   const grid = {
-    targets: async (selection) => (selection.sites ?? names).filter((name) => !sites[name].isDown || !world.hidesDown).map(targetOf),
+    targets: async (selection) =>
+      (selection.sites ?? names).filter((name) => !sites[name].isDown || !world.hidesDown).map(targetOf),
     site: async (endpoint) => sites[new URL(endpoint).hostname].site,
     withScheduler: (_, use) =>
       oneAtATime(async () => {
@@ -66,7 +67,10 @@ export function createWorld(t, { sites: names = ["a", "b"], settings = {}, files
     createTracker({
       store,
       spoolDirectory: join(folder, "spool"),
-      settings: v.parse(v.object(trackerSettingsEntries), { ...settings, tracking: { waitInterval: 0.01, ...settings.tracking } }),
+      settings: v.parse(v.object(trackerSettingsEntries), {
+        ...settings,
+        tracking: { waitInterval: 0.01, ...settings.tracking },
+      }),
       now: () => world.time,
       emit: (event) => world.events.push(event),
       gridOf: async (owner) => (owner === "ann" ? grid : undefined),
