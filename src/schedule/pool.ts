@@ -1,31 +1,105 @@
-import type { Warn } from "../model/errors.ts";
+import { randomInt } from "node:crypto";
+import pLimit from "p-limit";
+import { BrokerError, type Warn } from "../model/errors.ts";
 import type { LoadedPolicy } from "../rank/catalogue.ts";
 import { createScheduler, type SchedulerOptions } from "./create-scheduler.ts";
+import { Lease } from "./lease.ts";
 import type { Scheduler } from "./scheduler.ts";
+import { PolicyVersions, type Version } from "./versions.ts";
 
 export interface PoolOptions extends SchedulerOptions {
   /** Reads the policy as it is now. */
   load(spec: string): Promise<LoadedPolicy>;
   readonly warn: Warn;
+  /** How many sandboxes there may be at once. */
+  readonly size?: number;
 }
 
 export interface SchedulerPool {
+  /** Lends a scheduler that knows nothing yet, running the newest version of the policy that works. */
   withScheduler<Result>(spec: string, use: (scheduler: Scheduler) => Promise<Result>): Promise<Result>;
+  /** Starts a sandbox while the caller does something else. Any fault is left for `withScheduler` to report. */
   prepare(spec: string): Promise<void>;
   close(): Promise<void>;
 }
 
-export function createSchedulerPool(options: PoolOptions): SchedulerPool {
+interface Idle {
+  readonly key: string;
+  readonly scheduler: Scheduler;
+  readonly expiry: NodeJS.Timeout;
+}
+
+/** A sandbox never gives back the memory that a large batch took, until it is closed. */
+const IDLE_MS = 5 * 60_000;
+/** Users may vary a policy's arguments without end, so only the latest are remembered. */
+const MAX_SPECS = 100;
+
+export function createSchedulerPool({ load, warn, size = 8, ...options }: PoolOptions): SchedulerPool {
+  const schedulerOptions = { ...options, seed: options.seed ?? (() => randomInt(2 ** 32)) };
+  const inTurn = pLimit(size);
+  const versionsBySpec = new Map<string, PolicyVersions>();
+  const preparing = new Map<string, Promise<void>>();
+  /** Least recently used first. */
+  const idle: Idle[] = [];
+  let isClosed = false;
+
+  function versionsOf(spec: string): PolicyVersions {
+    const versions = versionsBySpec.get(spec) ?? new PolicyVersions(() => load(spec), warn);
+    versionsBySpec.delete(spec);
+    versionsBySpec.set(spec, versions);
+    const [oldest = spec] = versionsBySpec.keys();
+    if (versionsBySpec.size > MAX_SPECS) versionsBySpec.delete(oldest);
+    return versions;
+  }
+
+  function takeIdle(at: number): Scheduler | undefined {
+    const [taken] = at < 0 ? [] : idle.splice(at, 1);
+    clearTimeout(taken?.expiry);
+    return taken?.scheduler;
+  }
+
+  async function acquire({ key, policy }: Version): Promise<Scheduler> {
+    if (isClosed) throw new BrokerError("conflict", "the broker has been closed");
+    const reused = takeIdle(idle.findLastIndex((candidate) => candidate.key === key));
+    if (reused) return reused;
+    if (idle.length + inTurn.activeCount > size) await takeIdle(0)?.close();
+    return createScheduler(policy, schedulerOptions);
+  }
+
+  async function release({ key }: Version, scheduler: Scheduler): Promise<void> {
+    if (isClosed) return scheduler.close();
+    scheduler.reset();
+    const expire = () => takeIdle(idle.findIndex((candidate) => candidate.scheduler === scheduler))?.close();
+    idle.push({ key, scheduler, expiry: setTimeout(expire, IDLE_MS).unref() });
+  }
+
+  function lend<Result>(spec: string, use: (scheduler: Scheduler) => Promise<Result>): Promise<Result> {
+    return inTurn(async () => {
+      const lease = await Lease.open(versionsOf(spec), { acquire, release });
+      try {
+        return await use(lease);
+      } finally {
+        await lease.close();
+      }
+    });
+  }
+
   return {
     async withScheduler(spec, use) {
-      const scheduler = await createScheduler(await options.load(spec), options);
-      try {
-        return await use(scheduler);
-      } finally {
-        await scheduler.close();
-      }
+      await preparing.get(spec);
+      return lend(spec, use);
     },
-    async prepare() {},
-    async close() {},
+
+    prepare(spec) {
+      const done = (): void => void preparing.delete(spec);
+      const preparation = preparing.get(spec) ?? lend(spec, async () => {}).then(done, done);
+      preparing.set(spec, preparation);
+      return preparation;
+    },
+
+    async close() {
+      isClosed = true;
+      await Promise.all([...preparing.values(), ...[...idle].map(() => takeIdle(0)?.close())]);
+    },
   };
 }

@@ -1,0 +1,81 @@
+// Predicts how long each queue would keep a job waiting.
+
+/** What a site that is far busier than it has published adds to the wait, at most. */
+const SURPRISE_SECONDS = 600;
+/** Of two queues with room, the emptier is likelier to have it still. */
+const CROWDING_SECONDS = 2;
+
+export const typicalJob = {
+  type: "duration",
+  default: "4h",
+  description: "How long one of other people's jobs is taken to run",
+};
+
+export const FIGURES = ["nodesUp", "nodesDown", "loadPerCore"];
+
+export class QueueForecast {
+  constructor(target, context) {
+    const { published, ours, figures, preparingJobs = 0 } = target;
+    const totalSlots = target.totalSlots ?? (published.freeSlots ?? 0) + (published.runningJobs ?? 0);
+    const free = published.freeSlots ?? totalSlots - (published.runningJobs ?? totalSlots);
+    const { nodesUp, nodesDown, loadPerCore } = figures;
+    const shareUp = nodesUp && nodesDown?.value ? nodesUp.value / (nodesUp.value + nodesDown.value) : 1;
+
+    this.target = target;
+    this.context = context;
+    this.slots = Math.max(1, totalSlots * shareUp);
+    this.busy = totalSlots - free;
+    this.queued = (published.waitingJobs ?? 0) + Math.max(0, preparingJobs - free);
+    this.surprise = Math.min(1, Math.max(0, (loadPerCore?.value ?? 0) - this.busy / this.slots)) ** 2;
+    /** The cores that a job could have at once. */
+    this.room = this.queued > 0 ? 0 : this.slots - this.busy - preparingJobs;
+    if (ours.unpublished.size > 0) for (const job of ours.unpublished) this.room -= job.cores;
+    this.waitWithRoom = SURPRISE_SECONDS * this.surprise + CROWDING_SECONDS * (1 - this.room / this.slots);
+
+    // The backlog takes a walk through our running jobs, so it is worked out only for a job that has to queue.
+    this.backlog = undefined;
+    this.turnover = 0;
+    this.bookedSeconds = 0;
+    this.earlierCoreSeconds = ours.queuedCoreSeconds;
+    this.earlierJobs = ours.queued.size;
+  }
+
+  waitFor(cores) {
+    if (cores <= this.room) return this.waitWithRoom;
+    if (this.backlog === undefined) this.measureBacklog();
+    return this.backlog + this.bookedSeconds + this.turnover * Math.sqrt(cores);
+  }
+
+  /** Counts a job that is sent now, and runs for this long. */
+  book(cores, seconds) {
+    this.room -= cores;
+    this.waitWithRoom += (CROWDING_SECONDS * cores) / this.slots;
+    this.bookedSeconds += (cores * seconds) / this.slots;
+  }
+
+  measureBacklog() {
+    const { target, context, slots } = this;
+    const { running, queued, unpublished } = target.ours;
+    const { typicalJob } = context.parameters;
+    let ownWork = this.earlierCoreSeconds;
+    let ownCores = 0;
+    for (const job of running) {
+      const seconds = context.runSeconds(job, target);
+      const fractionDone = job.fractionDone ?? Math.min(0.9, (context.now - job.startedAt) / (seconds || 1));
+      ownWork += job.cores * seconds * (1 - fractionDone);
+      ownCores += job.cores;
+    }
+
+    // With no agent running, our records go stale: the site cannot hold more of our jobs than it holds in all.
+    const unseen = unpublished.size - (queued.size - this.earlierJobs);
+    const ownJobs = running.size + this.earlierJobs;
+    const stillThere = Math.min(1, (this.busy + this.queued + (target.preparingJobs ?? 0) + unseen) / (ownJobs || 1));
+
+    const othersQueued = Math.max(0, this.queued - Math.max(0, this.earlierJobs - unseen));
+    const othersBusy = Math.max(0, this.busy - ownCores);
+    this.backlog = (ownWork * stillThere + othersQueued * typicalJob) / slots;
+    this.backlog += SURPRISE_SECONDS * this.surprise + CROWDING_SECONDS;
+    // Others' jobs are half done on average, and the more of them there are, the sooner a few will end.
+    this.turnover = ((othersBusy / slots) * (typicalJob / 2)) / Math.sqrt(slots);
+  }
+}
