@@ -24,11 +24,12 @@ export class QueueForecast {
     this.target = target;
     this.context = context;
     this.slots = Math.max(1, totalSlots * shareUp);
+    this.down = totalSlots * (1 - shareUp);
     this.busy = totalSlots - free;
     this.queued = (published.waitingJobs ?? 0) + Math.max(0, preparingJobs - free);
     this.surprise = Math.min(1, Math.max(0, (loadPerCore?.value ?? 0) - this.busy / this.slots)) ** 2;
     /** The cores that a job could have at once. */
-    this.room = this.queued > 0 ? 0 : this.slots - this.busy - preparingJobs;
+    this.room = this.queued > 0 ? 0 : free - this.down - preparingJobs;
     if (ours.unpublished.size > 0) for (const job of ours.unpublished) this.room -= job.cores;
     this.waitWithRoom = SURPRISE_SECONDS * this.surprise + CROWDING_SECONDS * (1 - this.room / this.slots);
 
@@ -72,7 +73,7 @@ export class QueueForecast {
     const stillThere = Math.min(1, (this.busy + this.queued + (target.preparingJobs ?? 0) + unseen) / (ownJobs || 1));
 
     const othersQueued = Math.max(0, this.queued - Math.max(0, this.earlierJobs - unseen));
-    const othersBusy = Math.max(0, this.busy - ownCores);
+    const othersBusy = Math.max(0, this.busy - ownCores) + this.down;
     this.backlog = (ownWork * stillThere + othersQueued * typicalJob) / slots;
     this.backlog += SURPRISE_SECONDS * this.surprise + CROWDING_SECONDS;
     // Others' jobs are half done on average, and the more of them there are, the sooner a few will end.
