@@ -4,6 +4,7 @@ import type { ConnectionOptions } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
+import { type ConnectionAttempts, watchConnectionAttempts } from "./connection-attempts.ts";
 import { readBytes } from "./files.ts";
 
 export interface HttpRequest {
@@ -53,14 +54,16 @@ const DEFAULT_TIMEOUT_SECONDS = 20;
 const DEFAULT_CONNECTIONS = 6;
 
 export function createHttpClient(options: HttpOptions = {}): HttpClient {
+  const attempts = watchConnectionAttempts();
   let agent: Promise<Dispatcher> | undefined;
   return {
     async request(url, request = {}) {
-      agent ??= createAgent(options);
+      agent ??= createAgent(options, attempts);
       const timeoutSeconds = request.timeoutSeconds ?? options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
       // undici frees a connection one turn after its reply, and until then would pay for another handshake.
       await nextTurn();
-      return send(await agent, new URL(url), { ...request, timeoutSeconds });
+      const address = new URL(url);
+      return attempts.waitFor(address.host, send(await agent, address, { ...request, timeoutSeconds }));
     },
     async close() {
       await (await agent)?.destroy();
@@ -82,7 +85,7 @@ export function statusError({ status, reason }: Pick<HttpReply, "status" | "reas
   return new BrokerError([429, 502, 503, 504].includes(status) ? "unreachable" : "refused", message);
 }
 
-async function createAgent(options: HttpOptions): Promise<Dispatcher> {
+async function createAgent(options: HttpOptions, attempts: ConnectionAttempts): Promise<Dispatcher> {
   const { Agent, buildConnector } = await import("undici");
   const timeout = (options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
   const plain = buildConnector({ timeout });
@@ -97,9 +100,16 @@ async function createAgent(options: HttpOptions): Promise<Dispatcher> {
     connections: options.connections ?? DEFAULT_CONNECTIONS,
     // Only here is it certain that a failed request was never sent.
     connect(address, done) {
-      const fail = (error: unknown): void => done(connectionError(error, address.host ?? address.hostname), null);
+      const host = address.host ?? address.hostname;
+      const fail = (error: unknown): void => done(connectionError(error, host), null);
+      const attempt = (connect: buildConnector.connector, ended: () => void): unknown =>
+        connect(address, (error, socket) => {
+          ended();
+          if (error) fail(error);
+          else done(null, socket);
+        });
       connectorFor(address.protocol)
-        .then((connect) => connect(address, (error, socket) => (error ? fail(error) : done(null, socket))))
+        .then((connect) => attempts.start(host, (ended) => attempt(connect, ended)))
         .catch(fail);
     },
   });
