@@ -155,7 +155,7 @@ function readSingleValues({ entry, value }: Keys, warn: Warn): Partial<ClientCon
 
 /** For `default`, ARC takes any word but "no" for yes, "false" included. */
 function readSwitch(value: string | undefined): boolean | undefined {
-  return value === undefined ? undefined : !/^["']?(no|false|off|0)\b/i.test(value);
+  return value === undefined ? undefined : !/^(no|false|off|0)\b/i.test(value);
 }
 
 function readVerbosity(entry: IniEntry | undefined, warn: Warn): ClientConf["verbosity"] {
@@ -203,7 +203,12 @@ function readServices(
 
 function readServiceSection({ name, entries, location }: IniSection, conf: ClientConf, warn: Warn) {
   const [, kind, alias] = /^(computing|registry)\s*\/(.*)$/i.exec(name) ?? [];
-  if (kind === undefined || alias === undefined) return undefined;
+  if (kind === undefined || alias === undefined) {
+    // Other programs may keep sections here, but one with a URL was meant for us.
+    const message = `ignoring [${name}]; a service is [computing/NAME] or [registry/NAME]`;
+    if (entries.some(({ key }) => key === "url")) warn({ code: "client-conf", message, location });
+    return undefined;
+  }
   const { value, values } = readKeys(entries, SERVICE_KEYS, warn);
   const url = value("url");
   if (url === undefined) {

@@ -15,7 +15,7 @@ export interface IniSection {
   readonly location: SourceLocation;
 }
 
-/** ARC's dialect: `#` starts a comment only at the start of a line, and quotes are literal. */
+/** ARC's dialect: `#` starts a comment only at the start of a line, and nothing is expanded. */
 export function parseIni(text: string, file: string, warn: Warn): IniSection[] {
   let section: IniSection = { name: "common", entries: [], location: { file } };
   const sections = [section];
@@ -29,10 +29,15 @@ export function parseIni(text: string, file: string, warn: Warn): IniSection[] {
       sections.push(section);
     } else if (equals > 0) {
       const name = line.slice(0, equals).trim();
-      section.entries.push({ key: name.toLowerCase(), name, value: line.slice(equals + 1).trim(), location });
+      section.entries.push({ key: name.toLowerCase(), name, value: unquoted(line.slice(equals + 1).trim()), location });
     } else {
       warn({ code: "client-conf", message: 'ignoring a line that is neither "[section]" nor "key = value"', location });
     }
   }
   return sections;
+}
+
+/** ARC keeps the quotes, and then finds no such host or file. */
+function unquoted(value: string): string {
+  return /^"([^"]*)"$/.exec(value)?.[1] ?? value;
 }

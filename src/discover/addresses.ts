@@ -28,9 +28,10 @@ export function parseNetworkAddress(text: string): Address | undefined {
 
 export function requireNetworkAddress(name: string): Address {
   const address = parseNetworkAddress(name);
-  if (address) return address;
+  const looksLikeFile = /^[./~]|^[^:]*\.(xml|ldif|json)$/i.test(name);
+  if (address && !looksLikeFile) return address;
   throw new BrokerError("invalid-input", `"${name}" is not a host name, a URL or a configured name`, {
-    suggestion: /^[./~]|\.(xml|ldif|json)$/i.test(name) ? `a recording is named as file:${name}` : undefined,
+    suggestion: looksLikeFile ? `a recording is named as file:${name}` : undefined,
   });
 }
 
@@ -56,9 +57,11 @@ function interfacesAt({ scheme, port, path }: Address): readonly QueryInterface[
 
 export function endpointAt(address: Address, kind: QueryInterface): InformationEndpoint {
   // The port and path of one interface say nothing about another's.
-  const own = interfacesAt(address).includes(kind) ? address : { host: address.host };
+  const { scheme, host, port } = address;
+  const usual: Address = scheme === "ldap" && kind !== "arcrest" ? { host, port } : { host };
+  const own = interfacesAt(address).includes(kind) ? address : usual;
   const url = kind === "arcrest" ? restUrl(own) : ldapUrl({ ...own, path: own.path ?? LDAP_BASES[kind] });
-  return { interface: kind, host: address.host, url };
+  return { interface: kind, host, url };
 }
 
 /** How to ask the site with this host name or URL: through `only`, or else in every way that could work. */

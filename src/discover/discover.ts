@@ -1,6 +1,7 @@
 import { servicesNamed } from "../config/client-conf.ts";
 import { createUrlMatcher } from "../config/url-pattern.ts";
 import type { Ask, Gatherer, Question } from "../io/gather.ts";
+import { sortedBy } from "../model/collections.ts";
 import { failureOf, type Warn } from "../model/errors.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import { createTarget, type Target } from "../model/target.ts";
@@ -117,7 +118,7 @@ async function findTargets(plan: Plan, search: Search): Promise<Discovery> {
   const targets = mergeCopies(found.flat())
     .filter(({ site, endpoint }) => !search.isExcluded(endpoint) && !search.isExcluded(site))
     .map((target) => applyOverrides(target, settings.sites, now()));
-  const failures = [...plan.failures, ...search.failures.toSorted((a, b) => Number(a.source > b.source) - 0.5)];
+  const failures = sortedBy([...plan.failures, ...search.failures], ({ source }) => source);
   if (targets.length === 0 && plan.endpoints.some(({ url }) => search.isExcluded(url))) {
     warn({ code: "site-excluded", message: "a site that was named is also excluded, by -R or by rejectdiscovery" });
   }

@@ -71,7 +71,7 @@ type Memo = Reply | Outage;
 
 const MAX_IN_MEMORY = 10_000;
 /** Faults of the source. Others, such as a refusal, may depend on who asks, and so are never remembered or shared. */
-const OUTAGES: readonly ErrorCode[] = ["unreachable", "outcome-unknown", "bad-reply", "limit-exceeded"];
+const OUTAGES: readonly ErrorCode[] = ["unreachable", "outcome-unknown", "bad-reply", "limit-exceeded", "unsupported"];
 const FIRST_PAUSE_SECONDS = { afterSilence: 2 * MINUTE, afterError: 15 };
 const MAX_PAUSE_DOUBLINGS = 4;
 const BRIEF_RETRY_SECONDS = 2;

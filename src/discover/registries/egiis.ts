@@ -16,7 +16,7 @@ export function readEgiisEntries(entries: readonly LdapEntry[]): Listing {
   const registries: string[] = [];
   for (const { dn, attributes } of entries) {
     const { text } = fieldsOf(attributes, new Set(), "Mds-");
-    const base = text("Service-Ldap-suffix")?.replaceAll(", ", ",");
+    const base = text("Service-Ldap-suffix")?.replace(/, +/g, ",");
     const address = base && parseNetworkAddress(`ldap://${text("Service-hn") ?? ""}:${text("Service-port")}/${base}`);
     if (!address || text("Reg-status")?.toUpperCase() === "PURGED") continue;
     if (/^mds-vo-name=/i.test(dn)) registries.push(ldapUrl(address));

@@ -1,4 +1,5 @@
 import type { Question } from "../../io/gather.ts";
+import { sortedBy } from "../../model/collections.ts";
 import { BrokerError, failureOf, type Warn } from "../../model/errors.ts";
 import type { QueryOptions } from "../../model/sources.ts";
 import { type InformationEndpoint, ldapUrl, requireNetworkAddress } from "../addresses.ts";
@@ -53,7 +54,7 @@ export async function walkRegistries(roots: readonly string[], context: WalkCont
     context.warn({ code: "information-truncated", message });
   }
   // In an order that does not depend on who answered first.
-  return endpoints.slice(0, MAX_ENDPOINTS).sort((a, b) => Number(a.host > b.host) - Number(a.host < b.host));
+  return sortedBy(endpoints.slice(0, MAX_ENDPOINTS), ({ host }) => host);
 }
 
 async function queryRegistry(registry: string, isRoot: boolean, options: QueryOptions): Promise<Listing> {
