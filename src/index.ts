@@ -1,1 +1,30 @@
-export { BrokerError } from "./model/errors.ts";
+export type {
+  AgentOptions,
+  Broker,
+  CallOptions,
+  DiscoverOptions,
+  Discovery,
+  ForeignJob,
+  RankOptions,
+  ResubmitOptions,
+  SubmitOptions,
+  TaskFile,
+  TaskQuery,
+  TaskResult,
+} from "./broker/broker.ts";
+export { createBroker } from "./broker/create-broker.ts";
+export type { BrokerOptions } from "./broker/options.ts";
+export { type ParsedJobs, type ParseOptions, parseJobs } from "./describe/parse.ts";
+export type { Decision, Estimate, Mismatch, RankedTarget, RejectedTarget } from "./model/decision.ts";
+export { BrokerError, type ErrorCode, type Failure, type Warning } from "./model/errors.ts";
+export type { BrokerEvent } from "./model/events.ts";
+export type { Outcome } from "./model/history.ts";
+export type { Credentials } from "./model/identity.ts";
+export { createJob, type InputFile, type Job, type OutputFile } from "./model/job.ts";
+export type { SiteSelection } from "./model/selection.ts";
+export type { InformationSource, Monitor } from "./model/sources.ts";
+export type { JobState, JobStatus } from "./model/status.ts";
+export { createTarget, type Figure, type Figures, type Target } from "./model/target.ts";
+export type { Attempt, Task, TaskState } from "./model/task.ts";
+export type { Policy, PolicyContext, PolicyJob, PolicyTarget } from "./rank/policy.ts";
+export type { IndexedTask, Store, StoredDocument, StoredTask, TaskFilter } from "./track/store/store.ts";

@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { failureOf } from "../model/errors.ts";
+import type { Tracker } from "../track/tracker.ts";
+import type { AgentOptions } from "./broker.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** Each probe has an interval of its own; this is only how often we look for one that is due. */
+const PROBE_CHECK_MS = 5000;
+
+/** Link probes take seconds, so they run beside the tracker's rounds and never delay one. */
+export async function runAgent(tracker: Tracker, workspace: Workspace, options: AgentOptions): Promise<void> {
+  const roundsOver = new AbortController();
+  const signal = options.once ? options.signal : roundsOver.signal;
+  await Promise.all([
+    tracker.runAgent(options).finally(() => roundsOver.abort()),
+    probeLinks(workspace, { once: options.once, signal }).catch((error) => {
+      if (!signal?.aborted) workspace.events.warn({ code: "probe-failed", message: failureOf(error).message });
+    }),
+  ]);
+}
+
+async function probeLinks({ monitoring }: Workspace, { once, signal }: AgentOptions): Promise<void> {
+  await monitoring.probe({ signal });
+  while (!once) {
+    await sleep(PROBE_CHECK_MS, undefined, { signal });
+    await monitoring.probe({ signal });
+  }
+}

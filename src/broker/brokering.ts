@@ -1,0 +1,43 @@
+import { resolve } from "node:path";
+import { isRecording } from "../discover/recordings.ts";
+import type { SiteSelection } from "../model/selection.ts";
+import { DEFAULT_POLICY } from "../rank/settings.ts";
+import { parsePolicySpec } from "../rank/spec.ts";
+import type { Configuration } from "./configuration.ts";
+
+export interface ChosenPolicy {
+  /** With any path made absolute, since an agent in another folder will read it from the store. */
+  readonly spec: string;
+  /** Which setting chose it. */
+  readonly origin: string;
+}
+
+export function choosePolicy(asked: string | undefined, configuration: Configuration): ChosenPolicy {
+  const { directory, home, settings, clientConf } = configuration;
+  if (asked !== undefined) return { spec: absolutePolicy(asked, directory), origin: "the command" };
+  if (settings.policy !== undefined) return { spec: absolutePolicy(settings.policy, home), origin: "the settings" };
+  if (!clientConf.broker) return { spec: DEFAULT_POLICY, origin: "the default" };
+  const { name, arguments: argumentText, location } = clientConf.broker;
+  return {
+    spec: absolutePolicy(argumentText ? `${name}:${argumentText}` : name, directory),
+    origin: `brokername in ${location.file}:${location.line}`,
+  };
+}
+
+function absolutePolicy(text: string, directory: string): string {
+  const spec = parsePolicySpec(text);
+  if (spec.kind !== "file") return text;
+  return resolve(directory, spec.path) + (spec.argumentText && `:${spec.argumentText}`);
+}
+
+/** The selection alone out of a call's options, in a form that means the same in any folder. */
+export function chooseSites(options: SiteSelection, { directory }: Configuration): SiteSelection {
+  const { sites, registries, exclude, informationInterface } = options;
+  const absolute = (name: string): string =>
+    isRecording(name) && !/^file:\//i.test(name) ? `file:${resolve(directory, name.slice("file:".length))}` : name;
+  return { sites: sites?.map(absolute), registries, exclude, informationInterface };
+}
+
+export function namesSites({ sites = [], registries = [] }: SiteSelection): boolean {
+  return sites.length + registries.length > 0;
+}

@@ -1,0 +1,41 @@
+import { userInfo } from "node:os";
+import { join, resolve } from "node:path";
+import { type ClientConf, loadClientConf } from "../config/client-conf.ts";
+import { brokerHome, type Environment } from "../io/home.ts";
+import type { Warn } from "../model/errors.ts";
+import type { BrokerOptions } from "./options.ts";
+import { checkSettings, readSettings, type Settings } from "./settings.ts";
+
+/** All that the options, the environment and the two configuration files say. */
+export interface Configuration {
+  readonly home: string;
+  readonly directory: string;
+  readonly environment: Environment;
+  readonly clientConf: ClientConf;
+  readonly settings: Settings;
+  /** Who owns the tasks of calls that name no owner. */
+  readonly user: string;
+  readonly timeoutSeconds?: number;
+}
+
+export async function loadConfiguration(options: BrokerOptions, warn: Warn): Promise<Configuration> {
+  const { environment = process.env } = options;
+  const directory = resolve(options.directory ?? ".");
+  const home = options.home === undefined ? brokerHome(environment) : resolve(directory, options.home);
+  const [clientConf, settings] = await Promise.all([
+    loadClientConf({ path: options.clientConf && resolve(directory, options.clientConf), environment, warn }),
+    options.settings ? checkSettings(options.settings) : readSettings(join(home, "settings.toml")),
+  ]);
+  const user = settings.owner ?? loginName();
+  const timeoutSeconds = options.timeoutSeconds ?? clientConf.timeoutSeconds;
+  return { home, directory, environment, clientConf, settings, user, timeoutSeconds };
+}
+
+function loginName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // Containers often run under a user ID that has no entry in the password file.
+    return `uid${process.getuid?.()}`;
+  }
+}

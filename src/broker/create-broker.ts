@@ -1,0 +1,103 @@
+import { resolve } from "node:path";
+import * as v from "valibot";
+import { jobSchema } from "../describe/job-schema.ts";
+import { prepareJobs } from "../describe/prepare.ts";
+import { validate } from "../io/validate.ts";
+import type { Job } from "../model/job.ts";
+import { parseJobUri } from "../submit/uri.ts";
+import type { Brokering, Caller } from "../track/tracker.ts";
+import { runAgent } from "./agent.ts";
+import type { Broker, DiscoverOptions, ForeignJob, RankOptions } from "./broker.ts";
+import { choosePolicy, chooseSites, namesSites } from "./brokering.ts";
+import { type Configuration, loadConfiguration } from "./configuration.ts";
+import { createConnections } from "./connections.ts";
+import { createGrid, type OwnerGrid } from "./grid.ts";
+import type { BrokerOptions } from "./options.ts";
+import { openTracking } from "./tracking.ts";
+import { openWorkspace } from "./workspace.ts";
+
+/** Reads the configuration, and contacts nothing until it is asked to. Close it when done. */
+export async function createBroker(options: BrokerOptions = {}): Promise<Broker> {
+  const configuration = await loadConfiguration(options, (warning) => options.onEvent?.({ type: "warning", warning }));
+  return openBroker(configuration, options);
+}
+
+export async function openBroker(configuration: Configuration, options: BrokerOptions): Promise<Broker> {
+  const workspace = await openWorkspace(configuration, options);
+  const connections = createConnections(workspace);
+  const tracking = openTracking(workspace, connections);
+  const { tracker } = tracking;
+  const { directory, user } = configuration;
+
+  async function callerOf(call: DiscoverOptions = {}): Promise<Caller & { readonly grid: OwnerGrid }> {
+    const { owner = user, signal, fresh } = call;
+    signal?.throwIfAborted();
+    const grid = createGrid({ owner, connection: await connections.forCall(call), fresh }, workspace);
+    const currentGrid = async () => createGrid({ owner, connection: await connections.forCall(call) }, workspace);
+    return { owner, signal, grid, currentGrid };
+  }
+
+  function brokeringOf(call: RankOptions): Brokering {
+    const policy = choosePolicy(call.policy, configuration).spec;
+    // The sandbox starts while the sites are being asked.
+    void workspace.schedulers.prepare(policy);
+    return { policy, selection: chooseSites(call, configuration) };
+  }
+
+  const prepared = (jobs: readonly Job[]): Promise<Job[]> =>
+    prepareJobs(validate(v.array(jobSchema), jobs, "jobs"), directory);
+
+  return {
+    discover: async (call = {}) => (await callerOf(call)).grid.discover(chooseSites(call, configuration), call.signal),
+    async rank(jobs, call = {}) {
+      const brokering = brokeringOf(call);
+      return tracker.rank(await callerOf(call), await prepared(jobs), brokering);
+    },
+    async submit(jobs, call = {}) {
+      const { hold, idempotencyKey, collection, explain } = call;
+      const submission = { ...brokeringOf(call), hold, idempotencyKey, collection, explain };
+      return tracker.submit(await callerOf(call), await prepared(jobs), submission);
+    },
+
+    tasks: async (query) => tracker.tasks(await callerOf(query), query),
+    count: (call) => tracker.count({ owner: call?.owner ?? user }),
+    wait: async (refs, call) => tracker.wait(await callerOf(call), refs),
+
+    cancel: async (refs, call) => tracker.cancel(await callerOf(call), refs),
+    clean: async (refs, call) => tracker.clean(await callerOf(call), refs, call),
+    async resubmit(refs, call = {}) {
+      return tracker.resubmit(await callerOf(call), refs, {
+        where: call.where,
+        keep: call.keep,
+        fallback: { policy: choosePolicy(undefined, configuration).spec, selection: {} },
+        policy: call.policy && choosePolicy(call.policy, configuration).spec,
+        selection: namesSites(call) ? chooseSites(call, configuration) : undefined,
+      });
+    },
+    resume: async (refs, call) => tracker.resume(await callerOf(call), refs),
+    renew: async (refs, call) => tracker.renew(await callerOf(call), refs),
+    pin: async (refs, pinned, call) => tracker.pin(await callerOf(call), refs, pinned),
+    sync: async (call = {}) => tracker.sync(await callerOf(call), chooseSites(call, configuration), call.collection),
+    adopt: async (jobs, call) => tracker.adopt(await callerOf(call), jobs.flatMap(withEndpoint), call?.collection),
+
+    files: async (ref, call) => tracker.files(await callerOf(call), ref),
+    read: async (ref, path, call) => tracker.read(await callerOf(call), ref, path),
+    log: async (ref, call) => tracker.log(await callerOf(call), ref),
+    download: async (ref, into, call) => tracker.download(await callerOf(call), ref, resolve(directory, into)),
+
+    runAgent: (run = {}) => runAgent(tracker, workspace, run),
+    hasAgent: (call) => tracker.hasAgent({ owner: call?.owner ?? user }),
+
+    subscribe: workspace.events.subscribe,
+    async close() {
+      await Promise.all([connections.close(), tracking.close()]);
+      await workspace.close();
+    },
+  };
+}
+
+/** A job that was sent over an interface that we do not speak cannot be tracked. */
+function withEndpoint(job: ForeignJob): (ForeignJob & { readonly endpoint: string })[] {
+  const address = parseJobUri(job.uri);
+  return address ? [{ ...job, endpoint: address.endpoint }] : [];
+}

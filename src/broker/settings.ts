@@ -1,0 +1,37 @@
+import * as v from "valibot";
+import { discoverySettingsEntries } from "../discover/settings.ts";
+import { readTextFile, unlessMissing } from "../io/files.ts";
+import { parseToml } from "../io/toml.ts";
+import { validate } from "../io/validate.ts";
+import { monitorSettingsEntries } from "../monitor/settings.ts";
+import { policySettingsEntries } from "../rank/settings.ts";
+import { localSettingsEntries } from "../submit/local/settings.ts";
+import { trackerSettingsEntries } from "../track/settings.ts";
+
+const VERSION = 1;
+const MAX_BYTES = 4 * 2 ** 20;
+
+const settingsSchema = v.strictObject({
+  version: v.optional(v.literal(VERSION, `this arcbroker reads version ${VERSION} only`)),
+  /** The name under which a shared store knows this user. */
+  owner: v.optional(v.pipe(v.string(), v.nonEmpty())),
+  /** Used where a call names none, before the `brokername` of client.conf. */
+  policy: v.optional(v.pipe(v.string(), v.nonEmpty())),
+  ...policySettingsEntries,
+  ...discoverySettingsEntries,
+  ...monitorSettingsEntries,
+  ...localSettingsEntries,
+  ...trackerSettingsEntries,
+});
+
+export type Settings = v.InferOutput<typeof settingsSchema>;
+
+/** A missing file means the defaults. */
+export async function readSettings(path: string): Promise<Settings> {
+  const text = await unlessMissing(readTextFile(path, MAX_BYTES));
+  return validate(settingsSchema, parseToml(text ?? "", path), path);
+}
+
+export function checkSettings(settings: unknown): Settings {
+  return validate(settingsSchema, settings, "settings");
+}

@@ -1,0 +1,62 @@
+import { join, resolve } from "node:path";
+import { groupBy } from "../model/collections.ts";
+import { failureOf } from "../model/errors.ts";
+import type { Target } from "../model/target.ts";
+import type { CacheCheck } from "../monitor/cached-inputs.ts";
+import { createTracker } from "../track/create-tracker.ts";
+import type { Grid } from "../track/grid.ts";
+import { openStore } from "../track/store/open.ts";
+import type { Store } from "../track/store/store.ts";
+import type { Tracker } from "../track/tracker.ts";
+import type { Connections } from "./connections.ts";
+import { createGrid } from "./grid.ts";
+import type { Workspace } from "./workspace.ts";
+
+export interface Tracking {
+  readonly store: Store;
+  readonly tracker: Tracker;
+  close(): Promise<void>;
+}
+
+/** Gives the tracker its store, and its view of the six steps. */
+export function openTracking(workspace: Workspace, connections: Connections): Tracking {
+  const { configuration, options, monitoring, events, now } = workspace;
+  const { home, settings, user } = configuration;
+  const store = typeof options.store === "object" ? options.store : openStore(storeAddress(workspace, options.store));
+
+  const tracker = createTracker({
+    store,
+    spoolDirectory: resolve(home, settings.tracking.spool ?? "spool"),
+    settings,
+    now,
+    emit: events.emit,
+    agentOwners: async () => [user],
+    async gridOf(owner) {
+      const connection = await connections.forAgent(owner);
+      return connection && createGrid({ owner, connection }, workspace);
+    },
+    async findCachedBytes(jobs, targets, { grid, owner, signal }) {
+      return monitoring.findCachedBytes(jobs, await cacheChecks(targets, grid), {
+        signal,
+        warn: events.warnOwner(owner),
+      });
+    },
+  });
+  return { store, tracker, close: async () => (store === options.store ? undefined : store.close()) };
+}
+
+function storeAddress({ configuration: { home, directory, settings } }: Workspace, given?: string): string {
+  const address = given ?? settings.tracking.store ?? join(home, "tasks.db");
+  return /^postgres(ql)?:/i.test(address) ? address : resolve(given ? directory : home, address);
+}
+
+async function cacheChecks(targets: readonly Target[], grid: Grid): Promise<Map<string, CacheCheck>> {
+  const checks = new Map<string, CacheCheck>();
+  for (const [name, [target]] of groupBy(targets, ({ site }) => site)) {
+    // Only a site that answered for itself is asked: one from a recording may be anybody's.
+    if (!target || target.source.startsWith("file:")) continue;
+    const site = await grid.site(target.endpoint).catch(failureOf);
+    if ("cached" in site && site.cached) checks.set(name, site.cached.bind(site));
+  }
+  return checks;
+}
