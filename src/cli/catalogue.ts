@@ -9,6 +9,39 @@ export interface CatalogueEntry {
 }
 
 export const COMMANDS: readonly CatalogueEntry[] = [
+  { usage: "sub [files..]", summary: "Broker and submit jobs", load: () => import("./commands/sub.ts") },
+  {
+    usage: "rank [files..]",
+    summary: "Show where jobs would go and why, and submit nothing",
+    load: () => import("./commands/rank.ts"),
+  },
+  { usage: "stat [jobs..]", summary: "Show the state of jobs", load: () => import("./commands/stat.ts") },
+  { usage: "get [jobs..]", summary: "Fetch the results of ended jobs", load: () => import("./commands/get.ts") },
+  { usage: "cat [jobs..]", summary: "Print a job's output so far", load: () => import("./commands/cat.ts") },
+  { usage: "kill [jobs..]", summary: "Stop jobs", load: () => import("./commands/kill.ts") },
+  { usage: "clean [jobs..]", summary: "Remove ended jobs from their sites", load: () => import("./commands/clean.ts") },
+  { usage: "resub [jobs..]", summary: "Stop jobs and broker them again", load: () => import("./commands/resub.ts") },
+  {
+    usage: "resume [jobs..]",
+    summary: "Continue failed jobs where they stopped",
+    load: () => import("./commands/resume.ts"),
+  },
+  { usage: "renew [jobs..]", summary: "Give jobs the present credential", load: () => import("./commands/renew.ts") },
+  { usage: "sync", summary: "Find your jobs at sites, and track them", load: () => import("./commands/sync.ts") },
+  { usage: "info [sites..]", summary: "Show sites and their load", load: () => import("./commands/info.ts") },
+  {
+    usage: "agent",
+    summary: "Watch jobs, and release, move and retry them",
+    load: () => import("./commands/agent.ts"),
+  },
+  { usage: "resolve <job>", summary: "Print where a job is now", load: () => import("./commands/resolve.ts") },
+  {
+    usage: "history [job]",
+    summary: "Show where a job has been, and why",
+    load: () => import("./commands/history.ts"),
+  },
+  { usage: "pin [jobs..]", summary: "Keep jobs from being moved", load: () => import("./commands/pin.ts") },
+  { usage: "unpin [jobs..]", summary: "Let jobs be moved again", load: () => import("./commands/unpin.ts") },
   {
     usage: "parse <file>",
     summary: "Check a job file and show how it is read",

@@ -13,6 +13,7 @@ export interface GlobalArguments {
   readonly conffile?: string;
   readonly timeout?: number;
   readonly debug?: string;
+  readonly listplugins?: boolean;
 }
 
 export interface CommandContext {

@@ -3,6 +3,7 @@ import { packageVersion } from "../io/package.ts";
 import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
 import { type CatalogueEntry, COMMANDS } from "./catalogue.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
+import { figure, value } from "./flags/kinds.ts";
 import { printError } from "./output.ts";
 
 const INTERRUPTED = 130;
@@ -37,9 +38,10 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
     .parserConfiguration({ "greedy-arrays": false, "parse-positional-numbers": false, "boolean-negation": false })
     .options({
       json: { type: "boolean", describe: "Print one JSON document" },
-      conffile: { alias: "z", type: "string", requiresArg: true, describe: "ARC's client.conf" },
-      timeout: { alias: "t", type: "number", requiresArg: true, describe: "Seconds to wait for a service" },
-      debug: { alias: "d", type: "string", requiresArg: true, describe: "ERROR hides warnings; VERBOSE tells more" },
+      conffile: value("z", "ARC's client.conf"),
+      timeout: figure("t", "Seconds to wait for a service"),
+      debug: value("d", "ERROR hides warnings; INFO tells more"),
+      listplugins: { alias: "P", type: "boolean", hidden: true },
     })
     .version("version", "Show the version", `${program} version ${packageVersion()}`)
     .alias({ version: "v", help: "h" })

@@ -6,7 +6,7 @@ export function printable(text: string): string {
 }
 
 export function print(...lines: readonly string[]): void {
-  process.stdout.write(`${printable(lines.join("\n"))}\n`);
+  writeLines(process.stdout, lines);
 }
 
 export function printJson(document: unknown): void {
@@ -15,7 +15,7 @@ export function printJson(document: unknown): void {
 
 /** For people, beside a result that programs read from standard output. */
 export function printAside(...lines: readonly string[]): void {
-  process.stderr.write(`${printable(lines.join("\n"))}\n`);
+  writeLines(process.stderr, lines);
 }
 
 export function printWarning(warning: Pick<Warning, "message" | "location">): void {
@@ -24,4 +24,14 @@ export function printWarning(warning: Pick<Warning, "message" | "location">): vo
 
 export function printError(message: string): void {
   printAside(`ERROR: ${message}`);
+}
+
+function writeLines(stream: NodeJS.WriteStream, lines: readonly string[]): void {
+  const eraseProgressLine = stream.isTTY ? "\x1b[K" : "";
+  stream.write(`${eraseProgressLine}${printable(lines.join("\n"))}\n`);
+}
+
+/** A line that ARC prints on standard output, where `--json` leaves no room for it. */
+export function printNotice({ json }: { readonly json?: boolean }, ...lines: readonly string[]): void {
+  (json ? printAside : print)(...lines);
 }

@@ -1,0 +1,63 @@
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
+import type { Task } from "../../model/task.ts";
+import { defineCommand } from "../command.ts";
+import { chosen } from "../flags/connection.ts";
+import { toggle, value } from "../flags/kinds.ts";
+import { type JobResult, printFailures, reportNoJobs, reportResults } from "../jobs/report.ts";
+import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
+import { statusOf } from "../render/status.ts";
+import { type Session, withBroker } from "../session.ts";
+
+type Wanted = "stdout" | "stderr" | "log" | { readonly path: string };
+
+export default defineCommand({
+  options: (parser) =>
+    withJobSelection(parser)
+      .options({
+        ...jobsAtSiteFlag,
+        stdout: toggle("o", "The job's standard output (the default)"),
+        stderr: toggle("e", "The job's standard error"),
+        joblog: toggle("l", "The site's log of the job"),
+        file: value("f", "A file in the job's directory"),
+      })
+      .example("arccat -e fit", "The standard error of the jobs named fit, so far"),
+
+  run: (args, context) =>
+    withBroker(args, context, async (session) => {
+      const file = { path: args.file ?? "" };
+      const wanted = chosen<Wanted>(args, { stdout: "stdout", stderr: "stderr", joblog: "log", file }) ?? "stdout";
+      const { tasks } = await selectJobs(args, session);
+      if (tasks.length === 0) return reportNoJobs(args);
+
+      const results: JobResult[] = [];
+      for (const task of tasks) {
+        try {
+          const content = await open(task, wanted, session);
+          if (args.json) results.push({ task, details: { content: await text(content) } });
+          else await pipeline(content, process.stdout, { end: false });
+        } catch (error) {
+          if (hasCode(error, "EPIPE")) break;
+          results.push({ task, failure: failureOf(error) });
+        }
+      }
+      if (args.json) return reportResults(args, results, {});
+      printFailures(results);
+      return results.length > 0 ? 1 : 0;
+    }),
+});
+
+async function open(task: Task, wanted: Wanted, { broker, signal }: Session): Promise<Readable> {
+  if (wanted === "log") return broker.log(task.id, { signal });
+  const path = typeof wanted === "string" ? (task.job[wanted] ?? statusOf(task)[wanted]) : wanted.path;
+  if (path === undefined) throw new BrokerError("not-found", `the job's description names no ${wanted} file`);
+  try {
+    return await broker.read(task.id, path, { signal });
+  } catch (cause) {
+    // Published states lag, so only the missing file shows that a queued job really has not started.
+    if (!hasCode(cause, "not-found") || task.state !== "queued") throw cause;
+    throw new BrokerError("not-found", "the job has not started yet", { cause });
+  }
+}

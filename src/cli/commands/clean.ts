@@ -1,0 +1,32 @@
+import { isFinal } from "../../model/task.ts";
+import { defineCommand } from "../command.ts";
+import { confirm } from "../confirm.ts";
+import { toggle } from "../flags/kinds.ts";
+import { cleanJobs, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
+import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
+import { printNotice } from "../output.ts";
+import { statusOf } from "../render/status.ts";
+import { withBroker } from "../session.ts";
+
+const QUESTION = "Their sites say nothing of some jobs, which may still be running. Forget them all the same?";
+
+export default defineCommand({
+  options: (parser) =>
+    withJobSelection(parser)
+      .options({ ...jobsAtSiteFlag, force: toggle("f", "Also forget jobs of which their sites say nothing") })
+      .example("arcclean -s Failed", "Remove the failed jobs, results and all"),
+
+  run: (args, context) =>
+    withBroker(args, context, async (session) => {
+      const { tasks } = await selectJobs(args, session);
+      const ended = tasks.filter((task) => isFinal(task.state));
+      const unknown = tasks.filter((task) => statusOf(task).state === "Undefined");
+      const namedByState = args.status !== undefined && unknown.length > 0;
+      const forgets = args.force || (namedByState && (await confirm(QUESTION, session.signal)));
+      if (namedByState && !forgets) printNotice(args, "Jobs missing information will not be cleaned!");
+
+      const cleaned = await cleanJobs(forgets ? [...ended, ...unknown] : ended, session, forgets);
+      if (cleaned.length === 0) return reportNoJobs(args);
+      return reportResults(args, cleaned, { deleted: succeeded(cleaned).length });
+    }),
+});

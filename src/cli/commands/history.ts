@@ -1,0 +1,37 @@
+import type { Task } from "../../model/task.ts";
+import { defineCommand } from "../command.ts";
+import { jobListFlag } from "../flags/connection.ts";
+import { tasksNamed } from "../jobs/selection.ts";
+import { print, printJson } from "../output.ts";
+import { formatLocalTime } from "../render/status.ts";
+import { withBroker } from "../session.ts";
+
+export default defineCommand({
+  options: (parser) =>
+    parser
+      .positional("job", { type: "string", describe: "Any URI that the task ever had, its ID or its name" })
+      .options(jobListFlag)
+      .example("arcbroker history OLD-URI", "Where that job has been, and why")
+      .example("arcbroker history", "The same for every job"),
+
+  run: (args, context) =>
+    withBroker(args, context, async (session) => {
+      const tasks = await (args.job === undefined ? session.jobList.allTasks() : tasksNamed(args.job, session));
+      if (!args.json) for (const task of tasks) print(formatHistory(task));
+      else
+        printJson({
+          jobs: tasks.map(({ id, job, state, attempts }) => ({ task: id, name: job.name, state, attempts })),
+        });
+      return 0;
+    }),
+});
+
+function formatHistory({ id, job, state, reason, attempts }: Task): string {
+  const steps = attempts.flatMap(({ site, queue, uri, submittedAt, reason, endedAt, endReason }) => [
+    `  ${formatLocalTime(submittedAt)}  to ${queue ? `${site}/${queue}` : site}: ${reason}`,
+    ...(uri ? [`${" ".repeat(23)}${uri}`] : []),
+    ...(endedAt && endReason ? [`  ${formatLocalTime(endedAt)}  left: ${endReason}`] : []),
+  ]);
+  const heading = `Task ${id}${job.name ? ` (${job.name})` : ""}: ${state}${reason ? `, ${reason}` : ""}`;
+  return [heading, ...steps, ""].join("\n");
+}

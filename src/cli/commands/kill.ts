@@ -1,0 +1,29 @@
+import { isFinal } from "../../model/task.ts";
+import { defineCommand } from "../command.ts";
+import { toggle } from "../flags/kinds.ts";
+import { cleanJobs, idsOf, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
+import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
+import { withBroker } from "../session.ts";
+
+export default defineCommand({
+  options: (parser) =>
+    withJobSelection(parser)
+      .options({ ...jobsAtSiteFlag, keep: toggle("k", "Leave the jobs' files at their sites") })
+      .example("arckill -s Queuing", "Kill the jobs that have not started"),
+
+  run: (args, context) =>
+    withBroker(args, context, async (session) => {
+      const { tasks } = await selectJobs(args, session);
+      if (tasks.length === 0) return reportNoJobs(args);
+
+      const active = tasks.filter((task) => !isFinal(task.state));
+      const killed = await session.broker.cancel(idsOf(active), { signal: session.signal });
+      // A job that its site has yet to stop stays listed, and so does one that finished just in time.
+      const stopped = succeeded(killed).filter((task) => task.state === "cancelled");
+      const cleaned = args.keep ? undefined : await cleanJobs(stopped, session);
+      return reportResults(args, killed, {
+        "successfully killed": succeeded(killed).length,
+        "successfully cleaned": cleaned && succeeded(cleaned).length,
+      });
+    }),
+});

@@ -1,0 +1,61 @@
+import type { Task } from "../../model/task.ts";
+import { defineCommand } from "../command.ts";
+import { toggle, value } from "../flags/kinds.ts";
+import { reportNoJobs } from "../jobs/report.ts";
+import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
+import { print, printJson, printWarning } from "../output.ts";
+import { formatStatus, jobIdOf, statusDocument, statusOf } from "../render/status.ts";
+import { type Session, withBroker } from "../session.ts";
+
+const ORDERS: Readonly<Record<string, (a: Task, b: Task) => number>> = {
+  jobid: (a, b) => jobIdOf(a).localeCompare(jobIdOf(b)),
+  submissiontime: (a, b) => a.createdAt - b.createdAt,
+  jobname: (a, b) => (a.job.name ?? "").localeCompare(b.job.name ?? ""),
+};
+const choices = Object.keys(ORDERS);
+
+export default defineCommand({
+  options: (parser) =>
+    withJobSelection(parser)
+      .options({
+        ...jobsAtSiteFlag,
+        long: toggle("l", "Show every detail"),
+        "print-jobids": toggle("p", "Show the IDs alone"),
+        "show-unavailable": toggle("u", "Accepted for ARC's sake: jobs without information are always shown"),
+        sort: { ...value("S", "Sort by this"), choices, conflicts: "rsort" },
+        rsort: { ...value("R", "Sort by this, in reverse"), choices },
+      })
+      .alias("json", "J")
+      .example("arcstat -a", "All jobs")
+      .example("arcstat -s Failed -p", "The IDs of the failed ones"),
+
+  run: (args, context) =>
+    withBroker(args, context, async (session) => {
+      const { tasks, queried } = await selectJobs(args, session);
+      if (queried === 0) return reportNoJobs(args, "No jobs found, try later");
+
+      const order = args.sort ?? args.rsort;
+      const sorted = order ? tasks.toSorted(ORDERS[order]) : [...tasks];
+      if (args.rsort) sorted.reverse();
+      const long = args.long ?? false;
+      const idsOnly = args.printJobids && !long;
+      await warnIfAbandoned(tasks, session);
+
+      if (args.json) {
+        printJson({ jobs: sorted.map((task) => (idsOnly ? jobIdOf(task) : statusDocument(task, long))) });
+        return 0;
+      }
+      for (const task of sorted) print(idsOnly ? jobIdOf(task) : formatStatus(task, long));
+      const informative = tasks.filter((task) => statusOf(task).state !== "Undefined");
+      print(`Status of ${queried} jobs was queried, ${informative.length} jobs returned information`);
+      return 0;
+    }),
+});
+
+async function warnIfAbandoned(tasks: readonly Task[], { broker, signal }: Session): Promise<void> {
+  const held = tasks.filter(({ state }) => state === "held" || state === "waiting");
+  if (held.length === 0 || (await broker.hasAgent({ signal }))) return;
+  printWarning({
+    message: `no agent is running to send the ${held.length} held here; start one with: arcbroker agent`,
+  });
+}

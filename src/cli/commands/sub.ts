@@ -1,0 +1,78 @@
+import { groupBy } from "../../model/collections.ts";
+import { formatCount } from "../../model/format.ts";
+import type { Task } from "../../model/task.ts";
+import { defineCommand } from "../command.ts";
+import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
+import { fetchResults, hasResults } from "../jobs/fetch.ts";
+import { withTaskProgress } from "../jobs/follow.ts";
+import { preview } from "../jobs/preview.ts";
+import { readJobs } from "../jobs/read.ts";
+import { cleanJobs, idsOf, type JobResult, printFailures, succeeded } from "../jobs/report.ts";
+import { type Submitted, submitJobs, wasRefused } from "../jobs/submission.ts";
+import { print, printError, printJson, printWarning } from "../output.ts";
+import { decisionDocument } from "../render/decisions.ts";
+import { jobIdOf, statusOf } from "../render/status.ts";
+import { type Session, withBroker } from "../session.ts";
+
+export default defineCommand({
+  options: (parser) =>
+    withBrokeringFlags(parser)
+      .example("arcsub -Y example.org job.xrsl", "Broker over the sites of a registry")
+      .example("arcsub -C ce1.example.org -C ce2.example.org --explain job.xrsl", "Over two sites, and say why")
+      .example("arcsub --array 1-100 --fetch results job.xrsl", "Run 100 jobs, and fetch their outputs"),
+
+  run: (args, context) =>
+    withBroker(args, context, async (session) => {
+      if (args.dumpdescription) return preview(args, session);
+      const submitted = await submitJobs(await readJobs(args, session), args, session);
+      const accepted = submitted.tasks.filter((task) => !wasRefused(task));
+      const waits = args.wait || args.fetch !== undefined;
+      const ended = waits ? await seeThrough(accepted, args, session) : [];
+      if (!waits) await warnOfUnsent(accepted, session);
+
+      if (args.json) printJson({ jobs: documentsOf(submitted, ended, args) });
+      const allWell = ended.every(({ task, failure }) => task.state === "finished" && !failure);
+      return allWell && accepted.length === submitted.tasks.length ? 0 : 1;
+    }),
+});
+
+async function seeThrough(tasks: readonly Task[], args: BrokeringArguments, session: Session): Promise<JobResult[]> {
+  if (tasks.length === 0) return [];
+  const { broker, signal } = session;
+  const ended = await withTaskProgress(session, tasks, () => broker.wait(idsOf(tasks), { signal }));
+  for (const task of ended.filter(({ state }) => state !== "finished")) {
+    printError(`${task.job.name ?? jobIdOf(task)} ${task.state}: ${task.reason ?? statusOf(task).rawState}`);
+  }
+
+  const options = { directory: args.fetch ?? ".", useJobName: true, json: args.json, onClash: "rename" } as const;
+  const fetched = args.fetch === undefined ? [] : await fetchResults(ended.filter(hasResults), options, session);
+  printFailures(fetched);
+  // A failed job stays at its site, where arccat -l and arcresume need it.
+  const finished = succeeded(fetched).filter(({ state }) => state === "finished");
+  printFailures(await cleanJobs(finished, session));
+
+  const counts = [...groupBy(ended, ({ state }) => state)].map(([state, all]) => `${all.length} ${state}`);
+  if (!args.json) print(`Jobs ended: ${counts.join(", ")}`);
+  const results = new Map(fetched.map((result) => [result.task.id, result]));
+  return ended.map((task) => results.get(task.id) ?? { task });
+}
+
+async function warnOfUnsent(tasks: readonly Task[], { broker, signal }: Session): Promise<void> {
+  const unsent = tasks.filter(({ uri }) => uri === undefined).length;
+  if (unsent === 0) return;
+  const sender = (await broker.hasAgent({ signal })) ? "the agent" : "`arcbroker agent`, which is not running";
+  printWarning({ message: `${formatCount(unsent, "job")} held here, to be sent by ${sender}` });
+}
+
+function documentsOf({ tasks, decisions }: Submitted, ended: readonly JobResult[], args: BrokeringArguments): object[] {
+  const results = new Map(ended.map((result) => [result.task.id, result]));
+  return tasks.map((submitted) => {
+    const { task = submitted, details, failure } = results.get(submitted.id) ?? {};
+    const { job, state, reason, uri } = task;
+    const { site, queue } = (uri && task.attempts.at(-1)) || {};
+    const decision = args.explain || wasRefused(task) ? (decisions.get(task.id) ?? task.decision) : undefined;
+    const ids = wasRefused(task) ? {} : { id: jobIdOf(task), task: task.id };
+    const explanation = decision && decisionDocument({ job, decision });
+    return { name: job.name ?? "", ...explanation, ...ids, state, reason, site, queue, ...details, failure };
+  });
+}

@@ -1,0 +1,43 @@
+import { defineCommand } from "../command.ts";
+import { connectionFlags, jobListFlag } from "../flags/connection.ts";
+import { toggle } from "../flags/kinds.ts";
+import { clusterFlag, selectionOf, siteFlags } from "../flags/sites.ts";
+import { print, printJson } from "../output.ts";
+import { withProgress } from "../progress.ts";
+import { jobIdOf } from "../render/status.ts";
+import { withBroker } from "../session.ts";
+
+export default defineCommand({
+  options: (parser) =>
+    parser
+      .options({
+        ...siteFlags,
+        ...clusterFlag,
+        ...jobListFlag,
+        ...connectionFlags,
+        force: toggle("f", "Accepted for ARC's sake: nothing is overwritten, so nothing is asked"),
+        truncate: toggle("T", "List all jobs, not only the new ones"),
+        convert: toggle(undefined, "Only bring the job list and our store in step, asking no site for more"),
+      })
+      .example("arcsync -C ce.example.org", "Track the jobs that were sent there from other machines"),
+
+  run: (args, context) =>
+    withBroker(args, context, async ({ broker, jobList, signal }) => {
+      // First, because ARC's list knows names and descriptions that the sites would have to be asked for.
+      const known = await jobList.allTasks();
+      const options = { ...selectionOf(args), collection: jobList.path, signal };
+      const found = args.convert ? [] : await withProgress(() => "Asking the sites", broker.sync(options));
+      for (const task of found) jobList.record(task);
+
+      const shown = args.truncate ? [...known, ...found] : found;
+      if (args.json) {
+        printJson({ jobs: shown.map((task) => ({ id: jobIdOf(task), task: task.id, name: task.job.name })) });
+        return 0;
+      }
+      const jobs = args.truncate ? "jobs" : "new jobs";
+      if (shown.length > 0) print(`Found the following ${jobs}:`);
+      for (const task of shown) print(task.job.name ? `${task.job.name} (${jobIdOf(task)})` : jobIdOf(task));
+      print(`Total number of ${jobs} found: ${shown.length}`);
+      return 0;
+    }),
+});

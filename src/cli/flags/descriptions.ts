@@ -1,0 +1,25 @@
+import type { InferredOptionTypes } from "yargs";
+import { figure, repeatable, value } from "./kinds.ts";
+
+const group = "Jobs:";
+
+export const descriptionFlags = {
+  jobdescrfile: { ...repeatable("f", "A job file: xRSL, ADL or JSDL"), group },
+  jobdescrstring: { ...repeatable("e", "A job description as text"), group },
+  array: { ...value(undefined, "One job for each index in a range such as 1-100, as $(INDEX)"), group },
+  parameters: { ...value(undefined, "One job for each row of a CSV file, whose columns become variables"), group },
+  "instances-max": { ...figure(undefined, "Submit this many copies of each job"), group },
+  "instances-min": { ...figure(undefined, "As --instances-max, if that is not given"), group },
+  require: { ...repeatable(undefined, "An expression that a queue must satisfy"), group },
+  rank: { ...value(undefined, "An expression that scores queues; higher is better"), group },
+  "task-type": { ...value(undefined, "The registered task type of these jobs"), group },
+  deadline: { ...value(undefined, "When the jobs should have finished"), group },
+  pin: { type: "boolean", describe: "Never move these jobs once they are placed", group },
+  dryrun: { alias: "D", type: "boolean", describe: "Let the site accept the jobs, but not run them", group },
+} as const;
+
+export const policyFlag = {
+  broker: value("b", "The policy: NAME, NAME:ARGUMENTS, VO/NAME or ./SCRIPT.js"),
+} as const;
+
+export type DescriptionArguments = InferredOptionTypes<typeof descriptionFlags> & { readonly files?: string[] };

@@ -1,0 +1,32 @@
+import type { Broker, CallOptions, TaskResult } from "../../broker/broker.ts";
+import type { Task } from "../../model/task.ts";
+import { defineCommand } from "../command.ts";
+import { withBroker } from "../session.ts";
+import { idsOf, reportNoJobs, reportResults, succeeded } from "./report.ts";
+import { jobsAtSiteFlag, selectJobs, withJobSelection } from "./selection.ts";
+
+export interface JobAction {
+  readonly example: readonly [command: string, meaning: string];
+  /** For the closing line: `Jobs processed: 2, renewed: 2`. */
+  readonly done: string;
+  appliesTo(task: Task): boolean;
+  act(broker: Broker, refs: readonly string[], options: CallOptions): Promise<readonly TaskResult[]>;
+}
+
+/** A command that does one thing to each chosen job. */
+export function defineJobAction({ example, done, appliesTo, act }: JobAction) {
+  return defineCommand({
+    options: (parser) =>
+      withJobSelection(parser)
+        .options(jobsAtSiteFlag)
+        .example(...example),
+
+    run: (args, context) =>
+      withBroker(args, context, async (session) => {
+        const { tasks } = await selectJobs(args, session);
+        if (tasks.length === 0) return reportNoJobs(args);
+        const results = await act(session.broker, idsOf(tasks.filter(appliesTo)), { signal: session.signal });
+        return reportResults(args, results, { [done]: succeeded(results).length });
+      }),
+  });
+}

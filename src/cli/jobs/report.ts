@@ -1,0 +1,68 @@
+import type { TaskResult } from "../../broker/broker.ts";
+import type { Task } from "../../model/task.ts";
+import type { GlobalArguments } from "../command.ts";
+import { print, printError, printJson, printNotice } from "../output.ts";
+import { jobIdOf } from "../render/status.ts";
+import type { Session } from "../session.ts";
+
+export function idsOf(tasks: readonly Task[]): string[] {
+  return tasks.map((task) => task.id);
+}
+
+export function succeeded(results: readonly TaskResult[]): Task[] {
+  return results.flatMap(({ task, failure }) => (failure ? [] : [task]));
+}
+
+export function reportNoJobs(args: GlobalArguments, message = "No jobs"): number {
+  printNotice(args, message);
+  if (args.json) printJson({ jobs: [] });
+  return 1;
+}
+
+export interface JobResult extends TaskResult {
+  readonly details?: object;
+}
+
+export function printFailures(results: readonly TaskResult[]): void {
+  for (const { task, failure } of results) if (failure) printError(`${jobIdOf(task)}: ${failure.message}`);
+}
+
+/** Prints each failure and ARC's closing line, such as `Jobs processed: 2, deleted: 2`. Returns the exit code. */
+export function reportResults(
+  args: GlobalArguments,
+  results: readonly JobResult[],
+  counts: Readonly<Record<string, number | undefined>>,
+): number {
+  printFailures(results);
+  if (args.json) {
+    const jobs = results.map(({ task, failure, details }) => ({
+      id: jobIdOf(task),
+      task: task.id,
+      ...details,
+      failure,
+    }));
+    printJson({ jobs });
+  } else {
+    const parts = Object.entries(counts).flatMap(([what, count]) => (count === undefined ? [] : `${what}: ${count}`));
+    print([`Jobs processed: ${results.length}`, ...parts].join(", "));
+  }
+  return results.some(({ failure }) => failure) ? 1 : 0;
+}
+
+/** Removes the tasks from their sites, our store and ARC's job list. */
+export async function cleanJobs(
+  tasks: readonly Task[],
+  session: Session,
+  force = false,
+): Promise<readonly TaskResult[]> {
+  if (tasks.length === 0) return [];
+  const results = await session.broker.clean(idsOf(tasks), { force, signal: session.signal });
+  await session.jobList.remove(succeeded(results));
+  return results;
+}
+
+/** The results of a first step, with the failures of a second step that followed it. */
+export function withLaterFailures(first: readonly JobResult[], second: readonly TaskResult[]): JobResult[] {
+  const failures = new Map(second.map(({ task, failure }) => [task.id, failure]));
+  return first.map((result) => ({ ...result, failure: result.failure ?? failures.get(result.task.id) }));
+}

@@ -1,0 +1,107 @@
+import type { Argv, InferredOptionTypes } from "yargs";
+import { servicesNamed } from "../../config/client-conf.ts";
+import { createUrlMatcher } from "../../config/url-pattern.ts";
+import { BrokerError } from "../../model/errors.ts";
+import type { Task } from "../../model/task.ts";
+import type { GlobalArguments } from "../command.ts";
+import { connectionFlags, jobListFlag } from "../flags/connection.ts";
+import { repeatable, toggle } from "../flags/kinds.ts";
+import { printNotice } from "../output.ts";
+import { withProgress } from "../progress.ts";
+import { statusOf } from "../render/status.ts";
+import type { Session } from "../session.ts";
+import { readIdFile } from "./id-file.ts";
+
+const group = "Choosing jobs:";
+
+const selectionFlags = {
+  all: { ...toggle("a", "All jobs"), group },
+  "jobids-from-file": { ...repeatable("i", "A file of job IDs or names"), group },
+  cluster: { ...repeatable("c", "All jobs at this site"), group },
+  rejectmanagement: { ...repeatable("r", "No jobs at this site"), group },
+  status: { ...repeatable("s", "Only jobs in this state"), group },
+} as const;
+
+/** ARC 7's name for `-c`. To `arcresub` it names where the jobs should go instead. */
+export const jobsAtSiteFlag = { "computing-element": { ...repeatable("C", "As -c"), group } } as const;
+
+export function withJobSelection(parser: Argv<GlobalArguments>) {
+  return parser
+    .positional("jobs", { type: "string", array: true, describe: "Job IDs (any that a task ever had) or job names" })
+    .options({ ...selectionFlags, ...jobListFlag, ...connectionFlags });
+}
+
+export type SelectionArguments = GlobalArguments &
+  InferredOptionTypes<typeof selectionFlags & typeof jobListFlag> &
+  Partial<InferredOptionTypes<typeof jobsAtSiteFlag>> & { readonly jobs?: string[] };
+
+export interface Selected {
+  readonly tasks: readonly Task[];
+  /** How many jobs were asked about, before `--status` narrowed them. */
+  readonly queried: number;
+}
+
+/** The jobs that the arguments name, as their sites report them now. */
+export async function selectJobs(args: SelectionArguments, session: Session): Promise<Selected> {
+  const { broker, signal, clientConf } = session;
+  const isExcluded = isAtAnyOf([...(args.rejectmanagement ?? []), ...clientConf.rejectManagement], session);
+  const candidates = (await candidatesOf(args, session)).filter((task) => !isExcluded(task));
+  if (candidates.length === 0) return { tasks: [], queried: 0 };
+
+  const refs = candidates.map((task) => task.id);
+  const refreshed = await withProgress(
+    () => `Asking the sites about ${refs.length} jobs`,
+    broker.tasks({ refs, refresh: true, signal }),
+  );
+  const byId = new Map(refreshed.map((task) => [task.id, task]));
+  const tasks = refs.flatMap((id) => byId.get(id) ?? []);
+  const states = args.status?.map((state) => state.toLowerCase());
+  return { tasks: states ? tasks.filter((task) => isInAny(task, states)) : tasks, queried: tasks.length };
+}
+
+async function candidatesOf(args: SelectionArguments, session: Session): Promise<Task[]> {
+  const fromFiles = await Promise.all((args["jobids-from-file"] ?? []).map(readIdFile));
+  const refs = [...(args.jobs ?? []), ...fromFiles.flat()];
+  const sites = [...(args.cluster ?? []), ...(args["computing-element"] ?? [])];
+  // An empty ID file names nothing, and must not widen to every job.
+  const namesJobs = refs.length > 0 || sites.length > 0 || fromFiles.length > 0;
+  const wantsAll = args.all || (!namesJobs && (args.status !== undefined || args.joblist !== undefined));
+  if (!wantsAll && refs.length === 0 && sites.length === 0) {
+    throw new BrokerError("invalid-input", "No jobs given", { suggestion: "name some, or use -a for all" });
+  }
+
+  const named = refs.length > 0 ? await findNamed(refs, args, session) : [];
+  const listed = wantsAll || sites.length > 0 ? await session.jobList.allTasks() : [];
+  const chosen = wantsAll ? listed : listed.filter(isAtAnyOf(sites, session));
+  return [...new Map([...named, ...chosen].map((task) => [task.id, task])).values()];
+}
+
+async function findNamed(refs: readonly string[], args: GlobalArguments, { jobList }: Session): Promise<Task[]> {
+  const found = await jobList.findTasks(refs);
+  return refs.flatMap((ref) => {
+    const tasks = found.get(ref) ?? [];
+    if (tasks.length === 0) printNotice(args, `Warning: Job not found in job list: ${ref}`);
+    return tasks;
+  });
+}
+
+function isAtAnyOf(sites: readonly string[], { clientConf }: Session): (task: Task) => boolean {
+  const addresses = sites.flatMap((name) => servicesNamed(clientConf, name)?.map(({ url }) => url) ?? name);
+  // Jobs are at a site's REST endpoint, whichever of its addresses the user knows it by.
+  const matches = createUrlMatcher(
+    addresses.map((url) => /^(?:ldap:\/\/|local:\/{0,2})([^:/?]+)/.exec(url)?.[1] ?? url),
+  );
+  return (task) => matches(task.attempts.at(-1)?.endpoint ?? "");
+}
+
+function isInAny(task: Task, lowerCaseStates: readonly string[]): boolean {
+  const { state, rawState } = statusOf(task);
+  return [state, rawState, task.state].some((name) => lowerCaseStates.includes(name.toLowerCase()));
+}
+
+/** For commands that report on one job, and ask no site. */
+export async function tasksNamed(ref: string, { jobList }: Session): Promise<readonly Task[]> {
+  const tasks = (await jobList.findTasks([ref])).get(ref);
+  if (!tasks) throw new BrokerError("not-found", `no job is known as ${ref}`);
+  return tasks;
+}

@@ -1,0 +1,86 @@
+import type { Decision } from "../../model/decision.ts";
+import type { Job } from "../../model/job.ts";
+import type { Task } from "../../model/task.ts";
+import type { BrokeringArguments } from "../flags/brokering.ts";
+import { print, printAside, printError } from "../output.ts";
+import { type DecidedJob, formatDecisions, formatRejections, jobLabel } from "../render/decisions.ts";
+import { jobIdOf } from "../render/status.ts";
+import type { Session } from "../session.ts";
+import { withTaskProgress } from "./follow.ts";
+import { appendIdFile } from "./id-file.ts";
+import { rankOptionsOf, targetsSeen } from "./preview.ts";
+import { cleanJobs } from "./report.ts";
+
+export interface Submitted {
+  /** One for each job, in order. */
+  readonly tasks: readonly Task[];
+  /** The latest for each task, listing every target under `--explain`. */
+  readonly decisions: ReadonlyMap<string, Decision>;
+}
+
+/** A task that failed without any site having kept a job for it. */
+export function wasRefused({ state, uri }: Task): boolean {
+  return uri === undefined && (state === "failed" || state === "blocked");
+}
+
+/** Submits the jobs, and reports as ARC's `arcsub` does unless `--json` is given. */
+export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments, session: Session): Promise<Submitted> {
+  const { broker, jobList } = session;
+  // Finding out now that the file cannot be written leaves no job behind whose ID nobody has.
+  if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, []);
+
+  const decisions = new Map<string, Decision>();
+  const unsubscribe = broker.subscribe((event) => {
+    if (event.type === "decision") decisions.set(event.decision.id, event.decision);
+  });
+  const options = rankOptionsOf(args, session);
+  const targets = args.explain && !args.json ? await targetsSeen(options, session) : undefined;
+  const hold = args.hold || args.wait || args.fetch !== undefined || undefined;
+  const tasks = await withTaskProgress(session, [], () =>
+    broker.submit(jobs, {
+      ...options,
+      fresh: args.fresh && !targets,
+      hold,
+      explain: args.explain,
+      collection: jobList.path,
+    }),
+  ).finally(unsubscribe);
+
+  if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, tasks.filter((task) => !wasRefused(task)).map(jobIdOf));
+  if (targets) print(formatDecisions(decidedJobs({ tasks, decisions }), targets, args.long), "");
+  if (!args.json) printOutcome(tasks);
+  explainRefusals(tasks);
+  await cleanJobs(tasks.filter(wasRefused), session);
+  return { tasks, decisions };
+}
+
+function decidedJobs({ tasks, decisions }: Submitted): DecidedJob[] {
+  return tasks.flatMap(({ id, job, decision: stored }) => {
+    const decision = decisions.get(id) ?? stored;
+    return decision ? [{ job, decision }] : [];
+  });
+}
+
+function printOutcome(tasks: readonly Task[]): void {
+  const accepted = tasks.filter((task) => !wasRefused(task));
+  // Scripts read this line for the ID, and every command takes a held task's ID as it does a site's.
+  for (const task of accepted) print(`Job submitted with jobid: ${jobIdOf(task)}`);
+  if (tasks.length === 1) return;
+  print("", "Job submission summary:", "-".repeat(23), `${accepted.length} of ${tasks.length} jobs were submitted`);
+  if (accepted.length < tasks.length) print("", "The following jobs were not submitted:");
+  for (const [index, task] of tasks.entries()) {
+    if (wasRefused(task)) print(` * Job nr. ${index + 1}: ${task.job.name ?? ""}`.trimEnd());
+  }
+}
+
+function explainRefusals(tasks: readonly Task[]): void {
+  const explained = new Set<string>();
+  for (const [index, task] of tasks.entries()) {
+    if (!wasRefused(task)) continue;
+    printError(`${jobLabel(task.job, index)}: ${task.reason}`);
+    const rejections = task.decision?.rejected.length ? formatRejections(task.decision.rejected) : undefined;
+    if (rejections && !explained.has(rejections)) printAside(rejections);
+    if (rejections) explained.add(rejections);
+  }
+  if (tasks.some(wasRefused)) printError("One or multiple job descriptions was not submitted.");
+}

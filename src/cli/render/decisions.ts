@@ -1,0 +1,112 @@
+import { groupBy, sumOf } from "../../model/collections.ts";
+import type { Decision, RankedTarget, RejectedTarget } from "../../model/decision.ts";
+import { formatCount, formatDuration } from "../../model/format.ts";
+import type { Job } from "../../model/job.ts";
+import type { Target } from "../../model/target.ts";
+import { formatTable } from "../table.ts";
+
+export interface DecidedJob {
+  readonly job: Job;
+  readonly decision: Decision;
+}
+
+/** What `rank --json` and `arcsub --explain --json` say of one job. */
+export function decisionDocument({ job, decision }: DecidedJob): object {
+  const { action, reason, policy, alternative, estimate, ranked, rejected } = decision;
+  return { name: job.name ?? "", action, reason, policy, alternative, estimate, ranked, rejected };
+}
+
+/** One job gets its whole ranking. A batch gets a line per job, unless `long`, and then why any found no place. */
+export function formatDecisions(decided: readonly DecidedJob[], targets: readonly Target[], long = false): string {
+  const byId = new Map(targets.map((target) => [target.id, target]));
+  if (long || decided.length === 1) return decided.map((one, index) => formatDecision(one, index, byId)).join("\n\n");
+  const unplaced = decided.flatMap((one, index) => (one.decision.action === "reject" ? [{ one, index }] : []));
+  // The members of a large array are mostly rejected alike.
+  const distinct = groupBy(unplaced, ({ one }) => JSON.stringify(one.decision.rejected));
+  const explained = [...distinct.values()].flatMap((alike) => alike.slice(0, 1));
+  return [formatBatch(decided), ...explained.map(({ one, index }) => formatDecision(one, index, byId))].join("\n\n");
+}
+
+export function formatRejections(rejected: readonly RejectedTarget[]): string {
+  return formatTable(
+    ["Rejected", "Code", "Why"],
+    rejected.map((target) => [labelOf(target), target.code, target.message]),
+  );
+}
+
+export function jobLabel(job: Job, index: number): string {
+  return job.name ?? `job ${index + 1}`;
+}
+
+function formatDecision({ job, decision }: DecidedJob, index: number, targets: ReadonlyMap<string, Target>): string {
+  const { estimate, alternative, ranked, rejected, policy } = decision;
+  return [
+    `${jobLabel(job, index)}: ${verdictOf(decision)} (policy ${policy.name})`,
+    needsOf(job),
+    estimate && `Estimate: ${formatDuration(estimate.seconds)} at speed 1, from ${estimate.source}`,
+    alternative !== undefined && `Nothing suits the main description, so this is its alternative ${alternative + 1}`,
+    ranked.length > 0 && `\n${formatRanking(decision, targets)}`,
+    rejected.length > 0 && `\n${formatRejections(rejected)}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function needsOf({ cores = 1, memoryMb, wallSeconds, cpuSeconds }: Job): string {
+  const needs = [
+    formatCount(cores, "core"),
+    memoryMb && (cores > 1 ? `${memoryMb} MB a core (${memoryMb * cores} MB in all)` : `${memoryMb} MB`),
+    wallSeconds && `${formatDuration(wallSeconds)} wall time`,
+    cpuSeconds && `${formatDuration(cpuSeconds)} CPU time in all`,
+  ];
+  return `Asks for: ${needs.filter(Boolean).join(", ")}`;
+}
+
+function verdictOf({ action, ranked: [best], reason }: Decision): string {
+  if (action === "hold") return reason ? `held: ${reason}` : "held";
+  return action === "reject" || !best ? (reason ?? "no queue can take it") : labelOf(best);
+}
+
+function formatRanking({ ranked, at }: Decision, targets: ReadonlyMap<string, Target>): string {
+  const components = [...new Set(ranked.flatMap((target) => Object.keys(target.components ?? {})))];
+  const rows = ranked.map((entry, index) => {
+    const target = targets.get(labelOf(entry));
+    return [
+      index + 1,
+      labelOf(entry),
+      formatFigure(entry.score),
+      ...components.map((name) => formatFigure(entry.components?.[name])),
+      `${target?.freeSlots ?? "?"}/${target?.totalSlots ?? "?"}`,
+      target?.waitingJobs ?? "-",
+      formatFigure(target?.speed),
+      target ? formatDuration(Math.max(0, at - target.publishedAt)) : "-",
+    ];
+  });
+  return formatTable(["#", "Queue", "Score", ...components, "Free", "Waiting", "Speed", "Age"], rows);
+}
+
+function formatBatch(decided: readonly DecidedJob[]): string {
+  const rows = decided.map(({ job, decision }, index) => {
+    const [best, next] = decision.ranked;
+    const { estimate, rejectedCounts } = decision;
+    return [
+      jobLabel(job, index),
+      verdictOf(decision),
+      formatFigure(best?.score),
+      next ? `${labelOf(next)} (${formatFigure(next.score)})` : "-",
+      estimate ? `${formatDuration(estimate.seconds)}, from ${estimate.source}` : "-",
+      sumOf(Object.values(rejectedCounts), Number),
+    ];
+  });
+  const table = formatTable(["Job", "Goes to", "Score", "Next best", "Estimate", "Rejected"], rows);
+  return `Policy: ${decided[0]?.decision.policy.name}\n${table}`;
+}
+
+function labelOf({ site, queue }: RankedTarget | RejectedTarget): string {
+  return `${site}/${queue}`;
+}
+
+function formatFigure(figure: number | undefined): string {
+  if (figure === undefined) return "-";
+  return String(Math.abs(figure) >= 1000 ? Math.round(figure) : Number(figure.toPrecision(3)));
+}
