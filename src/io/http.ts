@@ -86,7 +86,8 @@ export function statusError({ status, reason }: Pick<HttpReply, "status" | "reas
 }
 
 async function createAgent(options: HttpOptions, attempts: ConnectionAttempts): Promise<Dispatcher> {
-  const { Agent, buildConnector } = await import("undici");
+  // In the bundle, a CommonJS package that is imported dynamically has only its default export.
+  const { Agent, buildConnector } = (await import("undici")).default;
   const timeout = (options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
   const plain = buildConnector({ timeout });
   let secure: Promise<buildConnector.connector> | undefined;
