@@ -37,6 +37,8 @@ await build({
 });
 copyFileSync(new URL(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wasm")), "dist/quickjs.wasm");
 copyFileSync("src/submit/shell/job-runner.sh", "dist/job-runner.sh");
+copyFileSync("src/submit/ssh/slurm-runner.sh", "dist/slurm-runner.sh");
+copyFileSync("src/predict/launch/open-mpi.sh", "dist/open-mpi.sh");
 
 // Each program that runs inside QuickJS is an expression, whose value is its default export.
 await build({

@@ -101,7 +101,10 @@ function sufficientGroups(search: Search): Group[] {
     const needsAll = ({ members, cores }: Group): boolean =>
       members.every((host) => cores - host.cores < search.processes);
     found.push(...groups.filter((group) => group.cores >= search.processes && needsAll(group)).slice(0, width));
-    beam = groups.filter(({ cores }) => cores < search.processes).slice(0, width);
+    // A host on its own says nothing about its links, so every pair is tried.
+    beam = groups
+      .filter(({ cores }) => cores < search.processes)
+      .filter(({ members }, position) => position < width || members.length === 1);
   }
   return found.sort(byPromise);
 }

@@ -192,7 +192,7 @@ restart() {
 report() {
   read_request "$1" || return 0
   state=held exit_code=- started=- ended=- user_time=- system_time=-
-  [ ! -e "queue/$ticket" ] || state=queued
+  [ ! -e "queue/$ticket" ] && [ ! -e "running/$1" ] || state=queued
   [ ! -s "jobs/$1/started" ] || { state=running && read -r started <"jobs/$1/started"; }
   [ ! -s "jobs/$1/ended" ] || read -r ended state exit_code <"jobs/$1/ended"
   [ ! -s "jobs/$1/times" ] || { read -r _ && read -r user_time system_time; } <"jobs/$1/times"

@@ -35,6 +35,7 @@ const OUTCOMES = new Map<string, Omit<JobStatus, "rawState">>([
   ["killed", { state: "Killed" }],
   ["dry-run", { state: "Failed", blame: "job", errors: ["The job asked for a dry run, and was skipped"] }],
   ["timed-out", { state: "Failed", blame: "job", errors: ["The job exceeded its wall time"] }],
+  ["rejected", { state: "Failed", blame: "site", errors: ["The batch system refused the job; its log says why"] }],
   ["crashed", { state: "Failed", blame: "site", errors: ["The process that supervised the job disappeared"] }],
 ]);
 

@@ -20,6 +20,8 @@ export interface ShellSiteOptions extends RunnerOptions {
   readonly slots?: () => number | undefined;
   /** Given to every job, unless it sets them itself. */
   readonly variables?: () => Job["environment"];
+  /** Put before a job's script, for the overriding functions to read. */
+  readonly header?: (job: Job) => string;
   readonly now?: Clock;
 }
 
@@ -50,7 +52,8 @@ export function createShellSite(options: ShellSiteOptions): Site {
     const id = jobIdOf(uriOf(request.marker));
     const job = marked(request);
     requireRunnable(job, { name: host.name, slots }, now());
-    const program = writeProgram({ ...job, environment: [...variables(), ...job.environment] });
+    const script = writeProgram({ ...job, environment: [...variables(), ...job.environment] });
+    const program = `${options.header?.(job) ?? ""}${script}`;
     const limits = `${job.cores ?? 1} ${Math.ceil(job.wallSeconds ?? 0)}`;
     const call = `create ${id} ${limits} ${shellWord(writeNotes(job, now()))} ${shellWord(program)}`;
     return job.dryRun ? `${call}; finish ${id} dry-run -` : call;

@@ -1,0 +1,88 @@
+# Replaces the queue of job-runner.sh with Slurm. Compute nodes see the site's folder, but never take its lock.
+# `submit` is sbatch with the site's options, and is defined ahead of this text.
+#
+#   running/ID          the job is in Slurm's hands, under the name arcbroker-ID
+#   jobs/ID/program     its first line is a comment that holds the job's own options for sbatch
+#   jobs/ID/exit        TIME EXIT_CODE, from the compute node
+#   jobs/ID/slurm.out   what Slurm has to say about the job
+
+# A network file system may hide a new file from this node for a minute.
+FILE_LAG_SECONDS=90
+
+dispatch() {
+  if [ "$(count running/*)" -gt 0 ]; then
+    # The status is ssh's own for a failed connection: the client should try again.
+    active=$(squeue --all --noheader --user "$(id -u)" --format ' %j ') || exit 255
+    for entry in running/*; do
+      case $active in
+        *" arcbroker-${entry#running/} "*) ;;
+        *) reap "${entry#running/}" ;;
+      esac
+    done
+  fi
+  for entry in queue/*; do
+    [ -e "$entry" ] || break
+    read -r id cores <"$entry"
+    if [ -d "jobs/$id/work" ] && [ ! -e "running/$id" ] && [ ! -e "jobs/$id/ended" ]; then launch "$id" "$cores"; fi
+    rm -f "$entry"
+  done
+}
+
+# launch ID CORES. Even an sbatch that fails may have left a job, so only the next look at the queue settles that.
+launch() {
+  rm -f "jobs/$1/exit" "jobs/$1/rejected" "jobs/$1/missed"
+  echo "$2" >"running/$1" || exit
+  read -r _ options <"jobs/$1/program"
+  printf '%s\n' '#!/bin/sh' '. "./$1" && run_batch "$2"' |
+    submit --job-name "arcbroker-$1" --no-requeue --chdir "$PWD" --output "jobs/$1/slurm.out" $options \
+      /dev/stdin "$RUNNER" "$1" >>"jobs/$1/log" 2>&1 9>&- || : >"jobs/$1/rejected"
+}
+
+# On the compute node.
+run_batch() {
+  [ ! -e "jobs/$1/ended" ] && read_request "$1" || exit
+  date +%s.%3N >"jobs/$1/started"
+  note "$1" "started on $(uname -n)"
+  HOME="$PWD/jobs/$1/work" timeout -k $GRACE_SECONDS "$wall_seconds" sh "jobs/$1/program" >>"jobs/$1/log" 2>&1
+  exit_code=$?
+  times >"jobs/$1/times"
+  echo "$(date +%s.%3N) $exit_code" >"jobs/$1/exit"
+}
+
+# Settles a job that has left Slurm's queue.
+reap() {
+  ended=$(date +%s) exit_code= started= said=$(cat "jobs/$1/slurm.out" 2>/dev/null)
+  [ ! -s "jobs/$1/exit" ] || read -r ended exit_code <"jobs/$1/exit"
+  [ ! -s "jobs/$1/started" ] || read -r started <"jobs/$1/started"
+  if [ "$exit_code" = 0 ]; then outcome=exited
+  elif [ -e "jobs/$1/killed" ]; then outcome=killed
+  elif [ "${said#*DUE TO TIME LIMIT}" != "$said" ] || ran_out_of_time "$1"; then outcome=timed-out
+  elif [ "${said#*CANCELLED}" != "$said" ]; then outcome=crashed
+  elif [ -n "$exit_code" ]; then outcome=exited
+  elif [ -e "jobs/$1/rejected" ] && [ -z "$started" ]; then outcome=rejected
+  elif is_long_missed "$1"; then outcome=crashed
+  else return 0
+  fi
+  [ $outcome = exited ] || exit_code=-
+  [ -z "$said" ] || note "$1" "$said"
+  rm -f "jobs/$1/slurm.out"
+  finish "$1" $outcome $exit_code
+  [ ! -d "jobs/$1" ] || echo "$ended $outcome $exit_code" >"jobs/$1/ended"
+}
+
+ran_out_of_time() {
+  { [ "$exit_code" = 124 ] || [ "$exit_code" = 137 ]; } && read_request "$1" && [ "$wall_seconds" != 0 ] &&
+    [ $((${ended%.*} - ${started%.*})) -ge "$wall_seconds" ]
+}
+
+is_long_missed() {
+  [ -d "jobs/$1" ] || return 0
+  [ -s "jobs/$1/missed" ] || date +%s >"jobs/$1/missed"
+  read -r missed <"jobs/$1/missed"
+  [ $(($(date +%s) - missed)) -ge $FILE_LAG_SECONDS ]
+}
+
+interrupt() {
+  scancel --user "$(id -u)" --name "arcbroker-$1" || exit 255
+  : >"jobs/$1/killed"
+}

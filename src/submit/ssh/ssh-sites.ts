@@ -1,0 +1,124 @@
+import { join, resolve } from "node:path";
+import { type Environment, userHome } from "../../io/home.ts";
+import { validate } from "../../io/validate.ts";
+import { BrokerError } from "../../model/errors.ts";
+import type { InformationSource } from "../../model/sources.ts";
+import { createTarget } from "../../model/target.ts";
+import { type Clock, systemClock } from "../../model/time.ts";
+import { createShellSite } from "../shell/shell-site.ts";
+import type { Site } from "../site.ts";
+import { type Connection, connect } from "./connection.ts";
+import { readMachine } from "./machine.ts";
+import { SshDestination, type SshSiteSettings } from "./settings.ts";
+import { type Partition, readPartitions, sbatchHeader, slurmOverrides } from "./slurm.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 20;
+
+export interface SshSitesOptions {
+  /** arcbroker's own folder. */
+  readonly home: string;
+  /** The `[ssh.NAME]` tables. */
+  readonly settings?: Readonly<Record<string, SshSiteSettings>>;
+  readonly environment: Environment;
+  readonly timeoutSeconds?: number;
+  readonly now?: Clock;
+}
+
+export interface SshHost {
+  readonly name: string;
+  readonly host: Connection;
+  /** Holds all that we keep on the host. */
+  readonly folder: string;
+  readonly settings: SshSiteSettings;
+}
+
+export interface SshSites {
+  /** For `ssh://NAME`, `ssh://user@host:port`, or the bare name of a site in the settings; otherwise absent. */
+  sourceNamed(text: string): InformationSource | undefined;
+  /** Of the sites whose settings say `default = true`. */
+  readonly defaultSources: readonly InformationSource[];
+  site(endpoint: string): Site;
+  hostAt(endpoint: string): SshHost;
+}
+
+/** Sites that are reached by SSH, and run jobs directly or through Slurm. */
+export function createSshSites(options: SshSitesOptions): SshSites {
+  const { home, environment, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, now = systemClock } = options;
+  const configured = new Map(Object.entries(options.settings ?? {}));
+  const hosts = new Map<string, SshHost>();
+  const discoveredSlots = new Map<string, number>();
+
+  function hostNamed(name: string): SshHost {
+    const known = hosts.get(name);
+    if (known) return known;
+    const settings = configured.get(name) ?? {};
+    const host = connect({
+      name: `ssh://${name}`,
+      destination: settings.host ?? name,
+      configFile: settings.configFile && resolve(home, settings.configFile.replace(/^~(?=\/)/, userHome(environment))),
+      socketFolder: join(home, "ssh"),
+      environment,
+      timeoutSeconds,
+    });
+    // Hosts often share a home, so each site has a folder of its own in it.
+    const folder = settings.folder?.replace(/^~\//, "") ?? `.arcbroker/${name}`;
+    hosts.set(name, { name, host, folder, settings });
+    return hostNamed(name);
+  }
+
+  function hostAt(endpoint: string): SshHost {
+    const name = nameIn(endpoint);
+    if (name === undefined) throw new BrokerError("invalid-input", `${endpoint} is not an SSH site`);
+    return hostNamed(name);
+  }
+
+  async function readQueues(site: SshHost, signal: AbortSignal): Promise<Partition[]> {
+    if (site.settings.slurm) return readPartitions(site.host, site.settings.partitions, signal);
+    const machine = await readMachine(site, site.settings.slots, signal);
+    discoveredSlots.set(site.name, machine.totalSlots);
+    return [{ queue: "direct", servingState: "production", ...machine }];
+  }
+
+  function sourceOf(name: string): InformationSource {
+    const endpoint = `ssh://${name}`;
+    return {
+      id: endpoint,
+      cacheSeconds: 0,
+      async query({ signal }) {
+        const site = hostNamed(name);
+        const common = { site: name, endpoint, source: endpoint, fetchedAt: now(), speed: site.settings.speed };
+        return (await readQueues(site, signal)).map((queue) => createTarget({ ...common, health: "ok", ...queue }));
+      },
+    };
+  }
+
+  return {
+    sourceNamed(text) {
+      const name = configured.has(text) ? text : nameIn(text);
+      return name === undefined ? undefined : sourceOf(name);
+    },
+    defaultSources: [...configured].flatMap(([name, site]) => (site.default ? [sourceOf(name)] : [])),
+    site(endpoint) {
+      const { name, host, folder, settings } = hostAt(endpoint);
+      return createShellSite({
+        endpoint: `ssh://${name}`,
+        host,
+        folder,
+        variables: () => [
+          ["ARCBROKER_SITE", name],
+          ["ARCBROKER_SPEED", String(settings.speed ?? 1)],
+        ],
+        now,
+        ...(settings.slurm
+          ? { overrides: slurmOverrides(settings), header: sbatchHeader }
+          : { slots: () => settings.slots ?? discoveredSlots.get(name) }),
+      });
+    },
+    hostAt,
+  };
+}
+
+function nameIn(address: string): string | undefined {
+  if (!/^ssh:\/\//i.test(address)) return undefined;
+  return validate(SshDestination, address.slice("ssh://".length).replace(/\/$/, ""), address);
+}
