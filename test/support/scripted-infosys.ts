@@ -8,12 +8,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 // Information services for faults and scale. Each lives on loopback until `t` ends, and lists its `requests`.
 
-async function listen(t, server, host, port = 0) {
+async function listen(t, server, host) {
   const sockets = new Set();
   server.on("connection", (socket) =>
     sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket))),
   );
-  await once(server.listen(port, host), "listening");
+  await once(server.listen(0, host), "listening");
   t.after(() => {
     server.close();
     for (const socket of sockets) socket.destroy();
@@ -119,6 +119,11 @@ export async function startDns(t, records) {
     server.close();
   });
   return { requests };
+}
+
+/** A port that accepts connections and never says a word. */
+export async function startSilentPort(t) {
+  return (await listen(t, createServer(), "127.0.0.1")).port;
 }
 
 /** A port that drops packets as a firewall does: its owner never accepts, and its backlog is full. */
