@@ -42,6 +42,7 @@ export const COMMANDS: readonly CatalogueEntry[] = [
   },
   { usage: "pin [jobs..]", summary: "Keep jobs from being moved", load: () => import("./commands/pin.ts") },
   { usage: "unpin [jobs..]", summary: "Let jobs be moved again", load: () => import("./commands/unpin.ts") },
+  { usage: "probe", summary: "Measure links, and show monitors' figures", load: () => import("./commands/probe.ts") },
   {
     usage: "parse <file>",
     summary: "Check a job file and show how it is read",

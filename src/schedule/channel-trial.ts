@@ -1,14 +1,19 @@
+import type { Warn } from "../model/errors.ts";
 import { policyFromSource } from "../rank/catalogue.ts";
 import type { Manifest } from "../rank/channels/manifest.ts";
 import { openSandbox } from "../sandbox/sandbox.ts";
-import { describePolicy } from "./open-policy.ts";
+import { tryPolicy } from "./trial.ts";
 
 /** Runs a channel's scripts as its members will, and throws the first fault. */
-export async function tryChannel({ vo, policies, taskTypes }: Manifest): Promise<void> {
-  for (const { name, file, source, parameters } of policies) {
-    await describePolicy(
-      await policyFromSource({ name: `${vo}/${name}`, origin: "channel", file, source, presets: [parameters] }),
-    );
+export async function tryChannel({ vo, policies, taskTypes }: Manifest, warn: Warn): Promise<void> {
+  for (const { name, parameters, ...script } of policies) {
+    const policy = await policyFromSource({
+      ...script,
+      name: `${vo}/${name}`,
+      origin: "channel",
+      presets: [parameters],
+    });
+    for (const warning of (await tryPolicy(policy)).warnings) warn(warning);
   }
   for (const { fields, script } of taskTypes) {
     if (!script) continue;

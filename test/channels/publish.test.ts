@@ -27,6 +27,7 @@ async function admin(t, files = {}) {
   return { path, publicKey, publish };
 }
 
+const checkScripts = (manifest) => tryChannel(manifest, assert.fail);
 const saying = (pattern) => (error) => pattern.test(formatProblem(error));
 
 test("a manifest from Windows becomes a bundle with its scripts inside", async (t) => {
@@ -34,7 +35,7 @@ test("a manifest from Windows becomes a bundle with its scripts inside", async (
 parameters = { weight = 3 }\r\n[[taskTypes]]\r\nname = "sim"\r\nscript = "types/sim.js"\r\ncores = [1, 2]\r\n`;
   const estimator = "export default () => 60;";
   const { publish } = await admin(t, { "channel/channel.toml": manifest, "channel/types/sim.js": estimator });
-  const { bundle, file } = await publish({ checkScripts: tryChannel });
+  const { bundle, file } = await publish({ checkScripts });
   assert.deepEqual(bundle, {
     vo: "atlas",
     version: 1,
@@ -102,7 +103,7 @@ test("a mistake is named, and the published bundle stays", async (t) => {
     ["script = ", /channel.toml:3/],
   ]) {
     writeFileSync(path("channel/channel.toml"), MANIFEST + addition);
-    await assert.rejects(publish({ checkScripts: tryChannel }), saying(reason), addition);
+    await assert.rejects(publish({ checkScripts }), saying(reason), addition);
   }
   writeFileSync(path("channel/channel.toml"), `default = "slow"\n${MANIFEST}`);
   await assert.rejects(publish(), /default names none/);

@@ -13,6 +13,7 @@ test("a series reads alike however it was saved", () => {
   for (const text of [
     `${T} 93.5\n${T + 1} 90`,
     `# Mbit/s\r\n\r\n  ${T}\t93.5 # first\r\n${T + 1}.0   9e1\r\n`,
+    `${T - 1} NaN\n${T} 93.5\n${T + 1} 90\n${T + 2} n/a\n${T + 3}`,
     `time,value\r${T},93.5\r${T + 1}, 90\r,\r`,
     `"time";"value"\n"${T}";"93.5";\n${T + 1} ; 90`,
     `Time Measure\n${T} 93.5 91.2 0.4 bandwidthTcp a b\n${T + 1} 90 92.0 0.5 bandwidthTcp a b`,
@@ -29,7 +30,6 @@ test("an ambiguous line is refused by its number", () => {
     [`${T}000 93.5`, /not a time in seconds/],
     ["2027-01-15 08:00 93.5", /not a time in seconds/],
     [`93.5 ${T}`, /not a time in seconds/],
-    [`${T}`, /"" is not a number/],
   ]) {
     assert.throws(() => parseSeries(`${T} 1\n${line}`), reason);
   }

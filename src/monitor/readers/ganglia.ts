@@ -14,6 +14,9 @@ const GMOND_PORT = 8649;
 /** Ganglia's own rule: a report may be late, and is missing only after four of its intervals. */
 const MISSED_INTERVALS = 4;
 
+/** Titles for graphs, which are most of a reply and would be most of the time spent parsing it. */
+const METRIC_DESCRIPTIONS = /<EXTRA_ELEMENT [^<>]*\/>|<\/?EXTRA_DATA>/g;
+
 /** One host, or the many that gmetad has summed up. */
 interface HostGroup {
   readonly up: number;
@@ -27,7 +30,7 @@ export async function readGanglia(settings: GangliaSettings, context: ReadContex
     ? await readSocket(new URL(settings.from), settings.request, context.signal)
     : await readDocument(settings, context);
   // Ganglia declares ISO-8859-1.
-  const root = parseXml(bytes.toString("latin1"));
+  const root = parseXml(bytes.toString("latin1").replace(METRIC_DESCRIPTIONS, ""));
   if (root.name !== "GANGLIA_XML") throw new BrokerError("bad-reply", `expected GANGLIA_XML, found ${root.name}`);
   return Object.entries(settings.sites).flatMap(([site, patterns]) => {
     const groups = selectGroups(root, nameMatcher(patterns), 0);

@@ -10,6 +10,8 @@ import { decimalIn, LATEST_EPOCH_SECONDS, type ReadContext, type Reading } from 
 const MAX_SERIES_BYTES = 8 * 2 ** 20;
 /** In 1973. Anything smaller is a row number or a date. */
 const EARLIEST_EPOCH_SECONDS = 1e8;
+/** What sensors write when a measurement fails. */
+const MISSED_MEASUREMENT = /^(-?(nan|inf)?|n\/?a|null|u)$/i;
 
 export async function readSeries(
   origin: SeriesOrigin,
@@ -35,7 +37,7 @@ export function parseSeries(text: string, wantedName?: string): Sample[] {
   const named: { name: string; sample: Sample }[] = [];
   for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
     const fields = fieldsOf(line.trim());
-    if (!/^[-+]?\d/.test(fields[0] ?? "")) continue;
+    if (!/^[-+]?\d/.test(fields[0] ?? "") || MISSED_MEASUREMENT.test(fields[1] ?? "")) continue;
     const words = fields.slice(2).filter((field) => field !== "" && decimalIn(field) === undefined);
     named.push({ name: words.join(" ") || (named.at(-1)?.name ?? ""), sample: sampleOf(fields, line, index + 1) });
   }
@@ -63,7 +65,7 @@ function sampleOf([timeText, valueText, nextText]: readonly string[], line: stri
   const at = decimalIn(timeText) ?? Number.NaN;
   if (!(at >= EARLIEST_EPOCH_SECONDS && at < LATEST_EPOCH_SECONDS))
     refuse(`"${timeText}" is not a time in seconds since 1970`);
-  const value = decimalIn(valueText) ?? refuse(`"${valueText ?? ""}" is not a number such as 93.5`);
+  const value = decimalIn(valueText) ?? refuse(`"${valueText}" is not a number such as 93.5`);
   if (/^\d+$/.test(nextText ?? "") && Number.isInteger(value) && line.includes(`${valueText},${nextText}`)) {
     refuse(`"${valueText},${nextText}" may be one number or two; write ${valueText}.0 or ${valueText}.${nextText}`);
   }

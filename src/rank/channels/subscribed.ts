@@ -22,7 +22,7 @@ export interface SubscriberContext {
   readonly now: Clock;
   readonly warn: Warn;
   readonly signal?: AbortSignal;
-  /** A check for updates that is more recent than this stands. By default every call checks. */
+  /** A check for updates stands for this long, but never into a process that started after it. 0 by default. */
   readonly recheckSeconds?: number;
 }
 
@@ -67,8 +67,9 @@ async function refreshed(channel: Channel, context: SubscriberContext): Promise<
   const { vo, bundle, checkedAt, wasSilent, pinnedVersion, deadlineSeconds } = channel;
   if (pinnedVersion !== undefined) return channel;
   const { now, warn, recheckSeconds = 0 } = context;
+  const standsForSeconds = wasSilent ? PAUSE_AFTER_SILENCE_SECONDS : Math.min(recheckSeconds, process.uptime());
   const sinceCheck = now() - checkedAt;
-  const isDue = sinceCheck < 0 || sinceCheck >= Math.max(recheckSeconds, wasSilent ? PAUSE_AFTER_SILENCE_SECONDS : 0);
+  const isDue = sinceCheck < 0 || sinceCheck >= standsForSeconds;
   try {
     if (isDue) return await updateChannel(vo, { ...context, timeoutSeconds: deadlineSeconds });
   } catch (error) {

@@ -1,8 +1,9 @@
 import { systemClock } from "../../../model/time.ts";
+import type { Manifest } from "../../../rank/channels/manifest.ts";
 import { publishChannel } from "../../../rank/channels/publish.ts";
 import { tryChannel } from "../../../schedule/channel-trial.ts";
 import { defineCommand } from "../../command.ts";
-import { print, printJson } from "../../output.ts";
+import { print, printJson, printWarning } from "../../output.ts";
 import { bundleDocument, bundleLines } from "./channel-report.ts";
 
 export default defineCommand({
@@ -17,7 +18,8 @@ export default defineCommand({
       .example("$0 policy publish channel --key vo.key --out /var/www/policies", "Write bundle.json there"),
 
   async run({ folder, key, out, number, json }) {
-    const options = { keyFile: key, out, version: number, now: systemClock, checkScripts: tryChannel };
+    const checkScripts = (manifest: Manifest): Promise<void> => tryChannel(manifest, printWarning);
+    const options = { keyFile: key, out, version: number, now: systemClock, checkScripts };
     const { bundle, file, publicKey } = await publishChannel(folder, options);
     if (json) printJson({ ...bundleDocument(bundle), file, key: publicKey });
     else print(`Published version ${bundle.version} of ${bundle.vo} as ${file}`, ...bundleLines(bundle));
