@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { join } from "node:path";
 import { after } from "node:test";
 import pLimit from "p-limit";
@@ -25,10 +26,8 @@ const POLICY = `export default {
 export const CONGESTED = { priority: 1 };
 export const CLOSED = { priority: 2 };
 
-const closers = [];
-after(() => Promise.all(closers.map((close) => close())));
 const oneAtATime = pLimit(1);
-let scheduler;
+const scheduler = await schedulerFor({ after }, POLICY);
 
 export const job = (name, fields = {}) => createJob({ name, executable: "/bin/true", ...fields });
 export const jobs = (count, fields) => Array.from({ length: count }, (_, index) => job(`job${index}`, fields));
@@ -58,7 +57,6 @@ export function createWorld(t, { sites: names = ["a", "b"], settings = {}, files
     site: async (endpoint) => sites[new URL(endpoint).hostname].site,
     withScheduler: (_, use) =>
       oneAtATime(async () => {
-        scheduler ??= await schedulerFor({ after: (close) => closers.push(close) }, POLICY);
         scheduler.reset();
         return use(scheduler);
       }),
@@ -109,22 +107,17 @@ export function createWorld(t, { sites: names = ["a", "b"], settings = {}, files
  * then made to lapse. Gives the function that lets it go on after all.
  */
 export async function freezeAt(world, hooks, method, call) {
-  let thaw;
-  let pending;
-  await new Promise((reached) => {
-    const frozen = new Promise((resolve) => {
-      thaw = resolve;
-    });
-    hooks[method] = () => {
-      reached();
-      return frozen;
-    };
-    pending = call(world.newTracker());
-  });
+  const signals = new EventEmitter().setMaxListeners(0);
+  hooks[method] = () => {
+    signals.emit("frozen");
+    return once(signals, "thaw");
+  };
+  const pending = call(world.newTracker());
+  await once(signals, "frozen");
   delete hooks[method];
   world.time += 61;
   return () => {
-    thaw();
+    signals.emit("thaw");
     return pending;
   };
 }
