@@ -4,6 +4,7 @@ import { formatDuration } from "../../model/format.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { SiteFigure } from "../../monitor/figures.ts";
 import { defineCommand } from "../command.ts";
+import { toggle } from "../flags/kinds.ts";
 import { print, printJson } from "../output.ts";
 import { configure } from "../session.ts";
 import { formatTable } from "../table.ts";
@@ -12,8 +13,8 @@ export default defineCommand({
   options: (parser) =>
     parser
       .options({
-        watch: { type: "boolean", describe: "Repeat at the probes' interval; with --json, one document a line" },
-        cached: { type: "boolean", describe: "Probe nothing, and show what a submission would see" },
+        watch: toggle(undefined, "Repeat at the probes' interval; with --json, one document a line"),
+        cached: toggle(undefined, "Probe nothing, and show what a submission would see"),
       })
       .example("$0 probe", "Measure the links in [probes], ask the monitors, and show every figure")
       .example("$0 probe --watch", "Keep the link figures fresh without an agent"),

@@ -3,6 +3,7 @@ import type { Manifest } from "../../../rank/channels/manifest.ts";
 import { publishChannel } from "../../../rank/channels/publish.ts";
 import { tryChannel } from "../../../schedule/channel-trial.ts";
 import { defineCommand } from "../../command.ts";
+import { figure, value } from "../../flags/kinds.ts";
 import { print, printJson, printWarning } from "../../output.ts";
 import { bundleDocument, bundleLines } from "./channel-report.ts";
 
@@ -11,9 +12,9 @@ export default defineCommand({
     parser
       .positional("folder", { type: "string", demandOption: true, describe: "Holds channel.toml and the scripts" })
       .options({
-        key: { type: "string", demandOption: true, requiresArg: true, describe: "The file from policy keygen" },
-        out: { type: "string", demandOption: true, requiresArg: true, describe: "The folder that the web serves" },
-        number: { type: "number", requiresArg: true, describe: "The version, if not one more than that in --out" },
+        key: { ...value(undefined, "The file from policy keygen"), demandOption: true },
+        out: { ...value(undefined, "The folder that the web serves"), demandOption: true },
+        number: figure(undefined, "The version, if not one more than that in --out"),
       })
       .example("$0 policy publish channel --key vo.key --out /var/www/policies", "Write bundle.json there"),
 

@@ -4,6 +4,7 @@ import { systemClock } from "../../../model/time.ts";
 import { readPublicKey } from "../../../rank/channels/key-file.ts";
 import { subscribe } from "../../../rank/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
+import { value } from "../../flags/kinds.ts";
 import { reportChannel } from "./channel-report.ts";
 
 export default defineCommand({
@@ -11,7 +12,7 @@ export default defineCommand({
     parser
       .positional("url", { type: "string", demandOption: true, describe: "Of bundle.json, or of its folder" })
       .positional("key", { type: "string", demandOption: true, describe: "The VO's public key, or a file with it" })
-      .option("deadline", { type: "string", requiresArg: true, describe: "A submission's wait for an update (1 s)" })
+      .option("deadline", value(undefined, "A submission's wait for an update (1 s)"))
       .example("$0 policy subscribe https://vo.example.org/policies vo.key.pub", "Then use --broker VO/NAME"),
 
   async run(args, { signal }) {
