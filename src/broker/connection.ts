@@ -32,9 +32,7 @@ export function connect(credentials: Credentials, owner: string, workspace: Work
       ]);
       const { delegation } = options;
       const onTransfer: OnTransfer = (bytes, seconds, direction) =>
-        direction === "upload"
-          ? monitoring.recordTransfer(new URL(endpoint).hostname, bytes, seconds, direction)
-          : undefined;
+        direction === "upload" ? monitoring.recordTransfer(new URL(endpoint).hostname, bytes, seconds) : undefined;
       const site =
         sites.get(endpoint) ??
         createArexSite({

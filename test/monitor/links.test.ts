@@ -48,12 +48,12 @@ test("parallel uploads count together", async () => {
 test("what is learnt reaches other processes, replaces a constant, and lapses", async () => {
   let time = START;
   const options = { cache: memoryCache(), now: () => time };
-  await startMonitoring({}, options).recordTransfer("ce", 50e6, 2, "fetch");
-  const other = startMonitoring({ monitors: [{ type: "constant", sites: { ce: { fetchMbps: 7 } } }] }, options);
-  const fetchMbps = async () => (await other.attachFigures([targetAt("ce")]))[0].figures.fetchMbps.value;
-  assert.equal(await fetchMbps(), 200);
+  await startMonitoring({}, options).recordTransfer("ce", 50e6, 2);
+  const other = startMonitoring({ monitors: [{ type: "constant", sites: { ce: { bandwidthMbps: 7 } } }] }, options);
+  const bandwidthMbps = async () => (await other.attachFigures([targetAt("ce")]))[0].figures.bandwidthMbps.value;
+  assert.equal(await bandwidthMbps(), 200);
   time += 7 * 3600;
-  assert.equal(await fetchMbps(), 7);
+  assert.equal(await bandwidthMbps(), 7);
   assert.deepEqual(other.warnings, []);
 });
 

@@ -5,14 +5,13 @@ import type { Clock, EpochSeconds } from "../../model/time.ts";
 import type { SiteFigure } from "../figures.ts";
 import { forecast, SAMPLES_CONSIDERED, type Sample } from "../forecast.ts";
 
-export type LinkFigure = "bandwidthMbps" | "latencyMs" | "fetchMbps";
-/** `upload` crosses our link to the site; `fetch` is the site's own download of remote inputs. */
-export type TransferKind = "upload" | "fetch";
+export type LinkFigure = "bandwidthMbps" | "latencyMs";
 
-/** What probes and our own transfers have shown of each site's links. */
+/** What probes and our own transfers have shown of the link to each site. */
 export interface LinkHistory {
   recordProbe(site: string, figure: LinkFigure, value: number): Promise<void>;
-  recordTransfer(site: string, bytes: number, seconds: number, kind?: TransferKind): Promise<void>;
+  /** Call it as an upload ends. */
+  recordTransfer(site: string, bytes: number, seconds: number): Promise<void>;
   forecasts(): Promise<readonly SiteFigure[]>;
 }
 
@@ -65,10 +64,10 @@ export function createLinkHistory(cache: Cache, now: Clock): LinkHistory {
         probes: [...series.probes, sample].slice(-SAMPLES_CONSIDERED),
       }));
     },
-    async recordTransfer(site, bytes, seconds, kind = "upload") {
+    async recordTransfer(site, bytes, seconds) {
       if (!(bytes >= MIN_TRANSFER_BYTES && seconds > 0 && Number.isFinite(bytes + seconds))) return;
       const end = now();
-      await update(site, kind === "upload" ? "bandwidthMbps" : "fetchMbps", (series) => ({
+      await update(site, "bandwidthMbps", (series) => ({
         ...series,
         bursts: withTransfer(series.bursts, { start: end - seconds, end, bytes }),
       }));
