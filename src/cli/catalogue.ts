@@ -48,4 +48,9 @@ export const COMMANDS: readonly CatalogueEntry[] = [
     summary: "Check a job file and show how it is read",
     load: () => import("./commands/parse.ts"),
   },
+  {
+    usage: "simulate <scenario>",
+    summary: "Compare policies on a workload log, without a grid",
+    load: () => import("./commands/simulate.ts"),
+  },
 ];

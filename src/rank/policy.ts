@@ -63,6 +63,7 @@ export interface OwnLoad {
   readonly running: ReadonlySet<PolicyJob>;
   /** Those of either kind that were placed too late for the site's figures to include them. */
   readonly unpublished: ReadonlySet<PolicyJob>;
+  readonly runningCores: number;
   /** Sums over `queued`, by `runSeconds`, which spare a script a walk through a long queue. */
   readonly queuedCores: number;
   readonly queuedSeconds: number;

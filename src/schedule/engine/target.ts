@@ -21,6 +21,7 @@ function noOwnLoad(): LiveTarget["ours"] {
     queued: new Set(),
     running: new Set(),
     unpublished: new Set(),
+    runningCores: 0,
     queuedCores: 0,
     queuedSeconds: 0,
     queuedCoreSeconds: 0,
@@ -72,6 +73,7 @@ export function debit(target: LiveTarget, { cores }: PolicyJob): void {
 export function addOwnJob(target: LiveTarget, job: PolicyJob): void {
   if (job.startedAt !== undefined) {
     target.ours.running.add(job);
+    target.ours.runningCores += job.cores;
     return;
   }
   target.ours.queued.add(job);
@@ -80,7 +82,7 @@ export function addOwnJob(target: LiveTarget, job: PolicyJob): void {
 
 export function removeOwnJob(target: LiveTarget, job: PolicyJob): void {
   if (target.ours.queued.delete(job)) tally(target, job, -1);
-  else target.ours.running.delete(job);
+  else if (target.ours.running.delete(job)) target.ours.runningCores -= job.cores;
 }
 
 function tally(target: LiveTarget, job: PolicyJob, sign: 1 | -1): void {

@@ -1,0 +1,165 @@
+// The simulator's figures, as Markdown tables. It needs the logs that the files in bench/scenarios name.
+//   node --import tsx bench/simulation.ts [reference] [standing] [realism] [herding] [sweep] [speed] [plot]
+import { writeFileSync } from "node:fs";
+import { packagePath } from "../src/io/package.ts";
+import { HOUR } from "../src/model/time.ts";
+import { waitChart } from "../src/simulate/report/report.ts";
+import { departures, loadReference, policiesOf, runShipped, SCENARIOS } from "./simulation/reference.ts";
+import { geometricMean, standingIn } from "./simulation/standing.ts";
+import { COMBINATIONS, describeCombination, loadCombination } from "./simulation/sweep.ts";
+
+const POLICY = "earliest-finish";
+/** ARC's other two brokers ignore load, so they can be its best only on a grid that is nearly idle. */
+const ARC_BY_LOAD = ["arc-fastestqueue", "arc-fastestqueue-batch"];
+const ONE_SHOT = { oneShot: true };
+
+function printHeadings(first, ...others) {
+  console.log(`\n| ${[first, ...others].join(" | ")} |\n|---|${"--:|".repeat(others.length)}`);
+}
+
+function printRow(label, cells, digits = 3) {
+  const texts = cells.map((cell) => (typeof cell === "number" ? cell.toFixed(digits) : cell));
+  console.log(`| ${[label, ...texts].join(" | ")} |`);
+}
+
+const columnsOf = (rows) => rows[0].map((_, column) => rows.map((row) => row[column]));
+
+async function turnaround(scenario, policy, options = {}) {
+  return (await runShipped(scenario, policy, options)).metrics.meanTurnaroundSeconds;
+}
+
+async function bestTurnaround(scenario, policies) {
+  let best = Number.POSITIVE_INFINITY;
+  for (const policy of policies) best = Math.min(best, await turnaround(scenario, policy, ONE_SHOT));
+  return best;
+}
+
+/** Every deterministic baseline, checked against its reference figures. */
+export async function benchmarkReference() {
+  printHeadings("Scenario", "Policy", "Mean turnaround, h", "Against the reference");
+  for (const name of SCENARIOS) {
+    const scenario = await loadReference(name);
+    for (const policy of policiesOf(name)) {
+      const { metrics } = await runShipped(scenario, policy);
+      const wrong = departures(name, policy, metrics);
+      if (wrong.length > 0) process.exitCode = 1;
+      printRow(name, [policy, metrics.meanTurnaroundSeconds / HOUR, wrong.join("; ") || "agrees"], 2);
+    }
+  }
+}
+
+/** The default policy's ratios to the best baselines, and its guards. */
+export async function benchmarkStanding() {
+  const ratios = ["Turnaround / ARC", "Turnaround / classic", "Slowdown / ARC", "One-shot / ARC"];
+  printHeadings("Scenario", "Turnaround, h", ...ratios, "p95 / classic", "Longest wait, h", "Moves a job", "Makespan, d");
+  const rows = [];
+  for (const name of SCENARIOS) {
+    rows.push(Object.values(await standingIn(name, POLICY)));
+    printRow(name, rows.at(-1));
+  }
+  printRow("Geometric mean", ["", ...columnsOf(rows).slice(1, 5).map(geometricMean), "", "", "", ""]);
+}
+
+/** Mean turnaround over ARC's best, where sites backfill and requests take time. */
+export async function benchmarkRealism() {
+  printHeadings("Backfilling, 60 s delays", "ARC's best, h", "es-resched-best", POLICY, `${POLICY}, one-shot`);
+  const rows = [];
+  for (const name of SCENARIOS) {
+    const scenario = await loadReference(name, { backfilling: true, submitDelay: 60, cancelDelay: 60 });
+    const arc = await bestTurnaround(scenario, ARC_BY_LOAD);
+    const own = [
+      await turnaround(scenario, "es-resched-best"),
+      await turnaround(scenario, POLICY),
+      await turnaround(scenario, POLICY, ONE_SHOT),
+    ];
+    rows.push(own.map((seconds) => seconds / arc));
+    printRow(name, [arc / HOUR, ...rows.at(-1)]);
+  }
+  printRow("Geometric mean", ["", ...columnsOf(rows).map(geometricMean)]);
+}
+
+/** Mean turnaround in hours as the same jobs are dealt out to more brokers, which know nothing of each other. */
+export async function benchmarkHerding() {
+  printHeadings("Brokers on meta-busy", "ARC's best, h", `${POLICY}, h`, `${POLICY}, one-shot, h`);
+  for (const brokers of [1, 4]) {
+    const scenario = await loadReference("meta-busy", { brokers });
+    const seconds = [
+      await bestTurnaround(scenario, ARC_BY_LOAD),
+      await turnaround(scenario, POLICY),
+      await turnaround(scenario, POLICY, ONE_SHOT),
+    ];
+    printRow(String(brokers), seconds.map((each) => each / HOUR), 2);
+  }
+}
+
+/** One-shot mean turnaround over that of ARC's best broker. */
+export async function benchmarkSweep() {
+  const policies = [POLICY, "earliest-start"];
+  printHeadings("Log, sites and refresh", "ARC's best, h", ...policies);
+  const rows = [];
+  for (const combination of COMBINATIONS) {
+    const scenario = await loadCombination(combination);
+    const arc = await bestTurnaround(scenario, [...ARC_BY_LOAD, "arc-benchmark", "arc-random"]);
+    const row = [];
+    for (const policy of policies) row.push((await turnaround(scenario, policy, ONE_SHOT)) / arc);
+    rows.push(row);
+    printRow(describeCombination(combination), [arc / HOUR, ...row]);
+  }
+  printRow("Geometric mean", ["", ...columnsOf(rows).map(geometricMean)]);
+  printRow("Worst", ["", ...columnsOf(rows).map((ratios) => Math.max(...ratios))]);
+}
+
+/** The same jobs again and again, each copy after the last has drained. */
+function repeated(scenario, copies, gapSeconds) {
+  const jobs = Array.from({ length: copies }, (_, copy) =>
+    scenario.jobs.map((job) => ({ ...job, submitSeconds: job.submitSeconds + copy * gapSeconds })),
+  );
+  return { ...scenario, jobs: jobs.flat().map((job, id) => ({ ...job, id })) };
+}
+
+async function timed(scenario, policy) {
+  const [start, startCpu] = [performance.now(), process.cpuUsage()];
+  const { metrics } = await runShipped(scenario, policy);
+  const { user, system } = process.cpuUsage(startCpu);
+  return { metrics, seconds: (performance.now() - start) / 1000, cpuSeconds: (user + system) / 1e6 };
+}
+
+/** How long lcg-ung takes, and how that grows with ten times the jobs. */
+export async function benchmarkSpeed() {
+  const scenario = await loadReference("lcg-ung");
+  printHeadings("lcg-ung", "Time, s", "CPU time, s");
+  const once = await timed(scenario, POLICY);
+  printRow(POLICY, [once.seconds, once.cpuSeconds], 1);
+  for (const policy of ["earliest-start", ...policiesOf("lcg-ung")]) {
+    const { seconds, cpuSeconds } = await timed(scenario, policy);
+    printRow(policy, [seconds, cpuSeconds], 1);
+  }
+  const tenfold = await timed(repeated(scenario, 10, once.metrics.makespanSeconds), POLICY);
+  printRow(`${POLICY}, ten times the jobs`, [tenfold.seconds, tenfold.cpuSeconds], 1);
+}
+
+async function drawPlot() {
+  const scenario = await loadReference("hpc2n-wide");
+  const oneShot = await runShipped(scenario, POLICY, ONE_SHOT);
+  const results = [await runShipped(scenario, POLICY), { ...oneShot, policy: "the same, one-shot" }];
+  for (const policy of ["es-resched-best", "arc-fastestqueue-batch"]) results.push(await runShipped(scenario, policy));
+  const chart = waitChart("hpc2n-wide: jobs started within a given wait, %", results);
+  writeFileSync(packagePath("docs", "default-policy.svg"), `${chart}\n`);
+}
+
+if (process.argv[1] === import.meta.filename) {
+  const tables = {
+    reference: benchmarkReference,
+    standing: benchmarkStanding,
+    realism: benchmarkRealism,
+    herding: benchmarkHerding,
+    sweep: benchmarkSweep,
+    speed: benchmarkSpeed,
+  };
+  const parts = { ...tables, plot: drawPlot };
+  const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tables);
+  for (const name of names) {
+    if (!Object.hasOwn(parts, name)) throw new Error(`${name} is not one of ${Object.keys(parts).join(", ")}`);
+    await parts[name]();
+  }
+}

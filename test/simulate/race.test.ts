@@ -1,0 +1,85 @@
+// The default policy as an agent drives it: a fresh start every few seconds, on figures that are up to a minute old.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { maxOf, sumOf } from "../../src/model/collections.ts";
+import { SimulatedGrid } from "../../src/simulate/engine/simulated-grid.ts";
+import { arrival, decideAfresh, NOW, outcome, schedulerFor, site } from "../support/scheduling.ts";
+
+const SITES = [
+  { name: "slow", cores: 2, speedPercent: 100 },
+  { name: "middling", cores: 4, speedPercent: 200 },
+  { name: "fast", cores: 8, speedPercent: 400 },
+];
+const POLL_SECONDS = 3;
+const SUBMIT_SECONDS = 3;
+
+/** Every third job is ten times as long as the others. */
+const JOBS = Array.from({ length: 42 }, (_, id) =>
+  id % 3 === 2 ? { id, cores: 1, runSeconds: 120, wallSeconds: 600 } : { id, cores: 1, runSeconds: 12, wallSeconds: 60 },
+);
+
+const scheduled = ({ id, wallSeconds }) => arrival(id, { wallSeconds });
+
+function publish(grid) {
+  return grid.clusters.map(({ site: { name, cores, speedPercent }, freeCores, running, queue }) => {
+    const load = { totalSlots: cores, freeSlots: freeCores, runningJobs: running.size, waitingJobs: queue.size };
+    return site(name, { ...load, speed: speedPercent / 100, fetchedAt: NOW + grid.now - 0.5 });
+  });
+}
+
+function newsOf(stays) {
+  const news = { placed: [], outcomes: [] };
+  for (const { job, cluster, sentAt, startedAt, endedAt } of stays) {
+    const { name, speedPercent } = cluster.site;
+    if (endedAt === undefined) {
+      const times = { placedAt: NOW + sentAt, startedAt: startedAt && NOW + startedAt };
+      news.placed.push({ ...scheduled(job), targetId: `${name}/main`, movable: true, ...times });
+    } else {
+      const times = { endedAt: NOW + endedAt, waitSeconds: startedAt - sentAt, runSeconds: endedAt - startedAt };
+      news.outcomes.push(outcome(name, { requestedSeconds: job.wallSeconds, speed: speedPercent / 100, ...times }));
+    }
+  }
+  return news;
+}
+
+async function race(t, { hasAgent, isFastSiteFilled }) {
+  const scheduler = await schedulerFor(t, "earliest-finish");
+  const grid = new SimulatedGrid({ sites: SITES, outages: [] }, () => {});
+  let targets = publish(grid);
+  if (isFastSiteFilled) grid.submit({ cores: 8, runSeconds: 1200 }, grid.clusters[2]);
+  const stays = new Map();
+  let moves = 0;
+  for (let now = 0; now < 600; now += POLL_SECONDS) {
+    grid.advanceTo(now);
+    if (now > 0 && now % 60 === 0) targets = publish(grid);
+    const held = JOBS.filter((job) => !stays.has(job)).map(scheduled);
+    if (held.length === 0 && (!hasAgent || [...stays.values()].every((stay) => stay.startedAt))) continue;
+    const round = { now: NOW + now, mayHold: hasAgent, mayMove: hasAgent, listed: 0 };
+    for (const { id, ranked } of await decideAfresh(scheduler, { targets, ...newsOf(stays.values()) }, held, round)) {
+      const job = JOBS[id];
+      if (stays.has(job)) grid.cancel(stays.get(job));
+      if (stays.delete(job)) moves++;
+      const cluster = grid.clusters.find((each) => each.site.name === ranked[0]?.site);
+      if (cluster) stays.set(job, grid.submit(job, cluster, SUBMIT_SECONDS));
+    }
+  }
+  const endOf = (job) => stays.get(job)?.endedAt ?? Number.POSITIVE_INFINITY;
+  const result = { meanSeconds: sumOf(JOBS, endOf) / JOBS.length, lastSeconds: maxOf(JOBS, endOf), moves };
+  t.diagnostic(JSON.stringify(result));
+  return result;
+}
+
+test("a one-shot batch with no history ends close to the 48 s that its work takes", async (t) => {
+  const { meanSeconds, lastSeconds } = await race(t, { hasAgent: false });
+  assert.ok(meanSeconds < 30 && lastSeconds < 85);
+});
+
+test("an agent leaves jobs alone on a grid that behaves", async (t) => {
+  const { meanSeconds, lastSeconds, moves } = await race(t, { hasAgent: true });
+  assert.ok(meanSeconds < 30 && lastSeconds < 85 && moves <= 2);
+});
+
+test("an agent takes jobs off a site that was filled after it published", async (t) => {
+  const { meanSeconds, lastSeconds, moves } = await race(t, { hasAgent: true, isFastSiteFilled: true });
+  assert.ok(meanSeconds < 90 && lastSeconds < 300 && moves < JOBS.length);
+});
