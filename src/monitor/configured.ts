@@ -28,13 +28,16 @@ interface Surroundings {
 }
 
 export function configuredMonitors(all: readonly MonitorSettings[], surroundings: Surroundings): ConfiguredMonitor[] {
-  const live = all.filter((settings) => settings.type !== "constant");
-  return [...groupBy(live, nameOf)]
-    .flatMap(([name, namesakes]) =>
-      namesakes.map((settings, i) => ({ settings, name: i ? `${name} #${i + 1}` : name })),
-    )
-    .sort((a, b) => live.indexOf(a.settings) - live.indexOf(b.settings))
-    .flatMap(({ settings, name }) => partsOf(settings).map((part) => monitorOf(part, name, settings, surroundings)));
+  const timesNamed = new Map<string, number>();
+  return all.flatMap((settings) => {
+    if (settings.type === "constant") return [];
+    // The cache knows a monitor by its name, so no two may share one.
+    const name = nameOf(settings);
+    const count = (timesNamed.get(name) ?? 0) + 1;
+    timesNamed.set(name, count);
+    const uniqueName = count > 1 ? `${name} #${count}` : name;
+    return partsOf(settings).map((part) => monitorOf(part, uniqueName, settings, surroundings));
+  });
 }
 
 function nameOf(settings: LiveSettings): string {

@@ -48,6 +48,14 @@ parameters = { weight = 3 }\r\n[[taskTypes]]\r\nname = "sim"\r\nscript = "types/
   assert.ok(!readFileSync(file, "utf8").includes("PRIVATE"));
 });
 
+test("a channel can carry a shipped policy with parameters of its own", async (t) => {
+  const { publish } = await admin(t, {
+    "channel/channel.toml": `${MANIFEST}parameters = { fetchMbps = 800 }`,
+    "channel/fast.js": 'export { default } from "arcbroker:network-aware";',
+  });
+  assert.deepEqual((await publish({ checkScripts })).bundle.policies[0].parameters, { fetchMbps: 800 });
+});
+
 test("versions only rise", async (t) => {
   const { publish } = await admin(t);
   const version = async (version) => (await publish({ version })).bundle.version;
