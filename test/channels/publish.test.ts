@@ -79,6 +79,7 @@ test("a key is private and never overwritten, and its public half reads back", a
   const { path, publicKey } = await admin(t);
   assert.equal(statSync(path("vo.key")).mode & 0o777, 0o600);
   await assert.rejects(createKeyFile(path("vo.key")), /never overwritten/);
+  await assert.rejects(createKeyFile(path("vo.key/inside")), /cannot write/);
   writeFileSync(path("mailed.pub"), `\uFEFF ${publicKey}\r\n\r\n`);
   for (const given of [publicKey, path("vo.key.pub"), path("mailed.pub")]) {
     assert.equal(await readPublicKey(given), publicKey);

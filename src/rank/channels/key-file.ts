@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as v from "valibot";
@@ -37,7 +38,9 @@ export async function createKeyFile(keyFile: string, { replaces }: { replaces?: 
     await writeFile(keyFile, `${JSON.stringify(content, undefined, 2)}\n`, { flag: "wx", mode: 0o600, flush: true });
     await writeFile(publicKeyFile, `${publicKey}\n`);
   } catch (cause) {
-    if (!hasCode(cause, "EEXIST")) throw new BrokerError("invalid-input", messageOf(cause), { cause });
+    if (!hasCode(cause, "EEXIST") || !existsSync(keyFile)) {
+      throw new BrokerError("invalid-input", `cannot write ${keyFile}: ${messageOf(cause)}`, { cause });
+    }
     throw new BrokerError("conflict", `${keyFile} exists, and a key is never overwritten`, {
       suggestion: "name a new file",
     });
