@@ -52,7 +52,8 @@ export default defineCommand({
 async function open(task: Task, wanted: Wanted, { broker, signal }: Session): Promise<Readable> {
   if (wanted === "log") return broker.log(task.id, { signal });
   const path = typeof wanted === "string" ? (task.job[wanted] ?? statusOf(task)[wanted]) : wanted.path;
-  if (path === undefined) throw new BrokerError("not-found", `the job's description names no ${wanted} file`);
+  if (path === undefined || path === "/dev/null")
+    throw new BrokerError("not-found", `the job's description names no ${wanted} file`);
   try {
     return await broker.read(task.id, path, { signal });
   } catch (cause) {

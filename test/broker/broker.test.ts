@@ -1,0 +1,98 @@
+import assert from "node:assert/strict";
+import { text } from "node:stream/consumers";
+import { test } from "node:test";
+import { createBroker, createJob, createTarget } from "../../dist/index.js";
+import { temporaryFolder } from "../support/files.ts";
+import { runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+
+const job = createJob({ name: "hello", executable: "/bin/echo", arguments: ["hello"], stdout: "out" });
+
+async function brokerFor(t, { environment = {}, files, ...options } = {}) {
+  const home = temporaryFolder(t, files);
+  const broker = await createBroker({ home, environment: { HOME: home, TMPDIR: home, ...environment }, ...options });
+  t.after(() => broker.close());
+  return broker;
+}
+
+test("owners submit with their own credentials, and cannot see or touch each other's tasks", async (t) => {
+  const site = await startScriptedArex(t, { run: runForReal });
+  const [ann, bob] = [scriptedUser(t, "Ann"), scriptedUser(t, "Bob")];
+  const broker = await brokerFor(t, { environment: { X509_CERT_DIR: ann.environment.X509_CERT_DIR } });
+  const asAnn = { owner: "ann", credentials: ann.credentials, sites: [site.endpoint] };
+  const asBob = { owner: "bob", credentials: bob.credentials, sites: [site.endpoint] };
+
+  const [[anns], [bobs]] = await Promise.all([broker.submit([job], asAnn), broker.submit([job], asBob)]);
+  assert.equal(new Set([...site.jobs.values()].map(({ owner }) => owner)).size, 2);
+  assert.deepEqual(
+    (await broker.tasks(asBob)).map(({ id }) => id),
+    [bobs.id],
+  );
+  assert.deepEqual(await broker.tasks({ ...asBob, refs: [anns.id, anns.uri] }), []);
+  await assert.rejects(broker.cancel([anns.id], asBob), { code: "not-found" });
+  await assert.rejects(broker.read(anns.uri, "out", asBob), { code: "not-found" });
+
+  await broker.wait([anns.id], asAnn);
+  assert.equal(await text(await broker.read(anns.id, "out", asAnn)), "hello\n");
+});
+
+test("a named owner never gets the credentials in our own user's files", async (t) => {
+  const site = await startScriptedArex(t);
+  const broker = await brokerFor(t, { environment: scriptedUser(t).environment, settings: { owner: "ann" } });
+  await broker.discover({ sites: [site.endpoint] });
+  const [task] = await broker.submit([job], { owner: "ann", sites: [site.endpoint] });
+  assert.equal(task.state, "failed");
+  assert.equal(site.jobs.size, 0);
+});
+
+test("a repeated idempotency key gives the first call's task, and events tell its story", async (t) => {
+  const events = [];
+  const broker = await brokerFor(t, { onEvent: (event) => events.push(event) });
+  const options = { sites: ["local:here"], idempotencyKey: "order-1" };
+  const [[first], [again]] = await Promise.all([broker.submit([job], options), broker.submit([job], options)]);
+  assert.equal(again.id, first.id);
+  await broker.wait([first.id]);
+  assert.deepEqual(await broker.count(), { finished: 1 });
+  assert.equal(events.filter(({ type }) => type === "decision").length, 1);
+  assert.equal(events.at(-1).task.state, "finished");
+});
+
+test("a source and a monitor of one's own feed the ranking", async (t) => {
+  const now = Date.now() / 1000;
+  const target = (site) =>
+    createTarget({ site, queue: "q", endpoint: `local://${site}`, source: "mine", fetchedAt: now, totalSlots: 1 });
+  const broker = await brokerFor(t, {
+    sources: [{ id: "mine", cacheSeconds: 0, query: async () => [target("a"), target("b")] }],
+    monitors: [
+      {
+        id: "meter",
+        cacheSeconds: 0,
+        read: async () => ({ b: { bandwidthMbps: { value: 90, measuredAt: now, source: "meter" } } }),
+      },
+    ],
+  });
+  const [{ ranked, rejected }] = await broker.rank([{ ...job, requirements: ["BANDWIDTH > 10"] }]);
+  assert.deepEqual([ranked.map(({ site }) => site), rejected.map(({ site }) => site)], [["b"], ["a"]]);
+});
+
+test("a call can be cancelled while a site keeps it waiting", async (t) => {
+  const site = await startScriptedArex(t);
+  site.latencyMs = 2000;
+  const broker = await brokerFor(t, { environment: scriptedUser(t).environment });
+  const signal = AbortSignal.timeout(50);
+  await assert.rejects(broker.submit([job], { sites: [site.endpoint], signal }), { name: "TimeoutError" });
+  assert.equal(site.jobs.size, 0);
+});
+
+test("a damaged proxy stops only what needs a proxy", async (t) => {
+  const folder = temporaryFolder(t, { proxy: "not a proxy" });
+  const broker = await brokerFor(t, { environment: { X509_USER_PROXY: `${folder}/proxy` } });
+  const [decision] = await broker.rank([job], { sites: ["local:here"] });
+  assert.equal(decision.action, "place");
+});
+
+test("wrong settings and wrong jobs are refused by name", async (t) => {
+  await assert.rejects(brokerFor(t, { files: { "settings.toml": "version = 2" } }), /reads version 1 only/);
+  await assert.rejects(brokerFor(t, { settings: { traking: {} } }), /unknown key traking/);
+  const broker = await brokerFor(t);
+  await assert.rejects(broker.rank([{ ...job, cores: "two" }], { sites: ["local:here"] }), /cores/);
+});

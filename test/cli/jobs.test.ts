@@ -1,0 +1,153 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { changeJobList, readJobList } from "../../src/track/jobs-dat/job-list.ts";
+import { pretendFor, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { jobIdsIn, shellUser } from "../support/shell-user.ts";
+
+const echo = (name, word) => `&(executable=/bin/echo)(arguments=${word})(stdout=out)(jobname="${name}")`;
+
+async function setUp(t, options = { run: runForReal }) {
+  const site = await startScriptedArex(t, options);
+  const user = shellUser(t, { environment: scriptedUser(t).environment });
+  const submit = async (...args) => jobIdsIn((await user.run("arcsub", "-C", site.endpoint, ...args)).stdout);
+  const listed = async (list = ".arc/jobs.dat") => (await readJobList(user.path(list))).map(({ uri }) => uri);
+  return { site, user, submit, listed };
+}
+
+test("a job is shown, read and fetched in ARC's words, and then forgotten everywhere", async (t) => {
+  const { site, user, submit, listed } = await setUp(t);
+  const [id] = await submit("-e", echo("greeting", "hello"));
+  assert.deepEqual(await listed(), [id]);
+  await user.until("Finished", id);
+
+  assert.equal(
+    (await user.run("arcstat", "greeting")).stdout,
+    `Job: ${id}\n Name: greeting\n State: Finished\n Exit Code: 0\n\nStatus of 1 jobs was queried, 1 jobs returned information\n`,
+  );
+  assert.equal((await user.run("arccat", id)).stdout, "hello\n");
+  const folder = id.split("/").at(-1);
+  assert.equal(
+    (await user.run("arcget", id)).stdout,
+    `Results stored at: ${folder}\nJobs processed: 1, successfully retrieved: 1, successfully cleaned: 1\n`,
+  );
+  assert.deepEqual(readdirSync(user.path(folder)), ["out"]);
+  assert.deepEqual([await listed(), site.jobs.size], [[], 0]);
+  const { status, stdout } = await user.run("arcstat", id);
+  assert.deepEqual([status, stdout], [1, `Warning: Job not found in job list: ${id}\nNo jobs found, try later\n`]);
+});
+
+test("jobs of one name, even a path, get separate folders inside the one asked for", async (t) => {
+  const { user, submit } = await setUp(t);
+  await submit("-e", echo("../same", "one"), "-e", echo("../same", "two"));
+  await user.until("Finished", "-a");
+  await user.run("arcget", "-a", "-J", "-f", "-D", "results");
+  const outputs = readdirSync(user.path("results")).map((name) =>
+    readFileSync(user.path("results", name, "out"), "utf8"),
+  );
+  assert.deepEqual(outputs, ["one\n", "two\n"]);
+});
+
+test("a job list bounds -a and names, and an empty ID file chooses nothing", async (t) => {
+  const { user, submit } = await setUp(t, { run: pretendFor(600) });
+  const [usual] = await submit("-e", echo("fit", "a"));
+  const [apart] = await submit("-j", "apart.dat", "-e", echo("fit", "b"));
+  writeFileSync(user.path("none"), "# nothing\r\n\r\n");
+
+  assert.match((await user.run("arckill", "-i", "none", "-s", "Running")).stderr, /No jobs given/);
+  assert.deepEqual(await user.json("arcstat", "-p", "fit"), { jobs: [usual] });
+  const killed = await user.json("arckill", "-j", "apart.dat", "-a");
+  assert.deepEqual(
+    killed.jobs.map(({ id }) => id),
+    [apart],
+  );
+  assert.deepEqual(await user.json("arcstat", "-p", "-s", "running"), { jobs: [usual] });
+});
+
+test("a job that only ARC's list knows is adopted, and one that only the site knows is synced", async (t) => {
+  const { site, user, submit, listed } = await setUp(t);
+  const [first, second] = await submit("-e", echo("it's #1, 100%", "one"), "-e", echo("second", "two"));
+  await user.until("Finished", "-a");
+  rmSync(user.env.ARCBROKER_HOME, { recursive: true });
+  await changeJobList(user.path(".arc/jobs.dat"), { remove: [second] });
+
+  assert.equal((await user.run("arccat", "it's #1, 100%")).stdout, "one\n");
+  const { stdout } = await user.run("arcsync", "-f", "-C", site.endpoint);
+  assert.equal(stdout, `Found the following new jobs:\nsecond (${second})\nTotal number of new jobs found: 1\n`);
+  assert.deepEqual((await listed()).sort(), [first, second].sort());
+});
+
+test("a job that ARC's tools cleaned away is forgotten, and a missing row is restored", async (t) => {
+  const { site, user, submit, listed } = await setUp(t);
+  const [cleaned, kept] = await submit("-e", echo("a", "a"), "-e", echo("b", "b"));
+  await user.until("Finished", "-a");
+  site.jobs.delete(cleaned.split("/").at(-1));
+  rmSync(user.path(".arc/jobs.dat"));
+  assert.deepEqual(await user.json("arcstat", "-a", "-p"), { jobs: [kept] });
+  assert.deepEqual(await listed(), [kept]);
+});
+
+test("a job list in a format that we cannot write is left alone, and stops nothing", async (t) => {
+  const { site, user } = await setUp(t);
+  const xml = `<ArcConfig>${" ".repeat(200)}</ArcConfig>`;
+  writeFileSync(user.path("jobs.xml"), xml);
+  const { status, stderr } = await user.run("arcsub", "-j", "jobs.xml", "-C", site.endpoint, "-e", echo("a", "a"));
+  assert.equal(status, 0);
+  assert.match(stderr, /job list is out of step/);
+  assert.equal(readFileSync(user.path("jobs.xml"), "utf8"), xml);
+  await user.until("Finished", "-j", "jobs.xml");
+});
+
+test("after arcresub the first ID leads to the new job, and ARC's list has only that", async (t) => {
+  const { site, user, submit, listed } = await setUp(t);
+  const other = await startScriptedArex(t, { run: runForReal });
+  site.pause();
+  const [first] = await submit("-e", echo("mover", "moved"));
+
+  const alone = await user.run("arcresub", "-M", first);
+  assert.equal(alone.status, 1, "with one site there is no other to go to");
+  const [second] = jobIdsIn(
+    (await user.run("arcresub", "-M", "-C", site.endpoint, "-C", other.endpoint, first)).stdout,
+  );
+  assert.ok(second.startsWith(other.endpoint));
+  assert.equal((await user.run("arcbroker", "resolve", first)).stdout, `${second}\n`);
+  assert.deepEqual(await listed(), [second]);
+  const [{ attempts }] = (await user.json("arcbroker", "history", first)).jobs;
+  assert.deepEqual(
+    attempts.map(({ uri }) => uri),
+    [first, second],
+  );
+  await user.until("Finished", first);
+  assert.equal((await user.run("arccat", first)).stdout, "moved\n");
+});
+
+test("arcclean leaves a job that has not ended", async (t) => {
+  const { site, user, submit } = await setUp(t, { run: pretendFor(({ name }) => (name === "long" ? 600 : 0)) });
+  await submit("-e", echo("long", "a"), "-e", echo("short", "b"));
+  await user.until("Finished", "short");
+  assert.equal((await user.run("arcclean", "-a", "-f")).stdout, "Jobs processed: 1, deleted: 1\n");
+  assert.deepEqual(
+    [...site.jobs.values()].map(({ name }) => name),
+    ["long"],
+  );
+});
+
+test("arcstat shows a held job, and warns that no agent will send it", async (t) => {
+  const { site, user, submit } = await setUp(t);
+  site.pause();
+  await submit("-e", `+(${echo("parent", "a")})(${echo("child", "b")}(after=parent))`);
+  const { stdout, stderr } = await user.run("arcstat", "child");
+  assert.match(stdout, /State: Hold/);
+  assert.match(stderr, /no agent is running/);
+});
+
+test("arcinfo describes the sites that answer, names the one that does not, and exits 1", async (t) => {
+  const { site, user } = await setUp(t);
+  const silent = await startScriptedArex(t);
+  silent.vanish();
+  const { status, stdout, stderr } = await user.run("arcinfo", site.endpoint, "-C", silent.endpoint);
+  assert.equal(status, 1);
+  assert.ok(stdout.includes(`  Submission endpoint: ${site.endpoint} (status: ok, interface: org.nordugrid.arcrest)`));
+  assert.match(stdout, /Queue main: 4 of 4 slots free, 0 waiting \(published .* ago, fetched .* ago\)/);
+  assert.ok(stderr.includes(silent.host));
+});
