@@ -86,7 +86,7 @@ const variant = {
   delegationId: v.optional(v.string()),
   otherAttributes: v.optional(
     v.record(
-      v.picklist(["action", "hostname", "jobid", "clientsoftware", "savestate", "replicacollection"]),
+      v.picklist(["action", "join", "hostname", "jobid", "clientsoftware", "savestate", "replicacollection"]),
       v.string(),
     ),
   ),

@@ -12,7 +12,8 @@ import {
   variableNamed,
 } from "./variables.ts";
 
-const MAX_LENGTH = 2000;
+const MAX_LENGTH = 10_000;
+const MAX_DEPTH = 500;
 
 // GridWay's spellings, at the precedence of JavaScript's ||, && and ==.
 jsep.addBinaryOp("|", 1);
@@ -42,6 +43,7 @@ const ARTICLES: Record<ValueType, string> = { number: "a number", text: "text", 
 
 class Compiler {
   readonly variables = new Map<string, Variable>();
+  private depth = 0;
 
   constructor(
     private readonly source: string,
@@ -61,8 +63,16 @@ class Compiler {
   }
 
   term(expression: jsep.Expression): Term {
+    if (++this.depth > MAX_DEPTH) {
+      throw new BrokerError("limit-exceeded", `an expression is more than ${MAX_DEPTH} operations deep`);
+    }
     // jsep types every node loosely, and offers this union for narrowing.
-    const node = expression as jsep.CoreExpression;
+    const term = this.termOf(expression as jsep.CoreExpression);
+    this.depth--;
+    return term;
+  }
+
+  private termOf(node: jsep.CoreExpression): Term {
     switch (node.type) {
       case "Literal":
         return this.literal(node.value);

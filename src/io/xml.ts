@@ -44,7 +44,9 @@ export function parseXml(text: string, file?: string): XmlElement {
   parser.on("cdata", appendText);
   parser.on("error", (cause) => {
     const reason = cause.message.replace(/^\d+:\d+: /, "").replace(/\.$/, "");
-    throw new BrokerError("invalid-input", `not well-formed XML: ${reason}`, { cause, location: location() });
+    // The parser has just closed the element whose end tag was due.
+    const element = reason === "unexpected close tag" ? ` for <${root?.name}>` : "";
+    throw new BrokerError("invalid-input", `not well-formed XML: ${reason}${element}`, { cause, location: location() });
   });
   parser.write(text).close();
   // The parser has already refused a document without a root.

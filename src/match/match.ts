@@ -13,7 +13,7 @@ import {
   virtualMemoryFits,
   wallTimeFits,
 } from "./limits.ts";
-import { someNodeTypeFits } from "./nodes.ts";
+import { fittingNodesSuffice, someNodeTypeFits } from "./nodes.ts";
 import { changingRequirementsHold, fixedRequirementsHold } from "./requirements.ts";
 import { allOf, type MatchContext, type Rule } from "./rule.ts";
 import { cacheOffered, middlewareOffered, networkOffered, runtimeEnvironmentsOffered } from "./software.ts";
@@ -35,6 +35,7 @@ const FIT_RULES: readonly Rule[] = [
   cacheOffered,
   lifetimeFits,
   someNodeTypeFits,
+  fittingNodesSuffice,
   runtimeEnvironmentsOffered,
   middlewareOffered,
   networkOffered,

@@ -1,4 +1,5 @@
 import { canonicalArchitecture } from "../model/architecture.ts";
+import { sumOf } from "../model/collections.ts";
 import type { Mismatch } from "../model/decision.ts";
 import { formatSoftware, type Software, type SoftwareRequirement } from "../model/software.ts";
 import type { NodeType } from "../model/target.ts";
@@ -87,9 +88,11 @@ const nodeHasMemory: Rule<NodeType> = ({ memoryMb, coresPerNode = 1 }) => {
 
 const NODE_RULES = [architectureMatches, operatingSystemMatches, accessOffered, nodeHasCores, nodeHasMemory];
 
+const nodeCheck: Rule<NodeType> = (job, context) => allOf(NODE_RULES.map((rule) => rule(job, context)));
+
 /** One node type must satisfy everything at once. */
 export const someNodeTypeFits: Rule = (job, context) => {
-  const check = allOf(NODE_RULES.map((rule) => rule(job, context)));
+  const check = nodeCheck(job, context);
   if (!check) return undefined;
   return ({ nodeTypes }) => {
     if (nodeTypes.length <= 1) return check(nodeTypes[0] ?? {});
@@ -100,6 +103,31 @@ export const someNodeTypeFits: Rule = (job, context) => {
       if (!nearest || shareOffered(mismatch) > shareOffered(nearest)) nearest = mismatch;
     }
     return nearest;
+  };
+};
+
+/** Enough cores must lie on nodes that fit, each with the memory for as many as it gives. */
+export const fittingNodesSuffice: Rule = (job, context) => {
+  const { cores: asked = 1, coresPerNode, memoryMb } = job;
+  const check = asked > 1 ? nodeCheck(job, context) : undefined;
+  if (!check) return undefined;
+  const coresGiven = (node: NodeType): number => {
+    if (check(node)) return 0;
+    const inMemory = memoryMb && node.memoryMb ? Math.floor(node.memoryMb / memoryMb) : Number.POSITIVE_INFINITY;
+    return (node.nodes ?? 0) * (coresPerNode ?? Math.min(node.cores ?? 0, inMemory));
+  };
+  const needs = memoryMb ? `${asked} cores with ${formatMemory(memoryMb, asked)}` : `${asked} cores`;
+  return ({ nodeTypes, totalSlots }) => {
+    // Sites often leave nodes out, so only a description that accounts for every slot can rule a job out.
+    if (!totalSlots || sumOf(nodeTypes, ({ nodes = 0, cores = 0 }) => nodes * cores) < totalSlots) return undefined;
+    const offered = sumOf(nodeTypes, coresGiven);
+    if (asked <= offered) return undefined;
+    return {
+      code: "too-few-nodes",
+      message: `job needs ${needs}; the nodes that fit can give ${offered}`,
+      asked,
+      offered,
+    };
   };
 };
 

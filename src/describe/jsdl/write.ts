@@ -51,9 +51,11 @@ function survivesAsElement(value: unknown): boolean {
   return typeof value !== "number" || (Number.isInteger(value) && value > 0);
 }
 
+const isEmptyList = (value: unknown): boolean => Array.isArray(value) && value.length === 0;
+
 function extensions(fields: object, isNeeded: (name: string, value: unknown) => boolean): Markup {
   return Object.entries(fields)
-    .filter(([name, value]) => value !== undefined && value?.length !== 0 && isNeeded(name, value))
+    .filter(([name, value]) => value !== undefined && !isEmptyList(value) && isNeeded(name, value))
     .map(([name, value]) => leaf("arcbroker:Field", JSON.stringify(value), { name }));
 }
 

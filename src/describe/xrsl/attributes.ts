@@ -100,7 +100,7 @@ const PROGRAM: Record<string, Attribute> = {
   stderr: text("stderr"),
   gmlog: text("logDirectory"),
   join: single((value, { job: { stdout, stderr = stdout }, isServerDialect }) => {
-    if (isServerDialect || !readFlag(value)) return {};
+    if (isServerDialect || !readFlag(value)) return { otherAttributes: { join: value } };
     if (stdout === undefined) throw invalid("there is no stdout to join", 'add (stdout="out.txt")');
     if (stderr !== stdout) throw invalid("stderr names a file of its own", "remove join or stderr");
     return { stderr };
@@ -118,7 +118,7 @@ const FILES: Record<string, Attribute> = {
       outputs: each((field) =>
         fileRows(field, "(name destination)").map((row) => {
           const output = readOutput(row);
-          if (output.destination || !row[1] || row[1] === row[0]) return output;
+          if (output.destination || !row[1]?.trim() || row[1] === row[0]) return output;
           source.warn(field.offset, "local-destination", () => [
             `${row[1]} is not a URL, so ${output.name} is kept for download under its own name`,
           ]);
@@ -220,7 +220,9 @@ const HANDLING: Record<string, Attribute> = {
   notify: { read: ({ each }) => ({ notifications: readNotifications(each(list).flat()) }) },
   acl: single((accessControl) => {
     if (!/^<.*>$/s.test(accessControl.trim())) throw invalid("must be XML, such as a GACL document");
-    return { accessControl };
+    // The document becomes part of another, so it is kept as ARC keeps it: with no declaration, in its shortest form.
+    const body = accessControl.trim().replace(/^<\?xml[^>]*>\s*/, "");
+    return { accessControl: body.replace(/<([\w:.-]+)><\/\1>/g, "<$1/>") };
   }),
   jobreport: { read: (reading) => ({ accountingUrls: urls(reading) }) },
   credentialserver: { read: (reading) => ({ credentialServers: urls(reading) }) },

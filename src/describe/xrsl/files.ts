@@ -12,7 +12,7 @@ const SIZE_AND_CHECKSUM = /^(\d*)(?:\.\d*)?$/;
 export function readInput([name = "", location = "", ...options]: Row, isServerDialect: boolean): InputFile {
   if (name === "") throw invalid("a file has no name");
   const upload = { name, source: { kind: "local", path: name } } as const;
-  if (location === "") return upload;
+  if (location.trim() === "") return upload;
   const size = isServerDialect ? SIZE_AND_CHECKSUM.exec(location)?.[1] : undefined;
   if (size !== undefined) return size ? { ...upload, sizeBytes: Number(size) } : upload;
   const source = parseLocation(location);

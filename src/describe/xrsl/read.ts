@@ -65,7 +65,7 @@ function readAttribute(
 
 function warnOfUnknown({ name, offset }: Field, { source }: ReadContext): void {
   source.warn(offset, "unknown-attribute", () => [
-    `the attribute ${name} is unknown and has no effect`,
+    `the attribute ${name} has no effect`,
     REPLACEMENTS.has(name)
       ? `use ${REPLACEMENTS.get(name)}`
       : didYouMean(name, [...ATTRIBUTES.keys(), "rsl_substitution"]),

@@ -123,10 +123,10 @@ function handling(job: Job): Relation[] {
     ...(job.accountingUrls ?? []).map((url) => scalar("jobreport", url)),
     ...(job.credentialServers ?? []).map((url) => scalar("credentialserver", url)),
     scalar("delegationid", job.delegationId),
-    // A user's file may not have an action.
-    ...Object.entries(job.otherAttributes ?? {}).map(([name, value]) =>
-      name === "action" ? undefined : scalar(name, value),
-    ),
+    // What a site leaves without effect under these two names would have one in a user's file.
+    ...Object.entries(job.otherAttributes ?? {})
+      .filter(([name]) => name !== "action" && name !== "join")
+      .map(([name, value]) => scalar(name, value)),
   ];
 }
 
