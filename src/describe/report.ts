@@ -35,7 +35,13 @@ export function reportJob(job: Job): Json {
     stderr: job.stderr,
     gmlog: job.logDirectory,
     inputs: job.inputs.map(({ name, source, executable, sizeBytes }) =>
-      trimmed({ name, ...place(source), executable: executable || undefined, size: sizeBytes }),
+      // A site knows an upload by its size, and not where it came from.
+      trimmed({
+        name,
+        ...(sizeBytes === undefined && place(source)),
+        executable: executable || undefined,
+        size: sizeBytes,
+      }),
     ),
     outputs: job.outputs.map(({ name, destination }) => trimmed({ name, ...place(destination) })),
     environment: job.environment,

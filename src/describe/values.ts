@@ -13,7 +13,7 @@ function bounded(amount: number, text: string): number {
 }
 
 /** 1.1 h is 3960.0000000000005 s in floating point, which must not become 3961. */
-const roundedUp = (amount: number): number => Math.ceil(Number(amount.toPrecision(15)));
+const roundedUp = (amount: number): number => Math.ceil(amount * (1 - 4 * Number.EPSILON));
 
 export function readSeconds(text: string, bareUnitSeconds = 1): number {
   return bounded(roundedUp(parseDuration(text, bareUnitSeconds)), text);

@@ -28,7 +28,7 @@ function isSystem(system: Software | undefined, requirement: SoftwareRequirement
   const family = system.family?.toLowerCase();
   if (requirement.family && family && requirement.family.toLowerCase() !== family) return false;
   if (system.name.toLowerCase() !== name && family !== name) return false;
-  return requirement.version === undefined || versionSatisfies(system.version, requirement);
+  return requirement.version === undefined || versionSatisfies(system, requirement);
 }
 
 const operatingSystemMatches: Rule<NodeType> = ({ operatingSystems }) =>

@@ -1,7 +1,7 @@
 import { formatSoftware, type Software, type SoftwareRequirement } from "../model/software.ts";
 import type { Target } from "../model/target.ts";
 import { allOf, type Check, listed, memoised, NOT_PUBLISHED, type Rule } from "./rule.ts";
-import { demandsOf, formatRequirement, newestSatisfying, versionsOf } from "./versions.ts";
+import { demandsOf, formatRequirement, satisfies, versionsOf } from "./versions.ts";
 
 function softwareCheck(
   code: string,
@@ -12,9 +12,9 @@ function softwareCheck(
     demandsOf(requirements).map((demand): Check => {
       const asked = `${demand.isExclusion ? "no " : ""}${demand.relations.map(formatRequirement).join(" and ")}`;
       return (target) => {
-        const software = offeredBy(target);
-        if ((newestSatisfying(demand, software) === undefined) === demand.isExclusion) return undefined;
-        const offered = listed(versionsOf(demand, software).map(formatSoftware));
+        const versions = versionsOf(demand, offeredBy(target));
+        if (versions.some((software) => satisfies(software, demand)) !== demand.isExclusion) return undefined;
+        const offered = listed(versions.map(formatSoftware));
         return { code, message: `job needs ${asked}; of ${demand.name}, site has ${offered}`, asked, offered };
       };
     }),

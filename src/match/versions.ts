@@ -2,25 +2,30 @@ import { groupBy } from "../model/collections.ts";
 import { formatSoftware, parseSoftware, type Software, type SoftwareRequirement } from "../model/software.ts";
 import { memoised } from "./rule.ts";
 
-const isInteger = (token: string): boolean => /^\d+$/.test(token);
+/** A version's parts, which are numbers where they can be. */
+type Version = readonly (number | string)[];
+
+const versionOf = memoised(
+  ({ version }: Software): Version =>
+    version?.split(/[.-]/).map((part) => (/^\d+$/.test(part) ? Number(part) : part)) ?? [],
+);
 
 /** ARC's order, which is partial: 1.0 and 1, or 1.1a and 1.0, are neither older nor newer than each other. */
-function isNewer(version: string | undefined, other: string | undefined): boolean {
-  if (!version || !other) return Boolean(version);
-  const otherTokens = other.split(/[.-]/);
-  for (const [index, token] of version.split(/[.-]/).entries()) {
-    const otherToken = otherTokens[index] ?? "0";
-    if (token === otherToken) continue;
-    if (!isInteger(token) || !isInteger(otherToken)) return false;
-    if (Number(token) !== Number(otherToken)) return Number(token) > Number(otherToken);
+function isNewer(version: Version, other: Version): boolean {
+  if (version.length === 0 || other.length === 0) return version.length > 0;
+  for (let index = 0; index < version.length; index++) {
+    const token = version[index];
+    const otherToken = other[index] ?? 0;
+    if (token !== otherToken) return typeof token === "number" && typeof otherToken === "number" && token > otherToken;
   }
   return false;
 }
 
-export function versionSatisfies(offered: string | undefined, { operator, version }: SoftwareRequirement): boolean {
-  if (offered === version) return operator === "=" || operator === "<=" || operator === ">=";
-  if (operator === "<" || operator === "<=") return isNewer(version, offered);
-  if (operator === ">" || operator === ">=") return isNewer(offered, version);
+export function versionSatisfies(offered: Software, requirement: SoftwareRequirement): boolean {
+  const { operator } = requirement;
+  if (offered.version === requirement.version) return operator === "=" || operator === "<=" || operator === ">=";
+  if (operator === "<" || operator === "<=") return isNewer(versionOf(requirement), versionOf(offered));
+  if (operator === ">" || operator === ">=") return isNewer(versionOf(offered), versionOf(requirement));
   return operator === "!=";
 }
 
@@ -51,11 +56,15 @@ export function versionsOf({ name }: Demand, offered: readonly Software[]): read
   return byName(offered).get(name) ?? [];
 }
 
+export function satisfies(software: Software, { relations }: Demand): boolean {
+  return relations.every((relation) => versionSatisfies(software, relation));
+}
+
 export function newestSatisfying(demand: Demand, offered: readonly Software[]): Software | undefined {
   let newest: Software | undefined;
   for (const software of versionsOf(demand, offered)) {
-    if (!demand.relations.every((relation) => versionSatisfies(software.version, relation))) continue;
-    if (!newest || isNewer(software.version, newest.version)) newest = software;
+    if (!satisfies(software, demand)) continue;
+    if (!newest || isNewer(versionOf(software), versionOf(newest))) newest = software;
   }
   return newest;
 }

@@ -77,6 +77,11 @@ test("ADL leaves out what A-REX would refuse", () => {
   assert.doesNotMatch(writeAdl([job]), /Network|Disk|Notification/);
 });
 
+test("ADL avoids a lifetime that A-REX would store as 0 s", () => {
+  assert.match(writeAdl([createJob({ lifetimeSeconds: 10_800 })]), /PT10810S/);
+  assert.match(writeAdl([createJob({ lifetimeSeconds: 7200 })]), /PT7200S/);
+});
+
 const jsdl = (content) => `<JobDefinition>\n<JobDescription>${content}</JobDescription></JobDefinition>`;
 const adl = (content) => `<ActivityDescription>\n${content}</ActivityDescription>`;
 

@@ -19,7 +19,7 @@ const READINGS = {
     cpuSeconds: 28800,
   },
   "(arguments=[])": { arguments: ["[]"] },
-  [`(arguments="" 'it''s' ^|x||y| a#"b"'c' "ls (*.txt)" a(* note *)b)`]: {
+  "(arguments=\"\" 'it''s' ^|x||y| a#\"b\"'c' \"ls (*.txt)\" a(* note *)b)": {
     arguments: ["", "it's", "x|y", "abc", "ls (*.txt)", "a", "b"],
   },
   '(outputfiles=("/" ""))': { outputs: [{ name: "/" }] },

@@ -37,7 +37,7 @@ function application(job: Job): Markup {
     job.environment.map(([name, value]) => branch("Environment", [leaf("Name", name), leaf("Value", value)])),
     leaf("ng:LoggingDirectory", job.logDirectory),
     job.accountingUrls?.map((url) => branch("RemoteLogging", [leaf("ServiceType", "SGAS"), leaf("URL", url)])),
-    job.lifetimeSeconds !== undefined && leaf("WipeTime", `PT${Math.ceil(job.lifetimeSeconds)}S`),
+    job.lifetimeSeconds !== undefined && leaf("WipeTime", `PT${safeLifetime(job.lifetimeSeconds)}S`),
     job.notifications?.map(notification),
     job.notBefore !== undefined &&
       leaf("ng:StartTime", new Date(job.notBefore * 1000).toISOString().replace(/\.\d+|[-:T]/g, "")),
@@ -45,6 +45,15 @@ function application(job: Job): Markup {
     job.credentialServers?.map((url) => leaf("ng:CredentialService", url)),
     job.dryRun && leaf("ng:DryRun", true),
   ];
+}
+
+/**
+ * A-REX stores only the lowest byte of a lifetime, as a character. Where that is a digit, as for 3 h, it wipes the
+ * results within seconds; any other character leaves its default in force.
+ */
+function safeLifetime(seconds: number): number {
+  const whole = Math.ceil(seconds);
+  return /\d/.test(String.fromCharCode(whole % 256)) ? whole + 10 : whole;
 }
 
 function notification({ email, states }: Notification): Markup {
@@ -117,15 +126,12 @@ function inputFile({ name, source, executable }: InputFile, delegationId: string
 }
 
 function outputFile({ name, destination }: OutputFile, delegationId: string | undefined): Markup {
-  const evenIfFailed = destination?.options?.preserve === "yes";
   return branch("OutputFile", [
     leaf("Name", name),
     destination &&
       branch("Target", [
         transfer(destination, delegationId),
         destination.replicas?.map((url) => option("location", url)),
-        leaf("Mandatory", destination.options?.mandatory === "true" || undefined),
-        evenIfFailed && [leaf("UseIfFailure", true), leaf("UseIfCancel", true)],
       ]),
   ]);
 }

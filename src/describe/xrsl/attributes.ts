@@ -100,7 +100,8 @@ const PROGRAM: Record<string, Attribute> = {
   stderr: text("stderr"),
   gmlog: text("logDirectory"),
   join: single((value, { job: { stdout, stderr = stdout }, isServerDialect }) => {
-    if (isServerDialect || !readFlag(value)) return { otherAttributes: { join: value } };
+    if (isServerDialect) return {};
+    if (!readFlag(value)) return { otherAttributes: { join: value } };
     if (stdout === undefined) throw invalid("there is no stdout to join", 'add (stdout="out.txt")');
     if (stderr !== stdout) throw invalid("stderr names a file of its own", "remove join or stderr");
     return { stderr };

@@ -33,7 +33,9 @@ function readVariant(fields: readonly Field[], context: ReadContext): Job {
   const job = createJob();
   for (const [name, attribute] of ATTRIBUTES) {
     const occurrences = byName.get(name);
-    if (occurrences) Object.assign(job, withoutUndefined(readAttribute(name, attribute, occurrences, job, context)));
+    if (!occurrences) continue;
+    const changes = readAttribute(name, attribute, occurrences, job, context);
+    Object.assign(job, Object.values(changes).includes(undefined) ? withoutUndefined(changes) : changes);
   }
   return job;
 }
@@ -56,10 +58,11 @@ function readAttribute(
       }
       return read(field);
     });
+  const { source, isServerDialect, now } = context;
   return located(
     name,
-    () => context.source.locate(offset),
-    () => attribute.read({ ...context, job, each }),
+    () => source.locate(offset),
+    () => attribute.read({ source, isServerDialect, now, job, each }),
   );
 }
 

@@ -123,9 +123,9 @@ function handling(job: Job): Relation[] {
     ...(job.accountingUrls ?? []).map((url) => scalar("jobreport", url)),
     ...(job.credentialServers ?? []).map((url) => scalar("credentialserver", url)),
     scalar("delegationid", job.delegationId),
-    // What a site leaves without effect under these two names would have one in a user's file.
+    // Only a description that a site has stored may have an action.
     ...Object.entries(job.otherAttributes ?? {})
-      .filter(([name]) => name !== "action" && name !== "join")
+      .filter(([name]) => name !== "action")
       .map(([name, value]) => scalar(name, value)),
   ];
 }
