@@ -1,4 +1,4 @@
-import { groupBy, withoutUndefined } from "../../model/collections.ts";
+import { groupBy, isDefined, withoutUndefined } from "../../model/collections.ts";
 import { createJob, type Job } from "../../model/job.ts";
 import { didYouMean } from "../../model/suggest.ts";
 import { invalid, located } from "../source.ts";
@@ -35,7 +35,7 @@ function readVariant(fields: readonly Field[], context: ReadContext): Job {
     const occurrences = byName.get(name);
     if (!occurrences) continue;
     const changes = readAttribute(name, attribute, occurrences, job, context);
-    Object.assign(job, Object.values(changes).includes(undefined) ? withoutUndefined(changes) : changes);
+    Object.assign(job, Object.values(changes).every(isDefined) ? changes : withoutUndefined(changes));
   }
   return job;
 }
