@@ -53,4 +53,9 @@ export const COMMANDS: readonly CatalogueEntry[] = [
     summary: "Compare policies on a workload log, without a grid",
     load: () => import("./commands/simulate.ts"),
   },
+  {
+    usage: "proxy",
+    summary: "Make or show a proxy certificate",
+    load: () => import("./commands/proxy.ts"),
+  },
 ];

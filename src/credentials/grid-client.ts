@@ -16,6 +16,7 @@ export interface GridClientOptions {
   readonly now?: Clock;
 }
 
+const HUNG_UP = ["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"];
 const UNKNOWN_ISSUER = [
   "UNABLE_TO_GET_ISSUER_CERT",
   "UNABLE_TO_GET_ISSUER_CERT_LOCALLY",
@@ -29,6 +30,7 @@ export function createGridClient(options: GridClientOptions): HttpClient {
   const { credentials, trust, timeoutSeconds, warn, now = systemClock } = options;
   const client = createHttpClient({ timeoutSeconds, tls: () => tlsOptions(credentials, trust, now) });
   const warnedAbout = new Set<string>();
+  const answered = new Set<string>();
 
   function authorization({ protocol, hostname }: URL): Record<string, string> {
     const { token, proxy } = credentials;
@@ -44,10 +46,16 @@ export function createGridClient(options: GridClientOptions): HttpClient {
     async request(address, request = {}) {
       const url = new URL(address);
       try {
-        return await client.request(url, { ...request, headers: { ...authorization(url), ...request.headers } });
+        const reply = await client.request(url, { ...request, headers: { ...authorization(url), ...request.headers } });
+        answered.add(url.host);
+        return reply;
       } catch (error) {
-        if (!(error instanceof BrokerError && hasCode(error.cause, ...UNKNOWN_ISSUER))) throw error;
-        throw unknownAuthority(url.host, trust, error);
+        if (!(error instanceof BrokerError)) throw error;
+        if (hasCode(error.cause, ...UNKNOWN_ISSUER)) throw unknownAuthority(url.host, trust, error);
+        if (!credentials.proxy || answered.has(url.host) || !hasCode(error.cause, ...HUNG_UP)) throw error;
+        // A-REX sends no alert, so its refusal cannot be told from a broken connection.
+        const suggestion = "if this persists, the site probably does not trust the proxy or its authority";
+        throw new BrokerError(error.code, error.message, { cause: error.cause, suggestion });
       }
     },
     close: client.close,

@@ -142,6 +142,14 @@ describe("a local site", { concurrency: true }, () => {
     assert.doesNotMatch(output, /secret/);
   });
 
+  test("passes arguments and variables as they are, where ARC would expand them", async (t) => {
+    const { site } = openLocal(t);
+    const job = shellJob("", { arguments: ["-c", 'printf %s "$0$V"', "$HOME`id`"], environment: [["V", "'$PATH\n"]] });
+    const uri = await submitOne(t, site, job);
+    await endOf(site, uri);
+    assert.equal(await outputOf(site, uri), "$HOME`id`'$PATH\n");
+  });
+
   test("keeps the outputs that a job lists for itself", async (t) => {
     const { site } = openLocal(t);
     const script = "touch a 'b c' d; printf '%s\\n' a 'b\\ c' >list";

@@ -11,7 +11,13 @@ import { eventually } from "./programs.ts";
 
 /** A job that runs a line of shell, with its standard output kept in `out`. */
 export function shellJob(script, fields = {}) {
-  return createJob({ executable: "/bin/sh", arguments: ["-c", script], stdout: "out", ...fields });
+  return createJob({
+    executable: "/bin/sh",
+    arguments: ["-c", script],
+    stdout: "out",
+    outputs: [{ name: "out" }],
+    ...fields,
+  });
 }
 
 export function localInput(name, path, fields = {}) {
@@ -62,7 +68,7 @@ export function siteContract(name, open) {
       const job = createJob({
         name: 'say "hi"',
         executable: "run.sh",
-        arguments: ["a b", "it's <&>", "$HOME"],
+        arguments: ["a b", "it's <&>"],
         environment: [["GREETING", "hello world"]],
         stdin: "stdin",
         stdout: "out",
@@ -81,7 +87,7 @@ export function siteContract(name, open) {
       assert.deepEqual([status.state, status.exitCode, status.blame], ["Finished", 0, undefined]);
       assert.ok(status.usedWallSeconds >= 0 && status.usedWallSeconds < 60);
       assert.equal(await site.progress(uri, job), "finished");
-      assert.equal(await outputOf(site, uri), "fed\n[a b][it's <&>][$HOME][hello world]");
+      assert.equal(await outputOf(site, uri), "fed\n[a b][it's <&>][hello world]");
       assert.equal(await outputOf(site, uri, "err"), "oops\n");
       const files = await site.files(uri);
       assert.deepEqual(files.map(({ path }) => path).sort(), ["err", "out", "r/s/é#?"]);

@@ -142,9 +142,7 @@ export function createRoutes(site, options, batch) {
 
   function userResource(request, resource, path) {
     if (!request.owner || options.admit?.(request.owner) === false) {
-      return options.version === 6
-        ? fault(500, "User can't be assigned configuration")
-        : fault(403, "Operation is not allowed");
+      return fault(403, "User can't be assigned configuration");
     }
     if (resource === "delegations") return delegations(request, path[0]);
     if (resource !== "jobs") return NOT_FOUND;
