@@ -6,6 +6,7 @@ import { validate } from "../io/validate.ts";
 import { monitorSettingsEntries } from "../monitor/settings.ts";
 import { policySettingsEntries } from "../rank/settings.ts";
 import { localSettingsEntries } from "../submit/local/settings.ts";
+import { sshSettingsEntries } from "../submit/ssh/settings.ts";
 import { trackerSettingsEntries } from "../track/settings.ts";
 
 const VERSION = 1;
@@ -21,6 +22,7 @@ const settingsSchema = v.strictObject({
   ...discoverySettingsEntries,
   ...monitorSettingsEntries,
   ...localSettingsEntries,
+  ...sshSettingsEntries,
   ...trackerSettingsEntries,
 });
 

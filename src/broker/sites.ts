@@ -2,6 +2,7 @@ import type { InformationSource } from "../model/sources.ts";
 import type { Clock } from "../model/time.ts";
 import { createLocalSites } from "../submit/local/local-sites.ts";
 import type { Site } from "../submit/site.ts";
+import { createSshSites } from "../submit/ssh/ssh-sites.ts";
 import type { Configuration } from "./configuration.ts";
 
 /** A kind of site that needs no grid credential, and describes itself. */
@@ -17,6 +18,12 @@ export interface SiteKind {
 }
 
 /** Every kind but A-REX. */
-export function createSiteKinds({ home, settings, environment }: Configuration, now: Clock): SiteKind[] {
-  return [{ scheme: "local", ...createLocalSites({ home, settings: settings.local, environment, now }) }];
+export function createSiteKinds(
+  { home, settings, environment, timeoutSeconds }: Configuration,
+  now: Clock,
+): SiteKind[] {
+  return [
+    { scheme: "local", ...createLocalSites({ home, settings: settings.local, environment, now }) },
+    { scheme: "ssh", ...createSshSites({ home, settings: settings.ssh, environment, timeoutSeconds, now }) },
+  ];
 }

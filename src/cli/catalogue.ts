@@ -44,6 +44,11 @@ export const COMMANDS: readonly CatalogueEntry[] = [
   { usage: "unpin [jobs..]", summary: "Let jobs be moved again", load: () => import("./commands/unpin.ts") },
   { usage: "probe", summary: "Measure links, and show monitors' figures", load: () => import("./commands/probe.ts") },
   {
+    usage: "predict [command..]",
+    summary: "Find the fastest machines for an MPI program, and launch it",
+    load: () => import("./commands/predict.ts"),
+  },
+  {
     usage: "parse <file>",
     summary: "Check a job file and show how it is read",
     load: () => import("./commands/parse.ts"),

@@ -5,7 +5,7 @@ import { durationSchema } from "../io/quantities.ts";
 import { validate } from "../io/validate.ts";
 import { BrokerError } from "../model/errors.ts";
 import { didYouMean } from "../model/suggest.ts";
-import { CLUSTER_NETWORK, type Host, type Link, SHARED_MEMORY } from "./platform.ts";
+import { CLUSTER_NETWORK, type Host, type Link, type Platform, SHARED_MEMORY } from "./platform.ts";
 
 const MAX_FILE_BYTES = 16 * 1024 ** 2;
 const MAX_HOSTS = 256;
@@ -28,6 +28,7 @@ const hostSchema = v.strictObject({
   site: v.optional(text),
   startCommand: v.optional(text),
   program: v.optional(text),
+  runtimeEnvironment: v.optional(text),
 });
 
 const linkSchema = v.strictObject({
@@ -100,6 +101,15 @@ export function pairKey({ between }: Pick<Link, "between">): string {
 /** `undefined` where only discovery can tell. */
 export function statedCores({ cores, nodes = 1, coresPerNode, site }: HostEntry): number | undefined {
   return cores ?? (coresPerNode && !site ? nodes * coresPerNode : undefined);
+}
+
+/** The platform, if its file leaves nothing to ask any site. */
+export function statedPlatform({ hosts: entries, links, flopsPerSecond }: PlatformFile): Platform | undefined {
+  const hosts = entries.flatMap((entry) => {
+    const cores = statedCores(entry);
+    return cores === undefined || entry.site ? [] : [hostOf(entry, cores)];
+  });
+  return hosts.length === entries.length ? { hosts, links, flopsPerSecond } : undefined;
 }
 
 /** Gives the entry its defaults. */

@@ -19,8 +19,10 @@ export interface Host {
   readonly queueWaitSeconds: number;
   /** Its cores cannot be reserved together with another host's. */
   readonly onlyAlone: boolean;
-  /** What it offers to a job that runs here alone and waits its turn. */
-  readonly afterQueuing?: { readonly cores: number; readonly waitSeconds: number };
+  /** The queue in which discovery found the cores. */
+  readonly queue?: string;
+  /** The same host, as it is to a job that waits for more cores than are free. */
+  readonly afterQueuing?: Host;
 }
 
 export interface Link extends Connection {

@@ -77,10 +77,8 @@ function allocationsOf(search: Search, maxCombinations: number): [Allocation, Or
     seen.add(keyOf(allocation));
   }
   const { processes } = search;
-  for (const host of search.hosts) {
-    const { cores = 0, waitSeconds = 0 } = host.afterQueuing ?? {};
-    if (host.cores >= processes || cores < processes) continue;
-    chosen.push([[{ host: { ...host, queueWaitSeconds: waitSeconds }, processes }], "queued"]);
+  for (const { cores, afterQueuing: host } of search.hosts) {
+    if (host && cores < processes && host.cores >= processes) chosen.push([[{ host, processes }], "queued"]);
   }
   return chosen;
 }
