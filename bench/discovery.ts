@@ -11,7 +11,8 @@ import { NEVER, startLdap, startSilentPort } from "../test/support/scripted-info
 
 const ARCS_COMMAND = "/usr/bin/arcinfo";
 const LATENCY_MS = 50;
-const DEADLINE_SECONDS = 5;
+/** Where all sites answer, a deadline would only cut a slow machine short. */
+const DEADLINE_SECONDS = { withSilentSites: 5, otherwise: 60 };
 const LONGEST_RUN_SECONDS = 150;
 const RUNS = { cold: 3, warm: 7 };
 const CASES = [
@@ -60,7 +61,7 @@ async function medianOf(runs, measureOnce) {
   while (times.length < runs) {
     times.push(await measureOnce());
     if (times.at(-1) === undefined) return "incomplete";
-    if (times.at(-1) > 2 * DEADLINE_SECONDS) break;
+    if (times.at(-1) > LONGEST_RUN_SECONDS / 10) break;
   }
   return `${median(times).toFixed(2)} s`;
 }
@@ -71,8 +72,13 @@ async function measure({ protocol, sites, silent }, scope) {
   for (const [index, site] of generateGrid({ sites, queuesPerSite: 3 }).entries()) {
     urls.push(await start(scope, site, index, index < silent));
   }
-  const args = ["-t", String(DEADLINE_SECONDS), "-I", interfaceName, ...urls.flatMap((url) => ["-c", url])];
+  const deadline = silent > 0 ? DEADLINE_SECONDS.withSilentSites : DEADLINE_SECONDS.otherwise;
+  const args = ["-t", String(deadline), "-I", interfaceName, ...urls.flatMap((url) => ["-c", url])];
   const { environment } = scriptedUser(scope);
+  // ARC finds an authority only under the hash of its name.
+  await run("sh", ["-c", 'for f in *.0; do cp "$f" "$(openssl x509 -hash -noout -in "$f").0"; done'], {
+    cwd: environment.X509_CERT_DIR,
+  });
   const newHome = () => {
     const HOME = temporaryFolder(scope, { ".arc/client.conf": "" });
     return { ...environment, HOME, ARCBROKER_HOME: join(HOME, "arcbroker") };

@@ -11,18 +11,14 @@ const VERBOSITIES = ["FATAL", "ERROR", "WARNING", "INFO", "VERBOSE", "DEBUG"] as
 
 /** ARC's client.conf: the system's file with the user's laid over it. What neither sets is absent. */
 export interface ClientConf {
-  /** Those that were read. */
-  readonly files: readonly string[];
   readonly verbosity?: (typeof VERBOSITIES)[number];
   readonly timeoutSeconds?: number;
   readonly broker?: { readonly name: string; readonly arguments?: string; readonly location: SourceLocation };
   readonly jobList?: string;
-  readonly jobListType?: string;
   readonly jobDownloadDirectory?: string;
   readonly proxyPath?: string;
   readonly certificatePath?: string;
   readonly keyPath?: string;
-  readonly caCertificatePath?: string;
   readonly caCertificatesDirectory?: string;
   readonly caUseSystem?: boolean;
   readonly informationInterface?: string;
@@ -55,7 +51,6 @@ const COMMON_KEYS = `verbosity timeout brokername brokerarguments joblist joblis
 const SERVICE_KEYS = ["url", "infointerface", "submissioninterface", "registryinterface", "default", "group"];
 
 export const EMPTY_CLIENT_CONF: ClientConf = {
-  files: [],
   rejectDiscovery: [],
   rejectManagement: [],
   aliases: new Map(),
@@ -95,7 +90,6 @@ export function applyClientConf(base: ClientConf, text: string, file: string, wa
   const conf = {
     ...base,
     ...withoutUndefined(readSingleValues(common, warn)),
-    files: [...base.files, file],
     rejectDiscovery: [...base.rejectDiscovery, ...common.values("rejectdiscovery")],
     rejectManagement: [...base.rejectManagement, ...common.values("rejectmanagement")],
   };
@@ -140,12 +134,10 @@ function readSingleValues({ entry, value }: Keys, warn: Warn): Partial<ClientCon
     timeoutSeconds: readTimeout(entry("timeout")),
     broker: brokerName && { name: brokerName.value, arguments: brokerArguments?.value, location: brokerName.location },
     jobList: value("joblist"),
-    jobListType: value("joblisttype"),
     jobDownloadDirectory: value("jobdownloaddirectory"),
     proxyPath: value("proxypath"),
     certificatePath: value("certificatepath"),
     keyPath: value("keypath"),
-    caCertificatePath: value("cacertificatepath"),
     caCertificatesDirectory: value("cacertificatesdirectory"),
     caUseSystem: readSwitch(value("causesystem")),
     informationInterface: value("infointerface"),

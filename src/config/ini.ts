@@ -15,7 +15,9 @@ export interface IniSection {
   readonly location: SourceLocation;
 }
 
-/** ARC's dialect: `#` starts a comment only at the start of a line, and nothing is expanded. */
+const MAY_HOLD_ANY_TEXT = /(path|directory|joblist|arguments)$/i;
+
+/** ARC's dialect: keys before any section belong to `[common]`, and nothing is expanded. */
 export function parseIni(text: string, file: string, warn: Warn): IniSection[] {
   let section: IniSection = { name: "common", entries: [], location: { file } };
   const sections = [section];
@@ -29,7 +31,12 @@ export function parseIni(text: string, file: string, warn: Warn): IniSection[] {
       sections.push(section);
     } else if (equals > 0) {
       const name = line.slice(0, equals).trim();
-      section.entries.push({ key: name.toLowerCase(), name, value: unquoted(line.slice(equals + 1).trim()), location });
+      section.entries.push({
+        key: name.toLowerCase(),
+        name,
+        value: plainValue(name, line.slice(equals + 1)),
+        location,
+      });
     } else {
       warn({ code: "client-conf", message: 'ignoring a line that is neither "[section]" nor "key = value"', location });
     }
@@ -37,7 +44,8 @@ export function parseIni(text: string, file: string, warn: Warn): IniSection[] {
   return sections;
 }
 
-/** ARC keeps the quotes, and then finds no such host or file. */
-function unquoted(value: string): string {
-  return /^"([^"]*)"$/.exec(value)?.[1] ?? value;
+/** ARC takes quotes and a trailing comment for part of the value, and then finds no such host or file. */
+function plainValue(key: string, written: string): string {
+  const value = MAY_HOLD_ANY_TEXT.test(key) ? written : written.replace(/\s[#;].*/s, "");
+  return value.trim().replace(/^"([^"]*)"$/, "$1");
 }

@@ -1,6 +1,6 @@
 import { BrokerError } from "../model/errors.ts";
 
-const PATTERN = /^(?:([a-z][a-z\d+.-]*):\/\/)?(\[[^\]]*\]|[^:/]+)(?::(\d+))?(\/.*)?$/i;
+const PATTERN = /^(?:([a-z][a-z\d+.-]*):\/\/)?(\[[^\]]*\]|[^:/\s]+)(?::(\d+))?(\/.*)?$/i;
 const DEFAULT_PORTS = new Map([
   ["http", 80],
   ["https", 443],

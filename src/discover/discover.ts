@@ -1,45 +1,20 @@
-import { servicesNamed } from "../config/client-conf.ts";
-import { createUrlMatcher } from "../config/url-pattern.ts";
-import type { Ask, Gatherer, Question } from "../io/gather.ts";
 import { sortedBy } from "../model/collections.ts";
-import { failureOf, type Warn } from "../model/errors.ts";
+import { failureOf } from "../model/errors.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import { createTarget, type Target } from "../model/target.ts";
-import { HOUR } from "../model/time.ts";
 import type { InformationEndpoint } from "./addresses.ts";
 import { mergeCopies } from "./merge.ts";
 import { applyOverrides } from "./overrides.ts";
-import {
-  groupIntoSites,
-  type NamingContext,
-  type Plan,
-  planSelection,
-  restrictListed,
-  type SourceFailure,
-} from "./plan.ts";
-import type { SiteQueryContext } from "./query-site.ts";
-import { isRecording, recordingQuestions } from "./recordings.ts";
+import { groupIntoSites, type Plan, planSelection, restrictListed, type SourceFailure } from "./plan.ts";
+import { recordingQuestions } from "./recordings.ts";
 import { walkRegistries } from "./registries/walk.ts";
-import type { DiscoverySettings } from "./settings.ts";
-
-export interface DiscoveryContext extends NamingContext, Omit<SiteQueryContext, "deadlineSeconds"> {
-  readonly settings: DiscoverySettings;
-  readonly gatherer: Gatherer;
-  readonly warn: Warn;
-  readonly signal?: AbortSignal;
-  /** Ask every site again, whatever is cached or remembered. */
-  readonly fresh?: boolean;
-  /** Beats the settings and the `timeout` of client.conf. */
-  readonly deadlineSeconds?: number;
-}
+import { type DiscoveryContext, type Search, startSearch } from "./search.ts";
 
 export interface Discovery {
   /** A target stays the same object from call to call for as long as nothing about it changes. */
   readonly targets: readonly Target[];
   readonly failures: readonly SourceFailure[];
 }
-
-const DEFAULT_DEADLINE_SECONDS = 10;
 
 /**
  * Finds the queues of the selected sites. A source that fails is reported and stops nothing; it throws only where the
@@ -52,54 +27,6 @@ export async function discoverTargets(selection: SiteSelection, context: Discove
   if (found.targets.length > 0 || first.skipped.size === 0) return found;
   // With nothing else to use, even the sites that failed a moment ago are worth the wait.
   return findTargets(plan, startSearch(selection, context, first.skipped));
-}
-
-/** One pass over the sources. */
-interface Search {
-  readonly selection: SiteSelection;
-  readonly context: DiscoveryContext & SiteQueryContext;
-  readonly failures: SourceFailure[];
-  /** The questions that were not put, because their source failed a short while ago. */
-  readonly skipped: Set<string>;
-  isExcluded(url: string): boolean;
-  readonly askSite: AskSource;
-  readonly askRegistry: AskSource;
-  readonly askRecording: AskSource;
-}
-
-type AskSource = <Answer>(source: string, question: Question<Answer>) => Promise<Answer | undefined>;
-
-function startSearch(selection: SiteSelection, context: DiscoveryContext, insistOn: ReadonlySet<string>): Search {
-  const { settings, clientConf, gatherer, warn, signal, fresh } = context;
-  const deadlineSeconds =
-    context.deadlineSeconds ?? settings.discovery.deadline ?? clientConf.timeoutSeconds ?? DEFAULT_DEADLINE_SECONDS;
-  const failures: SourceFailure[] = [];
-  const skipped = new Set<string>();
-  const within = (seconds: number): AskSource => {
-    const ask: Ask = gatherer.startRound({ deadlineSeconds: seconds, warn, signal, fresh });
-    return async (source, question) => {
-      const outcome = await ask(question, { insist: insistOn.has(question.id) });
-      if (!outcome.failure) return outcome.answer;
-      failures.push({ source, ...outcome.failure });
-      if (outcome.skipped) skipped.add(question.id);
-      return undefined;
-    };
-  };
-  const excluded = (selection.exclude ?? []).flatMap(
-    (name) => servicesNamed(clientConf, name)?.map(({ url }) => url) ?? [name],
-  );
-  return {
-    selection,
-    context: { ...context, deadlineSeconds },
-    failures,
-    skipped,
-    isExcluded: createUrlMatcher([...excluded.filter((name) => !isRecording(name)), ...clientConf.rejectDiscovery]),
-    askSite: within(deadlineSeconds),
-    // A silent index must leave time for the sites that the others list.
-    askRegistry: within(deadlineSeconds / 2),
-    // A large file is slow without being silent.
-    askRecording: within(HOUR),
-  };
 }
 
 async function findTargets(plan: Plan, search: Search): Promise<Discovery> {

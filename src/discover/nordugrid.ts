@@ -27,6 +27,7 @@ function readQueue(queueEntry: LdapEntry, clusterEntry: LdapEntry | undefined): 
   const clusterName = cluster.text("name") ?? /nordugrid-cluster-name=([^,]+)/i.exec(queueEntry.dn)?.[1];
   const host = parseNetworkAddress(clusterName ?? "")?.host;
   if (name === undefined || host === undefined) return undefined;
+  if (!clusterEntry) notes.add("the entry of its cluster is missing");
 
   const nodeType = readNodeType(queue, cluster);
   const authorities = cluster.texts("trustedca");

@@ -21,7 +21,7 @@ const urlsOf = (services) => services?.map(({ url }) => url);
 
 test("without files there are no settings, and no file is made", async (t) => {
   const { conf, home } = await load(t, {});
-  assert.deepEqual([conf.files, conf.defaults, conf.broker, readdirSync(home)], [[], [], undefined, []]);
+  assert.deepEqual([conf.defaults, conf.broker, readdirSync(home)], [[], undefined, []]);
   await assert.rejects(load(t, {}, join(home, "named.conf")), { code: "not-found" });
 });
 
@@ -44,9 +44,9 @@ test("the user's file overrides values and adds to lists; the system's names no 
 test("a file saved on Windows, or typed loosely, reads the same", async (t) => {
   const clean = "[common]\ntimeout=30\ninfointerface=org.nordugrid.ldapng\n[computing/a]\nurl=ce.test\ndefault=yes\n";
   const loose =
-    '\uFEFF[Common]\r\n  TimeOut = 30 s \r\ninfointerface="org.nordugrid.ldapng"\r\n\r\n; note\r\n[ computing/a ]\r\nURL\t= ce.test\r\ndefault=True';
+    '\uFEFF[Common]\r\n  TimeOut = 30 s \r\ninfointerface="org.nordugrid.ldapng"\r\n\r\n; note\r\n[ computing/a ]\r\nURL\t= ce.test  # ours\r\ndefault=True';
   const [expected, actual] = [await loadUsers(t, clean), await loadUsers(t, loose)];
-  assert.deepEqual({ ...actual.conf, files: [] }, { ...expected.conf, files: [] });
+  assert.deepEqual(actual.conf, expected.conf);
   assert.deepEqual([actual.conf.defaults[0].interfaceName, actual.warnings], ["org.nordugrid.ldapng", []]);
 });
 

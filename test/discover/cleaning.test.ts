@@ -147,6 +147,13 @@ test("a NorduGrid queue's status gives its health and state", () => {
   assert.deepEqual(stateOf("degraded, one or more grid-managers are down"), ["warning", undefined]);
 });
 
+test("a NorduGrid queue finds its cluster however the DN is spaced, and says when there is none", () => {
+  const ldif = nordugridLdif([siteWith({}, { runtimeEnvironments: ["A"] })]);
+  const spaced = ldif.replace("=grid,nordugrid-cluster-name", "=grid, NorduGrid-clu \n ster-name");
+  assert.deepEqual(read(spaced)[0].runtimeEnvironments, [{ name: "A" }]);
+  assert.deepEqual(read(ldif.split("\n\n")[1])[0].notes, ["the entry of its cluster is missing"]);
+});
+
 test("LDIF is unfolded before it is decoded", () => {
   const [{ dn, attributes }] = parseLdif(
     "version: 2\r\n# a\r\n comment\r\ndn: o=a\r\n b\r\nName:: w4Vs\r\n ZXN1bmQ=\r\nx:\r\n",

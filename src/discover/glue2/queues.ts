@@ -70,10 +70,10 @@ function contactOf(service: Entity, graph: Graph, source: string): Pick<Service,
   return { endpoint, address: { site: host, endpoint: restUrl({ host }), lacksRest: endpoint !== undefined } };
 }
 
-function readQueue(queue: string, twins: readonly Entity[], service: Service): PublishedQueue {
+function readQueue(name: string, twins: readonly Entity[], service: Service): PublishedQueue {
   const notes = new Set<string>();
   const read = (entity: Entity | undefined): Fields => fieldsOf(entity?.attributes, notes);
-  const whole = twins.find((twin) => textOf(twin, "Name") === queue);
+  const whole = twins.find((twin) => textOf(twin, "Name") === name);
   const [share, manager, endpoint] = [read(whole ?? twins[0]), read(service.manager), read(service.endpoint)];
   const environments = environmentsOf(twins, service, notes);
   const nodeTypes = nodeTypesOf(environments, service, notes);
@@ -81,12 +81,10 @@ function readQueue(queue: string, twins: readonly Entity[], service: Service): P
   const load = readLoad(whole ? [share] : twins.map(read));
   const networks = [service.manager, ...environments].flatMap((entity) => read(entity).texts("NetworkInfo"));
   if (twins.length > 1) notes.add(`merged the shares ${twins.map((twin) => read(twin).text("Name")).join(", ")}`);
-  // Of the queue's name, only for the note on what was wrong with it.
-  share.text("MappingQueue");
 
   return {
     ...service.address,
-    queue,
+    queue: share.text("MappingQueue") ?? share.text("Name") ?? name,
     notes,
     publishedAt: share.instant("CreationTime") ?? read(service.service).instant("CreationTime"),
     ...readEndpoint(endpoint),

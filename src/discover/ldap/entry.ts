@@ -9,9 +9,9 @@ export function objectClassesOf({ attributes }: LdapEntry): string[] {
   return attributes.get("objectclass")?.map((name) => name.toLowerCase()) ?? [];
 }
 
-/** In lower case and without the spaces that some servers put after commas. */
+/** In lower case and without spaces, which servers put after commas and editors at the ends of folded lines. */
 function partsOf(dn: string): string[] {
-  return dn.match(/(?:\\.|[^,\\])+/g)?.map((part) => part.trim().toLowerCase()) ?? [];
+  return dn.match(/(?:\\.|[^,\\])+/g)?.map((part) => part.replace(/\s/g, "").toLowerCase()) ?? [];
 }
 
 const MAX_LEVELS_SKIPPED = 4;
