@@ -1,11 +1,11 @@
-import { groupBy } from "../../model/collections.ts";
+import { groupBy, isDefined } from "../../model/collections.ts";
 import type { ParentOutput } from "../../model/job.ts";
 import { isFinal } from "../../model/task.ts";
 import { mapInParallel } from "../parallel.ts";
 import { label } from "../records/labels.ts";
 import type { Change } from "../records/ledger.ts";
 import { presenceOf } from "../records/presence.ts";
-import type { Snapshot, TaskRecord } from "../records/record.ts";
+import type { Snapshot, TaskRecord, Transition } from "../records/record.ts";
 import { idsOf } from "../records/refs.ts";
 import type { Session } from "../session.ts";
 import { askSite } from "../sites.ts";
@@ -24,12 +24,26 @@ export function childrenOf({ ledger, owner }: Session, parents: readonly TaskRec
  * A task with none left to wait for is held for placing, and one whose parent did not finish is blocked.
  */
 export async function handOver(session: Session, waiting: readonly TaskRecord[]): Promise<void> {
-  let children = waiting;
-  while (children.length > 0) {
-    const changed = await session.ledger.change(await changesFor(session, children));
-    const blocked = changed.filter(({ state }) => state === "blocked");
-    children = await childrenOf(session, blocked);
+  const changed = await session.ledger.change(await changesFor(session, waiting));
+  await blockDescendants(
+    session,
+    changed.filter(({ state }) => state === "blocked"),
+  );
+}
+
+/** In one write, however many generations there are. */
+async function blockDescendants(session: Session, blocked: readonly TaskRecord[]): Promise<void> {
+  const changes = new Map<string, Change>();
+  for (let parents = blocked; parents.length > 0; ) {
+    const reasons = new Map(parents.map((parent) => [parent.id, `${nameOf(parent)} is blocked`]));
+    const block: Transition = (record) => {
+      const reason = record.awaits?.map((id) => reasons.get(id)).find(isDefined);
+      return record.state === "waiting" && reason ? { ...record, state: "blocked", reason } : undefined;
+    };
+    parents = (await childrenOf(session, parents)).filter(({ id }) => !changes.has(id));
+    for (const child of parents) changes.set(child.id, [child, block]);
   }
+  await session.ledger.change([...changes.values()]);
 }
 
 async function changesFor(session: Session, children: readonly TaskRecord[]): Promise<Change[]> {

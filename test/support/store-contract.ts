@@ -1,0 +1,110 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { outcome } from "./scheduling.ts";
+
+const task = (id, fields = {}) => ({ id, version: 1, owner: "ann", state: "queued", labels: [], body: id, ...fields });
+const idsOf = async (store, filter) => (await store.find(filter)).map(({ id }) => id);
+
+/** What every store must do. `prepare(t)` makes an empty one, and gives a function that opens a connection to it. */
+export function storeContract(name, prepare, options = {}) {
+  const check = (title, body) =>
+    test(`${name}: ${title}`, options, async (t) => {
+      const connect = await prepare(t);
+      const stores = [];
+      const open = () => stores[stores.push(connect()) - 1];
+      try {
+        await body(open(), open);
+      } finally {
+        await Promise.all(stores.map((store) => store.close()));
+      }
+    });
+
+  check("an empty store finds nothing", async (store) => {
+    const answers = [store.find({}), store.count("ann"), store.owners(), store.outcomes(5), store.documents("")];
+    assert.deepEqual(await Promise.all(answers), [[], {}, [], [], []]);
+  });
+
+  check("text comes back as it went in, through another connection", async (store, open) => {
+    const body = JSON.stringify({ name: `it's "$1" ?1 \\ \0 \ud800 å 😀; DROP TABLE arcbroker_tasks` });
+    const owner = `/O=Grid/CN=Å 'n' "$2"`;
+    await store.add([task("a", { body, owner, labels: ["'$1%"] })]);
+    assert.deepEqual(await open().find({ owner, labels: ["'$1%"] }), [{ id: "a", version: 1, body }]);
+  });
+
+  check("filters combine, and owners are kept apart", async (store) => {
+    await store.add([
+      task("a", { labels: ["x", "y"] }),
+      task("b", { labels: ["y"], state: "held" }),
+      task("c", { labels: ["x"], owner: "bob" }),
+    ]);
+    assert.deepEqual(await idsOf(store, { labels: ["x", "y"] }), ["c", "b", "a"]);
+    assert.deepEqual(await idsOf(store, { owner: "ann", labels: ["x"] }), ["a"]);
+    assert.deepEqual(await idsOf(store, { owner: "ann", ids: ["b", "c", "z"] }), ["b"]);
+    assert.deepEqual(await idsOf(store, { states: ["held", "failed"] }), ["b"]);
+    assert.deepEqual(await idsOf(store, { states: [] }), []);
+    assert.deepEqual(await store.count("ann"), { queued: 1, held: 1 });
+    assert.deepEqual((await store.owners()).toSorted(), ["ann", "bob"]);
+  });
+
+  check("pages follow the IDs' bytes, even past a task that has gone", async (store) => {
+    await store.add(["a-10", "a-2", "a0", "B"].map((id) => task(id)));
+    assert.deepEqual(await idsOf(store, { limit: 2 }), ["a0", "a-2"]);
+    assert.deepEqual(await idsOf(store, { before: "a-15" }), ["a-10", "B"]);
+    assert.deepEqual(await idsOf(store, { after: "B", oldestFirst: true, limit: 2 }), ["a-10", "a-2"]);
+  });
+
+  check("only the next version is written, and its labels replace the old", async (store) => {
+    await store.add([task("a", { labels: ["old"] }), task("b", { labels: ["old"] })]);
+    const next = { version: 2, labels: ["new"], state: "running", body: "changed" };
+    assert.deepEqual(await store.update([task("a", next), task("b", { ...next, version: 3 }), task("z", next)]), ["a"]);
+    assert.deepEqual(await store.find({ labels: ["new"], states: ["running"] }), [
+      { id: "a", version: 2, body: "changed" },
+    ]);
+    assert.deepEqual(await idsOf(store, { labels: ["old"] }), ["b"]);
+  });
+
+  check("only the current version is removed, and its labels go with it", async (store) => {
+    await store.add([task("a", { labels: ["key"] }), task("b")]);
+    assert.deepEqual(await store.remove([task("a"), task("b", { version: 2 })]), ["a"]);
+    assert.equal(await store.add([task("c")], ["key"]), true);
+    assert.deepEqual(await idsOf(store, {}), ["c", "b"]);
+  });
+
+  check("a batch is added whole or not at all", async (store) => {
+    const batch = Array.from({ length: 1200 }, (_, index) => task(`t${index}`));
+    await assert.rejects(store.add([...batch, task("t0")]), { code: "store-failed" });
+    assert.deepEqual(await store.count("ann"), {});
+    await store.add(batch);
+    assert.equal((await store.update(batch.map((each) => ({ ...each, version: 2 })))).length, 1200);
+  });
+
+  check("of connections that race, from the very first use, exactly one wins", async (_, open) => {
+    const stores = Array.from({ length: 6 }, open);
+    const winners = async (act) => (await Promise.all(stores.map(act))).filter(Boolean).length;
+    assert.equal(await winners((store, i) => store.add([task(`t${i}`, { labels: ["key"] })], ["key"])), 1);
+    const [id] = await idsOf(stores[0], {});
+    assert.equal(await winners(async (store) => (await store.update([task(id, { version: 2 })])).length), 1);
+    assert.equal(await winners((store, i) => store.putDocument("lease", i, 0)), 1);
+  });
+
+  check("outcomes keep their order, and only the latest are kept", async (store) => {
+    const outcomes = [..."abcde"].map((site) => outcome(site));
+    await store.addOutcomes(outcomes.slice(0, 2), 3);
+    assert.deepEqual(await store.outcomes(10), outcomes.slice(0, 2));
+    await store.addOutcomes(outcomes.slice(2), 3);
+    assert.deepEqual(await store.outcomes(10), outcomes.slice(2));
+    assert.deepEqual(await store.outcomes(1), outcomes.slice(4));
+  });
+
+  check("documents are listed by prefix, and changed only from their current version", async (store) => {
+    for (const key of ["type/å", "type/a_", "typed", "tYpe/b"]) await store.putDocument(key, { key }, 0);
+    assert.equal(await store.putDocument("type/a_", [1], 2), false);
+    assert.equal(await store.putDocument("type/a_", [2], 1), true);
+    assert.deepEqual(await store.documents("type/"), [
+      { key: "type/a_", version: 2, value: [2] },
+      { key: "type/å", version: 1, value: { key: "type/å" } },
+    ]);
+    assert.equal(await store.putDocument("type/a_", undefined, 2), true);
+    assert.deepEqual(await store.documents("type/a"), []);
+  });
+}
