@@ -51,7 +51,15 @@ export async function benchmarkReference() {
 /** The default policy's ratios to the best baselines, and its guards. */
 export async function benchmarkStanding() {
   const ratios = ["Turnaround / ARC", "Turnaround / classic", "Slowdown / ARC", "One-shot / ARC"];
-  printHeadings("Scenario", "Turnaround, h", ...ratios, "p95 / classic", "Longest wait, h", "Moves a job", "Makespan, d");
+  printHeadings(
+    "Scenario",
+    "Turnaround, h",
+    ...ratios,
+    "p95 / classic",
+    "Longest wait, h",
+    "Moves a job",
+    "Makespan, d",
+  );
   const rows = [];
   for (const name of SCENARIOS) {
     rows.push(Object.values(await standingIn(name, POLICY)));
@@ -88,7 +96,11 @@ export async function benchmarkHerding() {
       await turnaround(scenario, POLICY),
       await turnaround(scenario, POLICY, ONE_SHOT),
     ];
-    printRow(String(brokers), seconds.map((each) => each / HOUR), 2);
+    printRow(
+      String(brokers),
+      seconds.map((each) => each / HOUR),
+      2,
+    );
   }
 }
 

@@ -1,10 +1,11 @@
 // Svirin, "Load balancing algorithm for grid task scheduling improvement" (2014). As in the paper, the time left is
 // neither weighted by cores nor divided by the size of the site.
 
-function runningSecondsLeft(target, { now, runSeconds }) {
+/** As of the target's publication. */
+function runningSecondsLeft(target, { runSeconds }) {
   let seconds = 0;
   for (const job of target.ours.running) {
-    const left = job.startedAt + runSeconds(job, target) - now;
+    const left = job.startedAt + runSeconds(job, target) - target.publishedAt;
     if (left > 0) seconds += left;
   }
   return seconds;

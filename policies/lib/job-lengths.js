@@ -36,20 +36,32 @@ class Family {
   runs = new RecentRuns();
   runningJobs = 0;
   summedAges = 0;
+  /** Absent while it is out of date. */
+  length = undefined;
+  hopefulLength = undefined;
 
-  constructor(requestedSeconds, runsOfKind) {
-    this.limit = requestedSeconds ?? Infinity;
-    this.guess = USED_SHARE_OF_REQUEST * Math.min(requestedSeconds ?? REQUEST_IF_NONE, DAY);
-    this.runsOfKind = runsOfKind;
+  constructor(requestedSeconds, kind) {
+    this.limit = requestedSeconds || Infinity;
+    this.guess = USED_SHARE_OF_REQUEST * Math.min(requestedSeconds || REQUEST_IF_NONE, DAY);
+    this.kind = kind;
+  }
+
+  add(length) {
+    const { kind } = this;
+    this.runs.add(length);
+    kind.runs.add(length);
+    kind.lengthPerGuess += (length / this.guess - kind.lengthPerGuess) / kind.runs.lengths.length;
+    this.length = undefined;
   }
 
   predict() {
-    const { runs, runsOfKind, guess, runningJobs } = this;
-    const usual = runs.mean ?? Math.sqrt(guess * (runsOfKind.mean ?? guess));
+    const { runs, kind, guess, runningJobs } = this;
+    // Its owner's other jobs say something about a new family, but not everything.
+    const usual = runs.mean ?? guess * Math.sqrt(kind.lengthPerGuess);
     const fromAges = runningJobs > 0 ? (LENGTH_PER_AGE * this.summedAges) / runningJobs : 0;
     this.length = Math.min(Math.max(usual, fromAges, 1), this.limit);
     // A job that may well be short is worth trying early.
-    this.hopefulLength = Math.sqrt(this.length * (runs.harmonicMean ?? runsOfKind.harmonicMean ?? this.length));
+    this.hopefulLength = Math.sqrt(this.length * (runs.harmonicMean ?? kind.runs.harmonicMean ?? this.length));
   }
 }
 
@@ -57,37 +69,34 @@ export class JobLengths {
   #kinds = new Map();
   #families = new Map();
   #familyOfJob = new WeakMap();
-  /** The families whose predictions are up to date with the latest survey. */
-  #current = new Set();
+  #running = [];
+  #predicted = [];
 
   learn(outcome) {
     if (outcome.result !== "finished" || outcome.runSeconds === undefined) return;
-    const family = this.#find(outcome);
-    const length = outcome.runSeconds * (outcome.speed || 1);
-    family.runs.add(length);
-    family.runsOfKind.add(length);
+    this.#find(outcome).add(Math.max(0, outcome.runSeconds) * (outcome.speed || 1));
   }
 
-  /** Takes the ages of our running jobs, which must be done before anything is predicted. */
+  /** Takes the ages of our running jobs. */
   survey(targets, now) {
-    for (const family of this.#current) family.runningJobs = family.summedAges = 0;
-    const surveyed = new Set();
+    const familyOfJob = this.#familyOfJob;
+    for (const family of this.#running) family.runningJobs = family.summedAges = 0;
+    for (const family of this.#predicted.splice(0)) family.length = undefined;
+    this.#running = [];
     for (const { ours, speed = 1 } of targets) {
       for (const job of ours.running) {
-        const family = this.#familyOfJob.get(job) ?? this.#adopt(job);
-        if (family.runningJobs++ === 0) surveyed.add(family);
+        const family = familyOfJob.get(job) ?? this.#adopt(job);
+        if (family.runningJobs++ === 0) this.#running.push(family);
         family.summedAges += (now - job.startedAt) * speed;
       }
     }
-    for (const family of surveyed) family.predict();
-    this.#current = surveyed;
   }
 
   familyOf(job) {
     const family = this.#familyOfJob.get(job) ?? this.#adopt(job);
-    if (!this.#current.has(family)) {
-      this.#current.add(family);
+    if (family.length === undefined) {
       family.predict();
+      this.#predicted.push(family);
     }
     return family;
   }
@@ -112,7 +121,7 @@ export class JobLengths {
       this.#families.clear();
       this.#kinds.clear();
     }
-    if (!this.#kinds.has(kindKey)) this.#kinds.set(kindKey, new RecentRuns());
+    if (!this.#kinds.has(kindKey)) this.#kinds.set(kindKey, { runs: new RecentRuns(), lengthPerGuess: 1 });
     family = new Family(requestedSeconds, this.#kinds.get(kindKey));
     this.#families.set(key, family);
     return family;

@@ -1,67 +1,86 @@
 // Works out who holds a queue's cores now, from figures that may be old, partial or absent, and news of our own jobs.
 
 const SLOTS_IF_UNKNOWN = 8;
+const BUSY_SHARE_IF_UNKNOWN = 0.5;
 const NONE = [];
 
-function publishedSlots({ totalSlots, published: { freeSlots, runningJobs, waitingJobs }, figures }) {
-  const slots = Math.max(1, totalSlots || (freeSlots ?? 0) + (runningJobs ?? 0) || SLOTS_IF_UNKNOWN);
-  if (freeSlots !== undefined) return { slots, busy: Math.max(0, slots - freeSlots) };
-  if (waitingJobs > 0) return { slots, busy: slots };
-  return { slots, busy: Math.min(slots, runningJobs ?? Math.floor(slots * (figures.loadPerCore?.value ?? 0.5))) };
+/** For a site that does not publish its free slots. */
+function guessBusyCores({ published, figures }, slots) {
+  if (published.waitingJobs > 0) return slots;
+  const byLoad = Math.floor(slots * (figures.loadPerCore?.value ?? BUSY_SHARE_IF_UNKNOWN));
+  return Math.min(slots, published.runningJobs ?? byLoad);
 }
 
-/** What our jobs that have started by now added to the published figures. `ended` are those that are over. */
-function ownShareWhenPublished({ publishedAt, ours }, ended, now) {
-  const share = { cores: 0, waitingJobs: 0 };
-  if (now <= publishedAt) return { cores: ours.runningCores, waitingJobs: 0 };
-  for (const jobs of [ours.running, ended]) {
-    for (const { placedAt, startedAt, cores } of jobs) {
-      if (startedAt <= publishedAt) share.cores += cores;
-      else if (placedAt < publishedAt) share.waitingJobs++;
+export class Occupancy {
+  slots = 0;
+  freeCores = 0;
+  othersCores = 0;
+  othersWaiting = 0;
+  isFilledByOthers = false;
+  /** It published room, but has started none of the jobs that we sent, so someone must have filled it since. */
+  isStalled = false;
+  /** Those of our jobs that truly wait, in order. */
+  queued = NONE;
+  /** Those that must have started unseen, as they do when no agent polls: the site counts fewer waiting than we do. */
+  presumedRunning = NONE;
+
+  constructor(target) {
+    this.target = target;
+  }
+
+  /** `ended` are our jobs that have ended since the target published. */
+  refresh(ended, grid) {
+    const { target } = this;
+    const { ours, published } = target;
+    const { freeSlots } = published;
+    const slots = target.totalSlots || (freeSlots ?? 0) + (published.runningJobs ?? 0) || SLOTS_IF_UNKNOWN;
+    this.slots = slots;
+    this.othersCores = freeSlots === undefined ? guessBusyCores(target, slots) : slots - freeSlots;
+    this.othersWaiting = (published.waitingJobs ?? 0) + (target.preparingJobs ?? 0);
+    this.isStalled = grid.mayMove && ours.unpublished.size > 0 && this.hasStartedNothing(ended, grid);
+
+    if (grid.now > target.publishedAt) this.discountOwnJobs([...ours.running, ...ended]);
+    else this.othersCores -= ours.runningCores;
+    const notOurs = Math.max(0, slots - ours.runningCores);
+    if (this.isStalled || this.othersCores > notOurs) this.othersCores = notOurs;
+    if (this.othersCores < 0) this.othersCores = 0;
+    this.freeCores = notOurs - this.othersCores;
+
+    this.queued = this.presumedRunning = NONE;
+    if (ours.queued.size > 0) this.sortOutQueuedJobs();
+    this.isFilledByOthers = this.othersCores >= slots;
+  }
+
+  hasStartedNothing(ended, grid) {
+    const { ours } = this.target;
+    const [first] = ours.unpublished;
+    return this.othersCores < this.slots && ours.running.size + ended.length === 0 && grid.isOverdue(first);
+  }
+
+  /** Takes from the published figures what our jobs that have started by now added to them. */
+  discountOwnJobs(started) {
+    const { publishedAt } = this.target;
+    for (const { placedAt, startedAt, cores } of started) {
+      if (startedAt <= publishedAt) this.othersCores -= cores;
+      else if (placedAt < publishedAt && this.othersWaiting > 0) this.othersWaiting--;
     }
   }
-  return share;
-}
 
-/** Someone has filled the site since it published, if it has started none of our jobs though the first is due. */
-function isStalled({ ours }, ended, dueIfPlacedBy) {
-  if (ours.unpublished.size === 0 || ours.running.size + ended.length > 0) return false;
-  const [first] = ours.unpublished;
-  return first.placedAt <= dueIfPlacedBy;
-}
-
-/**
- * `queued` are those of our jobs that truly wait, and `presumedRunning` those that must have started unseen, as they
- * do when no agent polls: the site counts fewer waiting jobs than we do.
- */
-export function occupancyOf(target, ended, { now, dueIfPlacedBy }) {
-  const { ours, published, preparingJobs = 0 } = target;
-  const { slots, busy } = publishedSlots(target);
-  const own = ownShareWhenPublished(target, ended, now);
-  const stalled = busy < slots && isStalled(target, ended, dueIfPlacedBy);
-  let othersCores = stalled ? slots : Math.max(0, busy - own.cores);
-  let othersWaiting = Math.max(0, (published.waitingJobs ?? 0) + preparingJobs - own.waitingJobs);
-  let freeCores = slots - othersCores - ours.runningCores;
-  if (freeCores < 0) {
-    othersCores = Math.max(0, othersCores + freeCores);
-    freeCores = 0;
-  }
-  if (ours.queued.size === 0) {
-    return { slots, freeCores, othersCores, othersWaiting, queued: NONE, presumedRunning: NONE };
-  }
-
-  const queued = [];
-  const presumedRunning = [];
-  for (const job of [...ours.queued].reverse()) {
-    if (ours.unpublished.has(job) || published.waitingJobs === undefined) {
-      queued.push(job);
-    } else if (othersWaiting > 0) {
-      othersWaiting--;
-      queued.push(job);
-    } else if (job.cores <= othersCores) {
-      othersCores -= job.cores;
-      presumedRunning.push(job);
+  sortOutQueuedJobs() {
+    const { ours, published } = this.target;
+    const queued = [];
+    this.presumedRunning = [];
+    for (const job of [...ours.queued].reverse()) {
+      if (ours.unpublished.has(job) || published.waitingJobs === undefined) {
+        queued.push(job);
+      } else if (this.othersWaiting > 0) {
+        this.othersWaiting--;
+        queued.push(job);
+      } else if (job.cores <= this.othersCores) {
+        this.othersCores -= job.cores;
+        this.presumedRunning.push(job);
+      }
     }
+    this.queued = queued.reverse();
   }
-  return { slots, freeCores, othersCores, othersWaiting, queued: queued.reverse(), presumedRunning, stalled };
 }

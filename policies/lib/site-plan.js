@@ -1,9 +1,9 @@
 // What it costs to put a job on one queue. Costs are in seconds: the job's own, and those by which it delays our others.
-import { othersBacklog, releasesOf, secondsUntilStart } from "arcbroker:lib/forecast";
-import { occupancyOf } from "arcbroker:lib/occupancy";
+import { othersBacklog, releasesOf, secondsUntilStart } from "arcbroker:lib/first-come";
+import { Occupancy } from "arcbroker:lib/occupancy";
 
 /** Waits are forecast less well than run times, and usually too short. */
-const WAIT_WEIGHT = 1.7;
+export const WAIT_WEIGHT = 1.7;
 /** While a wide job waits, the cores that it gathers stand idle and nothing passes it. */
 const DRAIN_WEIGHT = 30;
 /**
@@ -11,65 +11,48 @@ const DRAIN_WEIGHT = 30;
  * queues that short ones pass through, without setting any queue aside.
  */
 const TRAFFIC_WEIGHT = 4;
+/** Where jobs can be held, queues stay short, and few jobs are caught behind another. */
+const TRAFFIC_WEIGHT_IF_HOLDING = 0.3;
 /** A fast core does the most good under a one-core job, so wide jobs leave those of a busy site to them. */
 const FAST_CORE_PRICE = 0.08;
 /** Among sites of one speed, small ones fill first, which keeps the large ones for wide jobs. */
 const LARGE_SITE_PRICE = 0.014;
 /** Among equal sites jobs spread, in case the figures are out of date. */
 const CROWDING_PRICE = 0.004;
+/** A forecast of releases stands until the next survey, unless the free share of the site changes by this much. */
+const TOLERATED_CHANGE = 0.2;
 
 export class SitePlan {
-  #releases;
-  #wait = 0;
-  #waitIsFor = 0;
+  /** The cores that a job could have at once; negative where jobs must queue. */
+  room = 0;
+  /** Whether a job must queue here to get a turn at all, because other people take the cores that come free. */
+  isContested = false;
+  /** Finite while the site is drained for a held job. */
+  longestAdmitted = Infinity;
+  /** Our queued jobs that found no cores, if there are any. */
+  stuck = undefined;
+  /** The backlog together with the held jobs that are waiting for this site, if there are any. */
+  expected = undefined;
 
-  /** `grid` has what all plans share; `traffic` is about how many jobs we sent here in the last hour. */
-  constructor(target, grid, ended, traffic) {
-    const occupancy = occupancyOf(target, ended, grid);
+  /** `grid` has what all plans share, and `memory` what outlasts this one. */
+  constructor(target, grid, memory) {
     this.target = target;
     this.grid = grid;
-    this.occupancy = occupancy;
-    this.slots = occupancy.slots;
+    this.memory = memory;
     this.speed = target.speed || 1;
-    this.traffic = traffic;
-    this.backlog = othersBacklog(occupancy, target.published.waitingJobs > occupancy.queued.length);
-    /** The backlog together with the held jobs that are waiting for this site, if there are any. */
-    this.awaited = undefined;
-    /** A held job has claimed the site: only jobs that end within this time may come. */
-    this.reservedIn = Infinity;
-    /** Our queued jobs for which there are no cores. */
-    this.stuck = undefined;
-    for (const job of occupancy.queued) {
-      this.backlog.add(job.cores, grid.lengths.lengthOf(job) / this.speed);
-      if (!grid.mayMove || this.spareCores >= 0) continue;
-      this.stuck ??= new Set();
-      this.stuck.add(job);
-    }
-    // The first job stays at a stalled site. It is our only evidence, and shows at once if the site was merely slow.
-    if (occupancy.stalled) this.stuck?.delete(occupancy.queued[0]);
-    this.#reprice();
+    this.occupancy = new Occupancy(target);
   }
 
-  /** Negative where jobs must queue. */
-  get spareCores() {
-    const { freeCores } = this.occupancy;
-    return freeCores - Math.max(this.backlog.cores, this.backlog.widest);
-  }
-
-  /** From the last refresh. */
-  waitSeconds(cores) {
-    if (cores <= this.room) return 0;
-    if (cores !== this.#waitIsFor) {
-      this.#wait = this.waitBehind(this.backlog, cores);
-      this.#waitIsFor = cores;
-    }
-    return this.#wait;
-  }
-
-  waitBehind(backlog, cores) {
-    const { target, occupancy, grid } = this;
-    this.#releases ??= releasesOf(target, occupancy, grid.lengths, grid.now);
-    return Math.max(1, secondsUntilStart(Math.min(cores, this.slots), backlog, occupancy.freeCores, this.#releases));
+  refresh() {
+    const { occupancy, grid, memory } = this;
+    occupancy.refresh(memory.ended, grid);
+    if (Math.abs(occupancy.freeCores - memory.freeCores) > TOLERATED_CHANGE * occupancy.slots)
+      memory.releases = undefined;
+    this.backlog = othersBacklog(occupancy);
+    this.longestAdmitted = Infinity;
+    this.stuck = this.expected = undefined;
+    if (occupancy.queued.length > 0) this.bookQueuedJobs();
+    this.reprice();
   }
 
   runCost(cores, length) {
@@ -77,31 +60,72 @@ export class SitePlan {
   }
 
   waitCost(cores) {
-    return this.waitSeconds(cores) * WAIT_WEIGHT * (1 + (DRAIN_WEIGHT * (cores - 1)) / this.slots);
+    const wait = cores === this.waitIsForCores ? this.wait : this.waitSeconds(cores);
+    return wait * WAIT_WEIGHT * (1 + (DRAIN_WEIGHT * (cores - 1)) / this.occupancy.slots);
   }
 
-  /** A `count` of -1 takes the job off again. */
-  book(cores, length, count = 1) {
-    this.backlog.add(cores, length / this.speed, count);
-    this.awaited?.add(cores, length / this.speed, count);
-    if (this.backlog.cores <= 0) this.backlog.widest = 0;
-    this.#waitIsFor = 0;
-    this.#reprice();
+  waitSeconds(cores) {
+    if (cores <= this.room) return 0;
+    if (cores !== this.waitIsForCores) {
+      this.wait = this.waitBehind(this.backlog, cores);
+      this.waitIsForCores = cores;
+    }
+    return this.wait;
   }
 
-  await(cores, length) {
-    this.awaited ??= this.backlog.copy();
-    this.awaited.add(cores, length / this.speed);
+  waitAfterHeldJobs(cores) {
+    return this.expected ? this.waitBehind(this.expected, cores) : this.waitSeconds(cores);
   }
 
-  #reprice() {
-    const { slots, speed, grid } = this;
-    const room = this.spareCores;
+  book(cores, length) {
+    this.memory.traffic++;
+    this.backlog.add(cores, length / this.speed);
+    this.expected?.add(cores, length / this.speed);
+    this.reprice();
+  }
+
+  unbook(cores, length) {
+    this.backlog.remove(cores, length / this.speed);
+    this.reprice();
+  }
+
+  /** Counts a job that is held for this site, so that the next one sees a longer wait. */
+  expect(cores, length) {
+    this.expected ??= this.backlog.copy();
+    this.expected.add(cores, length / this.speed);
+  }
+
+  bookQueuedJobs() {
+    const { backlog, grid, occupancy, speed } = this;
+    for (const job of occupancy.queued) {
+      backlog.add(job.cores, grid.lengths.lengthOf(job) / speed);
+      if (!grid.mayMove || Math.max(backlog.cores, backlog.widest) <= occupancy.freeCores) continue;
+      this.stuck ??= new Set();
+      this.stuck.add(job);
+    }
+  }
+
+  waitBehind(backlog, cores) {
+    const { occupancy, grid, memory } = this;
+    if (!memory.releases) {
+      memory.releases = releasesOf(occupancy, grid.lengths, grid.now);
+      memory.freeCores = occupancy.freeCores;
+    }
+    return secondsUntilStart(Math.min(cores, occupancy.slots), backlog, occupancy.freeCores, memory.releases);
+  }
+
+  reprice() {
+    const { speed, grid, backlog, occupancy } = this;
+    const { slots } = occupancy;
+    const room = occupancy.freeCores - Math.max(backlog.cores, backlog.widest);
     const busyShare = room > 0 ? 1 - room / slots : 1;
     const fastCorePrice = FAST_CORE_PRICE * busyShare * busyShare * (speed / grid.lowestSpeed - 1);
-    const trafficPrice = room < 0 ? (TRAFFIC_WEIGHT * this.traffic.jobs) / slots : 0;
+    const trafficWeight = grid.mayHold ? TRAFFIC_WEIGHT_IF_HOLDING : TRAFFIC_WEIGHT;
+    const trafficPrice = room < 0 ? (trafficWeight * this.memory.traffic) / slots : 0;
     this.room = room;
+    this.isContested = occupancy.othersWaiting > 0 || (occupancy.isFilledByOthers && backlog.cores === 0);
     this.costPerSecond = (1 + (LARGE_SITE_PRICE * slots) / grid.mostSlots + CROWDING_PRICE * busyShare) / speed;
     this.costPerCoreSecond = (fastCorePrice + trafficPrice) / speed;
+    this.waitIsForCores = 0;
   }
 }

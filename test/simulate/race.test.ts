@@ -15,7 +15,9 @@ const SUBMIT_SECONDS = 3;
 
 /** Every third job is ten times as long as the others. */
 const JOBS = Array.from({ length: 42 }, (_, id) =>
-  id % 3 === 2 ? { id, cores: 1, runSeconds: 120, wallSeconds: 600 } : { id, cores: 1, runSeconds: 12, wallSeconds: 60 },
+  id % 3 === 2
+    ? { id, cores: 1, runSeconds: 120, wallSeconds: 600 }
+    : { id, cores: 1, runSeconds: 12, wallSeconds: 60 },
 );
 
 const scheduled = ({ id, wallSeconds }) => arrival(id, { wallSeconds });
@@ -49,19 +51,20 @@ async function race(t, { hasAgent, isFastSiteFilled }) {
   if (isFastSiteFilled) grid.submit({ cores: 8, runSeconds: 1200 }, grid.clusters[2]);
   const stays = new Map();
   let moves = 0;
+  function carryOut({ id, ranked }) {
+    const job = JOBS[id];
+    if (stays.has(job)) grid.cancel(stays.get(job));
+    if (stays.delete(job)) moves++;
+    const cluster = grid.clusters.find((each) => each.site.name === ranked[0]?.site);
+    if (cluster) stays.set(job, grid.submit(job, cluster, SUBMIT_SECONDS));
+  }
   for (let now = 0; now < 600; now += POLL_SECONDS) {
     grid.advanceTo(now);
     if (now > 0 && now % 60 === 0) targets = publish(grid);
     const held = JOBS.filter((job) => !stays.has(job)).map(scheduled);
     if (held.length === 0 && (!hasAgent || [...stays.values()].every((stay) => stay.startedAt))) continue;
     const round = { now: NOW + now, mayHold: hasAgent, mayMove: hasAgent, listed: 0 };
-    for (const { id, ranked } of await decideAfresh(scheduler, { targets, ...newsOf(stays.values()) }, held, round)) {
-      const job = JOBS[id];
-      if (stays.has(job)) grid.cancel(stays.get(job));
-      if (stays.delete(job)) moves++;
-      const cluster = grid.clusters.find((each) => each.site.name === ranked[0]?.site);
-      if (cluster) stays.set(job, grid.submit(job, cluster, SUBMIT_SECONDS));
-    }
+    (await decideAfresh(scheduler, { targets, ...newsOf(stays.values()) }, held, round)).forEach(carryOut);
   }
   const endOf = (job) => stays.get(job)?.endedAt ?? Number.POSITIVE_INFINITY;
   const result = { meanSeconds: sumOf(JOBS, endOf) / JOBS.length, lastSeconds: maxOf(JOBS, endOf), moves };

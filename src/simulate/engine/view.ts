@@ -8,6 +8,7 @@ import { durationOn, type Scenario, type SiteDescription, type WorkloadJob } fro
 import type { Cluster, Stay } from "./cluster.ts";
 
 const QUEUE = "batch";
+const NO_LOAD = { health: undefined, freeSlots: 0, runningJobs: 0, waitingJobs: 0, preparingJobs: 0 };
 const KIND = "job";
 const FIRST_MIDNIGHT_UTC = Date.UTC(2000, 0, 1) / 1000;
 
@@ -103,6 +104,7 @@ export class View {
       source: "simulation",
       fetchedAt: this.#origin,
       totalSlots: site.cores,
+      ...NO_LOAD,
       speed: site.speedPercent / 100,
       nodeTypes: [{ cpuModel: cpuTypeOf(site) }],
       limits: { maxSlotsPerJob: site.cores },

@@ -28,22 +28,28 @@ export class Backlog {
     if (cores > this.widest) this.widest = cores;
   }
 
+  remove(cores, seconds) {
+    this.add(cores, seconds, -1);
+    if (this.cores <= 0) this.widest = 0;
+  }
+
   copy() {
     return Object.assign(new Backlog(), this);
   }
 }
 
 /** Other people's waiting jobs. If they leave cores idle, the first of them must be too wide for those. */
-export function othersBacklog({ othersWaiting, freeCores }, isBlocked) {
+export function othersBacklog({ othersWaiting, freeCores, target, queued }) {
   const backlog = new Backlog();
   if (othersWaiting === 0) return backlog;
   backlog.add(OTHERS_CORES_PER_JOB, OTHERS_CORE_SECONDS_PER_JOB / OTHERS_CORES_PER_JOB, othersWaiting);
+  const isBlocked = target.published.waitingJobs > queued.length && freeCores <= target.published.freeSlots;
   backlog.widest = isBlocked ? freeCores + 1 : 0;
   return backlog;
 }
 
 /** When the busy cores should come free: steps of `{ seconds, cores }`, the soonest first. */
-export function releasesOf(target, { slots, freeCores, othersCores, presumedRunning }, lengths, now) {
+export function releasesOf({ target, slots, freeCores, othersCores, presumedRunning }, lengths, now) {
   const speed = target.speed || 1;
   // Releases within a factor of two of each other share a step, which spares sorting them.
   const steps = [];
@@ -83,12 +89,13 @@ export function secondsUntilStart(cores, backlog, freeCores, releases) {
   let work = backlog.coreSeconds * WORK_AHEAD_SHARE;
   let free = freeCores;
   let at = 0;
-  for (const release of releases) {
+  for (let i = 0; i < releases.length; i++) {
+    const release = releases[i];
     const supplied = free * (release.seconds - at);
     if (free >= needed && (free >= backlog.cores + cores || work <= supplied)) break;
     work -= supplied;
     free += release.cores;
     at = release.seconds;
   }
-  return free >= backlog.cores + cores || work <= 0 ? at : at + work / Math.max(1, free);
+  return free >= backlog.cores + cores || work <= 0 ? at : at + work / (free || 1);
 }

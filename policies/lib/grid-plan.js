@@ -1,0 +1,83 @@
+// Keeps a plan for every queue, and what it has learnt from our jobs.
+import { JobLengths } from "arcbroker:lib/job-lengths";
+import { SiteMemory } from "arcbroker:lib/site-memory";
+import { SitePlan } from "arcbroker:lib/site-plan";
+
+/** How often our running jobs are gone through, to see how old they are and when they should end. */
+const SURVEY_SECONDS = 600;
+/** How long a site with room may take to start a job. */
+export const GRACE_SECONDS = 20;
+
+/** When the last job was placed that has started since its site published. */
+function latestPlacedAndStarted({ target, ended }) {
+  let latest = -Infinity;
+  for (const jobs of [target.ours.unpublished, ended]) {
+    for (const { placedAt, startedAt } of jobs) if (startedAt !== undefined) latest = Math.max(latest, placedAt);
+  }
+  return latest;
+}
+
+export class GridPlan {
+  lengths = new JobLengths();
+  /** By target index. */
+  sites = [];
+  /** For each list of targets, the latest job that found none of them open. */
+  refused = new Map();
+  hasReservations = false;
+  #memories = new Map();
+  #surveyedAt = -Infinity;
+  #periodSeconds;
+  #dueIfPlacedBy;
+
+  learn(outcome) {
+    this.lengths.learn(outcome);
+    this.#memoryOf(`${outcome.site}/${outcome.queue}`).learn(outcome);
+  }
+
+  refresh({ now, targets, mayHold, mayMove, parameters }) {
+    const gap = now - this.now;
+    if (gap > 0) this.#periodSeconds = Math.min(this.#periodSeconds ?? gap, gap);
+    /** How far ahead jobs are sent, so that no core stands idle before we are back. */
+    this.horizonSeconds = Math.max(parameters.lead, this.#periodSeconds ?? 0);
+    this.now = now;
+    this.mayHold = mayHold;
+    this.mayMove = mayMove;
+    this.refused.clear();
+    this.hasReservations = false;
+    this.#dueIfPlacedBy = undefined;
+
+    const isSurveyDue = now >= this.#surveyedAt + SURVEY_SECONDS;
+    if (isSurveyDue) {
+      this.lengths.survey(targets, now);
+      this.#surveyedAt = now;
+    }
+    if (targets !== this.targets) this.#adopt(targets);
+    for (const site of this.sites) site.memory.update(site.target, now, isSurveyDue);
+    for (const site of this.sites) site.refresh();
+  }
+
+  /** Whether a job should have started if it had room. News may lag, so some job sent with it must be seen to run. */
+  isOverdue({ placedAt }) {
+    this.#dueIfPlacedBy ??= this.sites.reduce(
+      (at, { memory }) => Math.max(at, latestPlacedAndStarted(memory)),
+      -Infinity,
+    );
+    return placedAt <= this.#dueIfPlacedBy + GRACE_SECONDS / 2 && placedAt <= this.now - GRACE_SECONDS;
+  }
+
+  #adopt(targets) {
+    this.targets = targets;
+    this.lowestSpeed = targets.reduce((lowest, { speed }) => Math.min(lowest, speed || 1), Infinity);
+    this.mostSlots = targets.reduce((most, { totalSlots = 1 }) => Math.max(most, totalSlots), 1);
+    this.sites = targets.map((target) => new SitePlan(target, this, this.#memoryOf(target.id)));
+  }
+
+  #memoryOf(targetId) {
+    let memory = this.#memories.get(targetId);
+    if (!memory) {
+      memory = new SiteMemory();
+      this.#memories.set(targetId, memory);
+    }
+    return memory;
+  }
+}
