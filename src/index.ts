@@ -26,5 +26,13 @@ export type { InformationSource, Monitor } from "./model/sources.ts";
 export type { JobState, JobStatus } from "./model/status.ts";
 export { createTarget, type Figure, type Figures, type Target } from "./model/target.ts";
 export type { Attempt, Task, TaskState } from "./model/task.ts";
-export type { Policy, PolicyContext, PolicyJob, PolicyTarget } from "./rank/policy.ts";
+export type {
+  Components,
+  Move,
+  ParameterDeclaration,
+  Policy,
+  PolicyContext,
+  PolicyJob,
+  PolicyTarget,
+} from "./rank/policy.ts";
 export type { IndexedTask, Store, StoredDocument, StoredTask, TaskFilter } from "./track/store/store.ts";

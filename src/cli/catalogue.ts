@@ -8,7 +8,12 @@ export interface CatalogueEntry {
   load(): Promise<{ readonly default: Command<any> }>;
 }
 
-export const COMMANDS: readonly CatalogueEntry[] = [
+/** A word that only gathers other commands, as in `arcbroker policy list`. */
+export interface CatalogueGroup extends Omit<CatalogueEntry, "load"> {
+  subcommands(): Promise<readonly CatalogueEntry[]>;
+}
+
+export const COMMANDS: readonly (CatalogueEntry | CatalogueGroup)[] = [
   { usage: "sub [files..]", summary: "Broker and submit jobs", load: () => import("./commands/sub.ts") },
   {
     usage: "rank [files..]",
@@ -62,5 +67,10 @@ export const COMMANDS: readonly CatalogueEntry[] = [
     usage: "proxy",
     summary: "Make or show a proxy certificate",
     load: () => import("./commands/proxy.ts"),
+  },
+  {
+    usage: "policy",
+    summary: "List, write, test and share policies",
+    subcommands: async () => (await import("./commands/policy/commands.ts")).POLICY_COMMANDS,
   },
 ];

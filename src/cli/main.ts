@@ -1,7 +1,7 @@
 import yargs, { type Argv } from "yargs";
 import { packageVersion } from "../io/package.ts";
 import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
-import { type CatalogueEntry, COMMANDS } from "./catalogue.ts";
+import { type CatalogueEntry, type CatalogueGroup, COMMANDS } from "./catalogue.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
 import { figure, value } from "./flags/kinds.ts";
 import { printError } from "./output.ts";
@@ -53,20 +53,32 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
       throw new BrokerError("invalid-input", message, { suggestion: `see ${program} --help` });
     });
 
-  const register = (usage: string, entry: CatalogueEntry): unknown =>
-    parser.command(
-      usage,
-      entry.summary,
-      async (subparser) => (await entry.load()).default.options(subparser),
-      async (args) => {
-        process.exitCode = await (await entry.load()).default.run(args, context);
-      },
-    );
-
   for (const entry of COMMANDS) {
     const [name, ...positionals] = entry.usage.split(" ");
-    if (!dropIn) register(entry.usage, entry);
-    else if (name === dropIn) register(["$0", ...positionals].join(" "), entry);
+    if (!dropIn) register(parser, entry, context);
+    else if (name === dropIn) register(parser, { ...entry, usage: ["$0", ...positionals].join(" ") }, context);
   }
   return dropIn ? parser : parser.demandCommand(1, "name a command").recommendCommands();
+}
+
+function register(
+  parser: Argv<GlobalArguments>,
+  entry: CatalogueEntry | CatalogueGroup,
+  context: CommandContext,
+): void {
+  if ("subcommands" in entry) {
+    parser.command(entry.usage, entry.summary, async (subparser) => {
+      for (const subcommand of await entry.subcommands()) register(subparser, subcommand, context);
+      return subparser.demandCommand(1, `name one of the commands of ${entry.usage}`).recommendCommands();
+    });
+    return;
+  }
+  parser.command(
+    entry.usage,
+    entry.summary,
+    async (subparser) => (await entry.load()).default.options(subparser),
+    async (args) => {
+      process.exitCode = await (await entry.load()).default.run(args, context);
+    },
+  );
 }

@@ -1,10 +1,11 @@
-import { createMatcher, isTemporary, type Matcher, matchKey } from "../match/match.ts";
+import { isTemporary, matchKey } from "../match/match.ts";
 import type { MatchContext } from "../match/rule.ts";
 import type { Mismatch, RejectedTarget } from "../model/decision.ts";
 import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
 import type { PolicyDeclaration } from "../rank/policy.ts";
 import { maskOf } from "./engine/mask.ts";
+import { GridMatchers } from "./grid-matchers.ts";
 import type { ScheduledJob } from "./scheduler.ts";
 
 type Exclusions = ScheduledJob["excluded"];
@@ -39,13 +40,14 @@ export class Matches {
   mayReadLoad = false;
   private byKey = new Map<string, Match>();
   private unsent: Match[] = [];
+  private matchers = new GridMatchers();
   private nextId = 0;
 
   of(job: Job, excluded: Exclusions, conditions: MatchConditions): Match {
     const key = excluded ? matchKey(job) + JSON.stringify(excluded) : matchKey(job);
     const known = this.byKey.get(key);
     if (known) return known;
-    const match = { id: this.nextId++, key, job, excluded, result: matchAll(job, excluded, conditions) };
+    const match = { id: this.nextId++, key, job, excluded, result: matchAll(job, excluded, conditions, this.matchers) };
     this.add(match);
     return match;
   }
@@ -54,9 +56,10 @@ export class Matches {
   renew(inUse: ReadonlySet<Match>, conditions: MatchConditions): void {
     this.byKey = new Map();
     this.unsent = [];
+    this.matchers = new GridMatchers();
     this.mayReadLoad = false;
     for (const match of inUse) {
-      match.result = matchAll(match.job, match.excluded, conditions);
+      match.result = matchAll(match.job, match.excluded, conditions, this.matchers);
       this.add(match);
     }
   }
@@ -72,17 +75,17 @@ export class Matches {
   }
 }
 
-function matchAll(job: Job, excluded: Exclusions, conditions: MatchConditions): MatchResult {
+function matchAll(job: Job, excluded: Exclusions, conditions: MatchConditions, matchers: GridMatchers): MatchResult {
   const { targets, listed, policy } = conditions;
   const exclusions = new Map(Object.entries(excluded ?? {}));
-  const matcher = policy.skipMatching ? undefined : withoutJobLimits(createMatcher(job, conditions));
+  const matcher = policy.skipMatching ? undefined : matchers.for(job, targets, conditions);
   const mandatory = policy.figures?.mandatory ?? [];
   const rejected: RejectedTarget[] = [];
   const counts = new Map<string, number>();
   let mayWiden = false;
 
-  const mask = maskOf(targets, (target) => {
-    const mismatch = exclusionOf(target, exclusions) ?? matcher?.(target) ?? missingFigure(target, mandatory);
+  const mask = maskOf(targets, (target, index) => {
+    const mismatch = exclusionOf(target, exclusions) ?? matcher?.(target, index) ?? missingFigure(target, mandatory);
     if (!mismatch) return true;
     mayWiden ||= isTemporary(mismatch) || mismatch.code === FIGURE_MISSING;
     counts.set(mismatch.code, (counts.get(mismatch.code) ?? 0) + 1);
@@ -90,22 +93,6 @@ function matchAll(job: Job, excluded: Exclusions, conditions: MatchConditions): 
     return false;
   });
   return { mask, mayWiden, rejected, rejectedCounts: Object.fromEntries(counts) };
-}
-
-const NO_JOB_LIMITS = {
-  maxTotalJobs: undefined,
-  maxWaitingJobs: undefined,
-  maxRunningJobs: undefined,
-  maxUserRunningJobs: undefined,
-};
-
-/** Whether a queue is full changes with each placement, so the engine checks that. */
-function withoutJobLimits(matcher: Matcher): Matcher {
-  return (target) => {
-    const mismatch = matcher(target);
-    if (mismatch?.code !== "queue-full") return mismatch;
-    return matcher({ ...target, limits: { ...target.limits, ...NO_JOB_LIMITS } });
-  };
 }
 
 function exclusionOf({ id, site }: Target, exclusions: ReadonlyMap<string, string>): Mismatch | undefined {

@@ -19,8 +19,8 @@ export interface OpenPolicy extends PolicyDescription {
   readonly sandbox: Sandbox;
 }
 
-/** Room for a few hundred thousand jobs beside ten thousand targets. It is taken only as it is needed. */
-const MEMORY_MB = 256;
+/** Room for 100,000 jobs beside 10,000 targets. It is taken only as it is needed. */
+const MEMORY_MB = 192;
 
 /** Starts the script and the engine in a sandbox, and checks what the script declares. */
 export async function openPolicy(policy: LoadedPolicy): Promise<OpenPolicy> {

@@ -3,13 +3,13 @@
 const BITS = 6;
 const ZERO = "0".charCodeAt(0);
 
-export function maskOf<Item>(items: readonly Item[], includes: (item: Item) => boolean): string {
+export function maskOf<Item>(items: readonly Item[], includes: (item: Item, index: number) => boolean): string {
   const codes = new Uint8Array(Math.ceil(items.length / BITS)).fill(ZERO);
   items.forEach((item, index) => {
     const at = Math.floor(index / BITS);
-    if (includes(item)) codes[at] = (codes[at] ?? ZERO) + (1 << (index % BITS));
+    if (includes(item, index)) codes[at] = (codes[at] ?? ZERO) + (1 << (index % BITS));
   });
-  return new TextDecoder().decode(codes);
+  return Buffer.from(codes.buffer).toString("latin1");
 }
 
 export function maskIncludes(mask: string, index: number): boolean {

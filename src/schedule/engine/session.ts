@@ -73,9 +73,14 @@ export function learn({ policy, controls, context, history }: Session, outcomes:
 
 /** The hook has returned, so the stack no longer shows it. The error points at its first line instead. */
 export function wrongResult(policy: Script, hook: keyof Script, result: unknown, expected: string): Error {
-  const shown = typeof result === "number" || result === undefined || result === null ? result : `a ${typeof result}`;
-  const error = new Error(`${hook} returned ${result instanceof Promise ? "a promise" : shown}, not ${expected}`);
+  const error = new Error(`${hook} returned ${inWords(result)}, not ${expected}`);
   const { fileName, lineNumber } = Object(policy[hook]);
   error.stack = `${fileName}:${lineNumber}`;
   return error;
+}
+
+function inWords(value: unknown): string {
+  if (typeof value === "number" || value === undefined || value === null) return String(value);
+  if (value instanceof Promise) return "a promise";
+  return typeof value === "object" ? "an object" : `a ${typeof value}`;
 }
