@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { readTextFile } from "../io/files.ts";
 import type { Question } from "../io/gather.ts";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
+import type { QueryOptions } from "../model/sources.ts";
 import type { Target } from "../model/target.ts";
 import { type Clock, DAY } from "../model/time.ts";
 
@@ -14,12 +15,17 @@ const RECORDING_NAME = /^[^.].*\.(ldif|xml|json)$/i;
 /** Two writes this close together can leave a file with the same times. */
 const FILE_CLOCK_TICK_MS = { fine: 20, wholeSeconds: 2000 };
 
+/** A file has no silence to explain, so it can also be asked without a gatherer. */
+interface RecordingQuestion extends Question<readonly Target[]> {
+  ask(options: QueryOptions): Promise<readonly Target[]>;
+}
+
 export function isRecording(name: string): boolean {
   return /^file:/i.test(name);
 }
 
 /** One question for the file that `file:PATH` names, or for each recording in that folder. */
-export async function recordingQuestions(name: string, now: Clock): Promise<Question<readonly Target[]>[]> {
+export async function recordingQuestions(name: string, now: Clock): Promise<RecordingQuestion[]> {
   const path = resolve(/^file:\/\/\//i.test(name) && !/[?#]|%(?!20)/.test(name) ? fileURLToPath(name) : name.slice(5));
   try {
     const stats = await stat(path, { bigint: true });
@@ -35,7 +41,7 @@ export async function recordingQuestions(name: string, now: Clock): Promise<Ques
   }
 }
 
-function questionOf(path: string, stats: BigIntStats, now: Clock): Question<readonly Target[]> {
+function questionOf(path: string, stats: BigIntStats, now: Clock): RecordingQuestion {
   const source = `file:${path}`;
   return {
     id: source,
