@@ -43,7 +43,6 @@ export function connect(credentials: Credentials, owner: string, workspace: Work
           cache,
           delegation,
           onTransfer,
-          warn,
           now,
         });
       sites.set(endpoint, site);

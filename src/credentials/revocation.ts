@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { DetailedPeerCertificate } from "node:tls";
 import { BrokerError } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
-import type { EpochSeconds } from "../model/time.ts";
+import { type EpochSeconds, MINUTE } from "../model/time.ts";
 import { fieldsOf } from "./certificate.ts";
 import { childAt, childrenOf, type Der, isTime, pemBlocks, readDer, readTime, required, TAG } from "./der.ts";
 import { type Authority, readOrExplain } from "./trust.ts";
@@ -15,6 +15,8 @@ interface RevocationList {
 }
 
 const REFRESH = "run fetch-crl";
+/** An agent outlives the lists that it started with. */
+const REREAD_SECONDS = MINUTE;
 
 /**
  * Checks a verified chain against its authorities' lists, and throws if it must be refused. As in ARC, an authority
@@ -23,16 +25,18 @@ const REFRESH = "run fetch-crl";
 export function createRevocationCheck(
   authorities: readonly Authority[],
 ): (hostname: string, leaf: DetailedPeerCertificate, now: EpochSeconds) => void {
-  const listsByIssuer = new Map<string, RevocationList[]>();
-  const listsOf = (issuer: DetailedPeerCertificate): RevocationList[] => {
-    const lists = listsByIssuer.get(issuer.fingerprint256) ?? readListsOf(issuer, authorities);
-    listsByIssuer.set(issuer.fingerprint256, lists);
+  const byIssuer = new Map<string, { lists: RevocationList[]; readAt: EpochSeconds }>();
+  const listsOf = (issuer: DetailedPeerCertificate, now: EpochSeconds): RevocationList[] => {
+    const known = byIssuer.get(issuer.fingerprint256);
+    if (known && now - known.readAt < REREAD_SECONDS) return known.lists;
+    const lists = readListsOf(issuer, authorities);
+    byIssuer.set(issuer.fingerprint256, { lists, readAt: now });
     return lists;
   };
   return (hostname, leaf, now) => {
     for (let link = leaf; link.issuerCertificate && link.issuerCertificate !== link; link = link.issuerCertificate) {
       const { serial } = fieldsOf(link);
-      for (const list of listsOf(link.issuerCertificate)) check(list, serial, hostname, now);
+      for (const list of listsOf(link.issuerCertificate, now)) check(list, serial, hostname, now);
     }
   };
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ConnectionOptions } from "node:tls";
@@ -60,6 +61,8 @@ export function createHttpClient(options: HttpOptions = {}): HttpClient {
     async request(url, request = {}) {
       agent ??= createAgent(options, attempts);
       const timeoutSeconds = request.timeoutSeconds ?? options.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS;
+      // One signal may cover hundreds of requests, which Node would report as a leak.
+      if (request.signal) setMaxListeners(0, request.signal);
       // undici frees a connection one turn after its reply, and until then would pay for another handshake.
       await nextTurn();
       const address = new URL(url);

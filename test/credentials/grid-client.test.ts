@@ -86,6 +86,17 @@ test("an expired or damaged revocation list stops the connection and names the r
   });
 });
 
+test("a long-lived client picks up a refreshed list", async (t) => {
+  const site = await startSite(t);
+  let time = systemClock();
+  const trust = trusting(t, { intermediateList: revocationList(intermediate, [], time - DAY) });
+  const client = createGridClient({ credentials: {}, trust, now: () => time });
+  await assert.rejects(client.request(site.url), /expired/);
+  installAuthority(trust.directory, intermediate, revocationList(intermediate, []));
+  time += HOUR;
+  assert.equal((await client.request(site.url)).status, 200);
+});
+
 test("an unknown authority, another host's name or an empty directory is refused, unless the user insists", async (t) => {
   const stranger = await startSite(t, issueHost(createAuthority("Other"), "127.0.0.1"));
   await assert.rejects(ask(stranger, trusting(t)), { message: /from no authority in/, suggestion: /X509_CERT_DIR/ });

@@ -48,7 +48,8 @@ describe("status at A-REX", { concurrency: true }, () => {
   });
 
   test("a resumed job sheds the failure that is still published", async (t) => {
-    const { arex, site, statusOf } = await setUp(t, { ...NEVER, run: () => ({ exitCode: 1 }) });
+    const results = [{ exitCode: 1 }, { exitCode: 0 }];
+    const { arex, site, statusOf } = await setUp(t, { ...NEVER, run: () => results.shift() });
     const uri = await submitOne(t, site, { ...JOB, stdout: undefined, reruns: 1 });
     await endOf(site, uri);
     arex.publish();
@@ -56,6 +57,9 @@ describe("status at A-REX", { concurrency: true }, () => {
     assert.equal((await site.resume([uri])).size, 0);
     const { state, exitCode, errors } = await statusOf(uri);
     assert.deepEqual([state, exitCode, errors], ["Queuing", undefined, undefined]);
+    arex.pause(false);
+    const second = await endOf(site, uri);
+    assert.deepEqual([second.state, second.exitCode, second.errors], ["Finished", 0, undefined]);
   });
 
   test("unusual states keep their own names", async (t) => {

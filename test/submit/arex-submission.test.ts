@@ -211,6 +211,17 @@ describe("delegation", { concurrency: true }, () => {
     assert.equal((await site.renew(uris)).get(uris[49]).code, "unsupported");
   });
 
+  test("with only a token, ARC 6 takes the jobs that need none and refuses the others", async (t) => {
+    const { arex, connect } = await setUp(t);
+    const results = await connect({ token: tokenWith({}) }).create(requestsFor(STAGED, PLAIN, STAGED));
+    assert.deepEqual(
+      results.map(({ code }) => code),
+      ["refused", undefined, "refused"],
+    );
+    assert.match(results[0].message, /cannot take a token as one; use a proxy/);
+    assert.deepEqual([...arex.jobs.keys()], [idOf(results[1])]);
+  });
+
   test("each choice gives its kind, or says why it cannot", async (t) => {
     const kindAt = async (version, choose, delegation, job = STAGED) => {
       const { arex, user, connect } = await setUp(t, { version });
@@ -225,14 +236,12 @@ describe("delegation", { concurrency: true }, () => {
       await Promise.all([
         kindAt(7, both),
         kindAt(6, both),
-        kindAt(6, tokenOnly),
         kindAt(7, both, "x509", PLAIN),
         kindAt(7, both, "none"),
         kindAt(6, both, undefined, wantsProxy),
       ]),
-      ["jwt", "x509", undefined, "x509", undefined, "x509"],
+      ["jwt", "x509", "x509", undefined, "x509"],
     );
-    await assert.rejects(kindAt(6, both, "token"), /takes ARC 7/);
     await assert.rejects(kindAt(7, tokenOnly, "x509"), /no proxy to delegate/);
   });
 });

@@ -2,7 +2,7 @@ import { requireUsableAt } from "../../credentials/identity.ts";
 import type { Cache } from "../../io/cache.ts";
 import type { HttpClient } from "../../io/http.ts";
 import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
-import { BrokerError, type Failure, type Warn } from "../../model/errors.ts";
+import { BrokerError, type Failure, failureOf, hasCode } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
 import type { Job } from "../../model/job.ts";
 import { type Clock, type EpochSeconds, MINUTE, systemClock } from "../../model/time.ts";
@@ -29,7 +29,6 @@ export interface ArexOptions {
   readonly cache: Cache;
   readonly delegation?: DelegationKind;
   readonly onTransfer?: OnTransfer;
-  readonly warn?: Warn;
   readonly now?: Clock;
 }
 
@@ -38,17 +37,17 @@ const DELEGATION_TRUST_SECONDS = 10 * MINUTE;
 
 /** Throws a `credentials` error if none is of use at this site. Keep the result: it remembers what it has learnt. */
 export function createArexSite(options: ArexOptions): Site {
-  const { client, writeJobs, cache, warn, now = systemClock } = options;
+  const { client, writeJobs, cache, now = systemClock } = options;
   const endpoint = arexEndpoint(options.endpoint);
   const credentials = credentialsAt(new URL(endpoint).hostname, options.credentials, now);
   credentials();
   const api = createRestApi(endpoint, client, credentials);
-  const delegations = { api, endpoint, credentials, cache, now, warn };
+  const delegations = { api, endpoint, credentials, cache, now };
   const sessions = createSessionDirectories(api, options.onTransfer);
   const statuses = createStatusReader(api, now);
   const find = createFinder(api);
   const uriOf = (id: string): string => `${endpoint}/rest/1.0/jobs/${id}`;
-  let delegation: { readonly id: Promise<string | undefined>; readonly checkedAt: EpochSeconds } | undefined;
+  let delegation: { readonly id: Promise<string>; readonly checkedAt: EpochSeconds } | undefined;
 
   async function delegated(job: Job): Promise<Job> {
     const kind = options.delegation;
@@ -62,7 +61,14 @@ export function createArexSite(options: ArexOptions): Site {
     return { ...job, delegationId: await delegation.id };
   }
 
-  function created(entry: XmlElement, delegationId: string | undefined): CreatedJob | Failure {
+  async function post(jobs: readonly Job[], signal?: AbortSignal): Promise<XmlElement[]> {
+    const request = { method: "POST", body: writeJobs(jobs), timeoutSeconds: BULK_TIMEOUT_SECONDS, signal } as const;
+    const entries = elementsAt(await api.xml("jobs?action=new", request).catch(explainFailedCreation), "job");
+    if (entries.length === jobs.length) return entries;
+    throw new BrokerError("outcome-unknown", `${api.host} answered for ${entries.length} of ${jobs.length} jobs`);
+  }
+
+  function created(entry: XmlElement | undefined, delegationId: string | undefined): CreatedJob | Failure {
     const id = textAt(entry, "id") ?? "";
     const failure = entryFailure(entry, api.host);
     if (failure) return { ...failure, code: "refused" };
@@ -81,14 +87,10 @@ export function createArexSite(options: ArexOptions): Site {
 
   return {
     async create(requests, signal) {
-      if (requests.length === 0) return [];
-      const jobs = await Promise.all(requests.map((request) => delegated(gated(marked(request)))));
-      const request = { method: "POST", body: writeJobs(jobs), timeoutSeconds: BULK_TIMEOUT_SECONDS, signal } as const;
-      const entries = elementsAt(await api.xml("jobs?action=new", request).catch(explainFailedCreation), "job");
-      if (entries.length !== jobs.length) {
-        throw new BrokerError("outcome-unknown", `${api.host} answered for ${entries.length} of ${jobs.length} jobs`);
-      }
-      return entries.map((entry, index) => created(entry, jobs[index]?.delegationId));
+      const prepared = await Promise.all(requests.map((request) => delegated(gated(marked(request))).catch(refusal)));
+      const jobs = prepared.filter(isJob);
+      const entries = (jobs.length > 0 ? await post(jobs, signal) : []).values();
+      return prepared.map((job) => (isJob(job) ? created(entries.next().value, job.delegationId) : job));
     },
     release: async (uri, job, releaseOptions = {}) => sessions.upload(jobIdOf(uri), job, releaseOptions),
     async find(markers, isKnown, signal) {
@@ -143,6 +145,16 @@ function needsDelegation({ inputs, outputs, runtimeEnvironments }: Job): boolean
     outputs.some(({ name, destination }) => destination || name.startsWith("@")) ||
     runtimeEnvironments.some(({ name }) => name.toUpperCase() === "ENV/PROXY")
   );
+}
+
+/** A delegation that the site cannot take stops only the jobs that need one. */
+function refusal(error: unknown): Failure {
+  if (!hasCode(error, "unsupported")) throw error;
+  return { ...failureOf(error), code: "refused" };
+}
+
+function isJob(prepared: Job | Failure): prepared is Job {
+  return "inputs" in prepared;
 }
 
 function explainFailedCreation(error: unknown): never {

@@ -7,7 +7,7 @@ import type { Cache } from "../../io/cache.ts";
 import { unlessMissing } from "../../io/files.ts";
 import type { HttpReply } from "../../io/http.ts";
 import { elementsAt, textAt } from "../../io/xml.ts";
-import { BrokerError, type Failure, failureOf, type Warn } from "../../model/errors.ts";
+import { BrokerError, type Failure, failureOf } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
 import type { Clock, EpochSeconds } from "../../model/time.ts";
 import type { RestApi } from "./rest.ts";
@@ -22,7 +22,6 @@ export interface DelegationContext {
   readonly credentials: () => Credentials;
   readonly cache: Cache;
   readonly now: Clock;
-  readonly warn?: Warn;
 }
 
 interface Remembered {
@@ -34,21 +33,17 @@ const MAX_REQUEST_BYTES = 64 * 1024;
 const POST = { method: "POST", repeatable: true } as const;
 
 /** A delegation that holds the current credential: the one made earlier if the site still has it, or a new one. */
-export async function obtainDelegation(
-  context: DelegationContext,
-  kind?: "x509" | "token",
-): Promise<string | undefined> {
-  const { api, warn } = context;
+export async function obtainDelegation(context: DelegationContext, kind?: "x509" | "token"): Promise<string> {
   const { proxy, token } = context.credentials();
   const ofToken = token && kind !== "x509" ? await delegateToken(context, token) : undefined;
   if (ofToken) return ofToken;
   if (proxy && kind !== "token") return delegateProxy(context, proxy);
-
-  const tooOld = `${api.host} cannot be delegated a token, which takes ARC 7`;
-  if (kind === "token" && token) throw new BrokerError("refused", tooOld);
-  if (kind) throw new BrokerError("credentials", `there is no ${kind === "token" ? "token" : "proxy"} to delegate`);
-  warn?.({ code: "no-delegation", message: `${tooOld}; without a proxy, jobs there reach only public files` });
-  return undefined;
+  if (kind === "x509" || !token) {
+    throw new BrokerError("credentials", `there is no ${kind === "x509" ? "proxy" : "token"} to delegate`);
+  }
+  // Without a proxy, ARC 6 cannot fetch even a public file over HTTPS.
+  const message = `the job needs a delegation, and ${context.api.host} cannot take a token as one`;
+  throw new BrokerError("unsupported", message, { suggestion: "use a proxy, or a site with ARC 7" });
 }
 
 /** Gives each delegation the current credential of its kind, and returns the failures by delegation. */

@@ -42,7 +42,7 @@ export function createStatusReader(api: RestApi, now: Clock): StatusReader {
       const seen = memory.get(id);
       return seen?.live && seen.live === live.get(id) && now() - seen.readAt < REREAD_SECONDS ? [{ id, seen }] : [];
     });
-    const mayDiffer = same.filter(({ seen }) => !hasEnded(generalState(seen.published))).map(({ id }) => id);
+    const mayDiffer = same.filter(({ seen }) => !isEndPublished(seen)).map(({ id }) => id);
     const entries = await api.bulk("status", mayDiffer, signal);
     const unchanged = same.filter(
       ({ id, seen }) => (textAt(entries.get(id), "state") ?? seen.published) === seen.published,
@@ -75,18 +75,24 @@ export function createStatusReader(api: RestApi, now: Clock): StatusReader {
   };
 }
 
-function statusOf({ live, published, details, ending, hasStarted }: Seen): JobStatus {
+/** False too where the document tells of an earlier end, after which the job was resumed. */
+function isEndPublished({ live, published }: Seen): boolean {
+  return hasEnded(generalState(published)) && [published, "WIPED"].includes(mergeStates(live, published));
+}
+
+function statusOf(seen: Seen): JobStatus {
+  const { live, published, details, ending, hasStarted } = seen;
   const rawState = hasStarted ? "RUNNING" : mergeStates(live, published);
   const state = generalState(rawState);
   // A document from the other side of the job's end, or of its restart, has figures that no longer hold.
   const { errors, exitCode, endedAt, usedWallSeconds, usedCpuSeconds, usedMemoryMb, ...lasting } = details;
-  const isCurrent = hasEnded(state) === hasEnded(generalState(published));
+  const isCurrent = hasEnded(state) ? isEndPublished(seen) : !hasEnded(generalState(published));
   const waitingPosition = state === "Queuing" ? details.waitingPosition : undefined;
   return withVerdict({ ...(isCurrent ? details : lasting), waitingPosition, ...ending, state, rawState });
 }
 
 async function readEndings(api: RestApi, jobs: Map<string, Seen>, signal?: AbortSignal): Promise<void> {
-  const unpublished = [...jobs].filter(([, seen]) => !seen.ending && !hasEnded(generalState(seen.published)));
+  const unpublished = [...jobs].filter(([, seen]) => !seen.ending && !isEndPublished(seen));
   const failed = unpublished.filter(([, { live }]) => live === "FAILED" || live === "KILLED");
   const finished = unpublished.filter(([, { live }]) => live === "FINISHED").slice(0, MAX_SUCCESS_REPORTS);
   await Promise.all(

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { PassThrough, pipeline, Readable } from "node:stream";
 import type { Environment } from "../../io/home.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
@@ -38,6 +38,7 @@ export function createProcessHost(
       const child = spawn(program, args, { env: environment, detached: true });
       const output = new PassThrough();
       const abort = (): void => void output.destroy(signal?.reason);
+      if (signal) setMaxListeners(0, signal);
       signal?.addEventListener("abort", abort);
       output.once("close", () => {
         signal?.removeEventListener("abort", abort);
