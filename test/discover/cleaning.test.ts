@@ -163,6 +163,7 @@ test("LDIF is unfolded before it is decoded", () => {
 
 test("broken documents are refused with their place", () => {
   assert.throws(() => readDocument("dn: o=a\n\nnonsense", "", "f"), { location: { file: "f", line: 3 } });
+  assert.throws(() => read("// saved\n{}"), /expected the start of XML, JSON or LDIF/);
   assert.throws(() => read(glue2Xml([siteWith({})]).slice(0, -30)), { code: "invalid-input" });
   assert.throws(() => read(`${"[".repeat(200)}${"]".repeat(200)}`), { code: "limit-exceeded" });
 });

@@ -11,7 +11,8 @@ export function parseLdif(text: string, file?: string): LdapEntry[] {
     if (content.startsWith("#")) continue;
     const [, name, encoding, written = ""] = ATTRIBUTE.exec(content) ?? [];
     if (name === undefined) {
-      const message = `expected LDIF's "attribute: value", not "${printable(content.slice(0, 40))}"`;
+      const expected = records.length > 0 ? `LDIF's "attribute: value"` : "the start of XML, JSON or LDIF";
+      const message = `expected ${expected}, not "${printable(content.slice(0, 40))}"`;
       throw new BrokerError("invalid-input", message, { location: { file, line } });
     }
     const value = encoding === ":" ? Buffer.from(written, "base64").toString() : written.trim();
