@@ -1,8 +1,12 @@
 import { posix } from "node:path";
 import { compileRank, compileRequirement } from "../expression/expression.ts";
+import { isDefined } from "../model/collections.ts";
 import type { Job } from "../model/job.ts";
 import { requireWritable } from "./markup.ts";
 import { invalid } from "./source.ts";
+
+/** Linux's limit on a path. */
+const MAX_NAME_LENGTH = 4096;
 
 /** Refuses what a site would refuse, or would act on outside the job's directory. */
 export function checkJob(job: Job): void {
@@ -37,14 +41,15 @@ function checkFileNames(job: Job): void {
     ...job.inputs.flatMap(({ name, source }) => (source.kind === "parent" ? [name, source.file] : [name])),
     ...job.outputs.map(({ name }) => name.replace(/^@/, "")).filter((name) => name !== "/"),
   ];
-  for (const name of names) {
-    if (name?.startsWith("/") || name?.split("/").includes("..")) {
+  for (const name of names.filter(isDefined)) {
+    if (name.length > MAX_NAME_LENGTH) throw invalid(`a file name is longer than ${MAX_NAME_LENGTH} characters`);
+    if (name.startsWith("/") || name.split("/").includes("..")) {
       throw invalid(
         `"${name}" is outside the job's directory`,
         'give a plain name; an input takes its path second, as in (name "../path")',
       );
     }
-    if (name !== undefined && /[\n\r]/.test(name)) throw invalid(`the file name ${JSON.stringify(name)} spans lines`);
+    if (/[\n\r]/.test(name)) throw invalid(`the file name ${JSON.stringify(name)} spans lines`);
   }
   checkInputsDistinct(job.inputs.map(({ name }) => posix.normalize(name)));
 }

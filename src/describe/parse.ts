@@ -61,7 +61,7 @@ function parseXrsl(text: string, { file, dialect, members, now = systemClock() }
       throw source.error(0, `there are more than ${MAX_JOBS} jobs`, "submit them in parts", "limit-exceeded");
     }
   }
-  if (members && members.length > 1 && expander.used.size === 0) {
+  if (members && members.length > 1 && !expander.hasUsedGiven) {
     source.warn(0, "identical-members", () => [
       "the members of the array are all the same job",
       "use $(INDEX) or a column's $(NAME)",

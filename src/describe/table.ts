@@ -20,24 +20,35 @@ export function parseTable(text: string, file: string): Member[] {
   if (!header || rows.length === 0) throw problem(undefined, "the table needs a row of names and a row of values");
   if (rows.length > MAX_JOBS) throw new BrokerError("limit-exceeded", `${file} has more than ${MAX_JOBS} rows`);
 
-  const names = header.cells;
+  const names = header.cells.slice(0, header.cells.findLastIndex(Boolean) + 1);
   const seen = new Set<string>();
   for (const name of names.filter(Boolean)) {
     if (seen.has(name)) throw problem(header.line, `two columns are named ${name}`);
     seen.add(name);
   }
-  const width = names.findLastIndex(Boolean) + 1;
+  if (endsInTotals(rows)) throw problem(rows.at(-1)?.line, "this row holds the totals of the others", "remove it");
   return rows.map(({ cells, line }) => {
     const nameless = cells.findIndex((cell, column) => cell !== "" && !names[column]);
     if (nameless >= 0) {
       const advice = `line ${header.line} must name every column, and a value that holds the delimiter needs quotes`;
       throw problem(line, `column ${nameless + 1} has a value and no name`, advice);
     }
-    if (cells.length < width) throw problem(line, `this row has ${cells.length} of ${width} values`);
+    if (cells.length < names.length) throw problem(line, `this row has ${cells.length} of ${names.length} values`);
     if (names.every((name, column) => !name || cells[column] === name))
       throw problem(line, "this row repeats the names", "remove it");
     return new Map(names.flatMap((name, column) => (name ? [[name, cells[column] ?? ""] as const] : [])));
   });
+}
+
+/** The label alone could be a real value, so a column must add up too. */
+function endsInTotals(rows: readonly Row[]): boolean {
+  const last = rows.at(-1)?.cells ?? [];
+  if (rows.length < 3 || !/^(grand )?(totals?|sum):?$/i.test(last[0] ?? "")) return false;
+  const sums: number[] = [];
+  for (const { cells } of rows.slice(0, -1)) {
+    for (const [column, cell] of cells.entries()) sums[column] = (sums[column] ?? 0) + Number(cell);
+  }
+  return sums.some((sum, column) => Math.abs(sum - Number(last[column])) < Math.abs(sum) * 1e-6);
 }
 
 function readRows(text: string, file: string): Row[] {

@@ -15,8 +15,13 @@ function bounded(amount: number, text: string): number {
 /** 1.1 h is 3960.0000000000005 s in floating point, which must not become 3961. */
 const roundedUp = (amount: number): number => Math.ceil(amount * (1 - 4 * Number.EPSILON));
 
+function unambiguous(text: string): string {
+  if (!/^[1-9]\d{0,2}\.\d{3}$/.test(text.trim())) return text;
+  throw invalid(`the point in "${text}" could mark thousands`, "leave it out, or add a unit");
+}
+
 export function readSeconds(text: string, bareUnitSeconds = 1): number {
-  return bounded(roundedUp(parseDuration(text, bareUnitSeconds)), text);
+  return bounded(roundedUp(parseDuration(unambiguous(text), bareUnitSeconds)), text);
 }
 
 /** An instant, or a period from now in which a bare number is minutes. */
@@ -25,7 +30,7 @@ export function readDeadline(text: string, now: EpochSeconds): EpochSeconds {
 }
 
 export function readMegabytes(text: string, bareUnitBytes: number): number {
-  return bounded(roundedUp(parseSize(text, bareUnitBytes) / MEGABYTE), text);
+  return bounded(roundedUp(parseSize(unambiguous(text), bareUnitBytes) / MEGABYTE), text);
 }
 
 export function readInteger(text: string, minimum = 0): number {

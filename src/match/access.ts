@@ -1,3 +1,4 @@
+import type { Identity } from "../model/identity.ts";
 import { listed, memoised, type Rule } from "./rule.ts";
 
 /** `/O=Grid/CN=CA` and `CN=CA, O=Grid` are one name. */
@@ -13,12 +14,18 @@ function canonicalName(name: string): string {
 
 const canonicalNames = memoised((names: readonly string[]) => new Set(names.map(canonicalName)));
 
+/** The answer is the same for all of a user's jobs, and sites list a hundred authorities each. */
+const trustOf = memoised(({ authority = "" }: Identity) => {
+  const canonical = canonicalName(authority);
+  return memoised((names: readonly string[]) => canonicalNames(names).has(canonical));
+});
+
 export const authorityTrusted: Rule = (_job, { identity }) => {
-  const asked = identity?.authority;
-  if (asked === undefined) return undefined;
-  const canonical = canonicalName(asked);
+  if (identity?.authority === undefined) return undefined;
+  const asked = identity.authority;
+  const isTrustedBy = trustOf(identity);
   return ({ trustedAuthorities }) => {
-    if (!trustedAuthorities?.length || canonicalNames(trustedAuthorities).has(canonical)) return undefined;
+    if (!trustedAuthorities?.length || isTrustedBy(trustedAuthorities)) return undefined;
     const offered = `${trustedAuthorities.length} other authorities`;
     return { code: "authority-not-trusted", message: `site does not trust your authority, ${asked}`, asked, offered };
   };

@@ -53,23 +53,11 @@ const AVAILABILITY_RULES: readonly Rule[] = [
 
 const TEMPORARY_CODES = new Set(["unhealthy", "not-serving", "downtime", "queue-full", "disk-full", "requirement-now"]);
 
-function matcherOf(rules: readonly Rule[], job: Job, context: MatchContext): Matcher {
-  return allOf(rules.map((rule) => rule(job, context))) ?? (() => undefined);
-}
+const RULES = [...FIT_RULES, ...AVAILABILITY_RULES];
 
 /** Says why a target cannot take the job. A temporary reason is given only where there is no lasting one. */
 export function createMatcher(job: Job, context: MatchContext): Matcher {
-  return matcherOf([...FIT_RULES, ...AVAILABILITY_RULES], job, context);
-}
-
-/** The lasting half of `createMatcher`. Its answer holds for every job with the same `matchKey`, whatever the load. */
-export function createFitMatcher(job: Job, context: MatchContext): Matcher {
-  return matcherOf(FIT_RULES, job, context);
-}
-
-/** The temporary half of `createMatcher`. */
-export function createAvailabilityMatcher(job: Job, context: MatchContext): Matcher {
-  return matcherOf(AVAILABILITY_RULES, job, context);
+  return allOf(RULES.map((rule) => rule(job, context))) ?? (() => undefined);
 }
 
 /** Whether the target may take the job later, so that holding the job makes sense. */

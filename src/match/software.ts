@@ -1,24 +1,42 @@
+import type { Mismatch } from "../model/decision.ts";
 import { formatSoftware, type Software, type SoftwareRequirement } from "../model/software.ts";
 import type { Target } from "../model/target.ts";
 import { allOf, type Check, listed, memoised, NOT_PUBLISHED, type Rule } from "./rule.ts";
-import { demandsOf, formatRequirement, satisfies, versionsOf } from "./versions.ts";
+import { type Demand, demandsOf, formatRequirement, satisfies, versionsOf } from "./versions.ts";
+
+/** Per list that a site publishes. Jobs that differ in their times or sizes mostly ask for the same software. */
+const verdictsOf = memoised((_offered: readonly Software[]) => new Map<string, Mismatch | false>());
+const MAX_VERDICTS = 100;
 
 function softwareCheck(
   code: string,
   requirements: readonly SoftwareRequirement[],
   offeredBy: (target: Target) => readonly Software[],
 ): Check | undefined {
-  return allOf(
-    demandsOf(requirements).map((demand): Check => {
-      const asked = `${demand.isExclusion ? "no " : ""}${demand.relations.map(formatRequirement).join(" and ")}`;
-      return (target) => {
-        const versions = versionsOf(demand, offeredBy(target));
-        if (versions.some((software) => satisfies(software, demand)) !== demand.isExclusion) return undefined;
-        const offered = listed(versions.map(formatSoftware));
-        return { code, message: `job needs ${asked}; of ${demand.name}, site has ${offered}`, asked, offered };
-      };
-    }),
-  );
+  if (requirements.length === 0) return undefined;
+  const check = allOf(demandsOf(requirements).map((demand) => demandCheck(code, demand)));
+  const key = code + JSON.stringify(requirements.map(formatRequirement));
+  return (target) => {
+    const offered = offeredBy(target);
+    const verdicts = verdictsOf(offered);
+    let verdict = verdicts.get(key);
+    if (verdict === undefined) {
+      if (verdicts.size >= MAX_VERDICTS) verdicts.clear();
+      verdict = check?.(offered) ?? false;
+      verdicts.set(key, verdict);
+    }
+    return verdict || undefined;
+  };
+}
+
+function demandCheck(code: string, demand: Demand): Check<readonly Software[]> {
+  const asked = `${demand.isExclusion ? "no " : ""}${demand.relations.map(formatRequirement).join(" and ")}`;
+  return (published) => {
+    const versions = versionsOf(demand, published);
+    if (versions.some((software) => satisfies(software, demand)) !== demand.isExclusion) return undefined;
+    const offered = listed(versions.map(formatSoftware));
+    return { code, message: `job needs ${asked}; of ${demand.name}, site has ${offered}`, asked, offered };
+  };
 }
 
 export const runtimeEnvironmentsOffered: Rule = (job) =>

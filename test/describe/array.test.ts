@@ -73,6 +73,7 @@ test("a table that could be misread is refused, by line", async (t) => {
     "a,b\n1\n": /runs.csv:2: this row has 1 of 2 values/,
     "a,a\n1,2\n": /two columns are named a/,
     "a\n1\na\n": /runs.csv:3: this row repeats the names/,
+    "a,b\nx,0.1\ny,0.2\nTotal,0.3\n": /runs.csv:4: this row holds the totals/,
     "a,b\n": /needs a row of names and a row of values/,
     'a\n"1\n': /Quote Not Closed/,
   };
@@ -83,7 +84,8 @@ test("a table that could be misread is refused, by line", async (t) => {
 
 test("slips in a template are pointed out", async (t) => {
   const members = await tableMembers(t, "mass\n1\nheavy\n");
-  assert.match(await refusal(() => parseJobs("&(arguments=$(MASS))", { members })), /did you mean "mass"/);
+  assert.match(await refusal(() => parseJobs("&(arguments=$(mas))", { members })), /did you mean "mass"/);
+  assert.deepEqual((await parseJobs("&(arguments=$(MASS))", { members })).jobs[1].arguments, ["heavy"]);
   assert.match(
     await refusal(() => parseJobs("&(memory=$(mass))", { members })),
     /"heavy" is not a size \(in member 2\)/,

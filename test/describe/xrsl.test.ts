@@ -84,6 +84,7 @@ const REFUSALS = {
   "&(memory<500)": /memory: cannot be compared with <; use = or >=/,
   "&(jobname!=a)": /jobname: cannot be compared with !=/,
   "&(memory=-1)": /is not a size/,
+  "&(memory=16.000)": /could mark thousands/,
   "&(count=0)": /count: must be at least 1/,
   "&(countpernode=2)": /needs count too/,
   "&(executable=a)(executable=b)": /^job:1:17: executable: is given twice/,

@@ -10,6 +10,7 @@ import { eventually, run } from "../support/programs.ts";
 const REST = "https://ce2.grid.test/arex/rest/1.0";
 const PROXY = process.env.X509_USER_PROXY ?? `/tmp/x509up_u${process.getuid()}`;
 const AUTHORITIES = process.env.X509_CERT_DIR ?? "/etc/grid-security/certificates";
+const POLLING = { seconds: 300, everyMs: 1000 };
 
 async function curl(path, ...flags) {
   const options = ["-sS", "--noproxy", "*", "--cert", PROXY, "--capath", AUTHORITIES, "-H", "Accept: application/json"];
@@ -36,13 +37,16 @@ async function submit(t, xrsl, folder) {
       await curl(`jobs/${results[index].id}/session/${encodeURI(name)}`, "--fail", "-T", source.path);
     }
   }
+  // A-REX denies knowing a job until its first pass over it.
+  for (const { id } of results)
+    await eventually(async () => /^[A-Z:]+\s*$/.test(await diagnose(id, "status")), POLLING);
   return results.map(({ id }) => id);
 }
 
 const diagnose = (id, file) => curl(`jobs/${id}/diagnose/${file}`);
 
 async function finished(id) {
-  await eventually(async () => (await diagnose(id, "status")).startsWith("FINISHED"), { seconds: 300, everyMs: 2000 });
+  await eventually(async () => (await diagnose(id, "status")).startsWith("FINISHED"), POLLING);
   return (name) => curl(`jobs/${id}/session/${name}`);
 }
 
@@ -75,29 +79,27 @@ test("A-REX runs a bulk document as it was meant", async (t) => {
   const settings = (await diagnose(first, "local")).split("\n");
   for (const line of ["jobname=<adl>", "priority=70", "rerun=2"]) assert.ok(settings.includes(line), line);
   assert.doesNotMatch(settings.join("\n"), /^lifetime=\d$/m);
-  assert.match(await diagnose(first, "errors"), /RTE_function_\d+ 1 "a" "" "c"/);
+  assert.match(await diagnose(first, "errors"), /RTE_function_\d+ 1 +"a" "" "c"/);
   assert.equal(await (await finished(second))("out.txt"), "odd name");
 });
 
 test("A-REX takes the delegation, transfer options and notifications of a job", async (t) => {
   const headers = await curl("delegations?action=new", "-X", "POST", "-D", "-", "-o", "/dev/null");
   const [, delegation] = /^location: .*\/(\w+)/im.exec(headers);
-  const [id] = await submit(
+  // The start time keeps the first job, and its lists of transfers, as they were accepted.
+  const [id, dryRun] = await submit(
     t,
-    `&(executable=/bin/true)(dryrun=yes)(delegationid=${delegation})(count=2)(exclusiveexecution=yes)(disk=0)
-      (notify="bedc me@grid.test")(starttime="2001-02-03T04:05:06Z")
+    `+(&(executable=/bin/true)(delegationid=${delegation})(disk=0)
+      (notify="bedc me@grid.test")(starttime="2037-02-03T04:05:06Z")
       (inputfiles=(in.dat "https://ce1.grid.test;cache=no/in.dat"))
-      (outputfiles=(out.dat "https://ce1.grid.test/out.dat" "threads=2"))`,
+      (outputfiles=(out.dat "https://ce1.grid.test/out.dat" "threads=2")))
+      (&(executable=/bin/true)(dryrun=yes))`,
     temporaryFolder(t),
   );
   const settings = (await diagnose(id, "local")).split("\n");
-  const expected = [
-    `delegationid=${delegation}`,
-    "dryrun=yes",
-    "notify=be me@grid.test",
-    "processtime=20010203040506Z",
-  ];
+  const expected = [`delegationid=${delegation}`, "notify=be me@grid.test", "processtime=20370203040506Z"];
   for (const line of expected) assert.ok(settings.includes(line), `${line} in ${settings}`);
+  assert.match(await diagnose(dryRun, "local"), /^dryrun=yes$/m);
   assert.match(
     await diagnose(id, "input"),
     /in\.dat https:\/\/ce1\.grid\.test:443;cache=no\/in\.dat \S*delegations\S*/,
@@ -106,4 +108,18 @@ test("A-REX takes the delegation, transfer options and notifications of a job", 
     await diagnose(id, "output"),
     /out\.dat https:\/\/ce1\.grid\.test:443;threads=2\/out\.dat \S*delegations/,
   );
+});
+
+test("a request for whole nodes reaches the batch system without countpernode", async (t) => {
+  const [id] = await submit(
+    t,
+    "&(executable=/bin/true)(count=2)(exclusiveexecution=yes)(walltime=1)",
+    temporaryFolder(t),
+  );
+  const log = await eventually(
+    async () => /SLURM script follows.*umask/s.exec(await diagnose(id, "errors"))?.[0],
+    POLLING,
+  );
+  assert.match(log, /#SBATCH -n 2\n.*#SBATCH --exclusive/s);
+  assert.doesNotMatch(log, /ntasks-per-node/);
 });

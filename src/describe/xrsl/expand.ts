@@ -18,8 +18,8 @@ const SIZE_OF_EMPTY_VALUE = 32;
 
 /** Resolves `+`, `|` and variables. One instance serves all the members of an array, which share its size limit. */
 export class Expander {
-  /** The caller's variables that the text has mentioned. */
-  readonly used = new Set<string>();
+  /** Whether the text has mentioned one of the caller's variables. */
+  hasUsedGiven = false;
   private size = 0;
   private given: Variables = new Map();
   private readonly scopes: Map<string, string>[] = [];
@@ -118,8 +118,8 @@ export class Expander {
   }
 
   private variable({ variable, offset }: Reference): string {
-    if (this.given.has(variable)) this.used.add(variable);
-    const value = this.given.get(variable) ?? this.scopes.findLast((scope) => scope.has(variable))?.get(variable);
+    const scope = this.given.has(variable) ? undefined : this.scopes.findLast((names) => names.has(variable));
+    const value = scope ? scope.get(variable) : this.givenValue(variable);
     if (value !== undefined) return value;
     const hint = () =>
       didYouMean(
@@ -136,6 +136,14 @@ export class Expander {
     }
     this.source.warn(offset, "undefined-variable", () => [`$(${variable}) is not defined, so it is empty`, hint()]);
     return "";
+  }
+
+  /** A table's headings are often capitalised differently from the template. */
+  private givenValue(variable: string): string | undefined {
+    const inAnyCase = () => [...this.given].find(([name]) => name.toLowerCase() === variable.toLowerCase())?.[1];
+    const value = this.given.get(variable) ?? inAnyCase();
+    if (value !== undefined) this.hasUsedGiven = true;
+    return value;
   }
 
   private limitVariants(count: number, { offset }: Request): void {
