@@ -2,8 +2,8 @@ import { posix } from "node:path";
 import { compileRank, compileRequirement } from "../expression/expression.ts";
 import { isDefined } from "../model/collections.ts";
 import type { Job } from "../model/job.ts";
-import { requireWritable } from "./markup.ts";
 import { invalid } from "./source.ts";
+import { requireWritable } from "./values.ts";
 
 /** Linux's limit on a path. */
 const MAX_NAME_LENGTH = 4096;

@@ -1,21 +1,10 @@
 import { escapeXml } from "../io/xml.ts";
-import { BrokerError } from "../model/errors.ts";
+import { requireWritable } from "./values.ts";
 
 /** Written XML, or nothing. */
 export type Markup = string | undefined | false | readonly Markup[];
 
 type Attributes = Readonly<Record<string, string>>;
-
-// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what XML 1.0 has no way to write.
-const UNWRITABLE = /[\0-\x08\x0B\x0C\x0E-\x1F\uFFFE\uFFFF\p{Surrogate}]/u;
-
-/** Jobs travel as XML, so text that XML cannot hold is refused. */
-export function requireWritable(text: string): void {
-  const character = UNWRITABLE.exec(text)?.[0];
-  if (character === undefined) return;
-  const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
-  throw new BrokerError("invalid-input", `${JSON.stringify(text.slice(0, 60))} holds the control character U+${code}`);
-}
 
 function escaped(text: string): string {
   requireWritable(text);

@@ -44,3 +44,14 @@ export function readFlag(text: string): boolean {
   if (/^(no|false|off|0)$/i.test(text.trim())) return false;
   throw invalid(`"${text}" is neither yes nor no`);
 }
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what XML 1.0 has no way to write.
+const UNWRITABLE = /[\0-\x08\x0B\x0C\x0E-\x1F\uFFFE\uFFFF\p{Surrogate}]/u;
+
+/** Jobs travel as XML, so text that XML cannot hold is refused. */
+export function requireWritable(text: string): void {
+  const character = UNWRITABLE.exec(text)?.[0];
+  if (character === undefined) return;
+  const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
+  throw invalid(`${JSON.stringify(text.slice(0, 60))} holds the control character U+${code}`);
+}
