@@ -41,7 +41,8 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
       conffile: value("z", "ARC's client.conf"),
       timeout: figure("t", "Seconds to wait for a service"),
       debug: value("d", "ERROR hides warnings; INFO tells more"),
-      listplugins: { alias: "P", type: "boolean", hidden: true },
+      // arcproxy has another use for -P.
+      listplugins: { alias: dropIn ? "P" : [], type: "boolean", hidden: true },
     })
     .version("version", "Show the version", `${program} version ${packageVersion()}`)
     .alias({ version: "v", help: "h" })

@@ -18,6 +18,8 @@ export interface UploadContent {
 
 /** Up to here a file is read whole, which is quicker and lets a request be repeated. */
 const CHUNK_BYTES = 256 * 1024;
+/** The time that smaller files take tells of round trips, not of bandwidth. */
+const MIN_MEASURED_FILE_BYTES = 1024 * 1024;
 
 export function uploadsOf({ inputs }: Job): Upload[] {
   return inputs.flatMap(({ name, source, executable }) =>
@@ -53,13 +55,14 @@ export async function withContent<Result>(
  */
 export function createTransferMeter(report: (bytes: number, seconds: number) => void): () => (bytes: number) => void {
   let active = 0;
-  let total = 0;
-  let beganMs = 0;
+  let burst = { beganMs: 0, files: 0, bytes: 0 };
   return () => {
-    if (active++ === 0) [total, beganMs] = [0, performance.now()];
+    if (active++ === 0) burst = { beganMs: performance.now(), files: 0, bytes: 0 };
     return (bytes) => {
-      total += bytes;
-      if (--active === 0 && total > 0) report(total, (performance.now() - beganMs) / 1000);
+      burst.files++;
+      burst.bytes += bytes;
+      if (--active > 0 || burst.bytes < burst.files * MIN_MEASURED_FILE_BYTES) return;
+      report(burst.bytes, (performance.now() - burst.beganMs) / 1000);
     };
   };
 }

@@ -121,6 +121,7 @@ describe("submission", { concurrency: true }, () => {
     await site.release(uri, job);
     assert.ok(big.equals(await buffer(await site.read(uri, "big"))));
     await eventually(() => transfers.length === 2);
+    assert.equal(String(await buffer(await site.read(uri, "small"))), "12345");
     assert.deepEqual(transfers, [
       [3_000_005, true, "upload"],
       [3_000_000, true, "download"],
