@@ -3,6 +3,8 @@
 import { writeFileSync } from "node:fs";
 import { packagePath } from "../src/io/package.ts";
 import { HOUR } from "../src/model/time.ts";
+import { loadPolicy } from "../src/rank/catalogue.ts";
+import { createScheduler } from "../src/schedule/create-scheduler.ts";
 import { waitChart } from "../src/simulate/report/report.ts";
 import { departures, loadReference, policiesOf, runShipped, SCENARIOS } from "./simulation/reference.ts";
 import { geometricMean, standingIn } from "./simulation/standing.ts";
@@ -169,6 +171,8 @@ if (process.argv[1] === import.meta.filename) {
     speed: benchmarkSpeed,
   };
   const parts = { ...tables, plot: drawPlot };
+  // While one sandbox lives, the others reuse its compiled interpreter.
+  await createScheduler(await loadPolicy("Random", { home: "/nonexistent" }));
   const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tables);
   for (const name of names) {
     if (!Object.hasOwn(parts, name)) throw new Error(`${name} is not one of ${Object.keys(parts).join(", ")}`);

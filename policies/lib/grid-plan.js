@@ -27,6 +27,8 @@ export class GridPlan {
   #memories = new Map();
   #surveyedAt = -Infinity;
   #periodSeconds;
+  #fastestFirst;
+  #subset;
   #dueIfPlacedBy;
 
   learn(outcome) {
@@ -65,11 +67,23 @@ export class GridPlan {
     return placedAt <= this.#dueIfPlacedBy + GRACE_SECONDS / 2 && placedAt <= this.now - GRACE_SECONDS;
   }
 
+  /** The plans of these targets. */
+  fastestFirst(targets) {
+    if (targets.length === this.sites.length) return this.#fastestFirst;
+    if (targets !== this.#subset?.targets) {
+      const isWanted = new Uint8Array(this.sites.length);
+      for (const { index } of targets) isWanted[index] = 1;
+      this.#subset = { targets, sites: this.#fastestFirst.filter(({ target }) => isWanted[target.index]) };
+    }
+    return this.#subset.sites;
+  }
+
   #adopt(targets) {
     this.targets = targets;
     this.lowestSpeed = targets.reduce((lowest, { speed }) => Math.min(lowest, speed || 1), Infinity);
     this.mostSlots = targets.reduce((most, { totalSlots = 1 }) => Math.max(most, totalSlots), 1);
     this.sites = targets.map((target) => new SitePlan(target, this, this.#memoryOf(target.id)));
+    this.#fastestFirst = this.sites.toSorted((a, b) => b.speed - a.speed);
   }
 
   #memoryOf(targetId) {

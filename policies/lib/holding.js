@@ -12,39 +12,47 @@ const TAKE_BACK_SECONDS = 3600;
 const NONE = [];
 
 /** Whether the site would start the job before we are back, or holding it would only lose it its place there. */
-function isOpen(site, wait, length, grid) {
-  return (wait <= grid.horizonSeconds || site.isContested) && length <= site.longestAdmitted;
+function isOpen(site, cores, length, grid) {
+  if (site.isContested || site.waitSeconds(cores) <= grid.horizonSeconds) return length <= site.longestAdmitted;
+  site.closedFromCores = Math.min(site.closedFromCores, cores);
+  return false;
 }
 
-/** The cheapest site that is open to the job, and the cheapest of those that it would have to be held for. */
-function compare(cores, length, targets, grid) {
-  const { sites, horizonSeconds } = grid;
-  const best = { open: undefined, openCost: Infinity, awaited: undefined, awaitedCost: Infinity };
-  for (const { index } of targets) {
-    const site = sites[index];
-    const runCost = length * (site.costPerSecond + cores * site.costPerCoreSecond);
-    if (runCost >= best.openCost) continue;
-    const wait = site.waitSeconds(cores);
-    if (isOpen(site, wait, length, grid)) {
-      const cost = runCost + wait * (site.isContested ? CONTESTED_WAIT_WEIGHT : WAIT_WEIGHT);
-      if (cost >= best.openCost) continue;
-      best.open = site;
-      best.openCost = cost;
-    } else if (runCost + IMPATIENCE * wait < best.awaitedCost) {
-      const cost = runCost + IMPATIENCE * (horizonSeconds + site.waitAfterHeldJobs(cores));
-      if (cost >= best.awaitedCost) continue;
-      best.awaited = site;
-      best.awaitedCost = cost;
-    }
+function cheapestOpenSite(cores, length, fastestFirst, grid) {
+  const best = { site: undefined, cost: Infinity };
+  for (const site of fastestFirst) {
+    if (cores >= site.closedFromCores) continue;
+    if (length / site.speed >= best.cost) break;
+    if (!isOpen(site, cores, length, grid)) continue;
+    const waitWeight = site.isContested ? CONTESTED_WAIT_WEIGHT : WAIT_WEIGHT;
+    const cost = site.runCost(cores, length) + waitWeight * site.waitSeconds(cores);
+    if (cost >= best.cost) continue;
+    best.site = site;
+    best.cost = cost;
+  }
+  return best;
+}
+
+/** The site, if any, for which the job would do better to be held than to pay `costNow`. */
+function siteWorthWaitingFor(cores, length, costNow, fastestFirst, grid) {
+  let best;
+  let bestCost = costNow - IMPATIENCE * grid.horizonSeconds;
+  for (const site of fastestFirst) {
+    const seconds = length / site.speed;
+    if (seconds >= bestCost) break;
+    if (seconds + IMPATIENCE * site.waitSeconds(cores) >= bestCost || isOpen(site, cores, length, grid)) continue;
+    const cost = site.runCost(cores, length) + IMPATIENCE * site.waitAfterHeldJobs(cores);
+    if (cost >= bestCost) continue;
+    best = site;
+    bestCost = cost;
   }
   return best;
 }
 
 /** Narrower jobs would pass a wide one for ever, so in the end it has the site drained that can take it soonest. */
-function reserveSite(cores, targets, grid) {
+function reserveSite(cores, sites, grid) {
   let soonest;
-  for (const { index } of targets) {
-    const site = grid.sites[index];
+  for (const site of sites) {
     if (site.longestAdmitted < Infinity) continue;
     if (!soonest || site.waitSeconds(cores) < soonest.waitSeconds(cores)) soonest = site;
   }
@@ -72,18 +80,19 @@ export function release(job, targets, { now, state: grid, parameters }) {
 
   const { cores } = job;
   const length = grid.lengths.lengthOf(job);
-  const { open, openCost, awaited, awaitedCost } = compare(cores, length, targets, grid);
-  const mayGo = open !== undefined && openCost <= awaitedCost + WEARINESS * heldSeconds;
-  // A job's own rank expression comes before our costs, so it gets every choice.
-  if (open && job.rank !== undefined) {
-    return targets.filter(({ index }) => isOpen(grid.sites[index], grid.sites[index].waitSeconds(cores), length, grid));
+  const sites = grid.fastestFirst(targets);
+  const open = cheapestOpenSite(cores, length, sites, grid);
+  if (!open.site) {
+    grid.refused.set(targets, { cores, length });
+    if (cores > 1 && heldSeconds > parameters.maxHold / 2) reserveSite(cores, sites, grid);
+    return NONE;
   }
-  if (mayGo) return [open.target];
+  // A job's own rank expression comes before our costs, so it gets every choice.
+  if (job.rank !== undefined) return targets.filter(({ index }) => isOpen(grid.sites[index], cores, length, grid));
 
-  if (open) awaited.expect(cores, length);
-  else grid.refused.set(targets, { cores, length });
-  if (!open && cores > 1 && heldSeconds > parameters.maxHold / 2) reserveSite(cores, targets, grid);
-  return NONE;
+  const awaited = siteWorthWaitingFor(cores, length, open.cost - WEARINESS * heldSeconds, sites, grid);
+  awaited?.expect(cores, length);
+  return awaited ? NONE : [open.site.target];
 }
 
 /** A site with room, at which a queued job would do better than where it is. */
@@ -92,8 +101,8 @@ function betterSite(job, here, targets, grid) {
   const length = grid.lengths.lengthOf(job);
   let best;
   let bestCost = length / here.speed + WAIT_WEIGHT * here.waitSeconds(cores) + IMPATIENCE * (grid.now - job.placedAt);
-  for (const { index } of targets) {
-    const site = grid.sites[index];
+  for (const site of grid.fastestFirst(targets)) {
+    if (length / site.speed >= bestCost) break;
     if (site.room < cores || site === here || site.runCost(cores, length) >= bestCost) continue;
     best = site;
     bestCost = site.runCost(cores, length);

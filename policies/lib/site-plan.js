@@ -27,6 +27,8 @@ export class SitePlan {
   room = 0;
   /** Whether a job must queue here to get a turn at all, because other people take the cores that come free. */
   isContested = false;
+  /** Jobs of this many cores or more have been found to wait too long here. */
+  closedFromCores = Infinity;
   /** Finite while the site is drained for a held job. */
   longestAdmitted = Infinity;
   /** Our queued jobs that found no cores, if there are any. */
@@ -127,5 +129,6 @@ export class SitePlan {
     this.costPerSecond = (1 + (LARGE_SITE_PRICE * slots) / grid.mostSlots + CROWDING_PRICE * busyShare) / speed;
     this.costPerCoreSecond = (fastCorePrice + trafficPrice) / speed;
     this.waitIsForCores = 0;
+    this.closedFromCores = Infinity;
   }
 }

@@ -1,0 +1,154 @@
+// The simulator's policies on what a live grid gives them.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { DAY, HOUR } from "../../src/model/time.ts";
+import {
+  arrival,
+  arrivals,
+  countBySite,
+  decideAfresh,
+  NOW,
+  outcome,
+  placedAt,
+  schedulerFor,
+  site,
+  sitesOf,
+  summaries,
+} from "../support/scheduling.ts";
+
+const AGENT = { mayHold: true, mayMove: true };
+const FULL = { freeSlots: 0, runningJobs: 4 };
+const UNKNOWN = { totalSlots: undefined, freeSlots: undefined, runningJobs: undefined, waitingJobs: undefined };
+
+const running = (siteName, count, job, fields) =>
+  Array.from({ length: count }, (_, id) =>
+    placedAt(siteName, `${siteName}${id}`, job, { placedAt: NOW - 100, startedAt: NOW - 100, ...fields }),
+  );
+
+test("earliest-finish", async (t) => {
+  const scheduler = await schedulerFor(t, "earliest-finish");
+  const decide = (...args) => decideAfresh(scheduler, ...args);
+
+  await t.test("spreads a batch over equal queues, with or without room, figures or requested times", async () => {
+    for (const load of [{ totalSlots: 500 }, {}, FULL, { ...FULL, waitingJobs: 9 }, UNKNOWN]) {
+      for (const job of [{}, { wallSeconds: HOUR }]) {
+        const { a, b } = countBySite(await decide({ targets: [site("a", load), site("b", load)] }, arrivals(100, job)));
+        assert.ok(a + b === 100 && Math.abs(a - b) <= 8, `${a} and ${b} with ${JSON.stringify(load)}`);
+      }
+    }
+  });
+
+  await t.test("queues a long job for a fast site that is about to free, but not a short one", async () => {
+    const targets = [site("slow"), site("fast", { ...FULL, speed: 2 })];
+    const placed = running("fast", 4, {}, { estimate: { seconds: 1400, source: "test" } });
+    const [long, short] = [DAY, 60].map((seconds) => [arrival(1, {}, { estimate: { seconds, source: "test" } })]);
+    assert.deepEqual(summaries(await decide({ targets, placed }, long)), ["1 place fast"]);
+    assert.deepEqual(summaries(await decide({ targets, placed }, short)), ["1 place slow"]);
+  });
+
+  await t.test("does not gamble on when other people's jobs end", async () => {
+    const targets = [site("fast", { ...FULL, speed: 2 }), site("slow")];
+    assert.deepEqual(summaries(await decide({ targets }, [arrival(1, { wallSeconds: HOUR })])), ["1 place slow"]);
+  });
+
+  await t.test("goes by finished jobs rather than the request, and ignores failed ones", async () => {
+    const like = { requestedSeconds: DAY, speed: 2 };
+    const outcomes = [
+      outcome("a", { ...like, runSeconds: 50 }),
+      outcome("a", { ...like, runSeconds: 1, result: "job-failed" }),
+    ];
+    const [decision] = await decide({ targets: [site("a")], outcomes }, [arrival(1, { wallSeconds: DAY })]);
+    assert.equal(decision.ranked[0].components.runSeconds, 100);
+  });
+
+  await t.test("believes an idle site over records that no agent has kept up", async () => {
+    const placed = Array.from({ length: 50 }, (_, id) => placedAt("fast", `old${id}`, {}, { placedAt: NOW - DAY }));
+    const targets = [site("slow"), site("fast", { speed: 2 })];
+    assert.deepEqual(summaries(await decide({ targets, placed }, [arrival(1)])), ["1 place fast"]);
+  });
+
+  await t.test("holds what cannot start soon, and releases the shortest first", async () => {
+    const jobs = [arrival("long", { wallSeconds: DAY }), arrival("short", { wallSeconds: HOUR })];
+    const decisions = await decide({ targets: [site("a", { totalSlots: 1 })] }, jobs, AGENT);
+    assert.deepEqual(summaries(decisions), ["short place a", "long hold"]);
+  });
+
+  await t.test("does not hold jobs for a grid on which everyone has to queue", async () => {
+    const queueing = [site("a", { ...FULL, waitingJobs: 20 })];
+    assert.deepEqual(countBySite(await decide({ targets: queueing }, arrivals(30), AGENT)), { a: 30 });
+    assert.deepEqual(countBySite(await decide({ targets: [site("a", FULL)] }, arrivals(30), AGENT)), { a: 1 });
+  });
+
+  await t.test("sends a job that has been held for too long", async () => {
+    const news = { targets: [site("a", FULL)], placed: running("a", 4, { wallSeconds: DAY }) };
+    const jobs = [arrival("new"), arrival("old", {}, { createdAt: NOW - 2 * DAY })];
+    assert.deepEqual(summaries(await decide(news, jobs, AGENT)), ["old place a", "new hold"]);
+  });
+
+  await t.test("moves a job that is stuck behind other people's, and none that only lacks news", async () => {
+    const placed = [placedAt("a", 1, {}, { placedAt: NOW - 100 })];
+    const stuck = [site("a", { ...FULL, waitingJobs: 1 }), site("b")];
+    assert.deepEqual(summaries(await decide({ targets: stuck, placed }, [], AGENT)), ["1 move b"]);
+    const started = [site("a", { freeSlots: 3, runningJobs: 1 }), site("b")];
+    assert.deepEqual(await decide({ targets: started, placed }, [], AGENT), []);
+  });
+
+  await t.test("leaves the choice among open sites to the job's rank expression", async () => {
+    const targets = [site("fast", { speed: 2 }), site("big", { totalSlots: 64 })];
+    assert.deepEqual(summaries(await decide({ targets }, [arrival(1, { rank: "totalSlots" })], AGENT)), [
+      "1 place big",
+    ]);
+  });
+});
+
+test("edf goes by the job's own deadline, and else by its request", async (t) => {
+  const jobs = [arrival("later", { wallSeconds: HOUR }), arrival("due", { wallSeconds: DAY, deadline: NOW + HOUR })];
+  const decisions = await decideAfresh(
+    await schedulerFor(t, "edf"),
+    { targets: [site("a", { totalSlots: 1 })] },
+    jobs,
+    AGENT,
+  );
+  assert.deepEqual(summaries(decisions), ["due place a", "later hold"]);
+});
+
+test("fcfs lets no job pass, and spreads a batch that it may not hold", async (t) => {
+  const scheduler = await schedulerFor(t, "fcfs");
+  const targets = [site("a", { freeSlots: 2 }), site("b", { freeSlots: 2 })];
+  const jobs = [arrival("wide", { cores: 4 }), arrival("narrow")];
+  assert.deepEqual(summaries(await decideAfresh(scheduler, { targets }, jobs, AGENT)), ["wide hold", "narrow hold"]);
+  assert.deepEqual(countBySite(await decideAfresh(scheduler, { targets }, arrivals(20))), { a: 10, b: 10 });
+});
+
+const ZONES = [
+  site("home", { utcOffsetHours: 2, totalSlots: 8 }),
+  site("near", { utcOffsetHours: 4, totalSlots: 64 }),
+  site("far", { utcOffsetHours: -8 }),
+];
+
+test("timeline keeps small jobs at home, and sends the rest ever less far away", async (t) => {
+  const scheduler = await schedulerFor(t, "timeline:smallCores=2", { utcOffsetHours: 2 });
+  const jobs = [2, 4, 4].map((cores, id) => arrival(id, { cores }));
+  const decisions = await decideAfresh(scheduler, { targets: ZONES }, jobs, AGENT);
+  assert.deepEqual(summaries(decisions), ["0 place home", "1 place far", "2 place near"]);
+});
+
+test("selector goes by local time, and at night by the number and length of the jobs", async (t) => {
+  const scheduler = await schedulerFor(t, "selector:manyJobs=3,longJob=10h,utcOffset=2");
+  async function firstAt(hour, ...hours) {
+    const jobs = hours.map((length, id) => arrival(id, { wallSeconds: length * HOUR }));
+    return summaries(await decideAfresh(scheduler, { targets: ZONES }, jobs, { now: 12 * DAY + (hour - 2) * HOUR }))[0];
+  }
+  assert.equal(await firstAt(12, 2, 1), "0 place home");
+  assert.equal(await firstAt(3, 2, 1), "0 place near");
+  assert.equal(await firstAt(3, 20, 1), "1 place near");
+  assert.equal(await firstAt(3, 3, 2, 1), "2 place near");
+});
+
+test("arc-fastestqueue keeps ARC's taste for the fullest site, and arc-random its bias", async (t) => {
+  const targets = [site("a", { freeSlots: 3 }), site("b", { freeSlots: 1 }), site("c")];
+  const [decision] = await decideAfresh(await schedulerFor(t, "arc-fastestqueue"), { targets }, [arrival(1)]);
+  assert.equal(sitesOf(decision)[0], "b");
+  const { a, b, c } = countBySite(await decideAfresh(await schedulerFor(t, "arc-random"), { targets }, arrivals(1000)));
+  assert.ok(Math.abs(a - 250) < 50 && Math.abs(b - 250) < 50 && Math.abs(c - 500) < 50);
+});
