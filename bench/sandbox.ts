@@ -10,11 +10,18 @@ export async function benchmarkSandbox() {
   console.log("| Script | Time | CPU time | Result |\n|---|--:|--:|---|");
   for (const [kind, body] of [["an honest one", ""], ...HOSTILE_SCRIPTS]) {
     const [start, startCpu] = [performance.now(), process.cpuUsage()];
-    const scheduler = await createScheduler(await policyFromSource({ name: "p", origin: "user", file: "p.js", source: scriptOf(body) }));
-    const result = await decideAfresh(scheduler, { targets: [site("a")] }, arrivals(1)).then(() => "placed", ({ message }) => message);
+    const scheduler = await createScheduler(
+      await policyFromSource({ name: "p", origin: "user", file: "p.js", source: scriptOf(body) }),
+    );
+    const result = await decideAfresh(scheduler, { targets: [site("a")] }, arrivals(1)).then(
+      () => "placed",
+      ({ message }) => message,
+    );
     await scheduler.close();
     const { user, system } = process.cpuUsage(startCpu);
-    const times = [(performance.now() - start) / 1000, (user + system) / 1e6].map((seconds) => `${seconds.toFixed(2)} s`);
+    const times = [(performance.now() - start) / 1000, (user + system) / 1e6].map(
+      (seconds) => `${seconds.toFixed(2)} s`,
+    );
     console.log(`| ${kind} | ${times.join(" | ")} | ${result} |`);
   }
 }

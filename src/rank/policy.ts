@@ -71,7 +71,8 @@ export interface OwnLoad {
 }
 
 /** A target whose `freeSlots`, `runningJobs` and `waitingJobs` count the jobs that we have sent since it published. */
-export interface PolicyTarget extends Omit<Target, "endpoint" | "source" | "notes" | "trustedAuthorities"> {
+export interface PolicyTarget
+  extends Omit<Target, "endpoint" | "source" | "notes" | "trustedAuthorities" | "runtimeEnvironments"> {
   /** Its position in `context.targets`, which lasts until the next `refresh`. */
   readonly index: number;
   /** As the site gave it. */

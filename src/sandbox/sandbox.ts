@@ -22,6 +22,8 @@ export interface Sandbox {
   close(): Promise<void>;
 }
 
+/** Reading a long request is not the script's fault. */
+const CHARACTERS_PER_ITEM = 100;
 const OUT_OF_TIME: Fault = { kind: "time", message: "" };
 
 export async function openSandbox({ script, harnessPath, memoryMb = 64 }: SandboxOptions): Promise<Sandbox> {
@@ -77,7 +79,7 @@ export async function openSandbox({ script, harnessPath, memoryMb = 64 }: Sandbo
       const send = async (): Promise<unknown> => {
         if (endedBy) throw endedBy;
         worker.postMessage(request);
-        return nextResult(allowance);
+        return nextResult({ ...allowance, items: (allowance.items ?? 0) + request.length / CHARACTERS_PER_ITEM });
       };
       previous = previous.then(send, send);
       return previous;

@@ -1,17 +1,16 @@
-import { readFileSync } from "node:fs";
-import { compileRank } from "../expression/expression.ts";
-import { packagePath } from "../io/package.ts";
 import { chunksOf } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Outcome } from "../model/history.ts";
+import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
 import type { CheckedDeclaration } from "../rank/declaration.ts";
 import { Avoidance } from "./avoidance.ts";
-import type { Configuration, JobDefinition, MatchRow, PlacementRow, Step } from "./engine/protocol.ts";
+import type { Configuration, MatchRow, PlacementRow, Step } from "./engine/protocol.ts";
 import { type Match, type MatchConditions, Matches } from "./matches.ts";
+import { RankSupport } from "./rank-support.ts";
 import type { PlacedJob, Round, ScheduledJob } from "./scheduler.ts";
 import { changedLoads } from "./view-changes.ts";
-import { jobFieldsOf, targetFieldsOf } from "./visible.ts";
+import { stepDefining, targetFieldsOf } from "./visible.ts";
 
 /** All the news since the last round. */
 export interface Backlog {
@@ -42,8 +41,7 @@ export class Mirror {
   private avoidance = new Avoidance();
   private matchedUnder?: MatchConditions;
   private hasAvoidances = false;
-  private hasExpressions = false;
-  private lastRank?: string;
+  private readonly rankSupport = new RankSupport();
 
   constructor(
     private readonly policy: CheckedDeclaration,
@@ -82,6 +80,7 @@ export class Mirror {
     this.targets = targets;
     if (rows?.length === 0) return "nothing";
     yield rows ? { type: "loads", rows } : { type: "targets", targets: targets.map(targetFieldsOf) };
+    if (!rows) yield* this.rankSupport.stepsForNewTargets(targets);
     return rows ? "loads" : "all";
   }
 
@@ -101,22 +100,23 @@ export class Mirror {
     for (const rows of chunksOf(gone, ROWS_PER_STEP)) yield { type: "gone", rows };
 
     for (const jobs of chunksOf(placed, ROWS_PER_STEP)) {
-      const definitions: JobDefinition[] = [];
+      const definitions: KnownJob[] = [];
       const rows = jobs.map((job) => this.notePlacement(job, definitions, conditions));
       yield* this.send(definitions);
       yield { type: "placements", rows };
     }
   }
 
-  private notePlacement(placed: PlacedJob, definitions: JobDefinition[], conditions: MatchConditions): PlacementRow {
+  private notePlacement(placed: PlacedJob, definitions: KnownJob[], conditions: MatchConditions): PlacementRow {
     const { id, job, targetId, placedAt, startedAt, fractionDone } = placed;
     const isMovable = this.policy.move !== undefined && placed.movable && !job.pinned && startedAt === undefined;
     const known = this.jobs.get(id);
     const isDefined = known && isSameJob(known.scheduled, placed) && (known.matches.length > 0 || !isMovable);
     let matches: readonly Match[] = [];
     if (isMovable) matches = isDefined ? known.matches : this.matchesOf(placed, conditions);
-    if (!isDefined) definitions.push(definitionOf(placed, matches));
-    this.jobs.set(id, { scheduled: placed, matches, state: isMovable ? "movable" : "fixed", targetId });
+    const updated: KnownJob = { scheduled: placed, matches, state: isMovable ? "movable" : "fixed", targetId };
+    this.jobs.set(id, updated);
+    if (!isDefined) definitions.push(updated);
     return [id, targetId, placedAt, isMovable, startedAt, fractionDone];
   }
 
@@ -136,9 +136,9 @@ export class Mirror {
     for (const jobs of chunksOf(round.arrivals, ROWS_PER_STEP)) {
       yield* this.send(
         jobs.map((scheduled) => {
-          const matches = this.matchesOf(scheduled, conditions);
-          this.jobs.set(scheduled.id, { scheduled, matches, state: "arrived" });
-          return definitionOf(scheduled, matches);
+          const known: KnownJob = { scheduled, matches: this.matchesOf(scheduled, conditions), state: "arrived" };
+          this.jobs.set(scheduled.id, known);
+          return known;
         }),
       );
     }
@@ -148,28 +148,20 @@ export class Mirror {
   }
 
   private matchesOf({ job, excluded }: ScheduledJob, conditions: MatchConditions): Match[] {
-    return [job, ...(job.alternatives ?? [])].map((description) => this.matches.of(description, excluded, conditions));
+    return descriptionsOf(job).map((description) => this.matches.of(description, excluded, conditions));
   }
 
   /** Sends the definitions, after the matches and the program that they call for. */
-  private *send(definitions: readonly JobDefinition[]): Generator<Step> {
+  private *send(definitions: readonly KnownJob[]): Generator<Step> {
     for (const matches of chunksOf(this.matches.takeUnsent(), ROWS_PER_STEP)) {
       yield { type: "matches", rows: matches.map(({ id, result }): MatchRow => [id, result.mask, result.mayWiden]) };
     }
-    for (const { fields, matchIds, alternatives = [] } of definitions) {
-      if (matchIds.length === 0) continue;
-      for (const { rank } of [fields, ...alternatives]) if (rank !== undefined) yield* this.expect(rank);
+    for (const { scheduled, matches } of definitions) {
+      if (matches.length === 0) continue;
+      for (const { rank } of descriptionsOf(scheduled.job))
+        if (rank !== undefined) yield* this.rankSupport.stepsFor(rank, this.targets);
     }
-    if (definitions.length > 0) yield { type: "jobs", rows: definitions };
-  }
-
-  private *expect(rank: string): Generator<Step> {
-    // In the sandbox, a fault in the expression would look like the script's.
-    if (rank !== this.lastRank) compileRank(rank);
-    this.lastRank = rank;
-    if (this.hasExpressions) return;
-    this.hasExpressions = true;
-    yield { type: "expressions", program: readFileSync(packagePath("dist", "policy-expressions.js"), "utf8") };
+    if (definitions.length > 0) yield stepDefining(definitions);
   }
 }
 
@@ -181,12 +173,6 @@ function isSameJob(a: ScheduledJob, b: ScheduledJob): boolean {
   return a.job === b.job && a.estimate === b.estimate && a.excluded === b.excluded && a.cachedBytes === b.cachedBytes;
 }
 
-function definitionOf(scheduled: ScheduledJob, matches: readonly Match[]): JobDefinition {
-  const { job } = scheduled;
-  return {
-    fields: jobFieldsOf(scheduled, job),
-    matchIds: matches.map(({ id }) => id),
-    alternatives: matches.length > 1 ? job.alternatives?.map((other) => jobFieldsOf(scheduled, other)) : undefined,
-    pinned: job.pinned,
-  };
+function descriptionsOf(job: Job): Job[] {
+  return [job, ...(job.alternatives ?? [])];
 }

@@ -3,19 +3,42 @@ import type { Job } from "../model/job.ts";
 import { formatSoftware } from "../model/software.ts";
 import type { Target } from "../model/target.ts";
 import { VISIBLE_JOB_FIELDS } from "../rank/policy.ts";
-import type { JobFields, TargetFields } from "./engine/protocol.ts";
+import type { JobFields, JobRow, JobShape, Step, TargetFields } from "./engine/protocol.ts";
 import type { ScheduledJob } from "./scheduler.ts";
 
+export interface MatchedJob {
+  readonly scheduled: ScheduledJob;
+  /** One for each description; none for a job that will not be ranked again. */
+  readonly matches: readonly { readonly id: number }[];
+}
+
+export function stepDefining(jobs: readonly MatchedJob[]): Step {
+  const shapes: JobShape[] = [];
+  const indexes = new Map<string, number>();
+  const rows = jobs.map(({ scheduled, matches }): JobRow => {
+    const { id, job, createdAt } = scheduled;
+    const shape: JobShape = {
+      fields: Object.assign(jobFieldsOf(scheduled, job), { name: undefined }),
+      matchIds: matches.map((match) => match.id),
+      alternatives: matches.length > 1 ? job.alternatives?.map((other) => jobFieldsOf(scheduled, other)) : undefined,
+      pinned: job.pinned,
+    };
+    const key = jobs.length > 1 ? JSON.stringify(shape) : "";
+    const index = indexes.get(key) ?? shapes.push(shape) - 1;
+    indexes.set(key, index);
+    return [id, index, createdAt, job.name];
+  });
+  return { type: "jobs", shapes, rows };
+}
+
 /** `job` is the scheduled job's own description, or one of its alternatives. */
-export function jobFieldsOf({ id, owner, kind, createdAt, estimate, cachedBytes }: ScheduledJob, job: Job): JobFields {
+function jobFieldsOf({ owner, kind, estimate, cachedBytes }: ScheduledJob, job: Job): JobFields {
   const { cores = 1, runtimeEnvironments } = job;
   const cpuSecondsPerCore =
     job.cpuSecondsPerCore ?? (job.cpuSeconds === undefined ? undefined : job.cpuSeconds / cores);
   const fields: JobFields = {
-    id,
     owner,
     kind,
-    createdAt,
     cores,
     requestedSeconds: job.wallSeconds ?? cpuSecondsPerCore,
     estimate,
@@ -39,6 +62,6 @@ function inputBytes({ inputs }: Job, isUploaded: boolean): number | undefined {
 
 /** Addresses can hold passwords, and the rest is bulk that only matching reads. */
 export function targetFieldsOf(target: Target): TargetFields {
-  const { endpoint: _endpoint, source: _source, notes: _notes, trustedAuthorities: _authorities, ...fields } = target;
+  const { endpoint, source, notes, trustedAuthorities, runtimeEnvironments, ...fields } = target;
   return fields;
 }

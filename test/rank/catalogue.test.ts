@@ -51,7 +51,11 @@ test("parameters are typed, and arguments beat presets, which beat defaults", ()
     strict: false,
     mode: "Fair",
   });
-  assert.deepEqual(resolved("weight=3", [{ weight: 2, patience: 5 }, { patience: "6s" }]), { list: "a", weight: 3, patience: 6 });
+  assert.deepEqual(resolved("weight=3", [{ weight: 2, patience: 5 }, { patience: "6s" }]), {
+    list: "a",
+    weight: 3,
+    patience: 6,
+  });
 });
 
 for (const [text, expected] of [
@@ -69,7 +73,10 @@ for (const [text, expected] of [
 
 test("any spec gives parameters or a BrokerError", () => {
   const pieces = fc.constantFrom("./", "a", ".js", ":", "/", ",", "=", " ", "weight", "patience", "1", "e", "-", "h");
-  const specs = fc.oneof(fc.string(), fc.array(pieces).map((parts) => `mine:${parts.join("")}`));
+  const specs = fc.oneof(
+    fc.string(),
+    fc.array(pieces).map((parts) => `mine:${parts.join("")}`),
+  );
   const property = fc.property(specs, (spec) => {
     try {
       assert.ok(Number.isFinite(resolved(parsePolicySpec(spec).argumentText).weight));
@@ -94,6 +101,9 @@ for (const [source, expected] of [
 }
 
 test("a script can build on a shipped one", async (t) => {
-  const scheduler = await schedulerFor(t, 'import data from "arcbroker:Data"; export default { ...data, name: "mine" };');
+  const scheduler = await schedulerFor(
+    t,
+    'import data from "arcbroker:Data"; export default { ...data, name: "mine" };',
+  );
   assert.deepEqual(scheduler.needs, ["cachedBytes"]);
 });

@@ -23,12 +23,14 @@ async function assertStopped(t, body, expected) {
     assert.match(error.message, expected);
     return true;
   });
-  assert.deepEqual(summaries(await decideAfresh(await schedulerFor(t, scriptOf("")), news, arrivals(1))), ["0 place a"]);
+  assert.deepEqual(summaries(await decideAfresh(await schedulerFor(t, scriptOf("")), news, arrivals(1))), [
+    "0 place a",
+  ]);
 }
 
-test("an endless loop is reported with its line", async (t) => {
+test("an endless loop is reported with the line of the function that it is in", async (t) => {
   const scheduler = await schedulerFor(t, scriptOf("for (let i = 0; ; i++) Math.abs(i);"));
-  await assert.rejects(decideAfresh(scheduler, news, arrivals(1)), ({ location }) => location.line === 3);
+  await assert.rejects(decideAfresh(scheduler, news, arrivals(1)), ({ location }) => location.line === 2);
 });
 
 test("a batch may take far longer than one call may", async (t) => {
@@ -58,6 +60,9 @@ for (const [trick, forgery, expected] of [
       return this;
     };`;
     const targets = [site("a"), site("small", { totalSlots: 1 })];
-    await assert.rejects(decideAfresh(await schedulerFor(t, scriptOf(body)), { targets }, arrivals(1, { cores: 2 })), expected);
+    await assert.rejects(
+      decideAfresh(await schedulerFor(t, scriptOf(body)), { targets }, arrivals(1, { cores: 2 })),
+      expected,
+    );
   });
 }

@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
+import { ROOT } from "../support/files.ts";
 import {
   arrival,
   arrivals,
@@ -129,4 +132,14 @@ test("a job that is taken back is held, moved or left alone, with one decision a
   assert.deepEqual(await round(0, 0), ["x hold"]);
   scheduler.learn({ targets: [republished("a"), republished("b", { freeSlots: 0 })] });
   assert.deepEqual(await later(scheduler), ["x place a"]);
+});
+
+test("the example of holding and moving in the docs does what it says", async (t) => {
+  const page = readFileSync(join(ROOT, "docs/writing-policies.md"), "utf8");
+  const scheduler = await schedulerFor(t, page.split("```js\n")[2].split("```")[0]);
+  const targets = [site("busy", { freeSlots: 0 }), site("idle", { freeSlots: 2 })];
+  const placed = [placedAt("busy", "stuck", {}, { placedAt: NOW - 3600 }), placedAt("busy", "recent")];
+  const jobs = [arrival("long", { wallSeconds: 900 }), arrival("short", { wallSeconds: 60 })];
+  const decisions = await decideAfresh(scheduler, { targets, placed }, jobs, { mayHold: true, mayMove: true });
+  assert.deepEqual(summaries(decisions), ["stuck move idle", "short place idle", "long hold"]);
 });

@@ -1,8 +1,21 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { MINUTE } from "../../src/model/time.ts";
 import { createJob } from "../../src/model/job.ts";
-import { arrival, arrivals, countBySite, decideAfresh, figures, NOW, outcome, placedAt, schedulerFor, site, sitesOf, summaries } from "../support/scheduling.ts";
+import { MINUTE } from "../../src/model/time.ts";
+import {
+  arrival,
+  arrivals,
+  countBySite,
+  decideAfresh,
+  figures,
+  NOW,
+  outcome,
+  placedAt,
+  schedulerFor,
+  site,
+  sitesOf,
+  summaries,
+} from "../support/scheduling.ts";
 
 const EMPTIEST = "export default { score: (job, target) => target.freeSlots - target.waitingJobs };";
 const largeAndSmall = () => [site("large", { totalSlots: 64 }), site("small")];
@@ -12,16 +25,30 @@ test("a refusal lists each queue with what was asked and what is offered", async
   const scheduler = await schedulerFor(t, EMPTIEST);
   const [{ action, reason, rejected }] = await decideAfresh(scheduler, { targets }, arrivals(1, { memoryMb: 4000 }));
   assert.deepEqual([action, reason], ["reject", "no queue takes this job (2 memory-too-large)"]);
-  assert.deepEqual(rejected.map(({ asked, offered }) => [asked, offered]), [[4000, 2000], [4000, 3000]]);
+  assert.deepEqual(
+    rejected.map(({ asked, offered }) => [asked, offered]),
+    [
+      [4000, 2000],
+      [4000, 3000],
+    ],
+  );
   const [missing] = await decideAfresh(scheduler, { targets }, arrivals(1, { queue: "nosuch" }));
-  assert.deepEqual(missing.rejected.map(({ offered }) => offered), ["main", "main"]);
+  assert.deepEqual(
+    missing.rejected.map(({ offered }) => offered),
+    ["main", "main"],
+  );
 });
 
 test("an empty list of candidates never means anywhere", async (t) => {
   const scheduler = await schedulerFor(t, EMPTIEST);
   for (const excluded of [{ only: "it failed there" }, { "only/main": "it failed there" }]) {
-    const [decision] = await decideAfresh(scheduler, { targets: [site("only")] }, [arrival(0, {}, { excluded })], { mayHold: true });
-    assert.deepEqual([decision.action, decision.ranked, decision.rejected[0].message], ["reject", [], "it failed there"]);
+    const [decision] = await decideAfresh(scheduler, { targets: [site("only")] }, [arrival(0, {}, { excluded })], {
+      mayHold: true,
+    });
+    assert.deepEqual(
+      [decision.action, decision.ranked, decision.rejected[0].message],
+      ["reject", [], "it failed there"],
+    );
   }
   assert.deepEqual(summaries(await decideAfresh(scheduler, {}, arrivals(1))), ["0 reject"]);
 });
@@ -34,7 +61,11 @@ test("our jobs count against a site until it publishes again", async (t) => {
     scheduler.learn({ gone: ["probe"] });
     return ranked[0].score;
   };
-  const placed = [placedAt("a", "seen", {}, { placedAt: NOW - 100 }), placedAt("a", "wide", { cores: 3 }), placedAt("a", "waits", { cores: 2 })];
+  const placed = [
+    placedAt("a", "seen", {}, { placedAt: NOW - 100 }),
+    placedAt("a", "wide", { cores: 3 }),
+    placedAt("a", "waits", { cores: 2 }),
+  ];
   assert.equal(await score({ targets: [site("a")], placed }), 0);
   assert.equal(await score({ gone: ["wide"] }), 2);
   assert.equal(await score({ targets: [site("a", { publishedAt: NOW })] }), 4);
@@ -50,23 +81,47 @@ test("an alternative is used where matching or the policy leaves nothing for the
   const alternatives = [3, 2, 1].map((cores) => createJob({ cores }));
   const jobs = [arrival(0, { cores: 99, alternatives }), arrival(1, { cores: 4, alternatives })];
   const decisions = await decideAfresh(scheduler, { targets: [site("a")] }, jobs);
-  assert.deepEqual(decisions.map(({ alternative, ranked }) => [alternative, ranked[0].score]), [[1, 2], [undefined, 4]]);
+  assert.deepEqual(
+    decisions.map(({ alternative, ranked }) => [alternative, ranked[0].score]),
+    [
+      [1, 2],
+      [undefined, 4],
+    ],
+  );
 });
 
 test("a job's rank comes before the policy's score, and sees the placements before it", async (t) => {
   const scheduler = await schedulerFor(t, "best-suitable");
   const targets = [...largeAndSmall(), site("fast", { speed: 2 })];
   const [decision] = await decideAfresh(scheduler, { targets }, arrivals(1, { rank: "-totalSlots" }));
-  assert.deepEqual(decision.ranked.map(({ site, score }) => [site, score]), [["fast", -4], ["small", -4], ["large", -64]]);
+  assert.deepEqual(
+    decision.ranked.map(({ site, score }) => [site, score]),
+    [
+      ["fast", -4],
+      ["small", -4],
+      ["large", -64],
+    ],
+  );
   const batch = await decideAfresh(scheduler, { targets: [site("a"), site("b")] }, arrivals(6, { rank: "freeSlots" }));
   assert.deepEqual(countBySite(batch), { a: 3, b: 3 });
-  await assert.rejects(decideAfresh(scheduler, { targets }, arrivals(1, { rank: "CPU_MHX" })), { code: "invalid-input" });
+  const equipped = [...targets, site("equipped", { runtimeEnvironments: [{ name: "APPS/X" }] })];
+  const [choice] = await decideAfresh(
+    scheduler,
+    { targets: equipped },
+    arrivals(1, { rank: 'runtimeEnvironments = "APPS/*" ? 1 : 0' }),
+  );
+  assert.equal(choice.ranked[0].site, "equipped");
+  await assert.rejects(decideAfresh(scheduler, { targets }, arrivals(1, { rank: "CPU_MHX" })), {
+    code: "invalid-input",
+  });
 });
 
 test("a site that keeps failing our jobs is avoided, for longer each time, unless no other will do", async (t) => {
   const scheduler = await schedulerFor(t, "best-suitable");
-  const failures = (...minutesAgo) => minutesAgo.map((age) => outcome("large", { result: "site-failed", endedAt: NOW - age * MINUTE }));
-  const choice = async (outcomes, job) => sitesOf((await decideAfresh(scheduler, { targets: largeAndSmall(), outcomes }, arrivals(1, job)))[0])[0];
+  const failures = (...minutesAgo) =>
+    minutesAgo.map((age) => outcome("large", { result: "site-failed", endedAt: NOW - age * MINUTE }));
+  const choice = async (outcomes, job) =>
+    sitesOf((await decideAfresh(scheduler, { targets: largeAndSmall(), outcomes }, arrivals(1, job)))[0])[0];
   assert.equal(await choice(failures(2, 1)), "large");
   assert.equal(await choice(failures(3, 2, 1)), "small");
   assert.equal(await choice(failures(3, 2, 1), { cores: 8 }), "large");
@@ -77,14 +132,30 @@ test("a site that keeps failing our jobs is avoided, for longer each time, unles
 });
 
 test("so is a site that a monitor calls critical", async (t) => {
-  const targets = [site("ill", { totalSlots: 64, figures: figures({ health: 0 }) }), site("sound", { figures: figures({ health: 0.5 }) })];
-  const [narrow, wide] = await decideAfresh(await schedulerFor(t, "best-suitable"), { targets }, [arrival(0), arrival(1, { cores: 8 })]);
-  assert.deepEqual([sitesOf(narrow), narrow.rejectedCounts, sitesOf(wide)], [["sound"], { "health-critical": 1 }, ["ill"]]);
+  const targets = [
+    site("ill", { totalSlots: 64, figures: figures({ health: 0 }) }),
+    site("sound", { figures: figures({ health: 0.5 }) }),
+  ];
+  const [narrow, wide] = await decideAfresh(await schedulerFor(t, "best-suitable"), { targets }, [
+    arrival(0),
+    arrival(1, { cores: 8 }),
+  ]);
+  assert.deepEqual(
+    [sitesOf(narrow), narrow.rejectedCounts, sitesOf(wide)],
+    [["sound"], { "health-critical": 1 }, ["ill"]],
+  );
 });
 
 test("a target without a mandatory figure never reaches the script", async (t) => {
-  const scheduler = await schedulerFor(t, 'export default { figures: { mandatory: ["heat"] }, score: (job, target) => target.figures.heat.value };');
-  const [decision] = await decideAfresh(scheduler, { targets: [site("a"), site("b", { figures: figures({ heat: 3 }) })] }, arrivals(1));
+  const scheduler = await schedulerFor(
+    t,
+    'export default { figures: { mandatory: ["heat"] }, score: (job, target) => target.figures.heat.value };',
+  );
+  const [decision] = await decideAfresh(
+    scheduler,
+    { targets: [site("a"), site("b", { figures: figures({ heat: 3 }) })] },
+    arrivals(1),
+  );
   assert.deepEqual([sitesOf(decision), decision.rejectedCounts], [["b"], { "figure-missing": 1 }]);
 });
 
@@ -95,8 +166,18 @@ test("a script sees none of a job's or a site's secrets", async (t) => {
       filter: (job, target) => ({ code: String(JSON.stringify([job, target]).includes("hunter2")), message: job.name }) };`,
   );
   const remote = { kind: "remote", url: "https://ann:hunter2@example.org/in" };
-  const job = { name: "visible", arguments: ["hunter2"], environment: [["KEY", "hunter2"]], parameters: { key: "hunter2" }, inputs: [{ name: "in", source: remote }] };
-  const [{ rejected }] = await decideAfresh(scheduler, { targets: [site("a", { endpoint: remote.url, source: remote.url })] }, arrivals(1, job));
+  const job = {
+    name: "visible",
+    arguments: ["hunter2"],
+    environment: [["KEY", "hunter2"]],
+    parameters: { key: "hunter2" },
+    inputs: [{ name: "in", source: remote }],
+  };
+  const [{ rejected }] = await decideAfresh(
+    scheduler,
+    { targets: [site("a", { endpoint: remote.url, source: remote.url })] },
+    arrivals(1, job),
+  );
   assert.deepEqual([rejected[0].code, rejected[0].message], ["false", "visible"]);
 });
 
@@ -110,7 +191,9 @@ test("the context has the time, the history and a state that a reset clears", as
   );
   for (let round = 0; round < 2; round++) {
     const [{ ranked }] = await decideAfresh(scheduler, { targets: [site("a")], outcomes: [outcome("a")] }, arrivals(1));
-    assert.deepEqual(ranked, [{ site: "a", queue: "main", score: 4, components: { clock: 0, ended: 1, calls: 1, utcOffsetHours: 2 } }]);
+    assert.deepEqual(ranked, [
+      { site: "a", queue: "main", score: 4, components: { clock: 0, ended: 1, calls: 1, utcOffsetHours: 2 } },
+    ]);
   }
 });
 
@@ -118,8 +201,14 @@ test("a batch and a grid too large for one message are listed in full", async (t
   const scheduler = await schedulerFor(t, "export default { score: (job, target) => target.totalSlots % 7 };");
   const targets = Array.from({ length: 300 }, (_, index) => site(`site-${index}`, { totalSlots: index + 1 }));
   const decisions = await decideAfresh(scheduler, { targets }, arrivals(200, { cores: 11 }));
-  const expected = targets.slice(10).sort((a, b) => (b.totalSlots % 7) - (a.totalSlots % 7)).map(({ site }) => site);
-  assert.deepEqual([decisions.length, sitesOf(decisions.at(-1)), decisions.at(-1).rejected.length], [200, expected, 10]);
+  const expected = targets
+    .slice(10)
+    .sort((a, b) => (b.totalSlots % 7) - (a.totalSlots % 7))
+    .map(({ site }) => site);
+  assert.deepEqual(
+    [decisions.length, sitesOf(decisions.at(-1)), decisions.at(-1).rejected.length],
+    [200, expected, 10],
+  );
   const many = await decideAfresh(scheduler, { targets: [site("a")] }, arrivals(4500), { listed: 0 });
   assert.deepEqual(countBySite(many), { a: 4500 });
 });

@@ -19,7 +19,9 @@ const siteFields = fc.record({
   limits: fc.record({ maxWallSeconds: maybe(small(100)), maxWaitingJobs: maybe(small(5)) }),
   runtimeEnvironments: software({}),
 });
-const grids = fc.array(siteFields, { maxLength: 8 }).map((sites) => sites.map((fields, index) => site(`s${index}`, fields)));
+const grids = fc
+  .array(siteFields, { maxLength: 8 })
+  .map((sites) => sites.map((fields, index) => site(`s${index}`, fields)));
 const jobs = fc.record({
   cores: small(4),
   wallSeconds: maybe(small(100)),
@@ -45,7 +47,10 @@ test("for a single job, the scheduler accepts and rejects just as the matcher do
     for (const scheduled of batch.slice(0, 3)) {
       const [{ ranked, rejected }] = await decideAfresh(scheduler, { targets }, [scheduled]);
       const matcher = createMatcher(scheduled.job, { now: NOW });
-      assert.deepEqual(ranked.map(({ site }) => site).sort(), targets.filter((target) => !matcher(target)).map(({ site }) => site));
+      assert.deepEqual(
+        ranked.map(({ site }) => site).sort(),
+        targets.filter((target) => !matcher(target)).map(({ site }) => site),
+      );
       assert.equal(ranked.length + rejected.length, targets.length);
       assert.ok(ranked.every(({ score }, at) => at === 0 || score <= ranked[at - 1].score));
     }
@@ -84,7 +89,10 @@ function follow(decisions, places, known) {
 for (const strictOrder of [false, true]) {
   test(`whatever a policy does, no job is lost or doubled (strict order: ${strictOrder})`, async (t) => {
     const scheduler = await schedulerFor(t, CAPRICIOUS.replace("export default {", `$& strictOrder: ${strictOrder},`));
-    const steps = fc.array(fc.record({ targets: maybe(grids), batch: batches, gone: maybe(fc.nat()), mayMove: fc.boolean() }), { maxLength: 6 });
+    const steps = fc.array(
+      fc.record({ targets: maybe(grids), batch: batches, gone: maybe(fc.nat()), mayMove: fc.boolean() }),
+      { maxLength: 6 },
+    );
     const property = fc.asyncProperty(steps, async (steps) => {
       const places = new Map();
       const known = new Map();
@@ -95,7 +103,11 @@ for (const strictOrder of [false, true]) {
         places.delete(leaving[0]);
         const arrivals = batch.map((job) => ({ ...job, id: `${at}-${job.id}` }));
         for (const job of arrivals) places.set(job.id, "arrived") && known.set(job.id, job);
-        follow(await scheduler.decide({ now: NOW + 20 * at, arrivals, mayHold: true, mayMove, listed: 1 }), places, known);
+        follow(
+          await scheduler.decide({ now: NOW + 20 * at, arrivals, mayHold: true, mayMove, listed: 1 }),
+          places,
+          known,
+        );
       }
       follow(await scheduler.decide({ now: NOW + 500, arrivals: [], listed: 1 }), places, known);
       assert.ok(![...places.values()].includes("held"));
@@ -104,7 +116,8 @@ for (const strictOrder of [false, true]) {
       const targets = Array.from({ length: 8 }, (_, index) => site(`s${index}`));
       scheduler.learn({ targets });
       const [{ ranked }] = await scheduler.decide({ now: NOW + 600, arrivals: [arrival("probe")], listed: 8 });
-      for (const { site, components } of ranked) assert.equal(components.ours, [...places.values()].filter((place) => place === site).length);
+      for (const { site, components } of ranked)
+        assert.equal(components.ours, [...places.values()].filter((place) => place === site).length);
     });
     await fc.assert(property, RUNS);
   });

@@ -4,7 +4,7 @@ import type { RankCompiler } from "./ranks.ts";
 
 const compile: RankCompiler = (expression) => {
   const evaluate = compileRank(expression);
-  return (target) => evaluate({ ...target, endpoint: "", source: "" });
+  return (target, details) => evaluate({ ...target, source: "", endpoint: "", runtimeEnvironments: [], ...details });
 };
 
 export default compile;

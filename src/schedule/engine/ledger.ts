@@ -1,6 +1,14 @@
 import type { EpochSeconds } from "../../model/time.ts";
 import type { PolicyJob } from "../../rank/policy.ts";
-import type { JobDefinition, JobFields, LoadRow, PlacementRow, TargetFields } from "./protocol.ts";
+import {
+  type JobFields,
+  type JobRow,
+  type JobShape,
+  LASTING_JOB_FIELDS,
+  type LoadRow,
+  type PlacementRow,
+  type TargetFields,
+} from "./protocol.ts";
 import {
   addOwnJob,
   createLiveTarget,
@@ -66,13 +74,18 @@ export class Ledger {
   }
 
   /** A job that is known already keeps its identity, so that a script can use it as a key. */
-  define({ fields, matchIds, alternatives, pinned = false }: JobDefinition): void {
-    const descriptions = alternatives && [{ ...fields }, ...alternatives];
-    const known = this.entries.get(fields.id);
+  define(row: JobRow, shapes: readonly JobShape[]): void {
+    const shape = shapes[row[1]];
+    if (!shape) return;
+    const { matchIds, alternatives, pinned = false } = shape;
+    const id = row[0];
+    const job = { ...shape.fields, id, createdAt: row[2], name: row[3] ?? undefined };
+    const descriptions = alternatives && [{ ...job }, ...alternatives];
+    const known = this.entries.get(id);
     if (!known) {
       const sequence = this.nextSequence++;
-      this.entries.set(fields.id, {
-        job: fields,
+      this.entries.set(id, {
+        job,
         sequence,
         matchIds,
         descriptions,
@@ -84,7 +97,7 @@ export class Ledger {
       return;
     }
     this.unplace(known);
-    describeAs(known, fields);
+    describeAs(known, job);
     Object.assign(known, { matchIds, descriptions, description: 0, pinned });
   }
 
@@ -163,9 +176,9 @@ export class Ledger {
   }
 }
 
-const PLACEMENT_FIELDS = ["target", "placedAt", "startedAt", "fractionDone"];
+const IS_LASTING: ReadonlySet<string> = new Set(LASTING_JOB_FIELDS);
 
 export function describeAs({ job }: Entry, fields: JobFields): void {
-  for (const name of Object.keys(job)) if (!PLACEMENT_FIELDS.includes(name)) Reflect.set(job, name, undefined);
+  for (const name of Object.keys(job)) if (!IS_LASTING.has(name)) Reflect.set(job, name, undefined);
   Object.assign(job, fields);
 }

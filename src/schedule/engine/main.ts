@@ -68,6 +68,9 @@ function takeIn(session: Session, step: Exclude<Step, { type: "reset" | "news" |
     case "expressions":
       session.ranks.compile = new Function(`return (${step.program})`)();
       return;
+    case "details":
+      session.ranks.details = step.details;
+      return;
     case "targets":
       ledger.replaceTargets(step.targets);
       candidates.replaceTargets(ledger.targets, policy.skipMatching === true);
@@ -86,7 +89,7 @@ function takeIn(session: Session, step: Exclude<Step, { type: "reset" | "news" |
       for (const row of step.rows) candidates.addMatch(row);
       return;
     case "jobs":
-      for (const row of step.rows) ledger.define(row);
+      for (const row of step.rows) ledger.define(row, step.shapes);
       return;
     case "placements":
       for (const row of step.rows) ledger.updatePlacement(row);

@@ -1,12 +1,18 @@
 // What the scheduler and its engine, which runs in the sandbox beside the script, say to each other.
 import type { Mismatch } from "../../model/decision.ts";
 import type { Outcome } from "../../model/history.ts";
+import type { Target } from "../../model/target.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { Components, ParameterValues, PolicyJob, PolicyTarget } from "../../rank/policy.ts";
 
 /** The engine adds the rest. */
 export type TargetFields = Omit<PolicyTarget, "index" | "published" | "ours">;
-export type JobFields = Omit<PolicyJob, "target" | "placedAt" | "startedAt" | "fractionDone">;
+/** What scripts are not shown of a target, but a rank expression may read. */
+export type TargetDetails = Pick<Target, "endpoint" | "runtimeEnvironments">;
+export type JobFields = Omit<PolicyJob, (typeof LASTING_JOB_FIELDS)[number]>;
+
+/** Those that stay as they are, whichever of its descriptions a job goes by. */
+export const LASTING_JOB_FIELDS = ["id", "createdAt", "target", "placedAt", "startedAt", "fractionDone"] as const;
 
 /** All that changes about a target from one publication to the next, as a rule. */
 export const LOAD_FIELDS = [
@@ -45,7 +51,15 @@ export type MatchRow = readonly [matchId: number, mask: string, mayWiden: boolea
 
 export type AvoidanceRow = readonly [targetIndex: number, reason: Mismatch, until?: EpochSeconds];
 
-export interface JobDefinition {
+export type JobRow = readonly [
+  id: string,
+  shapeIndex: number,
+  createdAt: EpochSeconds,
+  name: string | null | undefined,
+];
+
+/** All but the name of a job. The members of an array share one, which spares the sandbox most of its parsing. */
+export interface JobShape {
   readonly fields: JobFields;
   /** One for the main description and one for each alternative; none for a job that will not be ranked again. */
   readonly matchIds: readonly number[];
@@ -71,13 +85,14 @@ export interface RoundOrders {
 export type Step =
   | { readonly type: "reset"; readonly configuration: Configuration }
   | { readonly type: "expressions"; readonly program: string }
+  | { readonly type: "details"; readonly details: readonly TargetDetails[] }
   | { readonly type: "news" }
   | { readonly type: "targets"; readonly targets: readonly TargetFields[] }
   | { readonly type: "loads"; readonly rows: readonly LoadRow[] }
   | { readonly type: "avoidances"; readonly rows: readonly AvoidanceRow[] }
   | { readonly type: "forget-matches" }
   | { readonly type: "matches"; readonly rows: readonly MatchRow[] }
-  | { readonly type: "jobs"; readonly rows: readonly JobDefinition[] }
+  | { readonly type: "jobs"; readonly shapes: readonly JobShape[]; readonly rows: readonly JobRow[] }
   | { readonly type: "placements"; readonly rows: readonly PlacementRow[] }
   | { readonly type: "gone"; readonly rows: readonly string[] }
   | { readonly type: "outcomes"; readonly now: EpochSeconds; readonly rows: readonly Outcome[] }

@@ -1,6 +1,7 @@
 import type { PolicyTarget } from "../../rank/policy.ts";
+import type { TargetDetails } from "./protocol.ts";
 
-export type RankCompiler = (expression: string) => (target: PolicyTarget) => number;
+export type RankCompiler = (expression: string) => (target: PolicyTarget, details?: TargetDetails) => number;
 
 interface Expression {
   readonly evaluate: ReturnType<RankCompiler>;
@@ -14,6 +15,8 @@ const MAX_EXPRESSIONS = 100;
 export class Ranks {
   /** Loaded only once a job has an expression. */
   compile: RankCompiler = () => () => 0;
+  /** By target index, and sent only once an expression reads them. */
+  details: readonly TargetDetails[] = [];
   private readonly expressions = new Map<string, Expression>();
 
   of(source: string, target: PolicyTarget): number {
@@ -23,7 +26,7 @@ export class Ranks {
       expression = { evaluate: this.compile(source), values: [] };
       this.expressions.set(source, expression);
     }
-    const value = expression.values[target.index] ?? expression.evaluate(target);
+    const value = expression.values[target.index] ?? expression.evaluate(target, this.details[target.index]);
     expression.values[target.index] = value;
     return value;
   }
