@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import yargs, { type Argv } from "yargs";
 import { packageVersion } from "../io/package.ts";
 import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
@@ -10,6 +11,8 @@ const INTERRUPTED = 130;
 
 /** Runs `arcbroker`, or the drop-in for one of its subcommands, such as `sub` for `arcsub`. */
 export async function main(dropIn?: string): Promise<void> {
+  // V8 would optimise undici's HTTP parser and QuickJS as soon as they run, at a cost that a short command never repays.
+  setFlagsFromString("--wasm-tiering-budget=2000000000");
   const interruption = new AbortController();
   // Only the first signal is caught, so a second one ends the process at once.
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => interruption.abort());
