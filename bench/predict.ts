@@ -11,9 +11,9 @@ import { commandPath } from "../test/support/programs.ts";
 import { compile, examplePath, replayInSimGrid, timed, traceProgram } from "../test/support/simgrid.ts";
 
 const PATTERNS = [
-  { source: "stencil.c", ranks: 32, args: ["64", "100"] },
-  { source: "solver.c", ranks: 24, args: ["classic", "20000", "100"] },
-  { source: "transpose.c", ranks: 16, args: ["96", "40"] },
+  { source: "stencil.c", ranks: 32, args: ["64", "15"] },
+  { source: "solver.c", ranks: 24, args: ["classic", "20000", "15"] },
+  { source: "transpose.c", ranks: 16, args: ["96", "8"] },
 ];
 
 /** Three to five unequal machines, some of them clusters, on unequal links. Together they have at least 36 cores. */

@@ -1,51 +1,56 @@
 /** A priority queue: the item with the lowest key comes out first. Equal keys come out in no particular order. */
 export class MinHeap<Item> {
-  private readonly keys: number[] = [];
+  private keys = new Float64Array(16);
   private readonly items: (Item | undefined)[] = [];
 
   get size(): number {
-    return this.keys.length;
+    return this.items.length;
   }
 
   /** Infinity when empty. */
   get lowestKey(): number {
-    return this.keyAt(0);
+    return this.items.length > 0 ? (this.keys[0] ?? 0) : Number.POSITIVE_INFINITY;
   }
 
   push(key: number, item: Item): void {
-    let index = this.keys.length;
+    if (this.items.length === this.keys.length) this.grow();
+    const { keys, items } = this;
+    let index = items.push(item) - 1;
     while (index > 0) {
       const parent = (index - 1) >> 1;
-      if (this.keyAt(parent) <= key) break;
-      this.put(index, this.keyAt(parent), this.items[parent]);
+      const parentKey = keys[parent] ?? 0;
+      if (parentKey <= key) break;
+      keys[index] = parentKey;
+      items[index] = items[parent];
       index = parent;
     }
-    this.put(index, key, item);
+    keys[index] = key;
+    items[index] = item;
   }
 
   pop(): Item | undefined {
-    const lowest = this.items[0];
-    const key = this.keys.pop();
-    const item = this.items.pop();
-    const { size } = this;
-    if (key === undefined || size === 0) return lowest;
+    const { keys, items } = this;
+    if (items.length <= 1) return items.pop();
+    const lowest = items[0];
+    const item = items.pop();
+    const key = keys[items.length] ?? 0;
     let index = 0;
-    for (let child = 1; child < size; child = 2 * index + 1) {
-      if (this.keyAt(child + 1) < this.keyAt(child)) child++;
-      if (this.keyAt(child) >= key) break;
-      this.put(index, this.keyAt(child), this.items[child]);
+    for (let child = 1; child < items.length; child = 2 * index + 1) {
+      if (child + 1 < items.length && (keys[child + 1] ?? 0) < (keys[child] ?? 0)) child++;
+      const childKey = keys[child] ?? 0;
+      if (childKey >= key) break;
+      keys[index] = childKey;
+      items[index] = items[child];
       index = child;
     }
-    this.put(index, key, item);
+    keys[index] = key;
+    items[index] = item;
     return lowest;
   }
 
-  private keyAt(index: number): number {
-    return index < this.keys.length ? (this.keys[index] ?? 0) : Number.POSITIVE_INFINITY;
-  }
-
-  private put(index: number, key: number, item: Item | undefined): void {
-    this.keys[index] = key;
-    this.items[index] = item;
+  private grow(): void {
+    const keys = new Float64Array(this.keys.length * 2);
+    keys.set(this.keys);
+    this.keys = keys;
   }
 }

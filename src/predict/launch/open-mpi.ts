@@ -28,8 +28,8 @@ export const openMpi: Launcher = {
 
 function placementFiles(seats: readonly Seat[], nameOf: (seat: Seat) => string): LaunchFiles {
   const nodes = [...groupBy(seats, nameOf)].map(([name, ranks]) => `${name} slots=${ranks.length}`);
-  // A rank file must name cores, but we cannot know which of a shared host's are free.
-  const ranks = seats.map((seat, rank) => `rank ${rank}=${nameOf(seat)} slot=*`);
+  // A rank file must name cores. The first socket is the widest choice that every machine has, and we do not bind.
+  const ranks = seats.map((seat, rank) => `rank ${rank}=${nameOf(seat)} slot=0:*`);
   return { hostfile: lines(nodes.join("\n")), rankfile: lines(ranks.join("\n")) };
 }
 

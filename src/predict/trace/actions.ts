@@ -100,9 +100,10 @@ const UNSUPPORTED: readonly (readonly [RegExp, string])[] = [
 export function recordEvent(recorder: Recorder): void {
   const { line } = recorder;
   line.readAction();
-  if (line.action === "location") return;
   const action = ACTIONS.get(line.action) ?? ACTIONS.get(line.action.toLowerCase());
   if (!action) {
+    // It names a source file, so its fields are not numbers.
+    if (line.action === "location") return;
     const name = line.action.slice(0, 40);
     const feature = UNSUPPORTED.find(([pattern]) => pattern.test(name.toLowerCase()))?.[1];
     if (feature) throw line.error(`cannot replay ${feature} (${name})`, "unsupported");

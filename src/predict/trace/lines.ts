@@ -8,30 +8,35 @@ export interface TraceFile {
 const SPACE = 32;
 const HASH = 35;
 const ZERO = 48;
+const MAX_QUICK_DIGITS = 8;
+const NO_RANK = -1;
 const DECIMAL = /^-?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 
 /** A cursor over lines of the form `rank action number…`. It reuses itself, as a trace has millions of them. */
 export class EventLine {
   number = 0;
-  rank = Number.NaN;
+  rank = NO_RANK;
   action = "";
   fieldCount = 0;
   private readonly fields: number[] = [];
   private position = 0;
   private end = -1;
+  private readonly text: string;
 
-  constructor(readonly file: TraceFile) {}
+  constructor(readonly file: TraceFile) {
+    this.text = file.text;
+  }
 
   /** Moves to the next event and reads its rank. False at the end of the file. */
   advance(): boolean {
-    const { text } = this.file;
+    const { text } = this;
     while (this.end + 1 < text.length) {
       this.number++;
       this.position = this.end + 1;
       const newline = text.indexOf("\n", this.position);
       this.end = newline < 0 ? text.length : newline;
       if (!this.skipSpace() || text.charCodeAt(this.position) === HASH) continue;
-      this.rank = Number.NaN;
+      this.rank = NO_RANK;
       const rank = this.readNumber();
       if (!Number.isInteger(rank) || rank < 0) throw this.error(`${rank} is not a rank`);
       this.rank = rank;
@@ -42,7 +47,7 @@ export class EventLine {
 
   readAction(): void {
     if (!this.skipSpace()) throw this.error("the line has no action, so the trace may be truncated");
-    this.action = this.readWord(this.position);
+    this.action = this.readWord();
   }
 
   readFields(): void {
@@ -67,37 +72,45 @@ export class EventLine {
   }
 
   error(problem: string, code: ErrorCode = "invalid-input", suggestion?: string): BrokerError {
-    const place = Number.isNaN(this.rank) ? `line ${this.number}` : `rank ${this.rank}, line ${this.number}`;
+    const place = this.rank === NO_RANK ? `line ${this.number}` : `rank ${this.rank}, line ${this.number}`;
     const location = { file: this.file.path, line: this.number };
     return new BrokerError(code, `${place}: ${problem}`, { location, suggestion });
   }
 
   /** Whether the line has another word. */
   private skipSpace(): boolean {
-    while (this.position < this.end && this.file.text.charCodeAt(this.position) <= SPACE) this.position++;
-    return this.position < this.end;
+    const { text, end } = this;
+    let { position } = this;
+    while (position < end && text.charCodeAt(position) <= SPACE) position++;
+    this.position = position;
+    return position < end;
   }
 
-  private readWord(start: number): string {
-    while (this.position < this.end && this.file.text.charCodeAt(this.position) > SPACE) this.position++;
-    return this.file.text.slice(start, this.position);
+  private readWord(): string {
+    const { text, end, position: start } = this;
+    let position = start;
+    while (position < end && text.charCodeAt(position) > SPACE) position++;
+    this.position = position;
+    return text.slice(start, position);
   }
 
+  /** Nearly every number is a small whole one, which needs no string. */
   private readNumber(): number {
-    const start = this.position;
+    const { text, end, position: start } = this;
+    let position = start;
     let value = 0;
-    for (; this.position < this.end; this.position++) {
-      const code = this.file.text.charCodeAt(this.position);
+    for (; position < end; position++) {
+      const code = text.charCodeAt(position);
       if (code <= SPACE) break;
-      const digit = code - ZERO;
-      if (digit < 0 || digit > 9 || this.position - start > 14) return this.readDecimal(start);
-      value = value * 10 + digit;
+      if (code < ZERO || code > ZERO + 9 || position - start > MAX_QUICK_DIGITS) return this.readDecimal();
+      value = value * 10 + code - ZERO;
     }
+    this.position = position;
     return value;
   }
 
-  private readDecimal(start: number): number {
-    const word = this.readWord(start);
+  private readDecimal(): number {
+    const word = this.readWord();
     const value = Number(word);
     if (DECIMAL.test(word) && Math.abs(value) < 1e30) return value;
     throw this.error(`"${word.slice(0, 40)}" is not a number`);

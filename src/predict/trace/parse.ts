@@ -10,16 +10,16 @@ export const MAX_RANKS = 4096;
 /** Reads SimGrid's time-independent format: one file for each rank in order, or one for all. */
 export function parseTrace(name: string, files: readonly TraceFile[], warn: Warn): Trace {
   const recording: Recording = { rankCount: countRanks(files), stepCount: 0, collectives: [] };
-  const recorders = new Map<number, Recorder>();
+  const recorders = Array.from<Recorder | undefined>({ length: recording.rankCount });
   const lastLines = new Uint32Array(recording.rankCount);
   let events = 0;
   for (const file of files) {
     const line = new EventLine(file);
     while (line.advance()) {
-      let recorder = recorders.get(line.rank);
+      let recorder = recorders[line.rank];
       if (!recorder) {
         recorder = new Recorder(line.rank, recording, line);
-        recorders.set(line.rank, recorder);
+        recorders[line.rank] = recorder;
       }
       if (recorder.line !== line) throw line.error(`this rank also has events in ${recorder.line.file.path}`);
       recordEvent(recorder);
@@ -29,7 +29,7 @@ export function parseTrace(name: string, files: readonly TraceFile[], warn: Warn
   }
 
   const ranks = Array.from(lastLines, (line, rank): Steps => {
-    const recorder = recorders.get(rank);
+    const recorder = recorders[rank];
     if (recorder?.finalized) return recorder.steps;
     const problem = recorder ? `rank ${rank} ends at line ${line} without finalize` : `rank ${rank} has no events`;
     const location = { file: recorder?.steps.file ?? files[rank]?.path ?? name, line: line || 1 };
