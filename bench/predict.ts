@@ -1,8 +1,10 @@
-// Compares `arcbroker predict` with SimGrid's own replay.   node --import tsx bench/predict.ts [platforms]
+// Compares `arcbroker predict` with SimGrid's own replay.
+//   node --import tsx bench/predict.ts [platforms for short traces] [platforms for long traces]
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { maxOf, sumOf } from "../src/model/collections.ts";
+import { formatCount } from "../src/model/format.ts";
 import { seededRandom } from "../src/model/random.ts";
 import { predict } from "../src/predict/predict.ts";
 import { readTrace } from "../src/predict/trace/read.ts";
@@ -10,11 +12,15 @@ import { ignoreWarnings, machines, platformOf } from "../test/predict/support.ts
 import { commandPath } from "../test/support/programs.ts";
 import { compile, examplePath, replayInSimGrid, timed, traceProgram } from "../test/support/simgrid.ts";
 
-const PATTERNS = [
-  { source: "stencil.c", ranks: 32, args: ["64", "15"] },
-  { source: "solver.c", ranks: 24, args: ["classic", "20000", "15"] },
-  { source: "transpose.c", ranks: 16, args: ["96", "8"] },
-];
+const seconds = (value) => `${value.toFixed(1)} s`;
+
+function patternsOf(iterations) {
+  return [
+    { source: "stencil.c", ranks: 32, args: ["64", `${iterations}`] },
+    { source: "solver.c", ranks: 24, args: ["classic", "20000", `${iterations}`] },
+    { source: "transpose.c", ranks: 16, args: ["96", `${iterations}`] },
+  ];
+}
 
 /** Three to five unequal machines, some of them clusters, on unequal links. Together they have at least 36 cores. */
 function randomPlatform(seed) {
@@ -56,9 +62,9 @@ async function traceOf({ source, ranks, args }, folder) {
 }
 
 /** The worst error and regret for each pattern, as fractions, and the CPU time of each side. */
-export async function compareWithSimGrid(platformCount, folder, patterns = PATTERNS) {
+export async function compareWithSimGrid(platformCount, iterations, folder) {
   const rows = [];
-  for (const pattern of patterns) {
+  for (const pattern of patternsOf(iterations)) {
     const trace = await traceOf(pattern, folder);
     const results = [];
     for (let seed = 1; seed <= platformCount; seed++)
@@ -77,7 +83,7 @@ export async function compareWithSimGrid(platformCount, folder, patterns = PATTE
 }
 
 async function millionEvents(folder) {
-  const trace = await traceOf({ source: "stencil.c", ranks: 32, args: ["32", "1600"] }, folder);
+  const trace = await traceOf({ source: "stencil.c", ranks: 32, args: ["32", "1645"] }, folder);
   const alone = machines([32]);
   const platform = platformOf(alone);
   const [candidate] = predict([trace], platform, { warn: ignoreWarnings });
@@ -91,35 +97,43 @@ async function millionEvents(folder) {
   };
 }
 
-export async function benchmarkPrediction(platformCount = 20) {
+function printTable(rows) {
+  const percent = (fraction) => `${(fraction * 100).toFixed(3)} %`;
+  const printRow = (cells) => console.log(`| ${cells.join(" | ")} |`);
+  const headings = ["Pattern", "Events", "Candidates", "Worst error", "Worst regret", "Our CPU", "SimGrid's", "Ratio"];
+  printRow(headings);
+  printRow(headings.map(() => "---"));
+  for (const { name, events, candidates, error, regret, ourCpuSeconds, theirCpuSeconds } of rows) {
+    const times = [
+      seconds(ourCpuSeconds),
+      seconds(theirCpuSeconds),
+      `${(theirCpuSeconds / ourCpuSeconds).toFixed(1)}×`,
+    ];
+    printRow([name, events, candidates, percent(error), percent(regret), ...times]);
+  }
+}
+
+/** Short traces on many platforms show the accuracy, and long ones on a few the speed. Prints Markdown. */
+export async function benchmarkPrediction({ platforms = 20, longPlatforms = 1 } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "arcbroker-bench-"));
-  const percent = (fraction) => `${(fraction * 100).toFixed(2)} %`;
-  const seconds = (value) => `${value.toFixed(1)} s`;
-  const printRow = (...cells) => console.log(`| ${cells.join(" | ")} |`);
   try {
-    printRow("Pattern", "Events", "Candidates", "Worst error", "Worst regret", "Our CPU", "SimGrid's CPU", "Ratio");
-    printRow(...Array(8).fill("---"));
-    for (const row of await compareWithSimGrid(platformCount, folder)) {
-      const times = [row.ourCpuSeconds, row.theirCpuSeconds];
-      const ratio = `${(times[1] / times[0]).toFixed(1)}×`;
-      printRow(
-        row.name,
-        row.events,
-        row.candidates,
-        percent(row.error),
-        percent(row.regret),
-        ...times.map(seconds),
-        ratio,
-      );
+    for (const [count, iterations] of [
+      [platforms, 10],
+      [longPlatforms, 400],
+    ]) {
+      console.log(`${formatCount(count, "platform")}, ${iterations} iterations:\n`);
+      printTable(await compareWithSimGrid(count, iterations, folder));
+      console.log();
     }
     const { events, one, simGrid, candidates, all } = await millionEvents(folder);
-    console.log(
-      `\n${events} events: ${seconds(one)} of CPU to start, read and replay once (SimGrid: ${seconds(simGrid)}),`,
-    );
+    console.log(`${events} events take ${seconds(one)} of CPU to read and replay once (SimGrid: ${seconds(simGrid)}),`);
     console.log(`and ${seconds(all)} for ${candidates} candidates on four machines.`);
   } finally {
     rmSync(folder, { recursive: true });
   }
 }
 
-if (process.argv[1] === import.meta.filename) await benchmarkPrediction(Number(process.argv[2] ?? 20));
+if (process.argv[1] === import.meta.filename) {
+  const [platforms, longPlatforms] = process.argv.slice(2).map(Number);
+  await benchmarkPrediction({ platforms, longPlatforms });
+}

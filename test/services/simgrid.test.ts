@@ -94,10 +94,6 @@ test("a tour of MPI's calls", NEEDS_SIMGRID, async (t) => {
 });
 
 test("times and choices agree with SimGrid's on random platforms", NEEDS_SIMGRID, async (t) => {
-  const rows = await compareWithSimGrid(2, temporaryFolder(t), [
-    { source: "stencil.c", ranks: 24, args: ["96", "3"] },
-    { source: "solver.c", ranks: 20, args: ["classic", "20000", "5"] },
-    { source: "transpose.c", ranks: 16, args: ["96", "2"] },
-  ]);
+  const rows = await compareWithSimGrid(2, 3, temporaryFolder(t));
   for (const { name, error, regret } of rows) assert.ok(error < 0.1 && regret < 0.05, `${name}: ${error}, ${regret}`);
 });
