@@ -26,6 +26,7 @@ export type { InformationSource, Monitor } from "./model/sources.ts";
 export type { JobState, JobStatus } from "./model/status.ts";
 export { createTarget, type Figure, type Figures, type Target } from "./model/target.ts";
 export type { Attempt, Task, TaskState } from "./model/task.ts";
+export type { RegisteredTaskType, TaskType } from "./model/task-type.ts";
 export type {
   Components,
   Move,

@@ -7,6 +7,7 @@ import type { Job } from "../model/job.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
 import type { Task, TaskState } from "../model/task.ts";
+import type { RegisteredTaskType, TaskType } from "../model/task-type.ts";
 
 export interface CallOptions {
   /** Whose tasks the call sees. Defaults to the broker's own user. */
@@ -124,6 +125,12 @@ export interface Broker {
   log(ref: string, options?: CallOptions): Promise<Readable>;
   /** Copies the task's files into `directory`. */
   download(ref: string, directory: string, options?: CallOptions): Promise<readonly TaskFile[]>;
+
+  /** The registry that all owners share, with the types of subscribed VOs. */
+  taskTypes(options?: CallOptions): Promise<readonly RegisteredTaskType[]>;
+  /** Adds or replaces one. A named owner can replace and remove only their own. */
+  addTaskType(type: TaskType, options?: CallOptions): Promise<void>;
+  removeTaskType(name: string, options?: CallOptions): Promise<void>;
 
   /** Polls, releases, moves, retries and renews, for every owner whose credentials it can get. */
   runAgent(options?: AgentOptions): Promise<void>;

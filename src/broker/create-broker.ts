@@ -6,8 +6,9 @@ import { validate } from "../io/validate.ts";
 import type { Job } from "../model/job.ts";
 import { parseJobUri } from "../submit/uri.ts";
 import type { Brokering, Caller } from "../track/tracker.ts";
+import type { Editor } from "../track/types/registry.ts";
 import { runAgent } from "./agent.ts";
-import type { Broker, DiscoverOptions, ForeignJob, RankOptions } from "./broker.ts";
+import type { Broker, CallOptions, DiscoverOptions, ForeignJob, RankOptions } from "./broker.ts";
 import { choosePolicy, chooseSites, namesSites } from "./brokering.ts";
 import { type Configuration, loadConfiguration } from "./configuration.ts";
 import { createConnections } from "./connections.ts";
@@ -26,7 +27,7 @@ export async function openBroker(configuration: Configuration, options: BrokerOp
   const workspace = await openWorkspace(configuration, options);
   const connections = createConnections(workspace);
   const tracking = openTracking(workspace, connections);
-  const { tracker } = tracking;
+  const { tracker, registry } = tracking;
   const { directory, user } = configuration;
 
   async function callerOf(call: DiscoverOptions = {}): Promise<Caller & { readonly grid: OwnerGrid }> {
@@ -44,6 +45,7 @@ export async function openBroker(configuration: Configuration, options: BrokerOp
     return { policy, selection: chooseSites(call, configuration) };
   }
 
+  const editorOf = ({ owner }: CallOptions = {}): Editor => ({ owner: owner ?? user, isOperator: owner === undefined });
   const prepared = (jobs: readonly Job[]): Promise<Job[]> =>
     prepareJobs(validate(v.array(jobSchema), jobs, "jobs"), directory);
 
@@ -84,6 +86,10 @@ export async function openBroker(configuration: Configuration, options: BrokerOp
     read: async (ref, path, call) => tracker.read(await callerOf(call), ref, path),
     log: async (ref, call) => tracker.log(await callerOf(call), ref),
     download: async (ref, into, call) => tracker.download(await callerOf(call), ref, resolve(directory, into)),
+
+    taskTypes: () => registry.list(),
+    addTaskType: (type, call) => registry.add(type, editorOf(call)),
+    removeTaskType: (name, call) => registry.remove(name, editorOf(call)),
 
     runAgent: (run = {}) => runAgent(tracker, workspace, run),
     hasAgent: (call) => tracker.hasAgent({ owner: call?.owner ?? user }),

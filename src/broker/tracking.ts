@@ -6,15 +6,15 @@ import type { CacheCheck } from "../monitor/cached-inputs.ts";
 import { createTracker } from "../track/create-tracker.ts";
 import type { Grid } from "../track/grid.ts";
 import { openStore } from "../track/store/open.ts";
-import type { Store } from "../track/store/store.ts";
 import type { Tracker } from "../track/tracker.ts";
+import { createTaskRegistry, type TaskRegistry } from "../track/types/registry.ts";
 import type { Connections } from "./connections.ts";
 import { createGrid } from "./grid.ts";
-import type { Workspace } from "./workspace.ts";
+import { CHANNEL_RECHECK_SECONDS, type Workspace } from "./workspace.ts";
 
 export interface Tracking {
-  readonly store: Store;
   readonly tracker: Tracker;
+  readonly registry: TaskRegistry;
   close(): Promise<void>;
 }
 
@@ -24,6 +24,7 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
   const { home, settings, user } = configuration;
   const store = typeof options.store === "object" ? options.store : openStore(storeAddress(workspace, options.store));
 
+  const registry = createTaskRegistry({ store, bundledTypes: () => bundledTypes(workspace), now, warn: events.warn });
   const tracker = createTracker({
     store,
     spoolDirectory: resolve(home, settings.tracking.spool ?? "spool"),
@@ -31,6 +32,9 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
     now,
     emit: events.emit,
     agentOwners: async () => [user],
+    kindOf: registry.kindOf,
+    estimate: registry.estimate,
+    learn: registry.learn,
     async gridOf(owner) {
       const connection = await connections.forAgent(owner);
       return connection && createGrid({ owner, connection }, workspace);
@@ -42,7 +46,16 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
       });
     },
   });
-  return { store, tracker, close: async () => (store === options.store ? undefined : store.close()) };
+  async function close(): Promise<void> {
+    await Promise.all([registry.close(), store !== options.store && store.close()]);
+  }
+  return { tracker, registry, close };
+}
+
+async function bundledTypes({ configuration: { home }, events: { warn }, now }: Workspace) {
+  const { refreshChannels, subscribedTaskTypes } = await import("../rank/channels/subscribed.ts");
+  await refreshChannels({ home, now, warn, recheckSeconds: CHANNEL_RECHECK_SECONDS });
+  return subscribedTaskTypes(home);
 }
 
 function storeAddress({ configuration: { home, directory, settings } }: Workspace, given?: string): string {

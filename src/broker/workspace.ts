@@ -25,7 +25,7 @@ export interface Workspace {
 }
 
 /** How long a running broker goes without asking a VO for a newer policy. */
-const CHANNEL_RECHECK_SECONDS = 10;
+export const CHANNEL_RECHECK_SECONDS = 10;
 
 export async function openWorkspace(configuration: Configuration, options: BrokerOptions): Promise<Workspace> {
   const { home, directory, settings } = configuration;

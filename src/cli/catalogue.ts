@@ -20,6 +20,11 @@ export const COMMANDS: readonly (CatalogueEntry | CatalogueGroup)[] = [
     summary: "Show where jobs would go and why, and submit nothing",
     load: () => import("./commands/rank.ts"),
   },
+  {
+    usage: "types",
+    summary: "Keep task types, which estimate run times",
+    subcommands: async () => (await import("./commands/types/commands.ts")).TYPE_COMMANDS,
+  },
   { usage: "stat [jobs..]", summary: "Show the state of jobs", load: () => import("./commands/stat.ts") },
   { usage: "get [jobs..]", summary: "Fetch the results of ended jobs", load: () => import("./commands/get.ts") },
   { usage: "cat [jobs..]", summary: "Print a job's output so far", load: () => import("./commands/cat.ts") },

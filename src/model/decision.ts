@@ -35,6 +35,8 @@ export interface Estimate {
   readonly seconds: number;
   /** Actual seconds on the CPU types that the estimator knows; these take precedence. */
   readonly byCpuType?: Readonly<Record<string, number>>;
+  /** What the task type's estimator gave for speed 1, before finished jobs corrected it. */
+  readonly estimatorSeconds?: number;
   /** Where the figure came from, in words. */
   readonly source: string;
 }

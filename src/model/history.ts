@@ -8,6 +8,8 @@ export interface Outcome {
   readonly kind: string;
   readonly cores: number;
   readonly requestedSeconds?: number;
+  /** As in `Estimate`. */
+  readonly estimatorSeconds?: number;
   readonly site: string;
   readonly queue: string;
   readonly speed?: number;

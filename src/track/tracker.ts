@@ -2,6 +2,7 @@ import type { Readable } from "node:stream";
 import type { Decision, Estimate } from "../model/decision.ts";
 import type { Failure } from "../model/errors.ts";
 import type { Emit } from "../model/events.ts";
+import type { Outcome } from "../model/history.ts";
 import type { Job } from "../model/job.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
@@ -27,6 +28,8 @@ export interface TrackerContext {
   readonly kindOf?: (job: Job) => string | undefined | Promise<string | undefined>;
   /** One result per job, in order. */
   readonly estimate?: (jobs: readonly Job[], targets: readonly Target[]) => Promise<readonly (Estimate | undefined)[]>;
+  /** Hears how each attempt went, once. */
+  readonly learn?: (outcomes: readonly Outcome[]) => Promise<void>;
   /** For each job, the bytes of its remote inputs by the site that has them cached. Asked if the policy needs it. */
   readonly findCachedBytes?: (
     jobs: readonly Job[],

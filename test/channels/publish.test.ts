@@ -32,7 +32,7 @@ const saying = (pattern) => (error) => pattern.test(formatProblem(error));
 
 test("a manifest from Windows becomes a bundle with its scripts inside", async (t) => {
   const manifest = `\uFEFFvo = "atlas"\r\nvalidFor = "2 weeks"\r\n[policies.quick]\r\nscript = "fast.js"\r
-parameters = { weight = 3 }\r\n[[taskTypes]]\r\nname = "sim"\r\nscript = "types/sim.js"\r\ncores = [1, 2]\r\n`;
+parameters = { weight = 3 }\r\n[[taskTypes]]\r\nname = "sim"\r\nscript = "types/sim.js"\r\nexecutable = "sim*"\r\n`;
   const estimator = "export default () => 60;";
   const { publish } = await admin(t, { "channel/channel.toml": manifest, "channel/types/sim.js": estimator });
   const { bundle, file } = await publish({ checkScripts });
@@ -43,7 +43,7 @@ parameters = { weight = 3 }\r\n[[taskTypes]]\r\nname = "sim"\r\nscript = "types/
     expiresAt: NOW + 14 * 86_400,
     default: "quick",
     policies: [{ name: "quick", script: SCRIPT, parameters: { weight: 3 } }],
-    taskTypes: [{ name: "sim", script: estimator, cores: [1, 2] }],
+    taskTypes: [{ name: "sim", script: estimator, executable: "sim*" }],
   });
   assert.ok(!readFileSync(file, "utf8").includes("PRIVATE"));
 });

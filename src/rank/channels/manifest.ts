@@ -1,20 +1,14 @@
 import { realpath } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import * as v from "valibot";
+import { taskTypeSchema } from "../../config/task-type.ts";
 import { readTextFile } from "../../io/files.ts";
 import { durationSchema } from "../../io/quantities.ts";
 import { parseToml } from "../../io/toml.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { DAY } from "../../model/time.ts";
-import {
-  type BundledPolicy,
-  type BundledTaskType,
-  MAX_BUNDLE_BYTES,
-  nameSchema,
-  parametersSchema,
-  taskTypeSchema,
-} from "./bundle.ts";
+import { type BundledPolicy, type BundledTaskType, MAX_BUNDLE_BYTES, nameSchema, parametersSchema } from "./bundle.ts";
 
 const manifestSchema = v.strictObject({
   vo: nameSchema,

@@ -38,7 +38,7 @@ interface Revision {
   readonly after: TaskRecord;
 }
 
-export function createLedger({ store, now, emit }: TrackerContext, observer: LedgerObserver): Ledger {
+export function createLedger({ store, now, emit, learn }: TrackerContext, observer: LedgerObserver): Ledger {
   const reported = new Set<string>();
 
   function readable(decoded: TaskRecord | string): decoded is TaskRecord {
@@ -61,6 +61,7 @@ export function createLedger({ store, now, emit }: TrackerContext, observer: Led
     if (outcomes.length > 0) {
       await store.addOutcomes(outcomes, OUTCOMES_KEPT);
       observer.outcomesAdded();
+      await learn?.(outcomes);
     }
     for (const { before, after } of revisions) {
       observer.saved(after);

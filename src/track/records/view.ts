@@ -52,6 +52,7 @@ export function outcomeOf(record: TaskRecord, attempt: AttemptRecord): Outcome |
     kind: record.kind,
     cores: job.cores ?? 1,
     requestedSeconds: job.wallSeconds,
+    estimatorSeconds: record.decision?.estimate?.estimatorSeconds,
     site,
     queue,
     speed,
