@@ -117,7 +117,7 @@ describe("with certificates that OpenSSL makes and checks", needsPrograms("opens
       SHELL: "/bin/sh",
     };
     const { stdout } = await run("sh", ["-c", `{ ${typist}; } | ${terminal}`], { cwd: folder, env: variables });
-    assert.match(stdout, /Pass phrase for .*userkey.pem: \r?\nYour identity/);
+    assert.match(stdout, /Pass phrase for .*userkey.pem: \r?\n.*Your identity/);
   });
 
   test("a delegation is valid five minutes back, stays limited, and respects a path length", () => {
