@@ -51,6 +51,8 @@ await build({
   bundle: true,
   format: "iife",
   globalName: "program",
+  // QuickJS parses these at every start.
+  minify: true,
   target: "es2023",
   banner: { js: '(() => { "use strict";' },
   footer: { js: "return program.default; })()" },

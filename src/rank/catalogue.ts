@@ -108,7 +108,8 @@ async function scriptsIn(folder: string, origin: CatalogueEntry["origin"]): Prom
   const files = (await unlessMissing(readdir(folder))) ?? [];
   return files
     .filter((file) => !file.startsWith(".") && nameOf(file) !== file)
-    .map((file) => ({ name: nameOf(file), origin, file: join(folder, file) }));
+    .map((file) => ({ name: nameOf(file), origin, file: join(folder, file) }))
+    .sort((a, b) => (a.name.toLowerCase() < b.name.toLowerCase() ? -1 : 1));
 }
 
 function nameOf(path: string): string {

@@ -86,20 +86,20 @@ export function createSchedulerPool({ load, warn, size = 8, ...options }: PoolOp
 
   return {
     async withScheduler(spec, use) {
+      // Its failure is this call's too, so that a script which hangs as it loads is waited for only once.
       await preparing.get(spec);
       return lend(spec, use);
     },
 
     prepare(spec) {
-      const done = (): void => void preparing.delete(spec);
-      const preparation = preparing.get(spec) ?? lend(spec, async () => {}).then(done, done);
+      const preparation = preparing.get(spec) ?? lend(spec, async () => {}).finally(() => preparing.delete(spec));
       preparing.set(spec, preparation);
-      return preparation;
+      return preparation.catch(() => {});
     },
 
     async close() {
       isClosed = true;
-      await Promise.all([...preparing.values(), ...[...idle].map(() => takeIdle(0)?.close())]);
+      await Promise.allSettled([...preparing.values(), ...[...idle].map(() => takeIdle(0)?.close())]);
     },
   };
 }

@@ -57,7 +57,8 @@ test("a broken script leaves the last good one in force, with one warning", asyn
 
 test("with no good version the error is the caller's, and the next policy works", async (t) => {
   const { pool, decide } = setUp(t, 'throw new Error("no licence");');
-  await pool.prepare("mine");
+  pool.prepare("mine");
+  await assert.rejects(decide(), /policy "mine" failed: no licence/);
   await assert.rejects(decide(), /policy "mine" failed: no licence/);
   assert.equal((await decide("best-suitable")).action, "place");
 });

@@ -1,5 +1,7 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
+import * as v from "valibot";
+import { validate } from "../../io/validate.ts";
 import { failureOf } from "../../model/errors.ts";
 import {
   type LoadedPolicy,
@@ -9,11 +11,11 @@ import {
   policyFromSource,
 } from "../../rank/catalogue.ts";
 import { subscribedPolicies } from "../../rank/channels/subscribed.ts";
+import { openSandbox } from "../../sandbox/sandbox.ts";
 import { describePolicy } from "../../schedule/open-policy.ts";
 
 export interface PolicySummary extends Pick<PolicySource, "name" | "origin"> {
   readonly description?: string;
-  readonly hash?: string;
   /** Why the script cannot be used. */
   readonly error?: string;
 }
@@ -24,20 +26,38 @@ const MAX_SANDBOXES = 4;
 export async function surveyPolicies(home: string): Promise<PolicySummary[]> {
   const inTurn = pLimit(Math.min(MAX_SANDBOXES, availableParallelism()));
   const [scripts, subscribed] = await Promise.all([listPolicies(home), subscribedPolicies(home)]);
-  return Promise.all([
+  const own = scripts.filter(({ origin }) => origin === "user");
+  const summaries = await Promise.all([
+    ...own.map(({ name, origin, file }) => inTurn(summarise, { name, origin }, () => loadPolicy(file, { home }))),
     ...subscribed.map(({ name, source }) =>
       inTurn(summarise, { name, origin: "channel" }, () =>
         policyFromSource({ name, origin: "channel", file: `${name}.js`, source }),
       ),
     ),
-    ...scripts.map(({ name, origin, file }) => inTurn(summarise, { name, origin }, () => loadPolicy(file, { home }))),
+    summariseShipped(scripts.filter(({ origin }) => origin === "shipped").map(({ name }) => name)),
   ]);
+  return summaries.flat();
+}
+
+/** They are known to load, so they can share one sandbox, which saves a start for each. */
+async function summariseShipped(names: readonly string[]): Promise<PolicySummary[]> {
+  const imports = names.map((name, index) => `import p${index} from "arcbroker:${name}";`);
+  const descriptions = names.map((_, index) => `p${index}.description`);
+  const source = `${imports.join("")} export default () => [${descriptions.join()}];`;
+  const script = await policyFromSource({ name: "list", origin: "shipped", file: "list.js", source });
+  const sandbox = await openSandbox({ script: { ...script, label: "a shipped policy" } });
+  try {
+    const texts = validate(v.array(v.string()), await sandbox.call("default", []));
+    return names.map((name, index) => ({ name, origin: "shipped", description: texts[index] }));
+  } finally {
+    await sandbox.close();
+  }
 }
 
 async function summarise(entry: PolicySummary, load: () => Promise<LoadedPolicy>): Promise<PolicySummary> {
   try {
-    const { stamp, declaration } = await describePolicy(await load());
-    return { ...entry, description: declaration.description, hash: stamp.hash };
+    const { declaration } = await describePolicy(await load());
+    return { ...entry, description: declaration.description };
   } catch (error) {
     return { ...entry, error: failureOf(error).message };
   }
