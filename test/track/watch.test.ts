@@ -57,7 +57,14 @@ test("with one site down, the others' jobs are reported, in bulk, and it is aske
   await world.round();
   assert.deepEqual(await world.tracker.count(world.ann), { queued: 2500, running: 2500 });
   assert.equal(world.a.callsOf("status").length, 1);
-  assert.ok(world.b.callsOf("status").length <= 3);
+  assert.equal(world.b.callsOf("status").length, 1);
+});
+
+test("a round polls a bounded number of tasks, and the next agent goes on from there", async (t) => {
+  const world = createWorld(t, { sites: ["a"], settings: { tracking: { pollsPerRound: 2 } } });
+  const [first, second, third, fourth] = (await world.submit(jobs(4))).map(({ uri }) => uri);
+  for (let rounds = 0; rounds < 3; rounds++) await world.newTracker().runAgent({ once: true });
+  assert.deepEqual(world.a.callsOf("status"), [[first, second], [third, fourth], [first, second]]);
 });
 
 for (const [state, rawState] of [

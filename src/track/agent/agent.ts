@@ -64,7 +64,7 @@ async function serveOwners(services: Services, run: AgentRun, memory: Memory): P
     const caller = { owner, grid, signal: run.signal };
     await withSession(services, caller, { role: "watcher", warned: memory.warned }, (session) =>
       takeTurn(services, owner, session.claim(), async () => {
-        await runRound(session);
+        await runNextRound(session);
         if (run.outputDirectory !== undefined) await fetchOutputs(session, run.outputDirectory);
         await sweepSpool(session);
       }),
@@ -72,6 +72,15 @@ async function serveOwners(services: Services, run: AgentRun, memory: Memory): P
   };
   await mapInParallel(grids, serve, OWNERS_AT_ONCE);
   await sweepLeases(services);
+}
+
+/** The place reached is kept in the store, as the next round may be another process's. */
+async function runNextRound(session: Session): Promise<void> {
+  const key = `polled-to/${JSON.stringify(session.owner)}`;
+  const [stored] = await session.store.documents(key);
+  const after = typeof stored?.value === "string" ? stored.value : undefined;
+  const next = await runRound(session, { after });
+  if (next !== after) await session.store.putDocument(key, next, stored?.version ?? 0);
 }
 
 async function gridsOfOwners(services: Services, memory: Memory): Promise<Map<string, Grid>> {

@@ -4,9 +4,7 @@ import { mapInParallel } from "../parallel.ts";
 import { assign, groupsOf } from "../place/assign.ts";
 import { deliver } from "../place/deliver.ts";
 import { needsPlace, type TaskRecord } from "../records/record.ts";
-import { idsOf } from "../records/refs.ts";
 import type { Session } from "../session.ts";
-import type { TaskFilter } from "../store/store.ts";
 import { isMovable, move } from "../watch/move.ts";
 import { poll } from "../watch/poll.ts";
 import { recover } from "../watch/recover.ts";
@@ -17,31 +15,44 @@ const AT_SITES = TASK_STATES.filter((state) => !isFinal(state) && state !== "wai
 const MAX_HELD = 5_000;
 const MAX_MOVABLE = 2_000;
 
-/** Does all that is due for the owner's tasks, or for those among them that `ids` names. */
-export async function runRound(session: Session, ids?: readonly string[]): Promise<void> {
-  const { ledger, owner } = session;
-  const scope = (...states: NonNullable<TaskFilter["states"]>): TaskFilter => ({ owner, ids, states });
+export interface Scope {
+  /** Without it, all the owner's tasks. */
+  readonly ids?: readonly string[];
+  /** Where the last round's polling stopped. */
+  readonly after?: string;
+}
+
+/**
+ * Does all that is due for the tasks in scope. A round polls only so many, each site in one go, so that its cost has
+ * a bound; it gives the ID after which the next round is to go on, if it did not reach the end.
+ */
+export async function runRound(session: Session, { ids, after }: Scope): Promise<string | undefined> {
+  const { ledger, owner, settings } = session;
+  const limit = settings.tracking.pollsPerRound;
   const hasTimeToSend = announceExpiry(session);
   await recover(session);
 
-  let movable: TaskRecord[] = [];
-  for await (const page of ledger.pages(scope(...AT_SITES))) {
-    const polled = await poll(session, page, true);
-    await renewDelegations(session, polled);
-    movable = [...movable, ...polled.filter((record) => isMovable(session, record))].slice(-MAX_MOVABLE);
-  }
-  for await (const page of ledger.pages(scope("waiting"))) await handOver(session, page);
-  if (!hasTimeToSend) return;
+  const atSites = await ledger.find({ owner, ids, states: AT_SITES, after, limit, oldestFirst: true });
+  const polled = await poll(session, atSites, true);
+  await renewDelegations(session, polled);
+  for await (const page of ledger.pages({ owner, ids, states: ["waiting"] })) await handOver(session, page);
 
-  const held = await ledger.find({ ...scope("held"), oldestFirst: true, limit: MAX_HELD });
-  const due = held.filter(({ retryAt = 0 }) => retryAt <= session.now());
-  await schedule(session, [...due, ...movable]);
+  if (hasTimeToSend) {
+    const held = await ledger.find({ owner, ids, states: ["held"], oldestFirst: true, limit: MAX_HELD });
+    const due = held.filter(({ retryAt = 0 }) => retryAt <= session.now());
+    const movable = polled.filter((record) => isMovable(session, record)).slice(-MAX_MOVABLE);
+    await schedule(session, [...due, ...movable]);
+  }
+  // Going by the count would stop short wherever a damaged record is left out.
+  const last = atSites.at(-1)?.id;
+  const rest = last === undefined ? [] : await session.store.find({ owner, ids, states: AT_SITES, after: last, limit: 1 });
+  return rest.length > 0 ? last : undefined;
 }
 
 async function schedule(session: Session, records: readonly TaskRecord[]): Promise<void> {
   const steps: (() => Promise<void>)[] = [];
   for (const group of groupsOf(records)) {
-    const movable = new Set(idsOf(group.records.filter((record) => !needsPlace(record))));
+    const movable = new Map(group.records.filter((record) => !needsPlace(record)).map((record) => [record.id, record]));
     const assignment = await assign(session, { ...group, records: group.records.filter(needsPlace) }, { movable });
     steps.push(
       () => deliver(session, assignment.records),

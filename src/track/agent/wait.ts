@@ -21,13 +21,14 @@ export async function waitFor(services: Services, caller: Caller, refs: readonly
   const options = { role: "watcher", warned: new Set<string>() } as const;
   const beganMs = performance.now();
   let records = await withSession(services, caller, options, (session) => requireByRefs(session, refs));
+  let after: string | undefined;
   for (let open = records.filter((record) => !isOver(record)); open.length > 0; ) {
     const grid = (await caller.currentGrid?.()) ?? caller.grid;
     const current = await withSession(services, { ...caller, grid }, options, async (session) => {
-      await runRound(session, await withAncestors(session, open));
-      const after = await reload(session, open);
-      if (after.every(isOver)) await removeLeftovers(session, after);
-      return after;
+      after = await runRound(session, { ids: await withAncestors(session, open), after });
+      const reloaded = await reload(session, open);
+      if (reloaded.every(isOver)) await removeLeftovers(session, reloaded);
+      return reloaded;
     });
     records = updatedBy(records, current);
     open = current.filter((record) => !isOver(record));

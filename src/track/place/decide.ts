@@ -12,8 +12,8 @@ export interface Question extends Pick<Round, "mayHold" | "listed"> {
   readonly brokering: Brokering;
   /** The tasks that need a place. */
   readonly arrivals: readonly TaskRecord[];
-  /** The IDs of queued tasks that may be moved or taken back. */
-  readonly movable?: ReadonlySet<string>;
+  /** The queued tasks that may be moved or taken back, by ID. */
+  readonly movable?: ReadonlyMap<string, TaskRecord>;
   /** A site that none of them may go to this time, with the reason. */
   readonly barred?: Readonly<Record<string, string>>;
 }
@@ -43,7 +43,7 @@ export async function decide(session: Session, question: Question): Promise<Verd
   const watched = placed.size > 0 ? await watchedOwners(session) : new Set();
   const isWatched = ({ owner }: TaskRecord): boolean =>
     watched.has(owner) || (session.role === "watcher" && owner === session.owner);
-  const placements = placementsAt(targets, placed.values(), isWatched, session.now());
+  const placements = placementsAt(targets, (movable ? new Map([...placed, ...movable]) : placed).values(), isWatched, session.now());
   const arriving = new Set(jobs.map(({ id }) => id));
   const others = placements.filter(({ record }) => !arriving.has(record.id));
 
@@ -63,7 +63,7 @@ function scheduledJobOf({ id, job, owner, kind, createdAt }: TaskRecord): Schedu
 function placedJobOf(
   session: Session,
   { record, attempt, target }: Placement,
-  movable?: ReadonlySet<string>,
+  movable: Question["movable"],
 ): PlacedJob {
   const isMovable = movable?.has(record.id) ?? false;
   return {

@@ -1,0 +1,21 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { commandPath } from "./programs.ts";
+
+/** Starts one of a `shellUser`'s commands, to be killed as by `kill -9`. `ended` gives how it ended, and what it said. */
+export function startVictim(t, user, name, ...args) {
+  const child = spawn(process.execPath, [commandPath(name), ...args], {
+    cwd: user.home,
+    env: { ...process.env, ...user.env },
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  const ended = Promise.all([once(child, "exit"), text(child.stderr)]).then(([[status, signal], stderr]) => ({
+    status,
+    signal,
+    stderr,
+  }));
+  const kill = () => child.kill("SIGKILL");
+  t.after(kill);
+  return { kill, ended };
+}

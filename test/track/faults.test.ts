@@ -1,0 +1,157 @@
+// Whole processes against scripted A-REX sites. What counts is what the sites saw, not what the tracker believes.
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { groupBy } from "../../src/model/collections.ts";
+import { seededRandom } from "../../src/model/random.ts";
+import { openStore } from "../../src/track/store/open.ts";
+import { ROOT } from "../support/files.ts";
+import { eventually } from "../support/programs.ts";
+import { pretendFor, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { jobIdsIn, shellUser } from "../support/shell-user.ts";
+import { startVictim } from "../support/victims.ts";
+
+const SEED = Number(process.env.FAULT_SEED ?? 1);
+const TASKS = Number(process.env.FAULT_TASKS ?? 1000);
+const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=100`;
+const SETTINGS = `
+tracking = { retryPause = 0.5, doubtfulAfter = 1, maxMoves = 2 }
+discovery = { cacheTime = "1 h" }`;
+const CHANCES = { lostReply: 0.01, lostCreation: 0.3, lostKill: 0.3, vanishing: 0.002, failedRun: 0.02 };
+
+const jobNamed = (name) => `(&(executable=/bin/cat)(arguments=data)(inputfiles=(data ""))(stdout=out)(jobname=${name}))`;
+const batchOf = (count, prefix = "job") => `+${Array.from({ length: count }, (_, i) => jobNamed(prefix + i)).join("\n")}`;
+
+/** Keeps count, by job name and over all sites, of what runs and what completes. */
+function createWitness() {
+  const running = new Set();
+  const witness = { completions: new Map(), overlaps: [], wrongInputs: [] };
+  witness.onRun = (event, { name, exitCode, files }) => {
+    if (event === "end") {
+      running.delete(name);
+      if (exitCode === 0) witness.completions.set(name, (witness.completions.get(name) ?? 0) + 1);
+      return;
+    }
+    if (running.has(name)) witness.overlaps.push(name);
+    if (String(files.get("data")) !== "original") witness.wrongInputs.push(name);
+    running.add(name);
+  };
+  return witness;
+}
+
+/**
+ * Faults come with the requests, not with the clock, so that a slow machine meets as many of them. Each of two
+ * processes is killed after some number of requests, at the moment that the site has acted and not yet answered.
+ */
+function unleashFaults(sites, random) {
+  const faults = { isOn: true, victims: new Set(), untilKill: 20, counts: { kills: 0, lostReplies: 0, vanishings: 0 } };
+  const strike = (site, line) => {
+    if (!faults.isOn || !line.includes("jobs")) return false;
+    if (--faults.untilKill <= 0) {
+      faults.untilKill = 20 + Math.floor(random() * 700);
+      [...faults.victims][Math.floor(random() * faults.victims.size)]?.kill();
+      faults.counts.kills++;
+    }
+    if (random() < CHANCES.vanishing) {
+      faults.counts.vanishings++;
+      site.vanish();
+      setTimeout(site.comeBack, 200 + random() * 1500);
+    }
+    const chance = { new: CHANCES.lostCreation, kill: CHANCES.lostKill }[line.split("action=")[1]] ?? CHANCES.lostReply;
+    const isLost = random() < chance;
+    faults.counts.lostReplies += isLost;
+    return isLost;
+  };
+  for (const site of sites) site.dropReplies((line) => strike(site, line), Number.POSITIVE_INFINITY);
+  return faults;
+}
+
+test(`${TASKS} tasks each complete once through kills, lost replies and vanishing sites (seed ${SEED})`, async (t) => {
+  const random = seededRandom(SEED);
+  const witness = createWitness();
+  const hasFailed = new Set();
+  const run = async (job, signal) => {
+    const result = await pretendFor(0.4 * random())(job, signal);
+    if (hasFailed.has(job.name) || random() >= CHANCES.failedRun) return result;
+    hasFailed.add(job.name);
+    return { failure: "LRMS error: (-1) Node fail" };
+  };
+  const sites = await Promise.all([2, 4, 8].map((slots) => startScriptedArex(t, { slots, run, onRun: witness.onRun })));
+  const files = { "state/settings.toml": SETTINGS, "batch.xrsl": batchOf(TASKS), data: "original" };
+  const user = shellUser(t, { files, environment: scriptedUser(t).environment });
+  const store = openStore(user.path("state", "tasks.db"));
+  t.after(() => store.close());
+  const counts = async () => store.count((await store.owners())[0] ?? "");
+  const isOver = async () => Object.keys(await counts()).every((state) => state === "finished" || state === "failed");
+
+  const faults = unleashFaults(sites, random);
+  const runExposed = async (...command) => {
+    const victim = startVictim(t, user, ...command);
+    faults.victims.add(victim);
+    const ending = await victim.ended;
+    faults.victims.delete(victim);
+    return ending;
+  };
+  const siteFlags = sites.flatMap(({ endpoint }) => ["-C", endpoint]);
+  assert.equal((await runExposed("arcsub", ...siteFlags, "-b", POLICY, "--hold", "batch.xrsl")).signal, "SIGKILL");
+  writeFileSync(user.path("data"), "edited");
+
+  const keepAgentRunning = async () => {
+    while (faults.isOn) {
+      const { signal, stderr } = await runExposed("arcbroker", "agent", "--interval", "0.1");
+      assert.equal(signal, "SIGKILL", stderr);
+    }
+  };
+  const finish = async () => {
+    await eventually(isOver, { seconds: 1200, everyMs: 500 });
+    faults.isOn = false;
+    for (const victim of faults.victims) victim.kill();
+  };
+  t.after(() => Object.assign(faults, { isOn: false }));
+  await Promise.all([keepAgentRunning(), keepAgentRunning(), finish()]);
+
+  assert.deepEqual(await counts(), { finished: TASKS });
+  const timesCompleted = groupBy(witness.completions.values(), (times) => times);
+  assert.deepEqual([...timesCompleted].map(([times, { length }]) => ({ times, length })), [{ times: 1, length: TASKS }]);
+  assert.deepEqual([witness.overlaps, witness.wrongInputs], [[], []]);
+
+  await sleep(2000);
+  await user.run("arcbroker", "agent", "--once");
+  const { jobs } = await user.json("arcbroker", "history");
+  const tracked = new Set(jobs.flatMap(({ attempts }) => attempts.map(({ uri }) => uri.split("/").at(-1))));
+  assert.deepEqual(sites.flatMap((site) => [...site.jobs.keys()].filter((id) => !tracked.has(id))), []);
+  const moves = jobs.flatMap(({ attempts }) => attempts.filter(({ endReason }) => /restless/.test(endReason))).length;
+  const tally = { ...faults.counts, moves, retries: hasFailed.size };
+  t.diagnostic(JSON.stringify(tally));
+  assert.ok(Object.values(tally).every((count) => count > 0));
+});
+
+test("twenty arcsubs at once lose nothing", async (t) => {
+  const witness = createWitness();
+  const sites = await Promise.all([1, 2].map(() => startScriptedArex(t, { onRun: witness.onRun })));
+  const user = shellUser(t, { files: { data: "original" }, environment: scriptedUser(t).environment });
+  const flags = [...sites.flatMap(({ endpoint }) => ["-C", endpoint]), "-t", "300"];
+  const runs = await Promise.all(
+    Array.from({ length: 20 }, (_, i) => user.run("arcsub", ...flags, "-e", batchOf(5, `client${i}-`))),
+  );
+  assert.deepEqual(runs.filter(({ status }) => status !== 0), []);
+  const printed = runs.flatMap(({ stdout }) => jobIdsIn(stdout)).sort();
+  const atSites = sites.flatMap(({ endpoint, jobs }) => [...jobs.keys()].map((id) => `${endpoint}/rest/1.0/jobs/${id}`));
+  assert.deepEqual(printed, atSites.sort());
+  assert.deepEqual((await user.json("arcstat", "-a", "-p")).jobs.sort(), printed);
+  assert.deepEqual([...witness.completions.values()], Array(100).fill(1));
+});
+
+test("after a kill -9 of arcsub at job 3 of 10, arcstat sends the rest without waiting for a lease", async (t) => {
+  const witness = createWitness();
+  const site = await startScriptedArex(t, { onRun: witness.onRun });
+  const files = { data: "original", "state/settings.toml": 'tracking = { lease = "1 d" }' };
+  const user = shellUser(t, { files, environment: scriptedUser(t).environment });
+  const arcsub = startVictim(t, user, "arcsub", "-C", site.endpoint, "-e", batchOf(10));
+  site.dropReplies(() => site.requests.filter((line) => line.startsWith("PUT")).length === 3 && arcsub.kill());
+  assert.equal((await arcsub.ended).signal, "SIGKILL");
+  await user.until("Finished", "-a");
+  assert.deepEqual([site.jobs.size, [...witness.completions.values()]], [10, Array(10).fill(1)]);
+});
