@@ -1,5 +1,6 @@
 import { groupBy } from "../model/collections.ts";
 import { type Failure, failureOf } from "../model/errors.ts";
+import { type EpochSeconds, HOUR } from "../model/time.ts";
 import type { Failures, LiveProgress, Site } from "../submit/site.ts";
 import { mapInParallel } from "./parallel.ts";
 import type { Presence } from "./records/presence.ts";
@@ -35,6 +36,11 @@ export async function askSite<Value>(
 export function markDown(session: Session, { site, endpoint }: SiteAddress, failure: Failure): void {
   session.down.set(endpoint, failure);
   session.avoided.set(site, failure.message);
+}
+
+/** The longer a site has been silent, the less often it may cost a command a timeout. */
+export function nextTry({ now, settings }: Pick<Session, "now" | "settings">, troubleSince = now()): EpochSeconds {
+  return now() + Math.max(settings.tracking.retryPause, Math.min(HOUR, (now() - troubleSince) / 4));
 }
 
 /** Works on all sites at once, so that a slow one holds up none of the others, and joins the results. */

@@ -30,7 +30,10 @@ echo "start $1" >>"$2"; sleep "$3"; echo "$1 ran at $(hostname -s)"; echo "end $
     open: () => run("sh", ["-c", 'touch "$1" && chmod 755 "$0" "$0/diary" && chmod 666 "$1"', user.home, diary]),
     job: (name, seconds) =>
       `(&(executable=work.sh)(arguments=${name} "${diary}" ${seconds})(stdout=out)(jobname=${name})(walltime=2))`,
-    runsOf: (name) => readFileSync(diary, "utf8").split("\n").filter((line) => line.endsWith(` ${name}`)),
+    runsOf: (name) =>
+      readFileSync(diary, "utf8")
+        .split("\n")
+        .filter((line) => line.endsWith(` ${name}`)),
     history: async () => (await user.json("arcbroker", "history")).jobs,
   });
 }
@@ -46,7 +49,14 @@ test("a job queued behind other people's load is moved, runs once, and is fetche
   assert.equal(load.status, 0, load.stderr);
   t.after(() => inSite(1, "scancel", load.stdout.trim()));
 
-  const submitted = await user.run("arcsub", ...sites(1, 2, 3), "-b", "./ce1-first.js", "-e", `+${user.job("mover", 1)}`);
+  const submitted = await user.run(
+    "arcsub",
+    ...sites(1, 2, 3),
+    "-b",
+    "./ce1-first.js",
+    "-e",
+    `+${user.job("mover", 1)}`,
+  );
   const [first] = jobIdsIn(submitted.stdout);
   assert.match(first ?? submitted.stderr, /^https:\/\/ce1\./);
   const agent = startVictim(t, user, "arcbroker", "agent", "--interval", "2");
@@ -85,21 +95,35 @@ test("jobs complete once, and never run in two places, while their agents are ki
   const random = seededRandom(1);
   const names = Array.from({ length: 16 }, (_, index) => `job${index}`);
   const batch = `+${names.map((name) => user.job(name, 3)).join("")}`;
-  const arcsub = startVictim(t, user, "arcsub", ...sites(2, 3), "-b", `${RESTLESS}:queued=5,unrest=0.3`, "--hold", "-e", batch);
+  const arcsub = startVictim(
+    t,
+    user,
+    "arcsub",
+    ...sites(2, 3),
+    "-b",
+    `${RESTLESS}:queued=5,unrest=0.3`,
+    "--hold",
+    "-e",
+    batch,
+  );
   await Promise.race([arcsub.ended, eventually(async () => (await user.history()).length > 0, { everyMs: 0 })]);
   arcsub.kill();
 
   let kills = 0;
   await eventually(async () => {
     const agent = startVictim(t, user, "arcbroker", "agent", "--interval", "0.5");
-    await sleep(1000 + 4000 * random());
+    // It prints a line for each change of state, so the kill falls in the middle of its work however slow it is.
+    await Promise.race([agent.printed(1 + Math.floor(12 * random())), sleep(30_000, undefined, { ref: false })]);
     agent.kill();
     kills += (await agent.ended).signal === "SIGKILL";
     return (await user.history()).every(({ state }) => state === "finished" || state === "failed");
   }, PATIENCE);
 
   const tasks = await user.history();
-  assert.deepEqual(tasks.map(({ state }) => state), names.map(() => "finished"));
+  assert.deepEqual(
+    tasks.map(({ state }) => state),
+    names.map(() => "finished"),
+  );
   // A run that a move cut short leaves a start without an end; one that overlapped would end too, or end late.
   for (const name of names) assert.match(user.runsOf(name).join("\n"), /^(start \w+\n)+end \w+$/);
   const moves = tasks.flatMap(({ attempts }) => attempts).length - tasks.length;

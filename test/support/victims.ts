@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { commandPath } from "./programs.ts";
 
@@ -8,7 +9,7 @@ export function startVictim(t, user, name, ...args) {
   const child = spawn(process.execPath, [commandPath(name), ...args], {
     cwd: user.home,
     env: { ...process.env, ...user.env },
-    stdio: ["ignore", "ignore", "pipe"],
+    stdio: ["ignore", "pipe", "pipe"],
   });
   const ended = Promise.all([once(child, "exit"), text(child.stderr)]).then(([[status, signal], stderr]) => ({
     status,
@@ -17,5 +18,11 @@ export function startVictim(t, user, name, ...args) {
   }));
   const kill = () => child.kill("SIGKILL");
   t.after(kill);
-  return { kill, ended };
+  const lines = createInterface(child.stdout);
+  /** Resolves once it has printed so many more lines, or has ended. */
+  const printed = (count) => {
+    let seen = 0;
+    return Promise.race([ended, new Promise((resolve) => lines.on("line", () => ++seen === count && resolve()))]);
+  };
+  return { kill, ended, printed };
 }

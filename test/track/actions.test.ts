@@ -50,6 +50,29 @@ test("a cancellation that its site did not hear is carried out later", async (t)
   assert.deepEqual([statesOf(await world.refresh()), world.active()], [["cancelled"], []]);
 });
 
+test("a task whose kill took effect after cancel returned can be cleaned at once", async (t) => {
+  const world = createWorld(t);
+  const [task] = await world.submit(jobs(1));
+  world.a.before.kill = failing("unreachable");
+  await world.tracker.cancel(world.ann, [task.id]);
+  world.set(task, "Killed");
+  assert.deepEqual(summaries(await world.tracker.clean(world.ann, [task.id])), ["cancelled ok"]);
+});
+
+test("unfinished work at a dead site does not make every other command wait for it", async (t) => {
+  const world = createWorld(t);
+  const [task] = await world.submit(jobs(1));
+  world.a.isDown = true;
+  await world.tracker.cancel(world.ann, [task.id]);
+  world.time += 3600;
+  world.a.calls.length = 0;
+  for (let commands = 0; commands < 5; commands++) {
+    await world.submit(jobs(1), { sites: ["b"] });
+    world.time += 60;
+  }
+  assert.equal(world.a.calls.length, 1);
+});
+
 test("a task that is cancelled while it is being created never runs", async (t) => {
   const world = createWorld(t);
   world.a.after.create = () => world.newTracker().cancel(world.ann, ["job0"]);

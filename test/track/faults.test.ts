@@ -15,14 +15,16 @@ import { startVictim } from "../support/victims.ts";
 
 const SEED = Number(process.env.FAULT_SEED ?? 1);
 const TASKS = Number(process.env.FAULT_TASKS ?? 1000);
-const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=100`;
+const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=${TASKS / 10}`;
 const SETTINGS = `
 tracking = { retryPause = 0.5, doubtfulAfter = 1, maxMoves = 2 }
 discovery = { cacheTime = "1 h" }`;
 const CHANCES = { lostReply: 0.01, lostCreation: 0.3, lostKill: 0.3, vanishing: 0.002, failedRun: 0.02 };
 
-const jobNamed = (name) => `(&(executable=/bin/cat)(arguments=data)(inputfiles=(data ""))(stdout=out)(jobname=${name}))`;
-const batchOf = (count, prefix = "job") => `+${Array.from({ length: count }, (_, i) => jobNamed(prefix + i)).join("\n")}`;
+const jobNamed = (name) =>
+  `(&(executable=/bin/cat)(arguments=data)(inputfiles=(data ""))(stdout=out)(jobname=${name}))`;
+const batchOf = (count, prefix = "job") =>
+  `+${Array.from({ length: count }, (_, i) => jobNamed(prefix + i)).join("\n")}`;
 
 /** Keeps count, by job name and over all sites, of what runs and what completes. */
 function createWitness() {
@@ -84,7 +86,16 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
   const store = openStore(user.path("state", "tasks.db"));
   t.after(() => store.close());
   const counts = async () => store.count((await store.owners())[0] ?? "");
-  const isOver = async () => Object.keys(await counts()).every((state) => state === "finished" || state === "failed");
+  const isOver = async () => {
+    // Other people's load keeps the first site's queue from moving for most of the test.
+    sites[0].pause(witness.completions.size < 0.7 * TASKS);
+    console.log(
+      Math.round(performance.now() / 1000),
+      JSON.stringify([await counts(), faults.counts, sites.map((s) => s.requests.length)]),
+    ); // DEBUG
+    return Object.keys(await counts()).every((state) => state === "finished" || state === "failed");
+  };
+  sites[0].pause();
 
   const faults = unleashFaults(sites, random);
   const runExposed = async (...command) => {
@@ -101,6 +112,7 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
   const keepAgentRunning = async () => {
     while (faults.isOn) {
       const { signal, stderr } = await runExposed("arcbroker", "agent", "--interval", "0.1");
+      console.log(stderr); // DEBUG
       assert.equal(signal, "SIGKILL", stderr);
     }
   };
@@ -114,18 +126,24 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
 
   assert.deepEqual(await counts(), { finished: TASKS });
   const timesCompleted = groupBy(witness.completions.values(), (times) => times);
-  assert.deepEqual([...timesCompleted].map(([times, { length }]) => ({ times, length })), [{ times: 1, length: TASKS }]);
+  assert.deepEqual(
+    [...timesCompleted].map(([times, { length }]) => ({ times, length })),
+    [{ times: 1, length: TASKS }],
+  );
   assert.deepEqual([witness.overlaps, witness.wrongInputs], [[], []]);
 
   await sleep(2000);
   await user.run("arcbroker", "agent", "--once");
   const { jobs } = await user.json("arcbroker", "history");
   const tracked = new Set(jobs.flatMap(({ attempts }) => attempts.map(({ uri }) => uri.split("/").at(-1))));
-  assert.deepEqual(sites.flatMap((site) => [...site.jobs.keys()].filter((id) => !tracked.has(id))), []);
+  assert.deepEqual(
+    sites.flatMap((site) => [...site.jobs.keys()].filter((id) => !tracked.has(id))),
+    [],
+  );
   const moves = jobs.flatMap(({ attempts }) => attempts.filter(({ endReason }) => /restless/.test(endReason))).length;
   const tally = { ...faults.counts, moves, retries: hasFailed.size };
   t.diagnostic(JSON.stringify(tally));
-  assert.ok(Object.values(tally).every((count) => count > 0));
+  assert.equal(Object.values(tally).includes(0), false, "every kind of fault must have struck");
 });
 
 test("twenty arcsubs at once lose nothing", async (t) => {
@@ -136,9 +154,14 @@ test("twenty arcsubs at once lose nothing", async (t) => {
   const runs = await Promise.all(
     Array.from({ length: 20 }, (_, i) => user.run("arcsub", ...flags, "-e", batchOf(5, `client${i}-`))),
   );
-  assert.deepEqual(runs.filter(({ status }) => status !== 0), []);
+  assert.deepEqual(
+    runs.filter(({ status }) => status !== 0),
+    [],
+  );
   const printed = runs.flatMap(({ stdout }) => jobIdsIn(stdout)).sort();
-  const atSites = sites.flatMap(({ endpoint, jobs }) => [...jobs.keys()].map((id) => `${endpoint}/rest/1.0/jobs/${id}`));
+  const atSites = sites.flatMap(({ endpoint, jobs }) =>
+    [...jobs.keys()].map((id) => `${endpoint}/rest/1.0/jobs/${id}`),
+  );
   assert.deepEqual(printed, atSites.sort());
   assert.deepEqual((await user.json("arcstat", "-a", "-p")).jobs.sort(), printed);
   assert.deepEqual([...witness.completions.values()], Array(100).fill(1));

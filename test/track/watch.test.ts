@@ -64,7 +64,11 @@ test("a round polls a bounded number of tasks, and the next agent goes on from t
   const world = createWorld(t, { sites: ["a"], settings: { tracking: { pollsPerRound: 2 } } });
   const [first, second, third, fourth] = (await world.submit(jobs(4))).map(({ uri }) => uri);
   for (let rounds = 0; rounds < 3; rounds++) await world.newTracker().runAgent({ once: true });
-  assert.deepEqual(world.a.callsOf("status"), [[first, second], [third, fourth], [first, second]]);
+  assert.deepEqual(world.a.callsOf("status"), [
+    [first, second],
+    [third, fourth],
+    [first, second],
+  ]);
 });
 
 for (const [state, rawState] of [
@@ -121,6 +125,36 @@ test("a retry waits for a site that is away, and fails where there is no other",
   world.time += MINUTE;
   await world.round();
   assert.equal(siteOf(await world.task(patient)), "b");
+});
+
+test("a job whose only matching site is missing from discovery waits for it, but not for ever", async (t) => {
+  const world = createWorld(t);
+  world.hidesDown = true;
+  world.published.b = { queue: "special" };
+  const children = ["patient", "unlucky"].map((name) => job(name, { after: ["parent"], queue: "special" }));
+  const [parent] = await world.submit([job("parent", { queue: "main" }), ...children]);
+  world.set(parent, "Finished");
+  world.b.isDown = true;
+  await world.round();
+  assert.equal((await world.task("patient")).state, "held");
+  world.b.isDown = false;
+  world.b.after.release = (uri) => world.b.set(uri, "Finished");
+  world.time += HOUR;
+  assert.deepEqual(statesOf(await world.tracker.wait(world.ann, ["patient"])), ["finished"]);
+  world.b.isDown = true;
+  world.time += 24 * HOUR;
+  await world.round();
+  assert.equal((await world.task("unlucky")).state, "failed");
+});
+
+test("an expired credential does not pause sites that need none", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  world.grid.identity = { vos: [], expiresAt: world.time - 1 };
+  world.published.a = { endpoint: "local://a", ...CLOSED };
+  const [task] = await world.submit(jobs(1), { hold: true });
+  world.published.a = { endpoint: "local://a" };
+  await world.round();
+  assert.deepEqual([(await world.task(task)).state, world.warnings()], ["queued", []]);
 });
 
 test("an outcome holds the site's times, and outlives its task", async (t) => {
@@ -180,6 +214,7 @@ test("an expiring credential is announced, and pauses work without failing it", 
   }
   assert.deepEqual(statesOf([await world.task(sent), await world.task(held)]), ["queued", "held"]);
   world.a.before = {};
+  world.time += MINUTE;
   world.grid.identity = { vos: [], expiresAt: world.time + 12 * HOUR };
   await world.round();
   assert.equal((await world.task(held)).state, "queued");

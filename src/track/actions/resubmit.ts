@@ -63,6 +63,7 @@ function again(session: Session, record: TaskRecord, { where, keep, ...given }: 
     excluded: attempt && where === "other-site" ? { [attempt.site]: "the job is to go to another site" } : undefined,
     onlySite: where === "same-site" ? attempt?.site : undefined,
     candidates: undefined,
+    targetsAtFirst: undefined,
     destination: undefined,
     strandedSince: undefined,
     retryAt: undefined,

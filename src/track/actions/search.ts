@@ -1,12 +1,12 @@
 import { isFinal } from "../../model/task.ts";
 import { isOwnerWatched } from "../place/assign.ts";
-import { followUp } from "../place/deliver.ts";
+import { place } from "../place/deliver.ts";
 import { needsPlace, type TaskRecord } from "../records/record.ts";
 import { findByRefs, reload, updatedBy } from "../records/refs.ts";
 import type { Session } from "../session.ts";
 import type { TaskSearch } from "../tracker.ts";
 import { poll } from "../watch/poll.ts";
-import { recover } from "../watch/recover.ts";
+import { continueStops, recover } from "../watch/recover.ts";
 
 export async function search(session: Session, query: TaskSearch): Promise<TaskRecord[]> {
   const { states, refresh } = query;
@@ -30,7 +30,11 @@ async function select(session: Session, { refs, states, limit, before }: TaskSea
 export async function refreshed(session: Session, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const mayRetry = records.some(({ state }) => !isFinal(state)) && (await isOwnerWatched(session));
   const polled = await poll(session, records, mayRetry);
-  const unplaced = polled.filter((record) => needsPlace(record) && record.claim);
-  await followUp(session, unplaced);
-  return updatedBy(polled, await reload(session, unplaced));
+  const resent = updatedSince(records, polled).filter((record) => needsPlace(record) && record.claim);
+  await place(session, resent);
+  return updatedBy(polled, await reload(session, [...resent, ...(await continueStops(session, polled))]));
+}
+
+function updatedSince(before: readonly TaskRecord[], after: readonly TaskRecord[]): TaskRecord[] {
+  return after.filter(({ version }, index) => version !== before[index]?.version);
 }

@@ -21,7 +21,6 @@ const FETCHES_AT_ONCE = 4;
 interface Memory {
   readonly claim: () => Claim;
   readonly warned: Set<string>;
-  enrolledFor?: string;
 }
 
 export async function runAgent(services: Services, run: AgentRun): Promise<void> {
@@ -56,10 +55,7 @@ async function serveOwners(services: Services, run: AgentRun, memory: Memory): P
   const owners = [...grids.keys()];
   // One round by hand promises nothing. One from cron says how often it comes, and may miss a turn.
   const backBy = run.once && run.intervalSeconds ? services.now() + 2 * run.intervalSeconds : undefined;
-  if (backBy || (!run.once && memory.enrolledFor !== JSON.stringify(owners))) {
-    await enrol(services, memory.claim(), owners, backBy);
-    memory.enrolledFor = JSON.stringify(owners);
-  }
+  if (backBy || !run.once) await enrol(services, memory.claim(), owners, backBy);
   const serve = async ([owner, grid]: [string, Grid]): Promise<void> => {
     const caller = { owner, grid, signal: run.signal };
     await withSession(services, caller, { role: "watcher", warned: memory.warned }, (session) =>

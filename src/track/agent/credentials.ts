@@ -3,21 +3,26 @@ import type { Change } from "../records/ledger.ts";
 import { livePresencesOf, type Presence } from "../records/presence.ts";
 import { jobOf, type TaskRecord, whileLive, withLastAttempt } from "../records/record.ts";
 import type { Session } from "../session.ts";
-import { actOnJobs } from "../sites.ts";
+import { actOnJobs, markDown, type SiteAddress } from "../sites.ts";
 
 /** With less left than this, a job could be killed for a move and then not be sent, or fail in staging. */
 const LEAST_LIFE_SECONDS = 10 * MINUTE;
 
-/** Warns of a credential that is about to expire, and says whether it still has long enough to send jobs with. */
-export function announceExpiry({ grid, now, settings, warn }: Session): boolean {
-  const { expiresAt = Number.POSITIVE_INFINITY } = grid.identity ?? {};
-  const secondsLeft = expiresAt - now();
-  const hasTime = secondsLeft >= Math.min(LEAST_LIFE_SECONDS, settings.tracking.proxyWarning);
-  if (secondsLeft >= settings.tracking.proxyWarning) return hasTime;
+/**
+ * Warns if these sites need a credential that is about to expire. Near the end, they are left alone for the session,
+ * which pauses the tasks bound for them.
+ */
+export function heedExpiry(session: Session, addresses: readonly SiteAddress[]): void {
+  const { proxyWarning } = session.settings.tracking;
+  const { expiresAt = Number.POSITIVE_INFINITY } = session.grid.identity ?? {};
+  const secondsLeft = expiresAt - session.now();
+  const needing = secondsLeft < proxyWarning ? addresses.filter(({ endpoint }) => endpoint.startsWith("http")) : [];
+  if (needing.length === 0) return;
+  const isPaused = secondsLeft < LEAST_LIFE_SECONDS;
   const when = `${secondsLeft > 0 ? "expires" : "expired"} at ${new Date(expiresAt * 1000).toISOString()}`;
-  const effect = hasTime ? "renew it soon" : "no job is sent or moved until you renew it";
-  warn("credential-expiring", `your credential ${when}; ${effect}`);
-  return hasTime;
+  const message = `your credential ${when}; ${isPaused ? "work is paused until you renew it" : "renew it soon"}`;
+  session.warn("credential-expiring", message);
+  if (isPaused) for (const address of needing) markDown(session, address, { code: "credentials", message });
 }
 
 /** Passes a credential that outlives the delegated one on to the sites, once per delegation. */

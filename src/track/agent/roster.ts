@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import type { EpochSeconds } from "../../model/time.ts";
 import { claimSchema } from "../leases.ts";
@@ -29,6 +30,8 @@ export async function enrol(
 ): Promise<void> {
   const key = AGENTS + claim.holder;
   const [stored] = await store.documents(key);
+  const listed = v.is(entrySchema, stored?.value) ? stored.value.owners : [];
+  if (backBy === undefined && isDeepStrictEqual(listed, owners)) return;
   await store.putDocument(key, owners.length > 0 ? { owners, claim, backBy } : undefined, stored?.version ?? 0);
 }
 

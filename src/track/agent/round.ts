@@ -3,12 +3,12 @@ import { handOver } from "../inputs/handover.ts";
 import { mapInParallel } from "../parallel.ts";
 import { assign, groupsOf } from "../place/assign.ts";
 import { deliver } from "../place/deliver.ts";
-import { needsPlace, type TaskRecord } from "../records/record.ts";
+import { liveAttempt, needsPlace, type TaskRecord } from "../records/record.ts";
 import type { Session } from "../session.ts";
 import { isMovable, move } from "../watch/move.ts";
 import { poll } from "../watch/poll.ts";
 import { recover } from "../watch/recover.ts";
-import { announceExpiry, renewDelegations } from "./credentials.ts";
+import { heedExpiry, renewDelegations } from "./credentials.ts";
 
 const AT_SITES = TASK_STATES.filter((state) => !isFinal(state) && state !== "waiting" && state !== "held");
 /** The oldest held tasks, and the newest queued ones, that one round puts to the policy. */
@@ -29,23 +29,26 @@ export interface Scope {
 export async function runRound(session: Session, { ids, after }: Scope): Promise<string | undefined> {
   const { ledger, owner, settings } = session;
   const limit = settings.tracking.pollsPerRound;
-  const hasTimeToSend = announceExpiry(session);
   await recover(session);
 
   const atSites = await ledger.find({ owner, ids, states: AT_SITES, after, limit, oldestFirst: true });
   const polled = await poll(session, atSites, true);
   await renewDelegations(session, polled);
+  heedExpiry(
+    session,
+    polled.flatMap((record) => liveAttempt(record) ?? []),
+  );
   for await (const page of ledger.pages({ owner, ids, states: ["waiting"] })) await handOver(session, page);
 
-  if (hasTimeToSend) {
-    const held = await ledger.find({ owner, ids, states: ["held"], oldestFirst: true, limit: MAX_HELD });
-    const due = held.filter(({ retryAt = 0 }) => retryAt <= session.now());
-    const movable = polled.filter((record) => isMovable(session, record)).slice(-MAX_MOVABLE);
-    await schedule(session, [...due, ...movable]);
-  }
+  const held = await ledger.find({ owner, ids, states: ["held"], oldestFirst: true, limit: MAX_HELD });
+  const due = held.filter(({ retryAt = 0 }) => retryAt <= session.now());
+  const movable = polled.filter((record) => isMovable(session, record)).slice(-MAX_MOVABLE);
+  await schedule(session, [...due, ...movable]);
+
   // Going by the count would stop short wherever a damaged record is left out.
   const last = atSites.at(-1)?.id;
-  const rest = last === undefined ? [] : await session.store.find({ owner, ids, states: AT_SITES, after: last, limit: 1 });
+  const rest =
+    last === undefined ? [] : await session.store.find({ owner, ids, states: AT_SITES, after: last, limit: 1 });
   return rest.length > 0 ? last : undefined;
 }
 

@@ -2,6 +2,7 @@ import { groupBy } from "../../model/collections.ts";
 import type { Decision } from "../../model/decision.ts";
 import { failureOf } from "../../model/errors.ts";
 import type { Target } from "../../model/target.ts";
+import { heedExpiry } from "../agent/credentials.ts";
 import { watchedOwners } from "../agent/roster.ts";
 import { type InputProblem, inputProblemsOf } from "../inputs/inputs.ts";
 import type { Change } from "../records/ledger.ts";
@@ -9,7 +10,7 @@ import { needsPlace, type TaskRecord, type Transition } from "../records/record.
 import type { Session } from "../session.ts";
 import type { Brokering } from "../tracker.ts";
 import { decide, type Question, type Verdicts } from "./decide.ts";
-import { boundFor, chosenTarget, failed, held, LISTED, rejected } from "./plan.ts";
+import { boundFor, chosenTarget, failed, held, LISTED, postponed, rejected } from "./plan.ts";
 
 /** Tasks that one round of the scheduler can decide together. */
 export interface Group {
@@ -17,6 +18,8 @@ export interface Group {
   readonly hold?: boolean;
   readonly records: readonly TaskRecord[];
 }
+
+type AssignOptions = Pick<Question, "movable" | "barred">;
 
 export interface Assignment {
   /** The tasks that were decided, as stored. Those with a new attempt are claimed, and await delivery. */
@@ -73,37 +76,42 @@ export function emitDecisions(
 }
 
 /** Decides where the group's stored tasks go, and stores that. No site hears of it yet. */
-export async function assign(
-  session: Session,
-  { brokering, hold, records }: Group,
-  options: Pick<Question, "movable" | "barred"> = {},
-): Promise<Assignment> {
+export async function assign(session: Session, group: Group, options: AssignOptions): Promise<Assignment> {
+  const { records } = group;
   const problems = await inputProblemsOf(session, records);
   const unsendable = records.flatMap((record) => {
     const problem = problems.get(record.id);
     return problem ? [withoutInputs(session, record, problem)] : [];
   });
   const sendable = records.filter(({ id }) => !problems.has(id));
-  const isWatched = hold === true || (await isOwnerWatched(session));
-  let changes: Change[];
-  let decisions: readonly Decision[] = [];
-  try {
-    const bound = boundChanges(session, sendable, await session.targets(brokering.selection));
-    const isBound = new Set(bound.map(([record]) => record));
-    const arrivals = sendable.filter((record) => !isBound.has(record));
-    const question = { ...options, brokering, arrivals, mayHold: hold ?? isWatched, listed: listedFor(session) };
-    const verdicts = arrivals.length > 0 || options.movable?.size ? await decide(session, question) : undefined;
-    decisions = verdicts?.decisions ?? [];
-    changes = [...bound, ...(verdicts ? changesFrom(session, arrivals, verdicts, isWatched) : [])];
-  } catch (error) {
+  const { changes, decisions } = await plan(session, { ...group, records: sendable }, options).catch((error) => {
     // A broken policy or an unreadable site list is no fault of the tasks.
     const reason = `cannot be brokered now: ${failureOf(error).message}`;
     session.warn("cannot-broker", `tasks ${reason}`);
-    changes = sendable.map((record) => whileUnplaced(record, (current) => postponed(session, current, `it ${reason}`)));
-  }
+    const postpone: Transition = (record) => postponed(session, record, `it ${reason}`);
+    return { changes: sendable.map((record) => whileUnplaced(record, postpone)), decisions: [] };
+  });
   const stored = await session.ledger.change([...unsendable, ...changes]);
   emitDecisions(session, decisions, stored);
   return { records: stored, moves: decisions.filter(({ id }) => options.movable?.has(id)) };
+}
+
+async function plan(
+  session: Session,
+  { brokering, hold, records }: Group,
+  options: AssignOptions,
+): Promise<{ changes: Change[]; decisions: readonly Decision[] }> {
+  const targets = await session.targets(brokering.selection);
+  if (session.role === "watcher") heedExpiry(session, targets);
+  const bound = boundChanges(session, records, targets);
+  const isBound = new Set(bound.map(([record]) => record));
+  const arrivals = records.filter((record) => !isBound.has(record));
+  if (arrivals.length === 0 && !options.movable?.size) return { changes: bound, decisions: [] };
+
+  const isWatched = hold === true || (await isOwnerWatched(session));
+  const question = { ...options, brokering, arrivals, mayHold: hold ?? isWatched, listed: listedFor(session) };
+  const verdicts = await decide(session, question);
+  return { changes: [...bound, ...changesFrom(session, arrivals, verdicts, isWatched)], decisions: verdicts.decisions };
 }
 
 /** A moved task goes where the move was bound, without being decided a second time. */
@@ -123,10 +131,6 @@ function withoutInputs(session: Session, record: TaskRecord, { isFinal, message 
     if (isFinal) return failed(current, message);
     return current.claim && { ...current, claim: undefined };
   });
-}
-
-export function postponed({ now, settings }: Session, record: TaskRecord, reason: string): TaskRecord {
-  return { ...record, reason, claim: undefined, retryAt: now() + settings.tracking.retryPause };
 }
 
 /** The fence: nobody has placed the task, or taken it over, since it was read. */

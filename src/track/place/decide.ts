@@ -43,7 +43,12 @@ export async function decide(session: Session, question: Question): Promise<Verd
   const watched = placed.size > 0 ? await watchedOwners(session) : new Set();
   const isWatched = ({ owner }: TaskRecord): boolean =>
     watched.has(owner) || (session.role === "watcher" && owner === session.owner);
-  const placements = placementsAt(targets, (movable ? new Map([...placed, ...movable]) : placed).values(), isWatched, session.now());
+  const placements = placementsAt(
+    targets,
+    (movable ? new Map([...placed, ...movable]) : placed).values(),
+    isWatched,
+    session.now(),
+  );
   const arriving = new Set(jobs.map(({ id }) => id));
   const others = placements.filter(({ record }) => !arriving.has(record.id));
 

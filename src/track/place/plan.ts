@@ -3,8 +3,9 @@ import type { Decision, RankedTarget } from "../../model/decision.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Job } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
-import { type AttemptRecord, jobOf, lastAttempt, type TaskRecord } from "../records/record.ts";
+import { type AttemptRecord, jobOf, lastAttempt, liveAttempt, type TaskRecord } from "../records/record.ts";
 import type { Session } from "../session.ts";
+import { nextTry } from "../sites.ts";
 
 /** How many ranked and rejected targets a stored decision lists. */
 export const LISTED = 5;
@@ -81,6 +82,10 @@ export function failed(record: TaskRecord, reason: string): TaskRecord {
   return { ...withoutPlans(record), state: "failed", reason };
 }
 
+export function postponed(session: Session, record: TaskRecord, reason: string): TaskRecord {
+  return { ...record, reason, claim: undefined, retryAt: nextTry(session, liveAttempt(record)?.silentSince) };
+}
+
 /** Gives nothing for a task that the policy was holding already, so that a long wait costs no writes. */
 export function held(record: TaskRecord, decision: Decision): TaskRecord | undefined {
   if (record.state === "held" && record.decision?.action === "hold" && !record.strandedSince) return undefined;
@@ -99,7 +104,9 @@ export function rejected(
 ): TaskRecord {
   const { retryPause, giveUpAfter } = session.settings.tracking;
   const now = session.now();
-  const strandedSince = record.strandedSince ?? now;
+  // Time spent waiting for a new credential does not count.
+  const isPaused = [...session.down.values()].some(({ code }) => code === "credentials");
+  const strandedSince = isPaused ? now : (record.strandedSince ?? now);
   const reason = rejectionReason(record, decision);
   const hasPatience = (isWatched || session.role !== "submitter") && now - strandedSince < giveUpAfter;
   if (!hasPatience || !mayFindPlaceLater(session, record, targets)) return failed({ ...record, decision }, reason);
@@ -107,9 +114,9 @@ export function rejected(
   return { ...withoutPlans(record), decision, state, reason, strandedSince, retryAt: now + retryPause };
 }
 
-function mayFindPlaceLater({ role }: Session, record: TaskRecord, targets: readonly Target[]): boolean {
-  // A task that has matched nothing yet has no candidates to go by, and an empty grid says nothing about it.
-  if (!record.candidates?.length) return role !== "submitter" && targets.length === 0;
+function mayFindPlaceLater({ avoided }: Session, record: TaskRecord, targets: readonly Target[]): boolean {
+  // Where the task has matched nothing yet, any target that is missing now might be the one for it.
+  if (!record.candidates?.length) return avoided.size > 0 || targets.length < (record.targetsAtFirst ?? 0);
   const barred = new Set(Object.keys(record.excluded ?? {}));
   return record.candidates.some((id) => {
     const [site = ""] = id.split("/");

@@ -6,8 +6,8 @@ import type { Session } from "../session.ts";
 import { askSite, liveProgressOf, perJob } from "../sites.ts";
 import { unheard } from "../watch/observe.ts";
 import { killStopping, stopping } from "../watch/stop.ts";
-import { postponed } from "./assign.ts";
 import { jobToSend } from "./create.ts";
+import { postponed } from "./plan.ts";
 
 const TRIES = 3;
 

@@ -43,12 +43,14 @@ async function planBatch(
   { selection, policy, hold, idempotencyKey, collection }: Submission,
 ): Promise<{ planned: TaskRecord[]; sendingOrder: TaskRecord[]; decisions: readonly Decision[] }> {
   const brokering = { selection, policy };
+  const targetsAtFirst = (await session.targets(selection)).length;
   const drafts = (await draftRecords(session, jobs)).map((draft) => ({
     ...draft,
     brokering,
     hold,
     idempotencyKey,
     collection,
+    targetsAtFirst,
   }));
   const linked = await linkDependencies(session, drafts);
   const hasWaiting = linked.some(({ state }) => state === "waiting");

@@ -102,6 +102,8 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
   readonly excluded?: Readonly<Record<string, string>>;
   /** The IDs of some targets that have matched it. */
   readonly candidates?: readonly string[];
+  /** How many targets there were when it was submitted. */
+  readonly targetsAtFirst?: number;
   /** Since when no target has been able to take it. */
   readonly strandedSince?: EpochSeconds;
   readonly moves?: number;

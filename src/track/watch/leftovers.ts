@@ -1,10 +1,12 @@
+import { chunksOf } from "../../model/collections.ts";
 import { DAY, MINUTE } from "../../model/time.ts";
 import type { CreatedJob } from "../../submit/site.ts";
 import { label, withoutDefaultPort } from "../records/labels.ts";
 import type { Leftover, TaskRecord } from "../records/record.ts";
 import type { Session } from "../session.ts";
-import { actOnJobs, askSite, perSite, type SiteAddress } from "../sites.ts";
+import { actOnJobs, askSite, nextTry, perSite, type SiteAddress } from "../sites.ts";
 
+const URIS_PER_QUERY = 2_000;
 /** By then a site has either acted on a request or dropped it. */
 const REQUEST_LIFE_SECONDS = 10 * MINUTE;
 /** By then a site has removed the job itself. */
@@ -13,7 +15,8 @@ const LEFTOVER_LIFE_SECONDS = 7 * DAY;
 /** Of these URIs, those that a task of the owner has or had, as `withoutDefaultPort` spells them. */
 export async function trackedUris({ ledger, owner }: Session, uris: readonly string[]): Promise<ReadonlySet<string>> {
   const tracked = new Set<string>();
-  for await (const page of ledger.pages({ owner, labels: uris.map((uri) => label("uri", owner, uri)) })) {
+  for (const chunk of chunksOf(uris, URIS_PER_QUERY)) {
+    const page = await ledger.find({ owner, labels: chunk.map((uri) => label("uri", owner, uri)) });
     for (const { uri } of page.flatMap(({ attempts, leftovers = [] }) => [...attempts, ...leftovers])) {
       if (uri) tracked.add(withoutDefaultPort(uri));
     }
@@ -53,7 +56,7 @@ export async function removeLeftovers(session: Session, records: readonly TaskRe
       ({ marker, since }) => !settled.has(marker) && now - since < LEFTOVER_LIFE_SECONDS,
     );
     return open?.length
-      ? { ...record, leftovers: open, tidyAt: now + session.settings.tracking.retryPause }
+      ? { ...record, leftovers: open, tidyAt: nextTry(session, open.at(-1)?.since) }
       : { ...record, leftovers: undefined, tidyAt: undefined };
   };
   return session.ledger.change(untidy.map((record) => [record, tidied]));

@@ -1,3 +1,5 @@
+import { chunksOf } from "../../model/collections.ts";
+import { MAX_JOBS_PER_CREATE } from "../../submit/site.ts";
 import { inputProblemsOf } from "../inputs/inputs.ts";
 import { settleCreations } from "../place/create.ts";
 import { followUp, place } from "../place/deliver.ts";
@@ -5,6 +7,7 @@ import { releaseJobs } from "../place/release.ts";
 import { label } from "../records/labels.ts";
 import type { Change } from "../records/ledger.ts";
 import { isInTransit, liveAttempt, needsPlace, type TaskRecord } from "../records/record.ts";
+import { updatedBy } from "../records/refs.ts";
 import type { Session } from "../session.ts";
 import { perSite } from "../sites.ts";
 import { removeLeftovers } from "./leftovers.ts";
@@ -21,15 +24,9 @@ export async function recover(session: Session): Promise<void> {
     const isAlive = await session.leases.liveness();
     const now = session.now();
     const unclaimed = page.filter(({ claim }) => !isAlive(claim));
-    const abandoned = unclaimed.filter((record) => isInTransit(record) && (record.retryAt ?? 0) <= now);
-    await continueTransit(session, await takeOver(session, abandoned));
-
-    const stopping = unclaimed.filter(({ stop }) => stop);
-    const stopped = await pursueStops(session, stopping);
-    await place(
-      session,
-      stopped.filter(needsPlace).filter(({ claim }) => claim),
-    );
+    const due = unclaimed.filter(({ retryAt = 0 }) => retryAt <= now);
+    await continueTransit(session, await takeOver(session, due.filter(isInTransit)));
+    await continueStops(session, due);
 
     const untidy = unclaimed.filter(({ leftovers, tidyAt = 0 }) => leftovers && tidyAt <= now);
     await removeLeftovers(session, untidy);
@@ -48,12 +45,36 @@ async function takeOver(session: Session, records: readonly TaskRecord[]): Promi
 }
 
 async function continueTransit(session: Session, records: readonly TaskRecord[]): Promise<void> {
-  const creating = records.flatMap((record) => {
+  const parcels = records.flatMap((record) => {
     const attempt = liveAttempt(record);
-    return attempt?.phase === "creating" ? { record, attempt } : [];
+    return attempt ? { record, attempt } : [];
   });
-  const settled = await perSite(creating, (address, parcels) => settleCreations(session, address, parcels));
-  const released = await releaseJobs(session, [...records, ...settled], { resumed: true });
-  reportTroubles(session, released);
-  await followUp(session, [...records.filter(needsPlace), ...settled.filter(needsPlace), ...released]);
+  const results = await perSite(parcels, async (address, group) => {
+    const creating = group.filter(({ attempt }) => attempt.phase === "creating");
+    const settled = creating.length > 0 ? await settleCreations(session, address, creating) : [];
+    const current = updatedBy(
+      group.map(({ record }) => record),
+      settled,
+    );
+    const released: TaskRecord[] = [];
+    for (const batch of chunksOf(current, MAX_JOBS_PER_CREATE)) {
+      released.push(...(await releaseJobs(session, batch, { resumed: true })));
+    }
+    return updatedBy(current, released);
+  });
+  reportTroubles(session, results);
+  await followUp(session, [...records.filter(needsPlace), ...results]);
+}
+
+/** Looks once at those of the tasks that are being stopped, sends on the ones that have, and gives those that changed. */
+export async function continueStops(session: Session, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const changed = await pursueStops(
+    session,
+    records.filter(({ stop }) => stop),
+  );
+  await place(
+    session,
+    changed.filter((record) => needsPlace(record) && record.claim),
+  );
+  return changed;
 }

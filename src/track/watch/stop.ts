@@ -7,7 +7,7 @@ import { livePresencesOf } from "../records/presence.ts";
 import { type AttemptRecord, type Stop, type TaskRecord, whileLive, withLeftover } from "../records/record.ts";
 import { reload } from "../records/refs.ts";
 import type { Session } from "../session.ts";
-import { actOnJobs, liveProgressOf, perJob } from "../sites.ts";
+import { actOnJobs, liveProgressOf, nextTry, perJob } from "../sites.ts";
 import { closed, ended, isOwnFailure, seenRunning, unheard } from "./observe.ts";
 import { askStatuses, type Report, reportTroubles } from "./poll.ts";
 
@@ -96,8 +96,9 @@ function changeFrom(session: Session, report: Report, progress: LiveProgress | u
     if (!stop) return undefined;
     const end = endOf(stop, status, progress);
     if (end) return stopped(session, { record, attempt, stop }, end);
-    if (!status && (progress ?? "unknown") === "unknown") return isPaused ? undefined : unheard(session, record);
-    return stillThere(session, record, stop, progress);
+    if (status || (progress ?? "unknown") !== "unknown") return stillThere(session, record, stop, progress);
+    if (isPaused) return undefined;
+    return { ...(unheard(session, record) ?? record), retryAt: nextTry(session, attempt.silentSince) };
   };
   return [report.record, whileLive(report.attempt, pursue)];
 }
@@ -131,7 +132,13 @@ function stopped(
 ): TaskRecord {
   const { purpose, reason, keep } = stop;
   const ranItsCourse = status.state === "Finished" || isOwnFailure(status);
-  if (ranItsCourse && (sparesBegunJob(stop) || purpose === "cancel")) return ended(session, record, status, false);
+  if (ranItsCourse && (sparesBegunJob(stop) || purpose === "cancel")) {
+    const kept = ended(session, record, status, false);
+    const mayLackOutputs = kept.state === "finished" && record.job.outputs.some(({ destination }) => destination);
+    return mayLackOutputs
+      ? { ...kept, reason: "a kill came as it ended, so check that its outputs were stored" }
+      : kept;
+  }
   const left = { ...closed(session, record, { status, endReason: reason }), reason };
   if (purpose === "cancel") return { ...left, state: "cancelled" };
   if (purpose === "fail") return { ...left, state: "failed" };
