@@ -119,9 +119,9 @@ describe("status at A-REX", { concurrency: true }, () => {
       arex.failRequests(/action=info/, reply);
       await assert.rejects(statusOf(uri), { code });
     }
-    arex.failRequests(/state=/, 503, 2);
+    arex.failRequests(/diagnose\/status/, 503, 2);
     assert.equal((await statusOf(uri)).state, "Preparing");
-    arex.failRequests(/state=/, 503, 3);
+    arex.failRequests(/diagnose\/status/, 503, 3);
     await assert.rejects(statusOf(uri), { code: "unreachable" });
     arex.deniesJobs = true;
     assert.equal(await statusOf(uri), undefined);

@@ -89,10 +89,6 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
   const isOver = async () => {
     // Other people's load keeps the first site's queue from moving for most of the test.
     sites[0].pause(witness.completions.size < 0.7 * TASKS);
-    console.log(
-      Math.round(performance.now() / 1000),
-      JSON.stringify([await counts(), faults.counts, sites.map((s) => s.requests.length)]),
-    ); // DEBUG
     return Object.keys(await counts()).every((state) => state === "finished" || state === "failed");
   };
   sites[0].pause();
@@ -112,7 +108,6 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
   const keepAgentRunning = async () => {
     while (faults.isOn) {
       const { signal, stderr } = await runExposed("arcbroker", "agent", "--interval", "0.1");
-      console.log(stderr); // DEBUG
       assert.equal(signal, "SIGKILL", stderr);
     }
   };

@@ -28,6 +28,25 @@ const STATES = new Map<string, JobState>([
 /** A-REX lists live states only for a filter, so ours names them all. */
 export const EVERY_STATE = [...STATES.keys()].join(",");
 
+const LISTED_BY_INTERNAL = new Map([
+  ["ACCEPTED", "ACCEPTING"],
+  ["PENDING:ACCEPTED", "ACCEPTED"],
+  ["PREPARING", "PREPARING"],
+  ["PENDING:PREPARING", "PREPARED"],
+  ["SUBMIT", "SUBMITTING"],
+  ["INLRMS", "RUNNING"],
+  ["PENDING:INLRMS", "EXECUTED"],
+  ["CANCELING", "KILLING"],
+  ["FINISHING", "FINISHING"],
+  ["FINISHED", "FINISHED"],
+  ["DELETED", "WIPED"],
+]);
+
+/** The word that A-REX's list of jobs has for one of its internal states. */
+export function listedState(internalState: string): string {
+  return LISTED_BY_INTERNAL.get(internalState) ?? "None";
+}
+
 const BATCH_STATES = ["QUEUING", "HELD", "RUNNING", "EXITINGLRMS", "OTHER"];
 
 export function generalState(rawState: string): JobState {

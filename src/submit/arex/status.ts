@@ -5,7 +5,7 @@ import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
 import { hasOpenedStreams } from "./progress.ts";
 import { type Activity, type JobDetails, readActivity, readDiag } from "./reports.ts";
 import { BULK_TIMEOUT_SECONDS, entryFailure, type RestApi } from "./rest.ts";
-import { EVERY_STATE, generalState, mergeStates, withVerdict } from "./states.ts";
+import { EVERY_STATE, generalState, listedState, mergeStates, withVerdict } from "./states.ts";
 
 /** While a job's states stay the same, its document only counts up the time used. */
 const REREAD_SECONDS = 5 * MINUTE;
@@ -33,6 +33,14 @@ export async function liveStates(api: RestApi, signal?: AbortSignal): Promise<Ma
   return new Map(elementsAt(list, "job").map((job) => [textAt(job, "id") ?? "", textAt(job, "state") ?? "None"]));
 }
 
+/** The same for one job, at a cost that does not grow with the user's other jobs. */
+async function liveStateOfOne(api: RestApi, id: string, signal?: AbortSignal): Promise<Map<string, string>> {
+  const internal = (await api.diagnose(id, "status", signal))?.trim();
+  if (internal === undefined) return new Map();
+  const hasFailed = internal === "FINISHED" && (await api.diagnose(id, "failed", signal)) !== undefined;
+  return new Map([[id, hasFailed ? "FAILED" : listedState(internal)]]);
+}
+
 /** Remembers each job's document, so that polling fetches only the states of jobs that have not changed. */
 export function createStatusReader(api: RestApi, now: Clock): StatusReader {
   const memory = new Map<string, Seen>();
@@ -53,8 +61,9 @@ export function createStatusReader(api: RestApi, now: Clock): StatusReader {
   return {
     async read(ids, signal) {
       if (ids.length === 0) return new Map();
-      const live = await liveStates(api, signal);
-      for (const id of memory.keys()) if (!live.has(id)) memory.delete(id);
+      const [only] = ids.length === 1 ? ids : [];
+      const live = only ? await liveStateOfOne(api, only, signal) : await liveStates(api, signal);
+      for (const id of only ? ids : memory.keys()) if (!live.has(id)) memory.delete(id);
       const jobs = await recall(ids, live, signal);
       const changed = ids.filter((id) => !jobs.has(id));
       const entries = await api.bulk("info", changed, signal);
