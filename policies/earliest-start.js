@@ -1,4 +1,4 @@
-import { FIGURES, QueueForecast, typicalJob } from "arcbroker:lib/queue-forecast";
+import { credence, FIGURES, QueueForecast, typicalJob } from "arcbroker:lib/queue-forecast";
 
 const lengthOf = (job) => job.estimate?.seconds ?? job.requestedSeconds ?? 3600;
 
@@ -61,7 +61,7 @@ export default {
     // The longer jobs of a mixed batch decide when it ends, however short they are.
     const isShort = length <= parameters.shortJob && length * length <= shortest * longest;
     state.misfit = isShort ? state.misfits.short : state.misfits.long;
-    state.patience = parameters.tolerance * length;
+    state.patience = parameters.tolerance * length * credence(job);
   },
 
   score: (job, { index }, { state }) => -state.queues[index].waitFor(job.cores) - state.patience * state.misfit[index],
@@ -72,7 +72,7 @@ export default {
   }),
 
   placed(job, target, { state, runSeconds, waiting }) {
-    state.queues[target.index].book(job.cores, runSeconds(job, target));
+    state.queues[target.index].book(job.cores, runSeconds(job, target) * credence(job));
     if (waiting.size === 0) state.batch = undefined;
   },
 };

@@ -1,4 +1,4 @@
-import { FIGURES, QueueForecast, typicalJob } from "arcbroker:lib/queue-forecast";
+import { credence, FIGURES, QueueForecast, typicalJob } from "arcbroker:lib/queue-forecast";
 
 const secondsFor = (bytes, mbps) => (bytes * 8) / (Math.max(mbps, 0.001) * 1e6);
 
@@ -68,6 +68,6 @@ export default {
       uploadsEnd: Math.max(now, uploadsEnd) + upload,
       fetchesEnd: Math.max(now, fetchesEnd) + fetch,
     });
-    state.queues[target.index].book(job.cores, runSecondsOf(job, target, context));
+    state.queues[target.index].book(job.cores, runSecondsOf(job, target, context) * credence(job));
   },
 };

@@ -3,11 +3,13 @@ import { GRACE_SECONDS } from "arcbroker:lib/grid-plan";
 import { WAIT_WEIGHT } from "arcbroker:lib/site-plan";
 
 /** A held job waits for a better site only if it gains this many times the wait. */
-const IMPATIENCE = 2.5;
+const IMPATIENCE = 2.2;
 /** Every second that it has been held counts this much against waiting on. */
 const WEARINESS = 0.06;
 /** A job that queues behind other people's can no longer take the next core that one of ours frees. */
 const CONTESTED_WAIT_WEIGHT = 30;
+/** What it takes to cancel a job, be sure of that, and submit it again. */
+const MOVE_SECONDS = 60;
 const TAKE_BACK_SECONDS = 3600;
 const NONE = [];
 
@@ -36,10 +38,10 @@ function cheapestOpenSite(cores, length, fastestFirst, grid) {
 /** The site, if any, for which the job would do better to be held than to pay `costNow`. */
 function siteWorthWaitingFor(cores, length, costNow, fastestFirst, grid) {
   let best;
-  let bestCost = costNow - IMPATIENCE * grid.horizonSeconds;
+  let bestCost = costNow;
   for (const site of fastestFirst) {
     const seconds = length / site.speed;
-    if (seconds >= bestCost) break;
+    if (seconds + IMPATIENCE * grid.horizonSeconds >= bestCost) break;
     if (seconds + IMPATIENCE * site.waitSeconds(cores) >= bestCost || isOpen(site, cores, length, grid)) continue;
     const cost = site.runCost(cores, length) + IMPATIENCE * site.waitAfterHeldJobs(cores);
     if (cost >= bestCost) continue;
@@ -99,8 +101,10 @@ export function release(job, targets, { now, state: grid, parameters }) {
 function betterSite(job, here, targets, grid) {
   const { cores } = job;
   const length = grid.lengths.lengthOf(job);
+  const overdueSeconds = Math.max(0, grid.now - job.placedAt - grid.horizonSeconds);
   let best;
-  let bestCost = length / here.speed + WAIT_WEIGHT * here.waitSeconds(cores) + IMPATIENCE * (grid.now - job.placedAt);
+  let bestCost = length / here.speed + WAIT_WEIGHT * here.stuck.get(job) + IMPATIENCE * overdueSeconds;
+  bestCost -= MOVE_SECONDS;
   for (const site of grid.fastestFirst(targets)) {
     if (length / site.speed >= bestCost) break;
     if (site.room < cores || site === here || site.runCost(cores, length) >= bestCost) continue;

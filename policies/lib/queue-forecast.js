@@ -13,6 +13,15 @@ export const typicalJob = {
 
 export const FIGURES = ["nodesUp", "nodesDown", "loadPerCore"];
 
+/** Requests longer than this are mostly the queue's own limit, and say little about the job. */
+const BELIEVED_REQUEST_SECONDS = 4 * 3600;
+
+/** How much of a job's stated length to count on: all of an estimate, and ever less of a long request. */
+export function credence({ estimate, requestedSeconds }) {
+  if (estimate || !(requestedSeconds > BELIEVED_REQUEST_SECONDS)) return 1;
+  return (BELIEVED_REQUEST_SECONDS / requestedSeconds) ** 0.75;
+}
+
 export class QueueForecast {
   constructor(target, context) {
     const { published, ours, figures, preparingJobs = 0 } = target;
@@ -37,7 +46,7 @@ export class QueueForecast {
     this.backlog = undefined;
     this.turnover = 0;
     this.bookedSeconds = 0;
-    this.earlierCoreSeconds = ours.queuedCoreSeconds;
+
     this.earlierJobs = ours.queued.size;
   }
 
@@ -58,10 +67,13 @@ export class QueueForecast {
     const { target, context, slots } = this;
     const { running, queued, unpublished } = target.ours;
     const { typicalJob } = context.parameters;
-    let ownWork = this.earlierCoreSeconds;
+    let ownWork = 0;
+    for (const job of [...queued].slice(0, this.earlierJobs)) {
+      ownWork += job.cores * context.runSeconds(job, target) * credence(job);
+    }
     let ownCores = 0;
     for (const job of running) {
-      const seconds = context.runSeconds(job, target);
+      const seconds = context.runSeconds(job, target) * credence(job);
       const fractionDone = job.fractionDone ?? Math.min(0.9, (context.now - job.startedAt) / (seconds || 1));
       ownWork += job.cores * seconds * (1 - fractionDone);
       ownCores += job.cores;

@@ -31,7 +31,7 @@ export class SitePlan {
   closedFromCores = Infinity;
   /** Finite while the site is drained for a held job. */
   longestAdmitted = Infinity;
-  /** Our queued jobs that found no cores, if there are any. */
+  /** The wait of each of our queued jobs that found no cores, if there are any. */
   stuck = undefined;
   /** The backlog together with the held jobs that are waiting for this site, if there are any. */
   expected = undefined;
@@ -100,10 +100,11 @@ export class SitePlan {
   bookQueuedJobs() {
     const { backlog, grid, occupancy, speed } = this;
     for (const job of occupancy.queued) {
+      if (grid.mayMove && Math.max(backlog.cores + job.cores, backlog.widest) > occupancy.freeCores) {
+        this.stuck ??= new Map();
+        this.stuck.set(job, this.waitBehind(backlog, job.cores));
+      }
       backlog.add(job.cores, grid.lengths.lengthOf(job) / speed);
-      if (!grid.mayMove || Math.max(backlog.cores, backlog.widest) <= occupancy.freeCores) continue;
-      this.stuck ??= new Set();
-      this.stuck.add(job);
     }
   }
 

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 
 /** The policy that is used when nothing names one. */
-export const DEFAULT_POLICY = "earliest-start";
+export const DEFAULT_POLICY = "earliest-finish";
 
 /** `[policies.NAME]` tables, which hold the user's usual values for each policy's parameters. */
 export const policySettingsEntries = {

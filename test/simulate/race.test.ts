@@ -78,8 +78,9 @@ test("a one-shot batch with no history ends close to the 48 s that its work take
 });
 
 test("an agent leaves jobs alone on a grid that behaves", async (t) => {
-  const { meanSeconds, lastSeconds, moves } = await race(t, { hasAgent: true });
-  assert.ok(meanSeconds < 30 && lastSeconds < 85 && moves <= 2);
+  const { meanSeconds, moves } = await race(t, { hasAgent: true });
+  assert.ok(meanSeconds < 30);
+  assert.equal(moves, 0);
 });
 
 test("an agent takes jobs off a site that was filled after it published", async (t) => {

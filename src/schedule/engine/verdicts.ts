@@ -29,7 +29,7 @@ export function place(session: Session, entry: Entry, shortlist: Shortlist, targ
   if (!policy.move) ledger.movable.delete(entry);
   noteChange(session, target);
   policy.placed?.(entry.job, target, context);
-  return { ...verdictOn(session, entry, "place", shortlist), best, all };
+  return Object.assign(verdictOn(session, entry, "place", shortlist), { best, all });
 }
 
 export function verdictOn(session: Session, entry: Entry, action: Verdict["action"], shortlist: Shortlist): Verdict {
