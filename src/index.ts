@@ -5,6 +5,7 @@ export type {
   DiscoverOptions,
   Discovery,
   ForeignJob,
+  PreviewOptions,
   RankOptions,
   ResubmitOptions,
   SubmitOptions,

@@ -33,6 +33,11 @@ export interface RankOptions extends DiscoverOptions {
   readonly policy?: string;
 }
 
+export interface PreviewOptions extends RankOptions {
+  /** For local inputs that are on another machine: no file is looked at, and the jobs' own `sizeBytes` stand. */
+  readonly inputsElsewhere?: boolean;
+}
+
 export interface SubmitOptions extends RankOptions {
   /** Lets the policy keep jobs in the client. By default it may only while an agent is alive. */
   readonly hold?: boolean;
@@ -93,7 +98,7 @@ export interface AgentOptions {
 export interface Broker {
   discover(options?: DiscoverOptions): Promise<Discovery>;
   /** The decisions that `submit` would take now, in the jobs' order, with every target listed. */
-  rank(jobs: readonly Job[], options?: RankOptions): Promise<readonly Decision[]>;
+  rank(jobs: readonly Job[], options?: PreviewOptions): Promise<readonly Decision[]>;
   /** One task per job, in order. A job that no site takes gives a failed task, not an error. */
   submit(jobs: readonly Job[], options?: SubmitOptions): Promise<readonly Task[]>;
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import * as v from "valibot";
 import { jobSchema } from "../describe/job-schema.ts";
-import { prepareJobs } from "../describe/prepare.ts";
+import { completeJobs, prepareJobs } from "../describe/prepare.ts";
 import { validate } from "../io/validate.ts";
 import type { Job } from "../model/job.ts";
 import { parseJobUri } from "../submit/uri.ts";
@@ -46,14 +46,17 @@ export async function openBroker(configuration: Configuration, options: BrokerOp
   }
 
   const editorOf = ({ owner }: CallOptions = {}): Editor => ({ owner: owner ?? user, isOperator: owner === undefined });
-  const prepared = (jobs: readonly Job[]): Promise<Job[]> =>
-    prepareJobs(validate(v.array(jobSchema), jobs, "jobs"), directory);
+
+  function prepared(given: readonly Job[], inputsElsewhere = false): Promise<Job[]> {
+    const jobs = validate(v.array(jobSchema), given, "jobs");
+    return inputsElsewhere ? completeJobs(jobs) : prepareJobs(jobs, directory);
+  }
 
   return {
     discover: async (call = {}) => (await callerOf(call)).grid.discover(chooseSites(call, configuration), call.signal),
     async rank(jobs, call = {}) {
       const brokering = brokeringOf(call);
-      return tracker.rank(await callerOf(call), await prepared(jobs), brokering);
+      return tracker.rank(await callerOf(call), await prepared(jobs, call.inputsElsewhere), brokering);
     },
     async submit(jobs, call = {}) {
       const { hold, idempotencyKey, collection, explain } = call;

@@ -21,7 +21,7 @@ export interface Viewpoint {
 /** Joins the six steps into what the tracker drives. */
 export function createGrid({ owner, connection, fresh = false }: Viewpoint, workspace: Workspace): OwnerGrid {
   const { configuration, options, siteKinds, gatherer, monitoring, now } = workspace;
-  const { sources = [] } = options;
+  const { sources = [], admits = () => true } = options;
   const warn = workspace.events.warnOwner(owner);
   let ignoresCache = fresh;
 
@@ -40,7 +40,8 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
         sources.find(({ id }) => id === name) ?? siteKinds.flatMap((kind) => kind.sourceNamed(name) ?? [])[0],
       defaultSources: [...sources, ...siteKinds.flatMap((kind) => kind.defaultSources)],
     });
-    return { targets: await monitoring.attachFigures(targets, asking), failures };
+    const admitted = targets.filter(({ endpoint }) => admits(owner, endpoint));
+    return { targets: await monitoring.attachFigures(admitted, asking), failures };
   }
 
   return {
@@ -53,6 +54,7 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
       throw new BrokerError("unreachable", "no resource returned any information");
     },
     async site(endpoint) {
+      if (!admits(owner, endpoint)) throw new BrokerError("forbidden", `${owner} may not use ${endpoint}`);
       if (/^https?:/.test(endpoint)) return connection.arexSite(endpoint);
       const kind = siteKinds.find(({ scheme }) => endpoint.startsWith(`${scheme}:`));
       if (!kind) throw new BrokerError("unsupported", `jobs cannot be sent to ${endpoint}`);

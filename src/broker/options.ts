@@ -23,6 +23,10 @@ export interface BrokerOptions {
    * it gives nothing. Without it, the broker's own user has those that ARC would find, and other owners have none.
    */
   readonly credentialsOf?: (owner: string) => Credentials | undefined | Promise<Credentials | undefined>;
+  /** Whom the agent promises to look after before they have any task. Defaults to the broker's own user. */
+  readonly owners?: () => Promise<readonly string[]>;
+  /** Keeps an owner from the sites whose endpoint it refuses, in every call and in all that the agent does. */
+  readonly admits?: (owner: string, endpoint: string) => boolean;
   /** Which of the user's own credentials to use. Defaults to all that are found. */
   readonly authentication?: "x509" | "token" | "none";
   /** What sites get for transferring a job's remote files. */

@@ -8,6 +8,7 @@ import { policySettingsEntries } from "../rank/settings.ts";
 import { localSettingsEntries } from "../submit/local/settings.ts";
 import { sshSettingsEntries } from "../submit/ssh/settings.ts";
 import { trackerSettingsEntries } from "../track/settings.ts";
+import { serviceSettingsEntries } from "./service-settings.ts";
 
 const VERSION = 1;
 const MAX_BYTES = 4 * 2 ** 20;
@@ -24,6 +25,7 @@ const settingsSchema = v.strictObject({
   ...localSettingsEntries,
   ...sshSettingsEntries,
   ...trackerSettingsEntries,
+  ...serviceSettingsEntries,
 });
 
 export type Settings = v.InferOutput<typeof settingsSchema>;

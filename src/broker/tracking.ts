@@ -31,7 +31,7 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
     settings,
     now,
     emit: events.emit,
-    agentOwners: async () => [user],
+    agentOwners: options.owners ?? (async () => [user]),
     kindOf: registry.kindOf,
     estimate: registry.estimate,
     learn: registry.learn,

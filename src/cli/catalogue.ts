@@ -73,6 +73,12 @@ export const COMMANDS: readonly (CatalogueEntry | CatalogueGroup)[] = [
     summary: "Make or show a proxy certificate",
     load: () => import("./commands/proxy.ts"),
   },
+  { usage: "serve", summary: "Offer the broker over HTTP", load: () => import("./commands/serve.ts") },
+  {
+    usage: "token",
+    summary: "Issue, list and revoke the service's tokens",
+    subcommands: async () => (await import("./commands/token/commands.ts")).TOKEN_COMMANDS,
+  },
   {
     usage: "policy",
     summary: "List, write, test and share policies",

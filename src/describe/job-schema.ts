@@ -10,7 +10,9 @@ const amount = v.pipe(v.number(), v.minValue(0), v.maxValue(MAX_AMOUNT));
 const whole = v.pipe(amount, v.integer());
 const count = v.pipe(whole, v.minValue(1));
 const instant = v.pipe(v.number(), v.minValue(0), v.maxValue(LAST_INSTANT));
-const url = v.pipe(v.string(), v.regex(/^(?!file:)[a-z][a-z\d+.-]*:\/\/[^/]/i, "must be the URL of a remote service"));
+// Without flags, which the OpenAPI document could not express.
+const REMOTE_URL = /^(?![Ff][Ii][Ll][Ee]:)[A-Za-z][A-Za-z\d+.-]*:\/\/[^/]/;
+const url = v.pipe(v.string(), v.regex(REMOTE_URL, "must be the URL of a remote service"));
 const record = v.record(v.string(), v.string());
 
 const remoteFile = v.strictObject({

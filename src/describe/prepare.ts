@@ -19,9 +19,17 @@ export async function prepareJobs(jobs: readonly Job[], directory: string): Prom
     sizes.set(path, size);
     return { ...input, source: { kind: "local", path }, sizeBytes: await size };
   };
+  return completeJobs(jobs, measured);
+}
+
+/** As `prepareJobs`, but touches no file: each input, listed or implied, becomes what `locate` makes of it. */
+export async function completeJobs(
+  jobs: readonly Job[],
+  locate: (input: InputFile) => InputFile | Promise<InputFile> = (input) => input,
+): Promise<Job[]> {
   const prepare = async (job: Job): Promise<Job> => {
     checkJob(job);
-    const inputs = await Promise.all(allInputs(job).map(measured));
+    const inputs = await Promise.all(allInputs(job).map(async (input) => locate(input)));
     const alternatives = job.alternatives && (await Promise.all(job.alternatives.map(prepare)));
     return { ...job, inputs, outputs: allOutputs(job), ...(alternatives && { alternatives }) };
   };

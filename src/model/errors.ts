@@ -7,6 +7,8 @@ export type ErrorCode =
   /** The request is valid, but not in the present state of what it names. */
   | "conflict"
   | "credentials"
+  /** The caller is known, and may not do this. */
+  | "forbidden"
   | "policy-failed"
   | "unsupported"
   /** The request did not reach the service, or changed nothing there, so it can be repeated. */

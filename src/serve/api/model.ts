@@ -1,0 +1,174 @@
+import * as v from "valibot";
+import { jobSchema } from "../../describe/job-schema.ts";
+import type { Decision } from "../../model/decision.ts";
+import type { Warning } from "../../model/errors.ts";
+import type { Identity } from "../../model/identity.ts";
+import { JOB_STATES, type JobStatus } from "../../model/status.ts";
+import type { QueueLimits, Target } from "../../model/target.ts";
+import { type Attempt, TASK_STATES, type Task } from "../../model/task.ts";
+
+// The model as replies carry it. The objects are open, since later releases may add fields.
+
+/** Makes the compiler refuse a schema that lacks one of the type's fields. */
+type Entries<Type> = { readonly [Key in keyof Type]-?: v.GenericSchema<unknown, Type[Key]> };
+
+const text = v.optional(v.string());
+const number = v.optional(v.number());
+const flag = v.optional(v.boolean());
+const texts = v.optional(v.array(v.string()));
+const numbers = v.record(v.string(), v.number());
+const instant = v.pipe(v.number(), v.description("Seconds since 1970"));
+const location = v.optional(v.object({ file: text, line: number, column: number }));
+
+export const failureSchema = v.object({ code: v.string(), message: v.string() });
+
+export const warningSchema = v.object({ code: v.string(), message: v.string(), location } satisfies Entries<Warning>);
+
+export const problemSchema = v.object({
+  error: v.object({ ...failureSchema.entries, location, suggestion: text }),
+  warnings: v.optional(v.array(warningSchema)),
+});
+
+export const identitySchema = v.object({
+  subject: text,
+  authority: text,
+  vos: v.array(v.string()),
+  expiresAt: v.optional(instant),
+} satisfies Entries<Identity>);
+
+const place = { site: v.string(), queue: v.string() };
+const amount = v.optional(v.union([v.string(), v.number()]));
+
+export const decisionSchema = v.object({
+  id: v.string(),
+  action: v.picklist(["place", "move", "hold", "reject"]),
+  reason: text,
+  at: instant,
+  policy: v.object({ name: v.string(), hash: v.string() }),
+  alternative: number,
+  estimate: v.optional(v.object({ seconds: v.number(), byCpuType: v.optional(numbers), source: v.string() })),
+  ranked: v.array(v.object({ ...place, score: v.number(), components: v.optional(numbers) })),
+  rejected: v.array(v.object({ ...place, ...failureSchema.entries, asked: amount, offered: amount })),
+  rejectedCounts: numbers,
+} satisfies Entries<Decision>);
+
+const statusSchema = v.object({
+  state: v.picklist(JOB_STATES),
+  rawState: v.string(),
+  blame: v.optional(v.picklist(["job", "site"])),
+  neverStarted: flag,
+  exitCode: number,
+  errors: texts,
+  name: text,
+  owner: text,
+  queue: text,
+  waitingPosition: number,
+  cores: number,
+  stdin: text,
+  stdout: text,
+  stderr: text,
+  submittedAt: number,
+  startedAt: number,
+  endedAt: number,
+  usedWallSeconds: number,
+  usedCpuSeconds: number,
+  usedMemoryMb: number,
+  resultsExpireAt: number,
+  proxyExpiresAt: number,
+} satisfies Entries<JobStatus>);
+
+const attemptSchema = v.object({
+  site: v.string(),
+  queue: text,
+  endpoint: v.string(),
+  uri: text,
+  delegationId: text,
+  submittedAt: instant,
+  reason: v.string(),
+  status: v.optional(statusSchema),
+  endedAt: v.optional(instant),
+  endReason: text,
+} satisfies Entries<Attempt>);
+
+export const stateSchema = v.picklist(TASK_STATES);
+
+export const taskSchema = v.object({
+  id: v.string(),
+  owner: v.string(),
+  job: jobSchema,
+  collection: text,
+  state: stateSchema,
+  reason: text,
+  uri: text,
+  attempts: v.array(attemptSchema),
+  decision: v.optional(decisionSchema),
+  fractionDone: number,
+  createdAt: instant,
+  updatedAt: instant,
+} satisfies Entries<Task>);
+
+const software = v.object({ name: v.string(), version: text, family: text });
+
+const nodeTypeSchema = v.object({
+  nodes: number,
+  cores: number,
+  memoryMb: number,
+  architecture: text,
+  operatingSystem: v.optional(software),
+  cpuModel: text,
+  cpuMhz: number,
+  inbound: flag,
+  outbound: flag,
+  benchmarks: v.optional(numbers),
+});
+
+const limitsSchema = v.object({
+  maxWallSeconds: number,
+  minWallSeconds: number,
+  defaultWallSeconds: number,
+  maxCpuSeconds: number,
+  minCpuSeconds: number,
+  maxTotalCpuSeconds: number,
+  maxMemoryMb: number,
+  maxVirtualMemoryMb: number,
+  maxDiskMb: number,
+  maxSlotsPerJob: number,
+  maxTotalJobs: number,
+  maxRunningJobs: number,
+  maxWaitingJobs: number,
+  maxUserRunningJobs: number,
+  maxLifetimeSeconds: number,
+} satisfies Entries<QueueLimits>);
+
+export const targetSchema = v.object({
+  id: v.string(),
+  ...place,
+  endpoint: v.string(),
+  source: v.string(),
+  publishedAt: instant,
+  fetchedAt: instant,
+  notes: texts,
+  health: text,
+  servingState: text,
+  downtime: v.optional(v.object({ start: number, end: number })),
+  trustedAuthorities: texts,
+  allowedVos: texts,
+  totalSlots: number,
+  freeSlots: number,
+  runningJobs: number,
+  waitingJobs: number,
+  preparingJobs: number,
+  speed: number,
+  nodeTypes: v.array(nodeTypeSchema),
+  limits: limitsSchema,
+  runtimeEnvironments: v.array(software),
+  middleware: v.optional(software),
+  batchSystem: text,
+  networks: texts,
+  freeDiskMb: number,
+  totalDiskMb: number,
+  cacheMb: number,
+  utcOffsetHours: number,
+  priority: number,
+  figures: v.record(v.string(), v.optional(v.object({ value: v.number(), measuredAt: instant, source: v.string() }))),
+}) satisfies v.GenericSchema<unknown, Target>;

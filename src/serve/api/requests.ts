@@ -1,0 +1,105 @@
+import * as v from "valibot";
+import { jobSchema } from "../../describe/job-schema.ts";
+import { stateSchema } from "./model.ts";
+
+export const DEFAULT_PAGE = 100;
+export const MAX_PAGE = 1000;
+const MAX_REFS = 100_000;
+const MAX_NAMES = 1000;
+
+function described<Schema extends v.GenericSchema>(schema: Schema, description: string) {
+  return v.optional(v.pipe(schema, v.description<v.InferOutput<Schema>, string>(description)));
+}
+
+const name = v.pipe(v.string(), v.nonEmpty(), v.maxLength(4096));
+const names = v.pipe(v.array(name), v.maxLength(MAX_NAMES));
+const toggle = (description: string) => described(v.boolean(), description);
+const collection = described(name, "A label for the new tasks");
+
+export const refs = v.pipe(
+  v.array(name),
+  v.maxLength(MAX_REFS),
+  v.description("Task IDs, any URIs that the tasks ever had, or job names"),
+);
+
+export const selection = {
+  sites: described(names, "Only these of the service's sites"),
+  registries: described(names, "Only the sites of these of the service's registries"),
+  exclude: described(names, "Sites to leave out"),
+  informationInterface: v.optional(v.picklist(["arcrest", "ldapglue2", "ldapng", "none"])),
+  fresh: toggle("Asks the sites again, whatever is cached"),
+};
+
+const brokering = { ...selection, policy: described(name, "`name`, `name:arguments` or `vo/name`") };
+
+const work = {
+  description: described(v.string(), "One or more jobs in xRSL, ADL or JSDL. Give either this or `jobs`"),
+  jobs: v.optional(v.array(jobSchema)),
+};
+
+export const rankRequest = v.strictObject({ ...work, ...brokering });
+
+const path = v.pipe(name, v.description("As the job names the file"));
+
+const file = v.union(
+  [
+    v.strictObject({ path, upload: v.pipe(v.string(), v.regex(/^[\da-f]{64}$/, "is not the ID of an upload")) }),
+    v.strictObject({ path, text: v.string() }),
+    v.strictObject({ path, base64: v.pipe(v.string(), v.regex(/^[A-Za-z\d+/]*={0,2}$/, "is not base64")) }),
+  ],
+  "needs a path, and one of upload, text and base64",
+);
+
+export type SentFile = v.InferOutput<typeof file>;
+
+export const submitRequest = v.strictObject({
+  ...work,
+  ...brokering,
+  files: described(v.array(file), "The jobs' local inputs, executables included"),
+  hold: toggle("Whether the policy may keep jobs until a site has room"),
+  explain: toggle("Adds `decisions`, which list every target, to the reply"),
+  collection,
+});
+
+export const searchRequest = v.strictObject({
+  refs: v.optional(refs),
+  states: v.optional(v.array(stateSchema)),
+  limit: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_PAGE)), DEFAULT_PAGE),
+  before: described(name, "The `next` of the previous page"),
+  refresh: toggle("Asks the sites first, instead of reporting what was last heard"),
+});
+
+export const resubmitRequest = v.strictObject({
+  refs,
+  ...brokering,
+  where: v.optional(v.picklist(["same-site", "other-site"])),
+  keep: toggle("Leaves the old job's files at its site"),
+});
+
+export const cleanRequest = v.strictObject({ refs, force: toggle("Also forgets tasks whose site is silent") });
+
+export const waitRequest = v.strictObject({
+  refs,
+  seconds: described(
+    v.pipe(v.number(), v.gtValue(0), v.maxValue(86_400)),
+    "Answers after this long, with the tasks as they then stand",
+  ),
+});
+
+export const syncRequest = v.strictObject({ ...selection, collection });
+
+const foreignJob = v.strictObject({
+  uri: name,
+  job: jobSchema,
+  submittedAt: v.optional(v.number()),
+  delegationId: v.optional(name),
+});
+
+export const adoptRequest = v.strictObject({ jobs: v.array(foreignJob), collection });
+
+const secret = v.pipe(v.string(), v.nonEmpty(), v.maxLength(2 ** 20));
+
+export const credentialsRequest = v.strictObject({
+  proxy: described(secret, "The whole proxy file: certificate, key and chain"),
+  token: described(v.pipe(secret, v.regex(/^[\w.~+/-]+=*$/, "is not a bearer token")), "A grid bearer token"),
+});

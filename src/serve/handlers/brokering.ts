@@ -1,0 +1,103 @@
+import type { RankOptions } from "../../broker/broker.ts";
+import { choosePolicy, namesSites } from "../../broker/brokering.ts";
+import { surveyPolicies } from "../../broker/policies/survey.ts";
+import { parseJobs } from "../../describe/parse.ts";
+import type { Decision } from "../../model/decision.ts";
+import { BrokerError } from "../../model/errors.ts";
+import type { Job } from "../../model/job.ts";
+import type { InputOf } from "../api/operations.ts";
+import type { Handlers, ServiceContext, Visit } from "../context.ts";
+import { withoutServerPaths, withSentFiles } from "../guard/inputs.ts";
+import { chunksOfBody } from "../http/input.ts";
+import { replyOf } from "./tasks.ts";
+
+type Names = "sites" | "policies" | "rank" | "upload" | "submit" | "resubmit" | "sync" | "adopt";
+
+const MAX_KEY_LENGTH = 255;
+/** Looking at a policy means running it, so the list is not made anew for each request. */
+const SURVEY_SECONDS = 10;
+
+/** The operations that name sites, policies or files, all of which must pass the guards. */
+export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
+  const { broker, configuration, guard, uploads, audience, limits, now } = context;
+  const { maxJobsPerRequest, uploadQuota, allowServerFiles } = configuration.settings.service;
+  let survey: { readonly at: number; readonly policies: ReturnType<typeof surveyPolicies> } | undefined;
+
+  async function guarded(asked: Omit<RankOptions, "owner">, { call }: Visit): Promise<RankOptions> {
+    return { ...call, ...(await guard.selection(asked, call)), policy: guard.policy(asked.policy), fresh: asked.fresh };
+  }
+
+  function bounded<Item>(jobs: readonly Item[]): readonly Item[] {
+    if (jobs.length <= maxJobsPerRequest) return jobs;
+    throw new BrokerError("limit-exceeded", `a request may have ${maxJobsPerRequest} jobs, not ${jobs.length}`);
+  }
+
+  async function jobsIn({ description, jobs }: InputOf<"rank">, { call: { owner } }: Visit): Promise<readonly Job[]> {
+    if (jobs && description === undefined) return bounded(jobs);
+    if (jobs || description === undefined) throw new BrokerError("invalid-input", "give either description or jobs");
+    const parsed = await parseJobs(description, { file: "description" });
+    for (const warning of parsed.warnings) audience.tell({ type: "warning", owner, warning });
+    return bounded(parsed.jobs);
+  }
+
+  return {
+    sites: async (input, visit) => broker.discover(await guarded(input, visit)),
+
+    async policies() {
+      if (!survey || now() - survey.at > SURVEY_SECONDS)
+        survey = { at: now(), policies: surveyPolicies(configuration.home) };
+      const usable = (await survey.policies).filter(({ error }) => !error);
+      return {
+        default: choosePolicy(undefined, configuration).spec,
+        policies: usable.map(({ name, origin, description }) => ({ name, origin, description })),
+      };
+    },
+
+    async rank(input, visit) {
+      const options = { ...(await guarded(input, visit)), inputsElsewhere: true };
+      return { decisions: await broker.rank(await jobsIn(input, visit), options) };
+    },
+
+    async upload(_, { call, incoming }) {
+      const closeStream = limits.openStream(call.owner);
+      return uploads.receive(call.owner, chunksOfBody(incoming, uploadQuota)).finally(closeStream);
+    },
+
+    async submit(input, visit) {
+      const { owner } = visit.call;
+      const { files = [], hold, explain, collection } = input;
+      const options = { ...(await guarded(input, visit)), hold, explain, collection, idempotencyKey: keyOf(visit) };
+      const jobs = await withSentFiles(await jobsIn(input, visit), files, { owner, uploads, allowServerFiles });
+      const decided = new Map<string, Decision>();
+      const stopListening = audience.listen(owner, (event) => {
+        if (explain && event.type === "decision") decided.set(event.decision.id, event.decision);
+      });
+      const tasks = await broker.submit(jobs, options).finally(stopListening);
+      const decisions = explain ? tasks.flatMap(({ id, decision }) => decided.get(id) ?? decision ?? []) : undefined;
+      return { tasks: tasks.map(withoutServerPaths), decisions };
+    },
+
+    async resubmit(input, visit) {
+      // Without a choice of its own, each task keeps the sites that it was submitted with.
+      const sites = namesSites(input) ? await guard.selection(input, visit.call) : {};
+      const { refs, where, keep, fresh } = input;
+      const options = { ...visit.call, ...sites, policy: guard.policy(input.policy), where, keep, fresh };
+      return replyOf(await broker.resubmit(refs, options));
+    },
+
+    async sync(input, visit) {
+      const options = await guarded(input, visit);
+      return { tasks: await broker.sync({ ...options, collection: input.collection }) };
+    },
+
+    async adopt({ jobs, collection }, { call }) {
+      return { tasks: await broker.adopt(await guard.adoptable(bounded(jobs), call), { ...call, collection }) };
+    },
+  };
+}
+
+function keyOf({ incoming }: Visit): string | undefined {
+  const key = incoming.headers["idempotency-key"]?.toString();
+  if (key === undefined || (key !== "" && key.length <= MAX_KEY_LENGTH)) return key;
+  throw new BrokerError("invalid-input", `an Idempotency-Key has from 1 to ${MAX_KEY_LENGTH} characters`);
+}

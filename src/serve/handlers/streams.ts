@@ -1,0 +1,96 @@
+import { basename } from "node:path/posix";
+import type { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import { MEGABYTE } from "../../io/quantities.ts";
+import type { BrokerEvent } from "../../model/events.ts";
+import type { Handlers, ServiceContext, Visit } from "../context.ts";
+import { withoutServerPaths } from "../guard/inputs.ts";
+import { INERT, invalidToken, shuttingDown } from "../http/errors.ts";
+
+const TOKEN_CHECK_MS = 1000;
+/** Often enough for any proxy on the way to keep the connection. */
+const HEARTBEAT_MS = 15_000;
+/** A client that falls further behind is cut off, and must list its tasks again. */
+const MAX_BACKLOG_BYTES = 8 * MEGABYTE;
+
+/** The operations that may last. */
+export function streamHandlers(context: ServiceContext): Handlers<"events" | "wait" | "file" | "log"> {
+  const { broker, audience, limits, closing } = context;
+
+  /** Counts as one of the user's streams, and aborts once the client leaves, its token lapses or `until` aborts. */
+  function hold({ bearer, outgoing }: Visit, until: AbortSignal): AbortController {
+    const closeStream = limits.openStream(bearer.owner);
+    const held = new AbortController();
+    const check = setInterval(() => bearer.isValid() || held.abort(invalidToken()), TOKEN_CHECK_MS);
+    const end = (): void => held.abort(shuttingDown());
+    const release = (): void => {
+      clearInterval(check);
+      until.removeEventListener("abort", end);
+      closeStream();
+      end();
+    };
+    until.addEventListener("abort", end);
+    if (outgoing.closed) release();
+    else outgoing.once("close", release);
+    return held;
+  }
+
+  async function send(visit: Visit, name: string, open: (call: Visit["call"]) => Promise<Readable>): Promise<Response> {
+    const { call, outgoing } = visit;
+    const { signal } = hold(visit, call.signal);
+    const content = await open({ ...call, signal });
+    outgoing.writeHead(200, {
+      ...INERT,
+      "content-type": "application/octet-stream",
+      "content-disposition": `attachment; filename="${name.replace(/[^\w.-]/g, "_")}"`,
+    });
+    // A failure cuts the connection, which is HTTP's only way to say that a body is incomplete.
+    await pipeline(content, outgoing, { signal }).catch(() => outgoing.destroy());
+    return RESPONSE_ALREADY_SENT;
+  }
+
+  return {
+    file: ({ ref, path }, visit) => send(visit, basename(path), (call) => broker.read(ref, path, call)),
+    log: ({ ref }, visit) => send(visit, "log", (call) => broker.log(ref, call)),
+
+    async wait({ refs, seconds }, visit) {
+      const held = hold(visit, closing);
+      const timeUp = new Error("the time is up");
+      const timer = seconds === undefined ? undefined : setTimeout(() => held.abort(timeUp), seconds * 1000);
+      const tasks = await broker
+        .wait(refs, { ...visit.call, signal: held.signal })
+        .catch((error) => {
+          if (held.signal.reason === timeUp) return broker.tasks({ ...visit.call, refs });
+          throw held.signal.reason ?? error;
+        })
+        .finally(() => clearTimeout(timer));
+      return { tasks: tasks.map(withoutServerPaths) };
+    },
+
+    async events(_, visit) {
+      const { bearer, outgoing } = visit;
+      const held = hold(visit, closing);
+      held.signal.throwIfAborted();
+      outgoing.writeHead(200, { ...INERT, "content-type": "text/event-stream", "x-accel-buffering": "no" });
+      outgoing.write(": ready\n\n");
+      const heartbeat = setInterval(() => outgoing.write(":\n\n"), HEARTBEAT_MS);
+      const stopListening = audience.listen(bearer.owner, (event) => {
+        if (!bearer.isValid()) held.abort();
+        else if (outgoing.writableLength > MAX_BACKLOG_BYTES) outgoing.destroy();
+        else outgoing.write(formatEvent(event));
+      });
+      held.signal.addEventListener("abort", () => {
+        clearInterval(heartbeat);
+        stopListening();
+        outgoing.end();
+      });
+      return RESPONSE_ALREADY_SENT;
+    },
+  };
+}
+
+function formatEvent(event: BrokerEvent): string {
+  const shown = event.type === "task" ? { ...event, task: withoutServerPaths(event.task) } : event;
+  return `event: ${event.type}\ndata: ${JSON.stringify(shown)}\n\n`;
+}

@@ -1,0 +1,102 @@
+import { setMaxListeners } from "node:events";
+import type { Server } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { getRequestListener } from "@hono/node-server";
+import type { Configuration } from "../broker/configuration.ts";
+import { openBroker } from "../broker/create-broker.ts";
+import type { BrokerOptions } from "../broker/options.ts";
+import { messageOf, type Warn } from "../model/errors.ts";
+import { systemClock } from "../model/time.ts";
+import { openAccounts } from "./accounts/accounts.ts";
+import { createAudience } from "./audience.ts";
+import type { ServiceContext } from "./context.ts";
+import { createLimits } from "./guard/limits.ts";
+import { createSiteGuard, runsAsOperator } from "./guard/sites.ts";
+import { createApp } from "./http/app.ts";
+import { createHttpServer, listen } from "./http/listen.ts";
+import { createMetrics } from "./metrics.ts";
+import { openUploads } from "./uploads.ts";
+
+export interface ServeOptions {
+  /** For the broker inside. */
+  readonly broker: BrokerOptions;
+  readonly warn: Warn;
+  /** Hears the service's URL once it answers there. */
+  readonly onListening: (url: string) => void;
+  /** The service runs until this aborts. It then finishes the requests under way, and resolves. */
+  readonly signal: AbortSignal;
+}
+
+const GRACE_MS = 20_000;
+const SWEEP_MS = 10 * 60_000;
+
+export async function serve(configuration: Configuration, options: ServeOptions): Promise<void> {
+  const closing = new AbortController();
+  const abandoning = new AbortController();
+  setMaxListeners(0, closing.signal, abandoning.signal);
+  const context = await openContext(configuration, options, closing.signal);
+  try {
+    const app = await createApp(context, abandoning.signal);
+    const server = await createHttpServer(configuration, getRequestListener(app.fetch));
+    const url = await listen(server, configuration);
+    const work = [context.broker.runAgent({ signal: closing.signal }), sweepUploads(context)];
+    options.signal.addEventListener("abort", () => closing.abort());
+    if (options.signal.aborted) closing.abort();
+    else options.onListening(url);
+    await Promise.race(work).finally(async () => {
+      closing.abort();
+      await Promise.allSettled([...work, drain(server, abandoning)]);
+    });
+  } finally {
+    await context.broker.close();
+  }
+}
+
+async function openContext(
+  configuration: Configuration,
+  { broker: given, warn }: ServeOptions,
+  closing: AbortSignal,
+): Promise<ServiceContext> {
+  const { home, settings, user: operator } = configuration;
+  const now = systemClock;
+  const accounts = openAccounts(configuration, now);
+  // An upload does not outlive its request for long, so the tracker must copy every input, however large.
+  const tracking = { ...settings.tracking, snapshotLimit: Number.POSITIVE_INFINITY };
+  const broker = await openBroker(
+    { ...configuration, settings: { ...settings, tracking } },
+    {
+      ...given,
+      owners: accounts.owners,
+      credentialsOf: accounts.credentialsOf,
+      admits: (owner, endpoint) => !runsAsOperator(endpoint) || settings.service.allowLocalSites || owner === operator,
+    },
+  );
+  const audience = createAudience();
+  const metrics = createMetrics();
+  broker.subscribe(audience.tell);
+  broker.subscribe(metrics.countEvent);
+  const uploads = openUploads(home, settings.service.uploadQuota);
+  const guard = createSiteGuard(broker, configuration);
+  const limits = createLimits(settings.service, now);
+  return { broker, configuration, accounts, uploads, guard, limits, audience, metrics, now, warn, closing };
+}
+
+async function sweepUploads({ uploads, warn, closing }: ServiceContext): Promise<void> {
+  while (!closing.aborted) {
+    await uploads.sweep().catch((error) => warn({ code: "sweep-failed", message: messageOf(error) }));
+    await sleep(SWEEP_MS, undefined, { signal: closing }).catch(() => {});
+  }
+}
+
+/** Lets the requests under way finish, and after the grace period abandons those that are left. */
+async function drain(server: Server, abandoning: AbortController): Promise<void> {
+  const closeIdle = setInterval(() => server.closeIdleConnections(), 50);
+  const abandon = setTimeout(() => {
+    abandoning.abort();
+    server.closeAllConnections();
+  }, GRACE_MS);
+  await new Promise((resolve) => server.close(resolve));
+  clearInterval(closeIdle);
+  clearTimeout(abandon);
+  abandoning.abort();
+}
