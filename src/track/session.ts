@@ -19,6 +19,8 @@ export interface SessionOptions {
   /** `submitter` waits for the answer; `watcher` will be back for another round; `visitor` came for something else. */
   readonly role: "submitter" | "watcher" | "visitor";
   readonly explain?: boolean;
+  /** When the next round comes, which there is no point in waiting past. */
+  readonly intervalSeconds?: number;
   /** Warnings that need not be repeated. */
   readonly warned?: Set<string>;
 }

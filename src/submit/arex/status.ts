@@ -45,6 +45,13 @@ async function liveStateOfOne(api: RestApi, id: string, signal?: AbortSignal): P
 export function createStatusReader(api: RestApi, now: Clock): StatusReader {
   const memory = new Map<string, Seen>();
 
+  async function readLive(ids: readonly string[], signal?: AbortSignal): Promise<Map<string, string>> {
+    const [only] = ids.length === 1 ? ids : [];
+    const live = only ? await liveStateOfOne(api, only, signal) : await liveStates(api, signal);
+    for (const id of only ? ids : memory.keys()) if (!live.has(id)) memory.delete(id);
+    return live;
+  }
+
   async function recall(ids: readonly string[], live: Map<string, string>, signal?: AbortSignal) {
     const same = ids.flatMap((id) => {
       const seen = memory.get(id);
@@ -61,9 +68,7 @@ export function createStatusReader(api: RestApi, now: Clock): StatusReader {
   return {
     async read(ids, signal) {
       if (ids.length === 0) return new Map();
-      const [only] = ids.length === 1 ? ids : [];
-      const live = only ? await liveStateOfOne(api, only, signal) : await liveStates(api, signal);
-      for (const id of only ? ids : memory.keys()) if (!live.has(id)) memory.delete(id);
+      const live = await readLive(ids, signal);
       const jobs = await recall(ids, live, signal);
       const changed = ids.filter((id) => !jobs.has(id));
       const entries = await api.bulk("info", changed, signal);

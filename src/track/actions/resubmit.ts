@@ -62,6 +62,8 @@ function again(session: Session, record: TaskRecord, { where, keep, ...given }: 
     brokering: { ...record.brokering, ...withoutUndefined({ selection: given.selection, policy: given.policy }) },
     excluded: attempt && where === "other-site" ? { [attempt.site]: "the job is to go to another site" } : undefined,
     onlySite: where === "same-site" ? attempt?.site : undefined,
+    // Whoever asked for holding at first may have long stopped waiting.
+    hold: record.hold ? undefined : record.hold,
     candidates: undefined,
     targetsAtFirst: undefined,
     destination: undefined,

@@ -58,12 +58,16 @@ async function serveOwners(services: Services, run: AgentRun, memory: Memory): P
   if (backBy || !run.once) await enrol(services, memory.claim(), owners, backBy);
   const serve = async ([owner, grid]: [string, Grid]): Promise<void> => {
     const caller = { owner, grid, signal: run.signal };
-    await withSession(services, caller, { role: "watcher", warned: memory.warned }, (session) =>
-      takeTurn(services, owner, session.claim(), async () => {
-        await runNextRound(session);
-        if (run.outputDirectory !== undefined) await fetchOutputs(session, run.outputDirectory);
-        await sweepSpool(session);
-      }),
+    await withSession(
+      services,
+      caller,
+      { role: "watcher", intervalSeconds: run.intervalSeconds, warned: memory.warned },
+      (session) =>
+        takeTurn(services, owner, session.claim(), async () => {
+          await runNextRound(session);
+          if (run.outputDirectory !== undefined) await fetchOutputs(session, run.outputDirectory);
+          await sweepSpool(session);
+        }),
     ).catch((error) => warnOfFailure(services, memory, owner, error));
   };
   await mapInParallel(grids, serve, OWNERS_AT_ONCE);

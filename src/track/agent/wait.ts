@@ -18,7 +18,7 @@ function isOver(record: TaskRecord): boolean {
 
 export async function waitFor(services: Services, caller: Caller, refs: readonly string[]): Promise<TaskRecord[]> {
   const { waitInterval, interval } = services.settings.tracking;
-  const options = { role: "watcher", warned: new Set<string>() } as const;
+  const options = { role: "watcher", intervalSeconds: waitInterval, warned: new Set<string>() } as const;
   const beganMs = performance.now();
   let records = await withSession(services, caller, options, (session) => requireByRefs(session, refs));
   let after: string | undefined;

@@ -4,7 +4,7 @@ import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/pro
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { unlessMissing } from "../../io/files.ts";
-import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
+import { BrokerError, messageOf } from "../../model/errors.ts";
 import { HOUR } from "../../model/time.ts";
 import { label } from "../records/labels.ts";
 import type { Snapshot } from "../records/record.ts";
@@ -29,7 +29,7 @@ export async function snapshotFile(spool: Spool, path: string): Promise<Snapshot
   const meter = createMeter();
   for await (const chunk of createReadStream(path, { signal: spool.signal })) meter.add(chunk);
   const snapshot = meter.result();
-  return (await touch(snapshotPath(spool, snapshot))) ? snapshot : snapshotStream(spool, createReadStream(path));
+  return (await reuse(spool, snapshot)) ? snapshot : snapshotStream(spool, createReadStream(path));
 }
 
 export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer>): Promise<Snapshot> {
@@ -53,6 +53,14 @@ export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer
 
 /** Removes the owner's snapshots that no task uses. It does so at most once an hour, however often it is called. */
 export async function sweepSpool(session: Session): Promise<void> {
+  try {
+    await sweep(session);
+  } catch (error) {
+    session.warn("sweep-failed", `cannot tidy ${session.spoolDirectory}: ${messageOf(error)}`);
+  }
+}
+
+async function sweep(session: Session): Promise<void> {
   const folder = folderOf(session);
   const stamp = join(folder, SWEEP_STAMP);
   if (await isRecent(stamp)) return;
@@ -80,13 +88,14 @@ async function isRecent(path: string): Promise<boolean> {
   return stats !== undefined && Date.now() - stats.mtimeMs < GRACE_MS;
 }
 
-async function touch(path: string): Promise<boolean> {
+/** Marks the snapshot as in use, if the spool has it whole. */
+async function reuse(spool: Spool, snapshot: Snapshot): Promise<boolean> {
+  const path = snapshotPath(spool, snapshot);
   try {
     await utimes(path, new Date(), new Date());
-    return true;
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR", "EACCES")) return false;
-    throw error;
+    return (await stat(path)).size === snapshot.sizeBytes;
+  } catch {
+    return false;
   }
 }
 

@@ -50,9 +50,10 @@ export async function deliver(session: Session, records: readonly TaskRecord[]):
 export async function followUp(session: Session, records: readonly TaskRecord[]): Promise<void> {
   const ours = (all: readonly TaskRecord[]): TaskRecord[] =>
     all.filter((record) => needsPlace(record) && record.claim?.holder === session.claim().holder);
+  const patienceSeconds = Math.min(STOP_PATIENCE_SECONDS, session.intervalSeconds ?? STOP_PATIENCE_SECONDS);
   const steps = [
     () => place(session, ours(records)),
-    () => settleStops(session, records, STOP_PATIENCE_SECONDS, (stopped) => place(session, ours(stopped))),
+    () => settleStops(session, records, patienceSeconds, (stopped) => place(session, ours(stopped))),
   ];
   await mapInParallel(steps, (step) => step());
 }

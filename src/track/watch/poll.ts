@@ -72,7 +72,7 @@ export function reportTroubles(session: Session, changed: readonly TaskRecord[])
         "doubtful",
         `jobs at ${site} are doubtful: it has long said nothing of them, and they may be running`,
       );
-    } else if (record.reason && (record.state === "queued" || record.state === "running")) {
+    } else if (record.reason && !record.stop && (record.state === "queued" || record.state === "running")) {
       session.warn("stuck", `task ${record.id}: ${record.reason}`);
     }
   }
