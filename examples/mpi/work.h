@@ -1,6 +1,6 @@
 /*
- * Under SimGrid, the examples state their work in flops and skip the arithmetic, so that a trace is the same on
- * every machine. A program of your own needs nothing like this: SimGrid times it as it runs.
+ * Under SimGrid, the examples state their work in flops and skip the arithmetic, so that a trace is nearly the
+ * same on every machine. A program of your own needs nothing like this: SimGrid times it as it runs.
  */
 #include <mpi.h>
 

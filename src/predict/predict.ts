@@ -9,18 +9,23 @@ import { replay } from "./replay/replay.ts";
 import { Step, type Trace } from "./trace/steps.ts";
 
 export const DEFAULT_COMBINATIONS = 24;
+/** With more hosts than this, the slowest allocations are not worth regrouping. */
+const MAX_FILLS_CLUSTERED = 16;
 /** By default, SimGrid drops shorter stretches of computation. */
 const SHORTEST_TRACED_SECONDS = 1e-6;
 
 /** How the machines were chosen. */
 export type Origin = "round-robin" | "combination" | "queued";
 
-export interface Candidate {
-  readonly trace: Trace;
+interface Choice {
   readonly allocation: Allocation;
   readonly placement: Placement;
   readonly origin: Origin;
   readonly rankOrder: "in-order" | "clustered";
+}
+
+export interface Candidate extends Choice {
+  readonly trace: Trace;
   /** The sum of the other three. */
   readonly seconds: number;
   readonly waitSeconds: number;
@@ -34,11 +39,14 @@ export interface PredictOptions {
   readonly warn: Warn;
 }
 
-/** Every candidate for each of the traces, best first. Of two that are as fast, the one on fewer machines leads. */
+/** Every candidate for each of the traces, best first. */
 export function predict(traces: readonly Trace[], platform: Platform, options: PredictOptions): Candidate[] {
-  return traces
-    .flatMap((trace) => candidatesFor(trace, platform, options))
-    .sort((one, other) => one.seconds - other.seconds || one.allocation.length - other.allocation.length);
+  return traces.flatMap((trace) => candidatesFor(trace, platform, options)).sort(byTime);
+}
+
+/** Of two that are as fast, the one on fewer machines leads. */
+function byTime(one: Candidate, other: Candidate): number {
+  return one.seconds - other.seconds || one.allocation.length - other.allocation.length;
 }
 
 function candidatesFor(trace: Trace, platform: Platform, options: PredictOptions): Candidate[] {
@@ -46,22 +54,28 @@ function candidatesFor(trace: Trace, platform: Platform, options: PredictOptions
   const routes = routesOf(platform);
   const traffic = trafficOf(trace);
   const search = { hosts, routes, processes: trace.ranks.length, traffic, flopsPerSecond };
-  const allocations = allocationsOf(search, options.combinations ?? DEFAULT_COMBINATIONS);
+  const combinationCount = options.combinations ?? DEFAULT_COMBINATIONS;
+  const allocations = allocationsOf(search, combinationCount);
   if (allocations.length === 0) throw nothingFits(search);
   checkFlopRate(trace, flopsPerSecond, options.warn);
 
-  return allocations.flatMap(([allocation, origin]) => {
-    const evaluate = (placement: Placement, rankOrder: Candidate["rankOrder"]): Candidate => {
-      const { runSeconds, computeSeconds } = replay(trace, placement, { routes, flopsPerSecond });
-      const waitSeconds = maxOf(allocation, ({ host }) => host.queueWaitSeconds);
-      const times = { waitSeconds, computeSeconds, communicationSeconds: runSeconds - computeSeconds };
-      return { trace, allocation, placement, origin, rankOrder, seconds: waitSeconds + runSeconds, ...times };
-    };
-    const plain = evaluate(inOrder(allocation), "in-order");
-    const regrouping = clustered(allocation, traffic, routes);
-    const regrouped = regrouping && evaluate(regrouping, "clustered");
-    return regrouped && regrouped.seconds < plain.seconds ? [plain, regrouped] : [plain];
+  const evaluate = (choice: Choice): Candidate => {
+    const { runSeconds, computeSeconds } = replay(trace, choice.placement, { routes, flopsPerSecond });
+    const waitSeconds = maxOf(choice.allocation, ({ host }) => host.queueWaitSeconds);
+    const times = { waitSeconds, computeSeconds, communicationSeconds: runSeconds - computeSeconds };
+    return { ...choice, ...times, trace, seconds: waitSeconds + runSeconds };
+  };
+  const plain = allocations
+    .map(([allocation, origin]) =>
+      evaluate({ allocation, origin, placement: inOrder(allocation), rankOrder: "in-order" }),
+    )
+    .sort(byTime);
+  const regrouped = plain.slice(0, combinationCount + MAX_FILLS_CLUSTERED).flatMap((candidate) => {
+    const placement = clustered(candidate.allocation, traffic, routes);
+    const other = placement && evaluate({ ...candidate, placement, rankOrder: "clustered" });
+    return other && other.seconds < candidate.seconds ? [other] : [];
   });
+  return [...plain, ...regrouped];
 }
 
 function allocationsOf(search: Search, maxCombinations: number): [Allocation, Origin][] {

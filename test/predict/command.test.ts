@@ -23,12 +23,12 @@ function predictIn(t, platform = machines([2, 2])) {
 
 test("the table marks the best, and the report and the files for Open MPI are written", async (t) => {
   const { predict, read } = predictIn(t);
-  const { stdout } = await predict("--trace", "once", "--report", "r.html", "--emit", "out");
+  const { stdout } = await predict("--trace", "once", "--report", "--emit", "out");
   assert.match(
     stdout,
     /^Processes +Ranks +Time +Computing +Communicating\nm1:2 \+ m2:1 +in-order +1\.008 s +1\.000 s +0\.008\d+ s +best\n/,
   );
-  assert.match(read("r.html"), /<svg .*m1/);
+  assert.match(read("prediction.html"), /<svg .*m1/);
   assert.equal(read("out/hostfile"), "m1 slots=2\nm2 slots=1\n");
   assert.match(read("out/rankfile"), /^rank 0=m1 slot=\S+\nrank 1=m1 slot=\S+\nrank 2=m2 slot=\S+\n$/);
 });

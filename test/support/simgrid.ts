@@ -38,10 +38,8 @@ export async function compile(compiler, source, folder) {
 /** Returns the path of the trace's index. Unless `settings` say otherwise, only work stated in flops is traced. */
 export async function traceProgram(program, ranks, args, folder, settings = ["smpi/simulate-computation:no"]) {
   const name = `${[basename(program), ranks, ...args, settings.length].join("-")}.trace`;
-  const cluster = `<cluster id="c" prefix="n" suffix="" radical="1-${ranks}" speed="1Gf" bw="1GBps" lat="5us"/>`;
-  writeFileSync(join(folder, "tracing.xml"), platformXml(cluster));
   const options = ["smpi/host-speed:1Gf", ...settings].map((setting) => `--cfg=${setting}`);
-  const tracing = ["-np", `${ranks}`, "-platform", "tracing.xml", "-trace-ti", "-trace-file", name];
+  const tracing = ["-np", `${ranks}`, "-platform", examplePath("tracing.xml"), "-trace-ti", "-trace-file", name];
   await succeed("smpirun", [...tracing, ...options, program, ...args], folder);
   return join(folder, name);
 }

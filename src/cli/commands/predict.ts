@@ -21,14 +21,20 @@ import { figure, repeatable, toggle, value } from "../flags/kinds.ts";
 import { print, printAside, printJson, printWarning } from "../output.ts";
 import { formatTable } from "../table.ts";
 
+/** A flag whose value may be left out. */
+function path(describe: string, usual: string) {
+  const flag = value(undefined, `${describe} (default ${usual})`);
+  return { ...flag, requiresArg: false, coerce: (given: string) => flag.coerce(given) || usual } as const;
+}
+
 const flags = {
   trace: { ...repeatable(undefined, "From smpirun -trace-ti; repeat it to compare variants"), demandOption: true },
   platform: { ...value(undefined, "The hosts and links, as JSON"), demandOption: true },
   combinations: figure(undefined, `How many to try beyond the round-robin fills (default ${DEFAULT_COMBINATIONS})`),
   discover: toggle(undefined, "Ask every host for its free cores, whatever the platform says"),
   measure: toggle(undefined, "Measure the links between SSH hosts"),
-  report: value(undefined, "Draw the best candidate's timeline in this HTML file"),
-  emit: value(undefined, "Write the best candidate's files for Open MPI into this folder"),
+  report: path("Draw the best candidate's timeline in this HTML file", "prediction.html"),
+  emit: path("Write the best candidate's files for Open MPI into this folder", "."),
   launch: toggle(undefined, "Run the program on the best candidate"),
   input: repeatable(undefined, "A file to copy beside the program"),
   walltime: value(undefined, 'Stop the program after this long, such as "2 h"; a bare number is minutes'),
@@ -81,7 +87,7 @@ async function readInputs(args: Arguments, [program, ...words]: readonly string[
     throw new BrokerError("invalid-input", "--launch takes one trace, that of the program which it runs");
   }
   const traces: Trace[] = [];
-  for (const path of args.trace) traces.push(await readTrace(path, warn));
+  for (const name of args.trace) traces.push(await readTrace(name, warn));
   const wallSeconds = args.walltime === undefined ? undefined : parseDuration(args.walltime, MINUTE);
   const request = { program, arguments: words, inputs: args.input ?? [], wallSeconds };
   return { file, traces, warn, request: hasProgram ? request : undefined };

@@ -40,6 +40,7 @@ export function roundRobinFills({ hosts, routes, processes }: Search): Allocatio
   return usable.flatMap((_, start) => {
     const taken: Host[] = [];
     for (const host of rotated(usable, start)) {
+      if (sumOf(taken, ({ cores }) => cores) >= processes) break;
       if (taken.every((other) => canWorkTogether(host, other, routes))) taken.push(host);
     }
     const allocation = fill(taken, processes);
@@ -71,7 +72,7 @@ function joined(group: Group, host: Host, key: bigint, search: Search): Group | 
   let { linkSeconds } = group;
   for (const member of group.members) {
     const route = routes(host, member);
-    if (!route || !canWorkTogether(host, member, routes)) return undefined;
+    if (!route || host.onlyAlone || member.onlyAlone) return undefined;
     linkSeconds = Math.max(linkSeconds, secondsOver(traffic.perRank, route));
   }
   return {

@@ -76,35 +76,37 @@ class ContendedChannel implements Channel, Appointment {
 }
 
 /** A node's view of the network. */
-export class Port {
-  private readonly withinNode: Channel;
-  private readonly toOtherNodes: Channel;
-
-  constructor(
-    agenda: Agenda,
-    private readonly host: Host,
-    private readonly links: ReadonlyMap<Host, Channel>,
-  ) {
-    this.withinNode = new UncontendedChannel(agenda, routeOf(host.coresPerNode ? SHARED_MEMORY : host.internal));
-    this.toOtherNodes = new ContendedChannel(agenda, routeOf(host.internal));
-  }
-
-  channelTo(other: Port): Channel {
-    return other === this ? this.withinNode : (this.links.get(other.host) ?? this.toOtherNodes);
-  }
+export interface Port {
+  readonly host: Host;
+  channelTo(other: Port): Channel;
 }
 
 /** Returns the function that gives each seat its node's port. */
-export function connect(agenda: Agenda, hosts: ReadonlySet<Host>, routes: Routes): (seat: Seat) => Port {
-  const sites = new Map<Host, { readonly links: Map<Host, Channel>; readonly ports: Port[] }>();
-  const linksFrom = (host: Host): Map<Host, Channel> => {
-    const others = [...hosts].filter((other) => other !== host);
-    return new Map(others.map((other) => [other, new ContendedChannel(agenda, requireRoute(routes, host, other))]));
-  };
+export function connect(agenda: Agenda, routes: Routes): (seat: Seat) => Port {
+  const machines = new Map<Host, { readonly links: Map<Host, Channel>; readonly ports: Port[] }>();
+
+  /** `links` is shared by the host's nodes, and fills as they are used: most pairs of many hosts never talk. */
+  function createPort(host: Host, links: Map<Host, Channel>): Port {
+    const withinNode = new UncontendedChannel(agenda, routeOf(host.coresPerNode ? SHARED_MEMORY : host.internal));
+    const toOtherNodes = new ContendedChannel(agenda, routeOf(host.internal));
+    const openLink = (to: Host): Channel => {
+      const link = new ContendedChannel(agenda, requireRoute(routes, host, to));
+      links.set(to, link);
+      return link;
+    };
+    return {
+      host,
+      channelTo(other) {
+        if (other.host !== host) return links.get(other.host) ?? openLink(other.host);
+        return other === this ? withinNode : toOtherNodes;
+      },
+    };
+  }
+
   return ({ host, node }) => {
-    const site = sites.get(host) ?? { links: linksFrom(host), ports: [] };
-    sites.set(host, site);
-    site.ports[node] ??= new Port(agenda, host, site.links);
-    return site.ports[node];
+    const machine = machines.get(host) ?? { links: new Map<Host, Channel>(), ports: [] };
+    machines.set(host, machine);
+    machine.ports[node] ??= createPort(host, machine.links);
+    return machine.ports[node];
   };
 }

@@ -24,7 +24,7 @@ export interface RunTime {
 export function replay(trace: Trace, placement: Placement, options: ReplayOptions): RunTime {
   const agenda = new Agenda();
   const world: World = { agenda, processes: [], onCompute: options.onCompute, posted: 0 };
-  const portOf = connect(agenda, new Set(placement), options.routes);
+  const portOf = connect(agenda, options.routes);
   seatsOf(placement).forEach((seat, rank) => {
     const steps = trace.ranks[rank];
     if (!steps) throw new RangeError(`the trace has no rank ${rank}`);
