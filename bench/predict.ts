@@ -1,10 +1,9 @@
 // Compares `arcbroker predict` with SimGrid's own replay.
-//   node --import tsx bench/predict.ts [platforms for short traces] [platforms for long traces]
+//   node --import tsx bench/predict.ts [platforms]
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { maxOf, sumOf } from "../src/model/collections.ts";
-import { formatCount } from "../src/model/format.ts";
 import { seededRandom } from "../src/model/random.ts";
 import { predict } from "../src/predict/predict.ts";
 import { readTrace } from "../src/predict/trace/read.ts";
@@ -13,6 +12,13 @@ import { commandPath } from "../test/support/programs.ts";
 import { compile, examplePath, replayInSimGrid, timed, traceProgram } from "../test/support/simgrid.ts";
 
 const seconds = (value) => `${value.toFixed(1)} s`;
+const percent = (fraction) => `${(fraction * 100).toFixed(3)} %`;
+const printRow = (...cells) => console.log(`| ${cells.join(" | ")} |`);
+
+function printHeadings(...headings) {
+  printRow(...headings);
+  printRow(...headings.map(() => "---"));
+}
 
 function patternsOf(iterations) {
   return [
@@ -35,7 +41,7 @@ function randomPlatform(seed) {
   return document;
 }
 
-/** Replays every one of our candidates in SimGrid too. Our CPU time is that of the whole command. */
+/** Replays every one of our candidates in SimGrid too. */
 async function compareOn(document, trace, folder) {
   const platform = platformOf(document);
   const ours = predict([trace], platform, { warn: ignoreWarnings });
@@ -45,11 +51,11 @@ async function compareOn(document, trace, folder) {
     candidates: ours.length,
     error: maxOf(ours.keys(), (index) => Math.abs(ours[index].seconds / theirs[index].seconds - 1)),
     regret: theirs[0].seconds / Math.min(...theirs.map(({ seconds }) => seconds)) - 1,
-    ourCpuSeconds: await timeCommand(document, trace.name, folder),
     theirCpuSeconds: sumOf(theirs, ({ cpuSeconds }) => cpuSeconds),
   };
 }
 
+/** The CPU time of the whole command, from Node's start. */
 async function timeCommand(document, tracePath, folder) {
   writeFileSync(join(folder, "platform.json"), JSON.stringify(document));
   const args = [commandPath("arcbroker"), "predict", "--trace", tracePath, "--platform", "platform.json"];
@@ -61,79 +67,63 @@ async function traceOf({ source, ranks, args }, folder) {
   return readTrace(await traceProgram(program, ranks, args, folder), ignoreWarnings);
 }
 
-/** The worst error and regret for each pattern, as fractions, and the CPU time of each side. */
-export async function compareWithSimGrid(platformCount, iterations, folder) {
-  const rows = [];
-  for (const pattern of patternsOf(iterations)) {
+/** For each pattern, the worst error and regret over that many platforms, as fractions. */
+export async function* measureAccuracy(platformCount, folder) {
+  for (const pattern of patternsOf(3)) {
     const trace = await traceOf(pattern, folder);
     const results = [];
     for (let seed = 1; seed <= platformCount; seed++)
       results.push(await compareOn(randomPlatform(seed), trace, folder));
-    rows.push({
+    yield {
       name: `${pattern.source}, ${pattern.ranks} ranks`,
-      events: trace.events,
       candidates: sumOf(results, ({ candidates }) => candidates),
       error: maxOf(results, ({ error }) => error),
       regret: maxOf(results, ({ regret }) => regret),
-      ourCpuSeconds: sumOf(results, ({ ourCpuSeconds }) => ourCpuSeconds),
-      theirCpuSeconds: sumOf(results, ({ theirCpuSeconds }) => theirCpuSeconds),
-    });
+    };
   }
-  return rows;
 }
 
-async function millionEvents(folder) {
+async function printSpeed(folder) {
+  printHeadings("Pattern", "Iterations", "Events", "Candidates", "Worst error", "Our CPU", "SimGrid's", "Ratio");
+  for (const iterations of [15, 300]) {
+    for (const pattern of patternsOf(iterations)) {
+      const trace = await traceOf(pattern, folder);
+      const document = randomPlatform(1);
+      const { candidates, error, theirCpuSeconds } = await compareOn(document, trace, folder);
+      const ours = await timeCommand(document, trace.name, folder);
+      const times = [seconds(ours), seconds(theirCpuSeconds), `${(theirCpuSeconds / ours).toFixed(1)}×`];
+      printRow(pattern.source, iterations, trace.events, candidates, percent(error), ...times);
+    }
+  }
+}
+
+async function printMillionEvents(folder) {
   const trace = await traceOf({ source: "stencil.c", ranks: 32, args: ["32", "1645"] }, folder);
   const alone = machines([32]);
-  const platform = platformOf(alone);
-  const [candidate] = predict([trace], platform, { warn: ignoreWarnings });
-  const four = machines([10, 12, 22, 4]);
-  return {
-    events: trace.events,
-    one: await timeCommand(alone, trace.name, folder),
-    simGrid: (await replayInSimGrid(candidate, platform, folder)).cpuSeconds,
-    candidates: predict([trace], platformOf(four), { warn: ignoreWarnings }).length,
-    all: await timeCommand(four, trace.name, folder),
-  };
+  const { theirCpuSeconds } = await compareOn(alone, trace, folder);
+  const once = await timeCommand(alone, trace.name, folder);
+  const all = await timeCommand(machines([10, 12, 22, 4]), trace.name, folder);
+  console.log(
+    `${trace.events} events: ${seconds(once)} to read and replay once (SimGrid: ${seconds(theirCpuSeconds)}),`,
+  );
+  console.log(`and ${seconds(all)} for all candidates on free cores of 10, 12, 22 and 4.`);
 }
 
-function printTable(rows) {
-  const percent = (fraction) => `${(fraction * 100).toFixed(3)} %`;
-  const printRow = (cells) => console.log(`| ${cells.join(" | ")} |`);
-  const headings = ["Pattern", "Events", "Candidates", "Worst error", "Worst regret", "Our CPU", "SimGrid's", "Ratio"];
-  printRow(headings);
-  printRow(headings.map(() => "---"));
-  for (const { name, events, candidates, error, regret, ourCpuSeconds, theirCpuSeconds } of rows) {
-    const times = [
-      seconds(ourCpuSeconds),
-      seconds(theirCpuSeconds),
-      `${(theirCpuSeconds / ourCpuSeconds).toFixed(1)}×`,
-    ];
-    printRow([name, events, candidates, percent(error), percent(regret), ...times]);
-  }
-}
-
-/** Short traces on many platforms show the accuracy, and long ones on a few the speed. Prints Markdown. */
-export async function benchmarkPrediction({ platforms = 20, longPlatforms = 1 } = {}) {
+/** Prints Markdown. Times are CPU time, which other load on the machine disturbs least. */
+export async function benchmarkPrediction(platformCount = 20) {
   const folder = mkdtempSync(join(tmpdir(), "arcbroker-bench-"));
   try {
-    for (const [count, iterations] of [
-      [platforms, 10],
-      [longPlatforms, 400],
-    ]) {
-      console.log(`${formatCount(count, "platform")}, ${iterations} iterations:\n`);
-      printTable(await compareWithSimGrid(count, iterations, folder));
-      console.log();
+    await printSpeed(folder);
+    console.log();
+    await printMillionEvents(folder);
+    console.log();
+    printHeadings("Pattern", "Platforms", "Candidates", "Worst error", "Worst regret");
+    for await (const { name, candidates, error, regret } of measureAccuracy(platformCount, folder)) {
+      printRow(name, platformCount, candidates, percent(error), percent(regret));
     }
-    const { events, one, simGrid, candidates, all } = await millionEvents(folder);
-    console.log(`${events} events take ${seconds(one)} of CPU to read and replay once (SimGrid: ${seconds(simGrid)}),`);
-    console.log(`and ${seconds(all)} for ${candidates} candidates on four machines.`);
   } finally {
     rmSync(folder, { recursive: true });
   }
 }
 
-if (process.argv[1] === import.meta.filename) {
-  const [platforms, longPlatforms] = process.argv.slice(2).map(Number);
-  await benchmarkPrediction({ platforms, longPlatforms });
-}
+if (process.argv[1] === import.meta.filename) await benchmarkPrediction(Number(process.argv[2] ?? 20));

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { compareWithSimGrid } from "../../bench/predict.ts";
+import { measureAccuracy } from "../../bench/predict.ts";
 import { predict } from "../../src/predict/predict.ts";
 import { readTrace } from "../../src/predict/trace/read.ts";
 import { candidatesOn, ignoreWarnings, machines, platformOf, processesOf } from "../predict/support.ts";
@@ -94,6 +94,6 @@ test("a tour of MPI's calls", NEEDS_SIMGRID, async (t) => {
 });
 
 test("times and choices agree with SimGrid's on random platforms", NEEDS_SIMGRID, async (t) => {
-  const rows = await compareWithSimGrid(2, 3, temporaryFolder(t));
-  for (const { name, error, regret } of rows) assert.ok(error < 0.1 && regret < 0.05, `${name}: ${error}, ${regret}`);
+  for await (const { name, error, regret } of measureAccuracy(2, temporaryFolder(t)))
+    assert.ok(error < 0.1 && regret < 0.05, `${name}: ${error}, ${regret}`);
 });

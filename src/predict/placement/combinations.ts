@@ -91,11 +91,13 @@ function sufficientGroups(search: Search): Group[] {
   const width = Math.ceil(SEARCH_BUDGET / search.hosts.length);
   const found: Group[] = [];
   for (let beam = [EMPTY_GROUP]; beam.length > 0; ) {
-    const grown = new Map<bigint, Group | undefined>();
+    // Keyed by text, because V8 hashes only the lowest 64 bits of a bigint.
+    const grown = new Map<string, Group | undefined>();
     for (const group of beam) {
       usable.forEach((host, index) => {
         const key = group.key | (1n << BigInt(index));
-        if (key !== group.key && !grown.has(key)) grown.set(key, joined(group, host, key, search));
+        const name = key.toString(32);
+        if (key !== group.key && !grown.has(name)) grown.set(name, joined(group, host, key, search));
       });
     }
     const groups = [...grown.values()].filter((group) => group !== undefined).sort(byPromise);
