@@ -106,14 +106,14 @@ export async function benchmarkHerding() {
   }
 }
 
-/** One-shot mean turnaround over that of ARC's best broker. */
+/** One-shot mean turnaround over that of the best of ARC's deterministic brokers. */
 export async function benchmarkSweep() {
   const policies = [POLICY, "earliest-start"];
   printHeadings("Log, sites and refresh", "ARC's best, h", ...policies);
   const rows = [];
   for (const combination of COMBINATIONS) {
     const scenario = await loadCombination(combination);
-    const arc = await bestTurnaround(scenario, [...ARC_BY_LOAD, "arc-benchmark", "arc-random"]);
+    const arc = await bestTurnaround(scenario, [...ARC_BY_LOAD, "arc-benchmark"]);
     const row = [];
     for (const policy of policies) row.push((await turnaround(scenario, policy, ONE_SHOT)) / arc);
     rows.push(row);

@@ -25,10 +25,11 @@ export default {
   },
 
   score(job, target, context) {
-    // This runs for every job on every queue, so it spells out the site's runCost.
+    // This runs for every job on every queue, so it spells out runCost, and looks for a waitCost that is known.
+    const cores = job.cores;
     const site = context.state.sites[target.index];
-    const runCost = context.state.jobLength * (site.costPerSecond + job.cores * site.costPerCoreSecond);
-    return job.cores <= site.room ? -runCost : -runCost - site.waitCost(job.cores);
+    const runCost = context.state.jobLength * (site.costPerSecond + cores * site.costPerCoreSecond);
+    return -runCost - (site.waitCosts[cores] ?? site.waitCost(cores));
   },
 
   explain({ cores }, { index }, { state: grid }) {

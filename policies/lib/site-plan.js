@@ -62,8 +62,9 @@ export class SitePlan {
   }
 
   waitCost(cores) {
-    const wait = cores === this.waitIsForCores ? this.wait : this.waitSeconds(cores);
-    return wait * WAIT_WEIGHT * (1 + (DRAIN_WEIGHT * (cores - 1)) / this.occupancy.slots);
+    const drainFactor = 1 + (DRAIN_WEIGHT * (cores - 1)) / this.occupancy.slots;
+    this.waitCosts[cores] = this.waitSeconds(cores) * WAIT_WEIGHT * drainFactor;
+    return this.waitCosts[cores];
   }
 
   waitSeconds(cores) {
@@ -130,6 +131,7 @@ export class SitePlan {
     this.costPerSecond = (1 + (LARGE_SITE_PRICE * slots) / grid.mostSlots + CROWDING_PRICE * busyShare) / speed;
     this.costPerCoreSecond = (fastCorePrice + trafficPrice) / speed;
     this.waitIsForCores = 0;
+    this.waitCosts = {};
     this.closedFromCores = Infinity;
   }
 }

@@ -5,7 +5,7 @@ import { replay } from "./engine/replay.ts";
 import { lowerBound, type Metrics, measure, type Run } from "./metrics.ts";
 import type { Scenario } from "./scenario/scenario.ts";
 
-export const LOWER_BOUND = "lower-bound";
+const LOWER_BOUND = "lower-bound";
 
 /** The published baselines that are shown at their best, by being told every job's true run time. */
 const CLAIRVOYANT_POLICIES = ["es-classic", "es-resched-first", "es-resched-best"];

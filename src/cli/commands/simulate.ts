@@ -1,15 +1,15 @@
 import { basename } from "node:path";
-import { writeFileAtomically } from "../../io/files.ts";
-import { brokerHome } from "../../io/home.ts";
+
 import { BrokerError } from "../../model/errors.ts";
 import { splitPolicyList } from "../../simulate/policy-list.ts";
 import { COMPARISON_HEADINGS, comparisonRow } from "../../simulate/report/comparison.ts";
-import { renderReport } from "../../simulate/report/report.ts";
+import { renderReport, saveReport } from "../../simulate/report/report.ts";
 import { loadScenario } from "../../simulate/scenario/load.ts";
 import { simulate } from "../../simulate/simulate.ts";
 import { defineCommand } from "../command.ts";
-import { print, printJson, printWarning } from "../output.ts";
+import { print, printJson } from "../output.ts";
 import { formatTable } from "../table.ts";
+import { catalogueOptions } from "./policy/policy-argument.ts";
 
 const USUAL_POLICIES = "earliest-finish,earliest-start,arc-fastestqueue-batch,lower-bound";
 
@@ -45,14 +45,15 @@ export default defineCommand({
     if (specs.length === 0) throw new BrokerError("invalid-input", "--policy names no policy");
     if (!Number.isSafeInteger(seed)) throw new BrokerError("invalid-input", "--seed must be a whole number");
 
+    const catalogue = await catalogueOptions(args);
     const overrides = { backfilling, submitDelay, cancelDelay, localLoad, brokers };
-    const scenario = await loadScenario(file, { seed, overrides, warn: printWarning });
-    const options = { home: brokerHome(process.env), seed, oneShot, signal, warn: printWarning };
-    const results = await simulate(scenario, specs, options);
+    const scenario = await loadScenario(file, { seed, overrides, warn: catalogue.warn });
+
+    const results = await simulate(scenario, specs, { ...catalogue, seed, oneShot, signal });
 
     if (args.json) printJson(results.map(({ policy, metrics }) => ({ policy, ...metrics })));
     else print(formatTable(COMPARISON_HEADINGS, results.map(comparisonRow)));
-    if (report) await writeFileAtomically(report, renderReport(basename(file), scenario, results), 0o644);
+    if (report) await saveReport(report, renderReport(basename(file), scenario, results));
     return 0;
   },
 });

@@ -19,38 +19,38 @@ export interface ClientParts {
 
 /** One broker: it tells its scheduler what a live one would know, and has the decisions carried out. */
 export class Client {
-  readonly #clusters: ReadonlyMap<string, Cluster>;
-  readonly #held = new Set<WorkloadJob>();
-  readonly #queued = new Set<WorkloadJob>();
+  private readonly clusters: ReadonlyMap<string, Cluster>;
+  private readonly held = new Set<WorkloadJob>();
+  private readonly queued = new Set<WorkloadJob>();
   /** The stays that have changed since the scheduler was last told, in the order of their latest change. */
-  readonly #unreported = new Map<WorkloadJob, Stay>();
+  private readonly unreported = new Map<WorkloadJob, Stay>();
   /** Jobs that an outage ended or turned away, which their user hands in again at the next refresh. */
-  readonly #returned = new Set<WorkloadJob>();
+  private readonly returned = new Set<WorkloadJob>();
 
   constructor(readonly parts: ClientParts) {
-    this.#clusters = new Map(parts.courier.grid.clusters.map((cluster) => [cluster.site.name, cluster]));
+    this.clusters = new Map(parts.courier.grid.clusters.map((cluster) => [cluster.site.name, cluster]));
   }
 
   /** Whether a refresh could lead to a decision even if no job arrives. */
   get isWatching(): boolean {
     const { oneShot, scheduler } = this.parts;
-    return this.#held.size + this.#returned.size > 0 || (!oneShot && scheduler.moves && this.#queued.size > 0);
+    return this.held.size + this.returned.size > 0 || (!oneShot && scheduler.moves && this.queued.size > 0);
   }
 
   notice(stay: Stay): void {
     const { job, startedAt, failed } = stay;
     const isOwn = this.parts.owns(job);
     if (isOwn ? startedAt === undefined : !this.parts.view.revealsRunTimes) return;
-    this.#unreported.delete(job);
-    this.#unreported.set(job, stay);
-    if (isOwn && failed) this.#returned.add(job);
+    this.unreported.delete(job);
+    this.unreported.set(job, stay);
+    if (isOwn && failed) this.returned.add(job);
   }
 
   /** Tells the scheduler the news, and asks what it now makes of the held and queued jobs. */
   refresh(now: number, targets: readonly Target[]): Promise<readonly Decision[]> {
-    this.parts.scheduler.learn({ targets, ...this.#takeNews() });
-    const arrivals = [...this.#returned];
-    this.#returned.clear();
+    this.parts.scheduler.learn({ targets, ...this.takeNews() });
+    const arrivals = [...this.returned];
+    this.returned.clear();
     return this.decide(now, arrivals);
   }
 
@@ -65,28 +65,28 @@ export class Client {
       const job = this.parts.scenario.jobs[Number(decision.id)];
       if (!job) continue;
       const [best] = decision.ranked;
-      const destination = best && this.#clusters.get(best.site);
-      this.#held.delete(job);
-      this.#queued.delete(job);
-      if (decision.action === "reject") this.#turnAway(job, decision);
-      else (destination ? this.#queued : this.#held).add(job);
+      const destination = best && this.clusters.get(best.site);
+      this.held.delete(job);
+      this.queued.delete(job);
+      if (decision.action === "reject") this.turnAway(job, decision);
+      else (destination ? this.queued : this.held).add(job);
       this.parts.courier.send(job, destination);
     }
   }
 
-  #turnAway(job: WorkloadJob, { policy, reason }: Decision): void {
+  private turnAway(job: WorkloadJob, { policy, reason }: Decision): void {
     if (this.parts.scenario.outages.length === 0) {
       throw new BrokerError("policy-failed", `policy ${policy.name} found no site for job ${job.id}: ${reason}`);
     }
-    this.#returned.add(job);
+    this.returned.add(job);
   }
 
-  #takeNews(): { placed: PlacedJob[]; gone: string[]; outcomes: Outcome[] } {
+  private takeNews(): { placed: PlacedJob[]; gone: string[]; outcomes: Outcome[] } {
     const { view, courier, owns } = this.parts;
     const [placed, gone, outcomes]: [PlacedJob[], string[], Outcome[]] = [[], [], []];
-    for (const [job, stay] of this.#unreported) {
-      this.#held.delete(job);
-      this.#queued.delete(job);
+    for (const [job, stay] of this.unreported) {
+      this.held.delete(job);
+      this.queued.delete(job);
       if (stay.endedAt === undefined) {
         placed.push(view.placed(stay, owns(job)));
         continue;
@@ -96,7 +96,7 @@ export class Client {
       courier.forget(job);
       if (owns(job)) outcomes.push(view.outcome(stay));
     }
-    this.#unreported.clear();
+    this.unreported.clear();
     return { placed, gone, outcomes };
   }
 }

@@ -42,12 +42,12 @@ export class Cluster {
     const started: Stay[] = [];
     if (this.outages > 0) return started;
     for (let head = this.queue.first; head && head.job.cores <= this.freeCores; head = this.queue.first) {
-      started.push(this.#start(head, now));
+      started.push(this.start(head, now));
     }
-    return this.backfilling && this.freeCores > 0 ? started.concat(this.#backfill(now)) : started;
+    return this.backfilling && this.freeCores > 0 ? started.concat(this.backfill(now)) : started;
   }
 
-  #start(stay: Stay, now: number): Stay {
+  private start(stay: Stay, now: number): Stay {
     this.queue.delete(stay);
     this.running.add(stay);
     this.freeCores -= stay.job.cores;
@@ -56,23 +56,23 @@ export class Cluster {
   }
 
   /** A job may pass the head of the queue if, going by the requested times, it does not delay it. */
-  #backfill(now: number): Stay[] {
+  private backfill(now: number): Stay[] {
     const [head, ...behind] = this.queue.front(1 + BACKFILL_DEPTH);
     const narrowEnough = behind.filter((stay) => stay.job.cores <= this.freeCores);
     if (!head || narrowEnough.length === 0) return [];
-    let { startsAt, spareCores } = this.#reservation(head.job.cores, now);
+    let { startsAt, spareCores } = this.reservation(head.job.cores, now);
     const started: Stay[] = [];
     for (const stay of narrowEnough) {
       const { cores, requestedSeconds } = stay.job;
       const coresStillHeld = now + requestedSeconds <= startsAt ? 0 : cores;
       if (cores > this.freeCores || coresStillHeld > spareCores) continue;
       spareCores -= coresStillHeld;
-      started.push(this.#start(stay, now));
+      started.push(this.start(stay, now));
     }
     return started;
   }
 
-  #reservation(cores: number, now: number): { startsAt: number; spareCores: number } {
+  private reservation(cores: number, now: number): { startsAt: number; spareCores: number } {
     const ends = Array.from(this.running, ({ job, startedAt = now }) => ({
       at: Math.max(now, startedAt + job.requestedSeconds),
       cores: job.cores,

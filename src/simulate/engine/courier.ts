@@ -7,9 +7,9 @@ export class Courier {
   /** How many queued jobs it has cancelled. */
   moves = 0;
   /** Until the broker has heard of their end. */
-  readonly #stays = new Map<WorkloadJob, Stay>();
+  private readonly stays = new Map<WorkloadJob, Stay>();
   /** Jobs that are being cancelled, with where each goes next. */
-  readonly #leaving = new Map<WorkloadJob, Cluster | undefined>();
+  private readonly leaving = new Map<WorkloadJob, Cluster | undefined>();
 
   constructor(
     readonly grid: SimulatedGrid,
@@ -18,24 +18,24 @@ export class Courier {
 
   /** Without a destination, the job comes back to the client. */
   send(job: WorkloadJob, destination: Cluster | undefined): void {
-    const stay = this.#stays.get(job);
+    const stay = this.stays.get(job);
     if (!stay) {
-      if (destination) this.#stays.set(job, this.grid.submit(job, destination, this.delays.submitDelaySeconds));
+      if (destination) this.stays.set(job, this.grid.submit(job, destination, this.delays.submitDelaySeconds));
       return;
     }
-    const isLeaving = this.#leaving.has(job);
-    this.#leaving.set(job, destination);
-    if (!isLeaving) this.grid.after(this.delays.cancelDelaySeconds, () => this.#cancel(stay));
+    const isLeaving = this.leaving.has(job);
+    this.leaving.set(job, destination);
+    if (!isLeaving) this.grid.after(this.delays.cancelDelaySeconds, () => this.cancel(stay));
   }
 
   forget(job: WorkloadJob): void {
-    this.#stays.delete(job);
+    this.stays.delete(job);
   }
 
-  #cancel(stay: Stay): void {
+  private cancel(stay: Stay): void {
     const { job } = stay;
-    const destination = this.#leaving.get(job);
-    this.#leaving.delete(job);
+    const destination = this.leaving.get(job);
+    this.leaving.delete(job);
     if (stay.startedAt !== undefined) return;
     this.grid.cancel(stay);
     this.moves++;

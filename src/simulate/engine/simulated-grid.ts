@@ -6,30 +6,30 @@ import { Cluster, type Stay } from "./cluster.ts";
 export class SimulatedGrid {
   readonly clusters: readonly Cluster[];
   now = 0;
-  readonly #calendar = new Calendar();
+  private readonly calendar = new Calendar();
   /** Sites that are drained once every event of this instant has happened. */
-  readonly #changed = new Set<Cluster>();
+  private readonly changed = new Set<Cluster>();
 
   /** `onChange` hears of each stay that joins a queue, starts or ends. */
   constructor(
     scenario: Scenario,
-    readonly onChange: (stay: Stay) => void,
+    private readonly onChange: (stay: Stay) => void,
   ) {
     this.clusters = scenario.sites.map((site) => new Cluster(site, scenario.backfilling));
-    for (const outage of scenario.outages) this.#planOutage(outage);
+    for (const outage of scenario.outages) this.planOutage(outage);
   }
 
   get nextEventAt(): number {
-    return this.#calendar.nextAt;
+    return this.calendar.nextAt;
   }
 
   advanceTo(instant: number): void {
-    const calendar = this.#calendar;
+    const calendar = this.calendar;
     while (calendar.nextAt <= instant) {
       this.now = calendar.nextAt;
       calendar.runNextInstant();
-      for (const cluster of this.#changed) this.#drain(cluster);
-      this.#changed.clear();
+      for (const cluster of this.changed) this.drain(cluster);
+      this.changed.clear();
     }
     this.now = instant;
   }
@@ -37,7 +37,7 @@ export class SimulatedGrid {
   /** With no delay, the action happens before this returns. */
   after(delaySeconds: number, action: () => void): void {
     if (delaySeconds === 0) action();
-    else this.#calendar.add(this.now + delaySeconds, action);
+    else this.calendar.add(this.now + delaySeconds, action);
   }
 
   submit(job: WorkloadJob, cluster: Cluster, delaySeconds = 0): Stay {
@@ -47,7 +47,7 @@ export class SimulatedGrid {
       if (!cluster.incoming.delete(stay)) return;
       cluster.queue.add(stay);
       this.onChange(stay);
-      this.#drain(cluster);
+      this.drain(cluster);
     });
     return stay;
   }
@@ -56,38 +56,38 @@ export class SimulatedGrid {
   cancel(stay: Stay): void {
     stay.cluster.incoming.delete(stay);
     stay.cluster.queue.delete(stay);
-    this.#drain(stay.cluster);
+    this.drain(stay.cluster);
   }
 
-  #drain(cluster: Cluster): void {
+  private drain(cluster: Cluster): void {
     for (const stay of cluster.drain(this.now)) {
-      this.#calendar.add(this.now + durationOn(cluster.site, stay.job), () => {
-        if (!stay.failed) this.#end(stay);
+      this.calendar.add(this.now + durationOn(cluster.site, stay.job), () => {
+        if (!stay.failed) this.end(stay);
       });
       this.onChange(stay);
     }
   }
 
-  #end(stay: Stay): void {
+  private end(stay: Stay): void {
     stay.endedAt = this.now;
     stay.cluster.release(stay);
-    this.#changed.add(stay.cluster);
+    this.changed.add(stay.cluster);
     this.onChange(stay);
   }
 
-  #planOutage({ site, startSeconds, lengthSeconds }: Outage): void {
+  private planOutage({ site, startSeconds, lengthSeconds }: Outage): void {
     const cluster = this.clusters[site];
     if (!cluster) return;
-    this.#calendar.add(startSeconds, () => {
+    this.calendar.add(startSeconds, () => {
       cluster.outages++;
       for (const stay of cluster.running) {
         stay.failed = true;
-        this.#end(stay);
+        this.end(stay);
       }
     });
-    this.#calendar.add(startSeconds + lengthSeconds, () => {
+    this.calendar.add(startSeconds + lengthSeconds, () => {
       cluster.outages--;
-      this.#changed.add(cluster);
+      this.changed.add(cluster);
     });
   }
 }

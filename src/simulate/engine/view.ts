@@ -17,29 +17,29 @@ const cpuTypeOf = (site: SiteDescription): string => String(site.speedPercent);
 
 /** Everything that a policy learns of the simulation passes through here, in the shapes that a live grid gives. */
 export class View {
-  readonly #origin: EpochSeconds;
-  readonly #siteOfEachSpeed: readonly SiteDescription[];
+  private readonly origin: EpochSeconds;
+  private readonly siteOfEachSpeed: readonly SiteDescription[];
   // The scheduler sends its sandbox only what has changed, which it tells by identity.
-  readonly #targets = new Map<SiteDescription, Target>();
-  readonly #jobs = new Map<WorkloadJob, ScheduledJob>();
+  private readonly targets = new Map<SiteDescription, Target>();
+  private readonly jobs = new Map<WorkloadJob, ScheduledJob>();
 
   /** With `revealsRunTimes`, each job carries its true run time as an estimate. */
   constructor(
     scenario: Scenario,
     readonly revealsRunTimes: boolean,
   ) {
-    this.#origin = FIRST_MIDNIGHT_UTC - scenario.utcOffsetHours * HOUR;
-    this.#siteOfEachSpeed = [...new Map(scenario.sites.map((site) => [site.speedPercent, site])).values()];
+    this.origin = FIRST_MIDNIGHT_UTC - scenario.utcOffsetHours * HOUR;
+    this.siteOfEachSpeed = [...new Map(scenario.sites.map((site) => [site.speedPercent, site])).values()];
   }
 
   instant(seconds: number): EpochSeconds {
-    return this.#origin + seconds;
+    return this.origin + seconds;
   }
 
   target({ site, freeCores, running, queue, incoming, outages }: Cluster, now: number): Target {
     const fetchedAt = this.instant(now);
     return {
-      ...this.#describe(site),
+      ...this.describe(site),
       fetchedAt,
       publishedAt: fetchedAt,
       health: outages > 0 ? "critical" : undefined,
@@ -51,22 +51,22 @@ export class View {
   }
 
   arrival(job: WorkloadJob): ScheduledJob {
-    const scheduled = this.#jobs.get(job) ?? {
+    const scheduled = this.jobs.get(job) ?? {
       id: String(job.id),
       job: createJob({ cores: job.cores, wallSeconds: job.requestedSeconds }),
       owner: String(job.user),
       kind: KIND,
       createdAt: this.instant(job.submitSeconds),
-      estimate: this.revealsRunTimes ? this.#perfectEstimate(job) : undefined,
+      estimate: this.revealsRunTimes ? this.perfectEstimate(job) : undefined,
     };
-    this.#jobs.set(job, scheduled);
+    this.jobs.set(job, scheduled);
     return scheduled;
   }
 
   placed({ job, cluster, sentAt, startedAt }: Stay, movable: boolean): PlacedJob {
     return {
       ...this.arrival(job),
-      targetId: this.#describe(cluster.site).id,
+      targetId: this.describe(cluster.site).id,
       placedAt: this.instant(sentAt),
       startedAt: startedAt === undefined ? undefined : this.instant(startedAt),
       movable,
@@ -74,7 +74,7 @@ export class View {
   }
 
   forget(job: WorkloadJob): void {
-    this.#jobs.delete(job);
+    this.jobs.delete(job);
   }
 
   outcome({ job, cluster, sentAt, startedAt = sentAt, endedAt = startedAt, failed }: Stay): Outcome {
@@ -94,15 +94,15 @@ export class View {
     };
   }
 
-  #describe(site: SiteDescription): Target {
-    const known = this.#targets.get(site);
+  private describe(site: SiteDescription): Target {
+    const known = this.targets.get(site);
     if (known) return known;
     const target = createTarget({
       site: site.name,
       queue: QUEUE,
       endpoint: "simulated:",
       source: "simulation",
-      fetchedAt: this.#origin,
+      fetchedAt: this.origin,
       totalSlots: site.cores,
       ...NO_LOAD,
       speed: site.speedPercent / 100,
@@ -110,12 +110,12 @@ export class View {
       limits: { maxSlotsPerJob: site.cores },
       utcOffsetHours: site.utcOffsetHours,
     });
-    this.#targets.set(site, target);
+    this.targets.set(site, target);
     return target;
   }
 
-  #perfectEstimate(job: WorkloadJob): Estimate {
-    const byCpuType = Object.fromEntries(this.#siteOfEachSpeed.map((site) => [cpuTypeOf(site), durationOn(site, job)]));
+  private perfectEstimate(job: WorkloadJob): Estimate {
+    const byCpuType = Object.fromEntries(this.siteOfEachSpeed.map((site) => [cpuTypeOf(site), durationOn(site, job)]));
     return { seconds: job.runSeconds, byCpuType, source: "the log" };
   }
 }

@@ -1,5 +1,7 @@
+import { writeFile } from "node:fs/promises";
 import { axisTicks, htmlPage, htmlTable, textElement } from "../../io/page.ts";
 import { maxOf, sumOf } from "../../model/collections.ts";
+import { BrokerError, messageOf } from "../../model/errors.ts";
 import { formatCount, formatDuration } from "../../model/format.ts";
 import { DAY, HOUR, MINUTE } from "../../model/time.ts";
 import { completedIn, type Run } from "../metrics.ts";
@@ -23,6 +25,14 @@ export function renderReport(name: string, scenario: Scenario, results: readonly
     waitChart("Jobs started within a given wait, %", results),
     ...results.flatMap(({ policy, run }) => (run ? [textElement("h2", policy), ...runCharts(run, scenario)] : [])),
   ]);
+}
+
+export async function saveReport(path: string, page: string): Promise<void> {
+  try {
+    await writeFile(path, page);
+  } catch (cause) {
+    throw new BrokerError("invalid-input", `cannot write ${path}: ${messageOf(cause)}`, { cause });
+  }
 }
 
 export function waitChart(title: string, results: readonly Result[]): string {

@@ -16,13 +16,14 @@ const MAX_SCENARIO_BYTES = 4 * 1024 ** 2;
 
 export interface ScenarioOptions {
   readonly seed: number;
-  readonly warn: Warn;
+  readonly warn?: Warn;
   /** These take the place of the file's own keys. */
   readonly overrides?: Partial<ScenarioInput>;
 }
 
 /** Reads a scenario file, and the files that it names relative to its own folder. */
-export async function loadScenario(file: string, { seed, warn, overrides = {} }: ScenarioOptions): Promise<Scenario> {
+export async function loadScenario(file: string, options: ScenarioOptions): Promise<Scenario> {
+  const { seed, warn = () => {}, overrides = {} } = options;
   const written = parseObject(await readTextFile(file, MAX_SCENARIO_BYTES), file);
   const scenario = validate(scenarioSchema, { ...written, ...withoutUndefined(overrides) }, file);
   const directory = dirname(file);
