@@ -32,10 +32,10 @@ function absolutePolicy(text: string, directory: string): string {
 
 /** The selection alone out of a call's options, in a form that means the same in any folder. */
 export function chooseSites(options: SiteSelection, { directory }: Configuration): SiteSelection {
-  const { sites, registries, exclude, informationInterface } = options;
+  const { sites, registries, exclude, only, informationInterface } = options;
   const absolute = (name: string): string =>
     isRecording(name) && !/^file:\//i.test(name) ? `file:${resolve(directory, name.slice("file:".length))}` : name;
-  return { sites: sites?.map(absolute), registries, exclude, informationInterface };
+  return { sites: sites?.map(absolute), registries, exclude, only, informationInterface };
 }
 
 export function namesSites({ sites = [], registries = [] }: SiteSelection): boolean {

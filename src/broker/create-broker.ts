@@ -4,6 +4,7 @@ import { jobSchema } from "../describe/job-schema.ts";
 import { completeJobs, prepareJobs } from "../describe/prepare.ts";
 import { validate } from "../io/validate.ts";
 import type { Job } from "../model/job.ts";
+import type { Site } from "../submit/site.ts";
 import { parseJobUri } from "../submit/uri.ts";
 import type { Brokering, Caller } from "../track/tracker.ts";
 import type { Editor } from "../track/types/registry.ts";
@@ -24,6 +25,16 @@ export async function createBroker(options: BrokerOptions = {}): Promise<Broker>
 }
 
 export async function openBroker(configuration: Configuration, options: BrokerOptions): Promise<Broker> {
+  return (await assembleBroker(configuration, options)).broker;
+}
+
+export interface Assembly {
+  readonly broker: Broker;
+  /** The site as the broker's own calls reach it. */
+  siteAt(endpoint: string, call: CallOptions): Promise<Site>;
+}
+
+export async function assembleBroker(configuration: Configuration, options: BrokerOptions): Promise<Assembly> {
   const workspace = await openWorkspace(configuration, options);
   const connections = createConnections(workspace);
   const tracking = openTracking(workspace, connections);
@@ -52,7 +63,7 @@ export async function openBroker(configuration: Configuration, options: BrokerOp
     return inputsElsewhere ? completeJobs(jobs) : prepareJobs(jobs, directory);
   }
 
-  return {
+  const broker: Broker = {
     discover: async (call = {}) => (await callerOf(call)).grid.discover(chooseSites(call, configuration), call.signal),
     async rank(jobs, call = {}) {
       const brokering = brokeringOf(call);
@@ -103,6 +114,7 @@ export async function openBroker(configuration: Configuration, options: BrokerOp
       await workspace.close();
     },
   };
+  return { broker, siteAt: async (endpoint, call) => (await callerOf(call)).grid.site(endpoint) };
 }
 
 /** A job that was sent over an interface that we do not speak cannot be tracked. */

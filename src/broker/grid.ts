@@ -58,7 +58,7 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
       if (/^https?:/.test(endpoint)) return connection.arexSite(endpoint);
       const kind = siteKinds.find(({ scheme }) => endpoint.startsWith(`${scheme}:`));
       if (!kind) throw new BrokerError("unsupported", `jobs cannot be sent to ${endpoint}`);
-      return kind.site(endpoint);
+      return kind.site(endpoint, owner);
     },
     withScheduler: (policy, use) => workspace.schedulers.withScheduler(policy, use),
   };

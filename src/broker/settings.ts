@@ -4,6 +4,7 @@ import { readTextFile, unlessMissing } from "../io/files.ts";
 import { parseToml } from "../io/toml.ts";
 import { validate } from "../io/validate.ts";
 import { monitorSettingsEntries } from "../monitor/settings.ts";
+import { peerSettingsEntries } from "../peer/settings.ts";
 import { policySettingsEntries } from "../rank/settings.ts";
 import { localSettingsEntries } from "../submit/local/settings.ts";
 import { sshSettingsEntries } from "../submit/ssh/settings.ts";
@@ -24,6 +25,7 @@ const settingsSchema = v.strictObject({
   ...monitorSettingsEntries,
   ...localSettingsEntries,
   ...sshSettingsEntries,
+  ...peerSettingsEntries,
   ...trackerSettingsEntries,
   ...serviceSettingsEntries,
 });

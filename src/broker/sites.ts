@@ -1,5 +1,6 @@
 import type { InformationSource } from "../model/sources.ts";
 import type { Clock } from "../model/time.ts";
+import { createPeerSites } from "../peer/consumer/peer-sites.ts";
 import { createLocalSites } from "../submit/local/local-sites.ts";
 import type { Site } from "../submit/site.ts";
 import { createSshSites } from "../submit/ssh/ssh-sites.ts";
@@ -13,7 +14,7 @@ export interface SiteKind {
   sourceNamed(name: string): InformationSource | undefined;
   /** Used when a call names no site. */
   readonly defaultSources: readonly InformationSource[];
-  site(endpoint: string): Site | Promise<Site>;
+  site(endpoint: string, owner: string): Site | Promise<Site>;
   close?(): Promise<void>;
 }
 
@@ -25,5 +26,6 @@ export function createSiteKinds(
   return [
     { scheme: "local", ...createLocalSites({ home, settings: settings.local, environment, now }) },
     { scheme: "ssh", ...createSshSites({ home, settings: settings.ssh, environment, timeoutSeconds, now }) },
+    { scheme: "peer", ...createPeerSites({ home, settings, timeoutSeconds, now }) },
   ];
 }

@@ -52,6 +52,11 @@ export const COMMANDS: readonly (CatalogueEntry | CatalogueGroup)[] = [
   },
   { usage: "pin [jobs..]", summary: "Keep jobs from being moved", load: () => import("./commands/pin.ts") },
   { usage: "unpin [jobs..]", summary: "Let jobs be moved again", load: () => import("./commands/unpin.ts") },
+  {
+    usage: "peers [names..]",
+    summary: "Show the connections with other brokers",
+    load: () => import("./commands/peers.ts"),
+  },
   { usage: "probe", summary: "Measure links, and show monitors' figures", load: () => import("./commands/probe.ts") },
   {
     usage: "predict [command..]",

@@ -42,7 +42,9 @@ async function findTargets(plan: Plan, search: Search): Promise<Discovery> {
       );
     }),
   ]);
+  const only = search.selection.only && new Set(search.selection.only);
   const targets = mergeCopies(found.flat())
+    .filter(({ id }) => only?.has(id) ?? true)
     .filter(({ site, endpoint }) => !search.isExcluded(endpoint) && !search.isExcluded(site))
     .map((target) => applyOverrides(target, settings.sites, now()));
   const failures = sortedBy([...plan.failures, ...search.failures], ({ source }) => source);

@@ -1,16 +1,33 @@
 import { parseAddress } from "../config/url-pattern.ts";
 import { groupBy } from "../model/collections.ts";
 import { formatDuration } from "../model/format.ts";
+import { hopsTo, totalLoadOf } from "../model/load.ts";
 import type { Target } from "../model/target.ts";
 import { amend } from "./amend.ts";
 
-/** One target for each queue: of several copies, the one published last. */
+/** One target for each queue: of several copies, the one behind the fewest brokers, and then the newest. */
 export function mergeCopies(targets: readonly Target[]): Target[] {
-  return [...groupBy(targets, ({ id }) => id).values()].flatMap((copies) => {
-    if (copies.length === 1) return copies;
+  const merged = [...groupBy(targets, ({ id }) => id).values()].flatMap((all) => {
+    if (all.length === 1) return all;
+    const fewestHops = all.reduce((fewest, copy) => Math.min(fewest, hopsTo(copy)), Number.POSITIVE_INFINITY);
+    const copies = all.filter((copy) => hopsTo(copy) === fewestHops);
     const services = [...groupBy(copies, portOf).values()].map(newest);
     return services.length === 1 ? services : services.map(withPortInName);
   });
+  return merged.some(({ parts }) => parts) ? withoutCountedParts(merged) : merged;
+}
+
+/** Takes out of each peer's summary the queues that another target counts. */
+function withoutCountedParts(targets: readonly Target[]): Target[] {
+  const counted = new Set(targets.map(({ id }) => id));
+  return targets
+    .toSorted((a, b) => hopsTo(a) - hopsTo(b))
+    .flatMap((target) => {
+      const parts = target.parts?.filter(({ id }) => !counted.has(id));
+      for (const { id } of parts ?? []) counted.add(id);
+      if (!parts || parts.length === target.parts?.length) return target;
+      return parts.length > 0 ? amend(target, { parts, ...totalLoadOf(parts) }) : [];
+    });
 }
 
 function portOf({ endpoint }: Target): number {

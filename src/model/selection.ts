@@ -8,5 +8,7 @@ export interface SiteSelection {
   readonly registries?: readonly string[];
   /** Hosts or URLs to leave out. */
   readonly exclude?: readonly string[];
+  /** The IDs of the only targets to use. */
+  readonly only?: readonly string[];
   readonly informationInterface?: InformationInterface;
 }

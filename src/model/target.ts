@@ -67,6 +67,8 @@ export type KnownFigure =
 
 export type Figures = { readonly [name in KnownFigure]?: Figure } & Readonly<Record<string, Figure | undefined>>;
 
+export type Load = Pick<Target, "totalSlots" | "freeSlots" | "runningJobs" | "waitingJobs" | "preparingJobs">;
+
 /** One physical queue, cleaned of what sites publish by mistake. Plain JSON; an absent field is unknown. */
 export interface Target {
   /** `site/queue`. */
@@ -76,6 +78,10 @@ export interface Target {
   readonly queue: string;
   /** Where jobs go: `https://host:443/arex`, `local://name`, `ssh://name` or `peer://name`. */
   readonly endpoint: string;
+  /** For a peer's offer: the brokers that a job would pass, ending with the one that has the resource. */
+  readonly via?: readonly string[];
+  /** For a peer's summary: the queues that it adds up. */
+  readonly parts?: readonly (Load & { readonly id: string })[];
 
   /** The address that this description came from. */
   readonly source: string;

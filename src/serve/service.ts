@@ -15,6 +15,7 @@ import { createSiteGuard, runsAsOperator } from "./guard/sites.ts";
 import { createApp } from "./http/app.ts";
 import { createHttpServer, listen } from "./http/listen.ts";
 import { createMetrics } from "./metrics.ts";
+import { openPeering, type Peering } from "./peering/peering.ts";
 import { openUploads } from "./uploads.ts";
 
 export interface ServeOptions {
@@ -35,11 +36,18 @@ export async function serve(configuration: Configuration, options: ServeOptions)
   const abandoning = new AbortController();
   setMaxListeners(0, closing.signal, abandoning.signal);
   const context = await openContext(configuration, options, closing.signal);
+  let peering: Peering | undefined;
   try {
     const app = await createApp(context, abandoning.signal);
+    if (Object.keys(configuration.settings.peers).length > 0) {
+      const { broker, warn } = options;
+      peering = await openPeering(context.broker, { configuration, options: broker, warn, signal: closing.signal });
+      app.route("/peer", peering.routes);
+    }
     const server = await createHttpServer(configuration, getRequestListener(app.fetch));
     const url = await listen(server, configuration);
     const work = [context.broker.runAgent({ signal: closing.signal }), sweepUploads(context)];
+    if (peering) work.push(peering.run());
     options.signal.addEventListener("abort", () => closing.abort());
     if (options.signal.aborted) closing.abort();
     else options.onListening(url);
@@ -48,6 +56,7 @@ export async function serve(configuration: Configuration, options: ServeOptions)
       await Promise.allSettled([...work, drain(server, abandoning)]);
     });
   } finally {
+    await peering?.close();
     await context.broker.close();
   }
 }

@@ -8,6 +8,8 @@ export interface JobRequest {
   readonly job: Job;
   /** Unique to the attempt, and made of letters, digits and hyphens. `find` looks for it. */
   readonly marker: string;
+  /** The target that was chosen. Only a peer needs it, as its one endpoint stands for many sites. */
+  readonly targetId?: string;
 }
 
 export interface CreatedJob {
@@ -40,7 +42,10 @@ export type Failures = ReadonlyMap<string, Failure>;
  * `BrokerError` with the code `unreachable`, `refused`, `credentials`, `bad-reply` or `outcome-unknown`.
  */
 export interface Site {
-  /** One result per request, in order. A single request to the site, so send at most `MAX_JOBS_PER_CREATE`. */
+  /**
+   * One result per request, in order. A single request to the site, so send at most `MAX_JOBS_PER_CREATE`.
+   * A job that fails as `unreachable` may be taken later.
+   */
   create(requests: readonly JobRequest[], signal?: AbortSignal): Promise<readonly (CreatedJob | Failure)[]>;
   /** Uploads the local inputs and lets the job start. Safe to repeat after an interruption, if `resumed` says so. */
   release(uri: string, job: Job, options?: { resumed?: boolean; signal?: AbortSignal }): Promise<void>;

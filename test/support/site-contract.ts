@@ -56,8 +56,11 @@ export async function outputOf(site, uri, path = "out") {
   return text(await site.read(uri, path));
 }
 
-/** What every `Site` must do. `open(t)` gives a site that really runs its jobs. */
-export function siteContract(name, open) {
+/**
+ * What every `Site` must do. `open(t)` gives a site that really runs its jobs. One that `relays` them gives
+ * each a marker of its own.
+ */
+export function siteContract(name, open, { relays = false } = {}) {
   describe(`${name} keeps the Site contract`, { concurrency: true }, () => {
     test("a job gets its inputs, arguments and environment, and its outputs come back", async (t) => {
       const site = await open(t);
@@ -118,7 +121,7 @@ export function siteContract(name, open) {
       assert.equal((await endOf(site, uri)).state, "Finished");
       await site.release(uri, job, { resumed: true });
       assert.equal((await endOf(site, uri)).state, "Finished");
-      assert.equal(await outputOf(site, uri, "runs"), `${marker}\n`);
+      assert.match(await outputOf(site, uri, "runs"), new RegExp(`^${relays ? "[\\w-]+" : marker}\n$`));
       assert.deepEqual((await site.files(uri)).map(({ path }) => path).sort(), ["out", "runs"]);
     });
 

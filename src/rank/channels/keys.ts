@@ -22,7 +22,7 @@ export interface SigningKey {
 }
 
 /** Signed along with the text, so that a signature made for one purpose is worthless for another. */
-type Purpose = "bundle" | "rotation";
+type Purpose = "bundle" | "rotation" | "peer-request";
 
 export function generateSigningKey(predecessor?: SigningKey): SigningKey {
   const key = signingKeyOf(generateKeyPairSync("ed25519").privateKey, []);

@@ -1,12 +1,12 @@
 import { basename } from "node:path/posix";
 import type { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { MEGABYTE } from "../../io/quantities.ts";
 import type { BrokerEvent } from "../../model/events.ts";
 import type { Handlers, ServiceContext, Visit } from "../context.ts";
 import { withoutServerPaths } from "../guard/inputs.ts";
 import { INERT, invalidToken, shuttingDown } from "../http/errors.ts";
+import { streamResponse } from "../http/stream.ts";
 
 const TOKEN_CHECK_MS = 1000;
 /** Often enough for any proxy on the way to keep the connection. */
@@ -39,15 +39,7 @@ export function streamHandlers(context: ServiceContext): Handlers<"events" | "wa
   async function send(visit: Visit, name: string, open: (call: Visit["call"]) => Promise<Readable>): Promise<Response> {
     const { call, outgoing } = visit;
     const { signal } = hold(visit, call.signal);
-    const content = await open({ ...call, signal });
-    outgoing.writeHead(200, {
-      ...INERT,
-      "content-type": "application/octet-stream",
-      "content-disposition": `attachment; filename="${name.replace(/[^\w.-]/g, "_")}"`,
-    });
-    // A failure cuts the connection, which is HTTP's only way to say that a body is incomplete.
-    await pipeline(content, outgoing, { signal }).catch(() => outgoing.destroy());
-    return RESPONSE_ALREADY_SENT;
+    return streamResponse(await open({ ...call, signal }), outgoing, { name, signal });
   }
 
   return {

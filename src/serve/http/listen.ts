@@ -5,8 +5,8 @@ import { resolve } from "node:path";
 import type { Configuration } from "../../broker/configuration.ts";
 import { MAX_CREDENTIAL_BYTES, readSecret } from "../../credentials/lookup.ts";
 import { readFileBytes } from "../../io/files.ts";
+import { isLoopback } from "../../io/loopback.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
-import { isLoopback } from "../api/address.ts";
 
 const SERVER_OPTIONS = {
   // A large upload may take hours. No body is read before its token has been checked.

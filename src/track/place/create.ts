@@ -39,6 +39,7 @@ export async function createJobs(
   if (avoidedBecause !== undefined) return withdraw(session, parcels, avoidedBecause);
   const requests = parcels.map(({ record, attempt, target }) => ({
     marker: attempt.marker,
+    targetId: target.id,
     job: bindJob(jobToSend(session, { record, attempt }), target),
   }));
   const { value, failure } = await askSite(session, address, (site) => site.create(requests, session.signal));
@@ -109,8 +110,12 @@ function created(parcel: Parcel, job: CreatedJob): Change {
   return whileCreating(parcel, (record) => withLastAttempt(record, { ...job, phase: "releasing" }));
 }
 
-function refused(session: Session, parcel: Parcel, { message }: Failure): Change {
+function refused(session: Session, parcel: Parcel, { code, message }: Failure): Change {
   const { targetId, site } = parcel.attempt;
+  if (code === "unreachable") {
+    session.avoided.set(site, message);
+    return whileCreating(parcel, (record) => withdrawn(record, message));
+  }
   session.warn("job-refused", `a job was refused: ${message}`);
   return whileCreating(parcel, (record) => withExcluded(withdrawn(record, message), targetId ?? site, message));
 }

@@ -1,0 +1,76 @@
+import { createHash, randomUUID } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { unlessMissing } from "../../io/files.ts";
+import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
+import type { Consignment } from "./register.ts";
+
+export interface Upload {
+  /** Among the job's inputs. */
+  readonly position: number;
+  readonly digest: string;
+  readonly content: AsyncIterable<Buffer>;
+}
+
+/** Holds consumers' input files, under names of our own: no path that a peer sent ever touches the disk. */
+export interface Inbox {
+  pathOf(ticket: string, position: number): string;
+  /** The file appears whole and as announced, or not at all. */
+  receive(consignment: Consignment, upload: Upload): Promise<void>;
+  missing(consignment: Consignment): Promise<number[]>;
+  discard(ticket: string): Promise<void>;
+  /** Removes what a crash left behind. */
+  sweep(ticketsInUse: () => ReadonlySet<string>): Promise<void>;
+}
+
+export function createInbox(root: string): Inbox {
+  const pathOf = (ticket: string, position: number): string => join(root, ticket, String(position));
+  const discard = (ticket: string): Promise<void> =>
+    rm(join(root, ticket), { recursive: true, force: true, maxRetries: 3 });
+
+  return {
+    pathOf,
+    discard,
+    async receive({ ticket, job }, upload) {
+      const input = job.inputs[upload.position];
+      if (input?.source.kind !== "local") throw new BrokerError("invalid-input", "the job has no such input to upload");
+      const draft = join(root, ticket, `${randomUUID()}.part`);
+      try {
+        await mkdir(join(root, ticket), { recursive: true, mode: 0o700 });
+        const content = checked(upload, input.name, input.sizeBytes ?? 0);
+        await pipeline(content, createWriteStream(draft, { mode: 0o600, flush: true }));
+        await rename(draft, pathOf(ticket, upload.position));
+      } catch (cause) {
+        await rm(draft, { force: true });
+        if (cause instanceof BrokerError) throw cause;
+        if (hasCode(cause, "ECONNRESET")) throw new BrokerError("unreachable", "the upload broke off", { cause });
+        throw new BrokerError("store-failed", `cannot write to ${root}: ${messageOf(cause)}`, { cause });
+      }
+    },
+    async missing({ ticket, job }) {
+      const present = new Set(await unlessMissing(readdir(join(root, ticket))));
+      return job.inputs.flatMap(({ source }, position) =>
+        source.kind === "local" && !present.has(String(position)) ? position : [],
+      );
+    },
+    async sweep(ticketsInUse) {
+      const tickets = (await unlessMissing(readdir(root))) ?? [];
+      const inUse = ticketsInUse();
+      for (const ticket of tickets) if (!inUse.has(ticket)) await discard(ticket);
+    },
+  };
+}
+
+async function* checked({ content, digest }: Upload, name: string, announcedBytes: number): AsyncGenerator<Buffer> {
+  const actual = createHash("sha256");
+  let sizeBytes = 0;
+  for await (const chunk of content) {
+    sizeBytes += chunk.length;
+    if (sizeBytes > announcedBytes) throw new BrokerError("invalid-input", `${name} is larger than was announced`);
+    actual.update(chunk);
+    yield chunk;
+  }
+  if (actual.digest("hex") !== digest) throw new BrokerError("refused", `${name} changed on its way`);
+}
