@@ -13,7 +13,13 @@ export async function submitBare(jobsByHost, upload) {
   const agent = new Agent({ connections: 6, connect: { ca, cert: proxy, key: proxy } });
   const send = async (host, method, path, body) => {
     const headers = { accept: "application/json", "content-type": "application/json" };
-    const reply = await agent.request({ origin: `https://${host}`, path: `/arex/rest/1.0/${path}`, method, headers, body });
+    const reply = await agent.request({
+      origin: `https://${host}`,
+      path: `/arex/rest/1.0/${path}`,
+      method,
+      headers,
+      body,
+    });
     if (reply.statusCode >= 300) throw new Error(`${host} answered ${reply.statusCode} to ${method} ${path}`);
     return reply.body.text();
   };
@@ -23,7 +29,9 @@ export async function submitBare(jobsByHost, upload) {
       const ids = [];
       for (const batch of chunksOf(jobs, MAX_JOBS_PER_CREATE)) {
         const entries = [JSON.parse(await send(host, "POST", "jobs?action=new", writeAdl(batch))).job].flat();
-        await Promise.all(entries.map(({ id }) => send(host, "PUT", `jobs/${id}/session/${upload.name}`, upload.content)));
+        await Promise.all(
+          entries.map(({ id }) => send(host, "PUT", `jobs/${id}/session/${upload.name}`, upload.content)),
+        );
         ids.push(...entries.map(({ id }) => id));
       }
       return { host, ids };

@@ -6,7 +6,11 @@ import { commandPath, run } from "../../test/support/programs.ts";
 export const HOSTS = ["ce1.grid.test", "ce2.grid.test", "ce3.grid.test"];
 
 /** The only way in which ARC's client brokers by load between named sites. Ours takes the same flags. */
-export const SITE_FLAGS = [...HOSTS.flatMap((host) => ["-c", `ldap://${host}:2135/o=glue`]), "-S", "org.nordugrid.arcrest"];
+export const SITE_FLAGS = [
+  ...HOSTS.flatMap((host) => ["-c", `ldap://${host}:2135/o=glue`]),
+  "-S",
+  "org.nordugrid.arcrest",
+];
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
@@ -19,7 +23,8 @@ process.on("exit", () => {
 export function clientOf(kind, files = {}) {
   const folder = mkdtempSync(join(tmpdir(), "arcbroker-bench-"));
   folders.push(folder);
-  for (const [name, content] of Object.entries({ "client.conf": "", ...files })) writeFileSync(join(folder, name), content);
+  for (const [name, content] of Object.entries({ "client.conf": "", ...files }))
+    writeFileSync(join(folder, name), content);
   const commandLine = (name, ...args) => [
     ...["env", "-u", "NODE_EXTRA_CA_CERTS", `ARCBROKER_HOME=${folder}`],
     ...(kind === "ours" ? [process.execPath, commandPath(name)] : [`/usr/bin/${name}`]),
@@ -33,7 +38,9 @@ export function clientOf(kind, files = {}) {
     async time(name, ...args) {
       const [usage, began] = [join(folder, "usage"), performance.now()];
       const line = commandLine(name, ...args, "-j", join(folder, "jobs.dat"));
-      const { status, stdout, stderr } = await run("/usr/bin/time", ["-f", "%M", "-o", usage, ...line], { cwd: folder });
+      const { status, stdout, stderr } = await run("/usr/bin/time", ["-f", "%M", "-o", usage, ...line], {
+        cwd: folder,
+      });
       const seconds = (performance.now() - began) / 1000;
       if (status !== 0) throw new Error(`${kind} ${name} exited ${status}: ${stderr.slice(0, 1000)}`);
       return { seconds, stdout, peakMb: Math.round(Number(readFileSync(usage, "utf8")) / 1024) };

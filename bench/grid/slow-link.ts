@@ -39,9 +39,20 @@ try {
     await untilIdle(user, sites);
     const [program, ...probe] = user.commandLine("arcbroker", "probe");
     await run(program, probe);
-    const { seconds, stdout } = await user.time("arcsub", ...sites, "-b", policy, "--pin", "--wait", "--json", "jobs.xrsl");
+    const { seconds, stdout } = await user.time(
+      "arcsub",
+      ...sites,
+      "-b",
+      policy,
+      "--pin",
+      "--wait",
+      "--json",
+      "jobs.xrsl",
+    );
     const counts = HOSTS.map((host) => JSON.parse(stdout).jobs.filter(({ site }) => site === host).length);
-    console.log(`| \`${policy}\` | ${hosts.length === 3 ? "All" : "ce1 and ce2"} | ${counts.join(", ")} | ${seconds.toFixed(0)} s |`);
+    console.log(
+      `| \`${policy}\` | ${hosts.length === 3 ? "All" : "ce1 and ce2"} | ${counts.join(", ")} | ${seconds.toFixed(0)} s |`,
+    );
     await user.time("arcclean", "-a");
   }
 } finally {

@@ -19,7 +19,8 @@ const DORMANT = `${RUNNABLE}(starttime="${TOMORROW}")`;
 const BROKER_FLAGS = { ours: [], arc: ["-b", "FastestQueue"] };
 const BIG_FILE_MB = 2048;
 
-const userOf = (kind, job, count) => clientOf(kind, { [UPLOAD.name]: UPLOAD.content, "jobs.xrsl": `+${`(${job})\n`.repeat(count)}` });
+const userOf = (kind, job, count) =>
+  clientOf(kind, { [UPLOAD.name]: UPLOAD.content, "jobs.xrsl": `+${`(${job})\n`.repeat(count)}` });
 const seconds = (figure) => (figure === undefined ? "" : `${figure.toFixed(2)} s`);
 const countIn = (stdout, pattern) => stdout.match(pattern)?.length ?? 0;
 
@@ -85,7 +86,10 @@ async function batch(count, { withStatus = false } = {}) {
   await discard(ours.uris);
 
   const [job] = await prepareJobs((await parseJobs(DORMANT)).jobs, user.folder);
-  const jobsByHost = [...groupBy(ours.uris, (uri) => new URL(uri).hostname)].map(([host, uris]) => [host, uris.map(() => job)]);
+  const jobsByHost = [...groupBy(ours.uris, (uri) => new URL(uri).hostname)].map(([host, uris]) => [
+    host,
+    uris.map(() => job),
+  ]);
   const began = performance.now();
   const bareUris = await submitBare(jobsByHost, UPLOAD);
   const bareSeconds = (performance.now() - began) / 1000;
@@ -102,7 +106,16 @@ async function outputs(count) {
   const arcUser = clientOf("arc", { "jobs.dat": readFileSync(join(user.folder, "jobs.dat")) });
   const finished = async () => countIn((await timeAtEachSite(arcUser, "arcstat")).stdout, /State: Finished/g) === count;
   await eventually(finished, { seconds: 1200, everyMs: 15_000 });
-  await compare(`Fetch the outputs of ${count} jobs`, user, count, /^Results stored/gm, "arcget", "-k", "-D", "results");
+  await compare(
+    `Fetch the outputs of ${count} jobs`,
+    user,
+    count,
+    /^Results stored/gm,
+    "arcget",
+    "-k",
+    "-D",
+    "results",
+  );
   await discard(uris);
 }
 
@@ -112,7 +125,15 @@ async function bigFile() {
   for (const kind of ["ours", "arc"]) {
     const user = clientOf(kind, { big: "" });
     truncateSync(join(user.folder, "big"), BIG_FILE_MB * MEGABYTE);
-    const up = await user.time("arcsub", "-C", "https://ce3.grid.test/arex", "-T", "arcrest", "-e", `${job}(jobname=out)`);
+    const up = await user.time(
+      "arcsub",
+      "-C",
+      "https://ce3.grid.test/arex",
+      "-T",
+      "arcrest",
+      "-e",
+      `${job}(jobname=out)`,
+    );
     const finished = async () => (await user.time("arcstat", "-a")).stdout.includes("Finished");
     await eventually(finished, { seconds: 600, everyMs: 3000 });
     const down = await user.time("arcget", "-a", "-J");
@@ -127,7 +148,12 @@ async function bigFile() {
 }
 
 const QUICK = { one: oneJob, fifty: () => batch(50) };
-const CASES = { ...QUICK, big: bigFile, outputs: () => outputs(200), thousand: () => batch(1000, { withStatus: true }) };
+const CASES = {
+  ...QUICK,
+  big: bigFile,
+  outputs: () => outputs(200),
+  thousand: () => batch(1000, { withStatus: true }),
+};
 const { values, positionals } = parseArgs({ options: { full: { type: "boolean" } }, allowPositionals: true });
 
 console.log("| Work | arcbroker | ARC's client | Faster by | Bare requests |\n|---|--:|--:|--:|--:|");

@@ -18,8 +18,16 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
   const { kind, flags, isLoaded } = CASES[name];
   const client = clientOf(kind);
   const command = client.commandLine("arcsub", ...SITE_FLAGS, ...flags, "-j", join(client.folder, "jobs.dat"));
-  const { status, stdout, stderr } = await run(join(import.meta.dirname, "race"), [...(isLoaded ? ["--load"] : []), ...command]);
-  const result = Object.fromEntries(stdout.trim().split(" ").map((pair) => pair.split("=")));
+  const { status, stdout, stderr } = await run(join(import.meta.dirname, "race"), [
+    ...(isLoaded ? ["--load"] : []),
+    ...command,
+  ]);
+  const result = Object.fromEntries(
+    stdout
+      .trim()
+      .split(" ")
+      .map((pair) => pair.split("=")),
+  );
   if (status !== 0 || result.ran !== "42") throw new Error(`${name}: ${stdout} ${stderr}`);
   const who = `${kind === "ours" ? "arcbroker" : "ARC"} \`${flags.join(" ")}\``;
   const figures = `${result.ce1}, ${result.ce2}, ${result.ce3} | ${result.mean_turnaround_s} s | ${result.makespan_s} s`;

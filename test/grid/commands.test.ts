@@ -5,7 +5,11 @@ import { describe, test } from "node:test";
 import { eventually, run } from "../support/programs.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 
-const FILES = { ".arc/client.conf": "", "join.sh": "#!/bin/sh\ncat local.txt remote.txt >both.txt\necho done\n", "local.txt": "from here\n" };
+const FILES = {
+  ".arc/client.conf": "",
+  "join.sh": "#!/bin/sh\ncat local.txt remote.txt >both.txt\necho done\n",
+  "local.txt": "from here\n",
+};
 const JOB = `&(executable=join.sh)(stdout=out.txt)(walltime=5)(outputfiles=(both.txt ""))
   (inputfiles=(local.txt "")(remote.txt "https://www.grid.test/commands.txt"))`;
 const WAYS = {
@@ -17,7 +21,8 @@ const WAYS = {
 
 const asArc = (user, name, ...args) => run(`/usr/bin/${name}`, args, { cwd: user.home, env: user.env });
 const patiently = (check) => eventually(check, { seconds: 600, everyMs: 3000 });
-const untilEnded = (user, ref) => patiently(async () => /State: (Finished|Failed|Killed)/.test((await user.run("arcstat", ref)).stdout));
+const untilEnded = (user, ref) =>
+  patiently(async () => /State: (Finished|Failed|Killed)/.test((await user.run("arcstat", ref)).stdout));
 
 describe("the commands on real ARC", { concurrency: true }, () => {
   writeFileSync(join(process.env.MINIGRID_WEB, "commands.txt"), "from the web\n");
@@ -25,13 +30,22 @@ describe("the commands on real ARC", { concurrency: true }, () => {
   for (const [way, flags] of Object.entries(WAYS)) {
     test(`a job with a local and a remote input goes through ${way}, and both clients fetch its outputs`, async (t) => {
       const user = shellUser(t, { files: FILES });
-      const { status, stdout, stderr } = await user.run("arcsub", ...flags, "--broker", "earliest-start", "-e", `${JOB}(jobname=j)`);
+      const { status, stdout, stderr } = await user.run(
+        "arcsub",
+        ...flags,
+        "--broker",
+        "earliest-start",
+        "-e",
+        `${JOB}(jobname=j)`,
+      );
       assert.equal(status, 0, stderr);
       const [id] = jobIdsIn(stdout);
       await untilEnded(user, id);
 
       await user.run("arcget", "-k", "-J", "-D", "ours", id);
-      await patiently(async () => (await asArc(user, "arcget", "-J", "-D", "arcs", id)).stdout.includes("Results stored"));
+      await patiently(async () =>
+        (await asArc(user, "arcget", "-J", "-D", "arcs", id)).stdout.includes("Results stored"),
+      );
       for (const folder of ["ours", "arcs"]) {
         assert.equal(readFileSync(user.path(folder, "j/both.txt"), "utf8"), "from here\nfrom the web\n");
         assert.equal(readFileSync(user.path(folder, "j/out.txt"), "utf8"), "done\n");
@@ -47,7 +61,9 @@ describe("the commands on real ARC", { concurrency: true }, () => {
     await untilEnded(user, "theirs");
     assert.match((await user.run("arccat", first)).stdout, /^ce2/);
 
-    const [second] = jobIdsIn((await user.run("arcresub", "-M", "-C", "ce2.grid.test", "-C", "ce3.grid.test", first)).stdout);
+    const [second] = jobIdsIn(
+      (await user.run("arcresub", "-M", "-C", "ce2.grid.test", "-C", "ce3.grid.test", first)).stdout,
+    );
     assert.match((await asArc(user, "arcstat", "-a", "-p")).stdout, new RegExp(`^${second}\n`));
     await untilEnded(user, first);
     assert.equal((await user.run("arcget", "-J", first)).status, 0);
