@@ -94,14 +94,14 @@ test("jobs complete once, and never run in two places, while their agents are ki
   await user.open();
   const random = seededRandom(1);
   const names = Array.from({ length: 16 }, (_, index) => `job${index}`);
-  const batch = `+${names.map((name) => user.job(name, 3)).join("")}`;
+  const batch = `+${names.map((name) => user.job(name, 8)).join("")}`;
   const arcsub = startVictim(
     t,
     user,
     "arcsub",
-    ...sites(2, 3),
+    ...sites(1, 2),
     "-b",
-    `${RESTLESS}:queued=5,unrest=0.3`,
+    `${RESTLESS}:queued=7,unrest=0.8`,
     "--hold",
     "-e",
     batch,
@@ -128,5 +128,5 @@ test("jobs complete once, and never run in two places, while their agents are ki
   for (const name of names) assert.match(user.runsOf(name).join("\n"), /^(start \w+\n)+end \w+$/);
   const moves = tasks.flatMap(({ attempts }) => attempts).length - tasks.length;
   t.diagnostic(JSON.stringify({ kills, moves }));
-  assert.ok(moves > 0);
+  assert.notEqual(moves, 0);
 });

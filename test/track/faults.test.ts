@@ -52,7 +52,7 @@ function unleashFaults(sites, random) {
   const strike = (site, line) => {
     if (!faults.isOn || !line.includes("jobs")) return false;
     if (--faults.untilKill <= 0) {
-      faults.untilKill = 20 + Math.floor(random() * 700);
+      faults.untilKill = 20 + Math.floor(random() * 400);
       [...faults.victims][Math.floor(random() * faults.victims.size)]?.kill();
       faults.counts.kills++;
     }

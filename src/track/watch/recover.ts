@@ -22,15 +22,19 @@ export async function recover(session: Session): Promise<void> {
   const { ledger, owner } = session;
   for await (const page of ledger.pages({ owner, labels: [label("unsettled", owner)] })) {
     const isAlive = await session.leases.liveness();
-    const now = session.now();
     const unclaimed = page.filter(({ claim }) => !isAlive(claim));
-    const due = unclaimed.filter(({ retryAt = 0 }) => retryAt <= now);
+    const due = unclaimed.filter((record) => isDue(session, record, record.retryAt));
     await continueTransit(session, await takeOver(session, due.filter(isInTransit)));
     await continueStops(session, due);
 
-    const untidy = unclaimed.filter(({ leftovers, tidyAt = 0 }) => leftovers && tidyAt <= now);
+    const untidy = unclaimed.filter((record) => record.leftovers && isDue(session, record, record.tidyAt));
     await removeLeftovers(session, untidy);
   }
+}
+
+/** Long pauses spare a user's commands the wait for a dead site. A watcher keeps nobody waiting. */
+function isDue({ now, role, settings }: Session, { updatedAt }: TaskRecord, dueAt = 0): boolean {
+  return now() >= (role === "watcher" ? Math.min(dueAt, updatedAt + settings.tracking.retryPause) : dueAt);
 }
 
 /** Leaves alone the tasks whose inputs only another machine can read. */
