@@ -15,7 +15,7 @@ export interface Services extends TrackerContext {
   readonly nextIds: (count: number, nowSeconds: number) => string[];
 }
 
-export interface SessionOptions {
+interface SessionOptions {
   /** `submitter` waits for the answer; `watcher` will be back for another round; `visitor` came for something else. */
   readonly role: "submitter" | "watcher" | "visitor";
   readonly explain?: boolean;

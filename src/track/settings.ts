@@ -22,7 +22,7 @@ const tracking = v.strictObject({
   stuckAfter: v.optional(durationSchema, HOUR),
   giveUpAfter: v.optional(durationSchema, DAY),
   proxyWarning: v.optional(durationSchema, 2 * HOUR),
-  pollsPerRound: v.optional(count(1), 10_000),
+  pollsPerRound: v.optional(count(1), 4_000),
   transfersPerSite: v.optional(count(1), 8),
 });
 

@@ -15,7 +15,7 @@ import { startVictim } from "../support/victims.ts";
 
 const SEED = Number(process.env.FAULT_SEED ?? 1);
 const TASKS = Number(process.env.FAULT_TASKS ?? 1000);
-const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=${TASKS / 10}`;
+const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=${TASKS / 10},unrest=0.4`;
 const SETTINGS = `
 tracking = { retryPause = 0.5, doubtfulAfter = 1, maxMoves = 2 }
 discovery = { cacheTime = "1 h" }`;
@@ -87,8 +87,9 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
   t.after(() => store.close());
   const counts = async () => store.count((await store.owners())[0] ?? "");
   const isOver = async () => {
-    // Other people's load keeps the first site's queue from moving for most of the test.
-    sites[0].pause(witness.completions.size < 0.7 * TASKS);
+    // Other people's load stalls the first site until many moves have been tried, or there has been ample time.
+    const requests = sites.flatMap((site) => site.requests);
+    sites[0].pause(requests.filter((line) => line.endsWith("kill")).length < 20 && requests.length < 8 * TASKS);
     return Object.keys(await counts()).every((state) => state === "finished" || state === "failed");
   };
   sites[0].pause();

@@ -12,10 +12,10 @@ import { heedExpiry, renewDelegations } from "./credentials.ts";
 
 const AT_SITES = TASK_STATES.filter((state) => !isFinal(state) && state !== "waiting" && state !== "held");
 /** The oldest held tasks, and the newest queued ones, that one round puts to the policy. */
-const MAX_HELD = 5_000;
-const MAX_MOVABLE = 2_000;
+const MAX_HELD = 2_000;
+const MAX_MOVABLE = 500;
 
-export interface Scope {
+interface Scope {
   /** Without it, all the owner's tasks. */
   readonly ids?: readonly string[];
   /** Where the last round's polling stopped. */

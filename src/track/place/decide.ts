@@ -53,7 +53,8 @@ export async function decide(session: Session, question: Question): Promise<Verd
   const others = placements.filter(({ record }) => !arriving.has(record.id));
 
   const decisions = await session.grid.withScheduler(brokering.policy, async (scheduler) => {
-    const informed = await withCachedBytes(session, scheduler, estimated, targets);
+    if (jobs.length === 0 && !scheduler.moves) return [];
+ const informed = await withCachedBytes(session, scheduler, estimated, targets);
     scheduler.learn({ targets, outcomes, placed: others.map((other) => placedJobOf(session, other, movable)) });
     const round = { now: session.now(), arrivals: informed, mayHold, listed, identity: session.grid.identity };
     return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));

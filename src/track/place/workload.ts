@@ -6,7 +6,7 @@ import type { Ledger, LedgerObserver } from "../records/ledger.ts";
 import { type AttemptRecord, liveAttempt, type TaskRecord } from "../records/record.ts";
 import type { TrackerContext } from "../tracker.ts";
 
-export interface WorkloadView {
+interface WorkloadView {
   /** Everyone's tasks that are at a site or on their way to one. */
   readonly placed: ReadonlyMap<string, TaskRecord>;
   readonly outcomes: readonly Outcome[];
@@ -24,7 +24,7 @@ export interface Placement {
 }
 
 /** The newest are at the ends of the queues: they are the least likely to be published, and the best to move. */
-const MAX_PLACED = 5_000;
+const MAX_PLACED = 2_000;
 const MAX_OUTCOMES = 1_000;
 /** Reading many tasks takes longer, so they are read less often. */
 const TASKS_PER_SECOND_OF_REUSE = 1_000;
