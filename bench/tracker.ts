@@ -10,7 +10,7 @@ import { jobIdsIn, shellUser } from "../test/support/shell-user.ts";
 
 const SITES = 10;
 const SIZES = [10, 100_000];
-const RUNS = { arcstat: 7, round: 3 };
+const RUNS = { arcstat: 5, round: 3 };
 const JOB = `(&(executable=/bin/cat)(arguments=data)(inputfiles=(data ""))(stdout=out)(jobname=job)(walltime=60))`;
 const USAGE_REPORTER = `process.on("exit", () => {
   if (require("node:worker_threads").isMainThread) console.error(JSON.stringify(process.resourceUsage()));

@@ -51,7 +51,7 @@ for (const [cause, silence] of Object.entries({
 
 test("with one site down, the others' jobs are reported, in bulk, and it is asked once", async (t) => {
   const world = createWorld(t, { settings: { tracking: { pollsPerRound: 5000 } } });
- await world.submit(jobs(5000));
+  await world.submit(jobs(5000));
   for (const each of world.active()) each.state = "running";
   world.a.isDown = true;
   await world.round();

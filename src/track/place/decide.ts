@@ -54,7 +54,7 @@ export async function decide(session: Session, question: Question): Promise<Verd
 
   const decisions = await session.grid.withScheduler(brokering.policy, async (scheduler) => {
     if (jobs.length === 0 && !scheduler.moves) return [];
- const informed = await withCachedBytes(session, scheduler, estimated, targets);
+    const informed = await withCachedBytes(session, scheduler, estimated, targets);
     scheduler.learn({ targets, outcomes, placed: others.map((other) => placedJobOf(session, other, movable)) });
     const round = { now: session.now(), arrivals: informed, mayHold, listed, identity: session.grid.identity };
     return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
