@@ -5,16 +5,17 @@ import { MAX_JOBS } from "./scenario.ts";
 
 export const MAX_SITES = 10_000;
 const MAX_CORES = 10_000_000;
+const MAX_POSITION = 1e12;
 const MAX_BROKERS = 32;
 const MAX_SECONDS = 3650 * DAY;
 
 const between = (min: number, max: number) => {
-  const message = `must be a number from ${min} to ${max}`;
+  const message = ({ received }: v.BaseIssue<unknown>): string => `must be a number from ${min} to ${max}, not ${received}`;
   return v.pipe(v.number(message), v.minValue(min, message), v.maxValue(max, message));
 };
 const whole = (min: number, max: number) => v.pipe(between(min, max), v.integer("must be a whole number"));
 const seconds = (min: number) => v.pipe(durationSchema, whole(min, MAX_SECONDS));
-const text = v.pipe(v.string(), v.nonEmpty("must not be empty"));
+const text = v.pipe(v.string(), v.trim(), v.nonEmpty("must not be empty"));
 const utcOffset = between(-12, 14);
 
 const site = v.strictObject({
@@ -49,7 +50,7 @@ export const scenarioSchema = v.strictObject({
   trace: v.optional(text),
   records: v.optional(
     v.pipe(
-      v.strictTuple([whole(1, Number.MAX_SAFE_INTEGER), whole(1, Number.MAX_SAFE_INTEGER)], "must be [FROM, TO]"),
+      v.strictTuple([whole(1, MAX_POSITION), whole(1, MAX_POSITION)], "must be [FROM, TO]"),
       v.check(([from, to]) => from <= to, "FROM must not be greater than TO"),
     ),
   ),
