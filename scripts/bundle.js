@@ -5,36 +5,49 @@ import { build } from "esbuild";
 const { bin } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
-await build({
-  entryPoints: {
-    index: "src/index.ts",
-    ...Object.fromEntries(Object.keys(bin).map((name) => [name, `src/cli/bin/${name}.ts`])),
-  },
+const forNode = {
   outdir: "dist",
   bundle: true,
-  // Each dynamic import becomes a chunk, so a command loads only the packages that it uses.
-  splitting: true,
   format: "esm",
   platform: "node",
   target: "node20",
+  logLevel: "warning",
+};
+const withPackages = {
+  ...forNode,
   external: ["libsql", "pg"],
+  // Less to read at each start. Names stay, for the sake of stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+};
+
+await build({
+  ...withPackages,
+  entryPoints: { index: "src/index.ts" },
+  // Each dynamic import becomes a chunk, so a program loads only the packages that it uses.
+  splitting: true,
   // Bundled CommonJS packages still call require() for Node's own modules.
   banner: {
     js: 'import { createRequire as createBundleRequire } from "node:module"; const require = createBundleRequire(import.meta.url);',
   },
-  logLevel: "warning",
 });
 
-// The sandbox's thread is one file, which starts sooner than several chunks would.
+// All commands are one function expression, which src/cli/launch.ts runs through V8's code cache.
 await build({
-  entryPoints: { "sandbox-worker": "src/sandbox/worker.ts" },
-  outdir: "dist",
-  bundle: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  logLevel: "warning",
+  ...withPackages,
+  entryPoints: { commands: "src/cli/main.ts" },
+  format: "cjs",
+  alias: { "string-width": "./scripts/ascii-width.js" },
+  define: { "import.meta.url": "bundleUrl" },
+  supported: { "dynamic-import": false },
+  logOverride: { "empty-import-meta": "silent" },
+  banner: { js: '(function (module, require, bundleUrl) { "use strict";' },
+  footer: { js: "})" },
 });
+await build({ ...forNode, entryPoints: Object.keys(bin).map((name) => `src/cli/bin/${name}.ts`) });
+
+// The sandbox's thread is one file, which starts sooner than several chunks would.
+await build({ ...withPackages, entryPoints: { "sandbox-worker": "src/sandbox/worker.ts" } });
 copyFileSync(new URL(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wasm")), "dist/quickjs.wasm");
 copyFileSync("src/submit/shell/job-runner.sh", "dist/job-runner.sh");
 copyFileSync("src/submit/ssh/slurm-runner.sh", "dist/slurm-runner.sh");

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import yargs, { type Argv } from "yargs";
 import { packageVersion } from "../io/package.ts";
 import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
@@ -11,8 +10,6 @@ const INTERRUPTED = 130;
 
 /** Runs `arcbroker`, or the drop-in for one of its subcommands, such as `sub` for `arcsub`. */
 export async function main(dropIn?: string): Promise<void> {
-  // V8 would optimise undici's HTTP parser and QuickJS as soon as they run, at a cost that a short command never repays.
-  setFlagsFromString("--wasm-tiering-budget=2000000000");
   const interruption = new AbortController();
   // Only the first signal is caught, so a second one ends the process at once.
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => interruption.abort());
@@ -57,6 +54,7 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
       throw new BrokerError("invalid-input", message, { suggestion: `see ${program} --help` });
     });
 
+  skipHelpRendering(parser);
   for (const entry of COMMANDS) {
     const [name, ...positionals] = entry.usage.split(" ");
     if (!dropIn) register(parser, entry, context);
@@ -85,4 +83,10 @@ function register(
       process.exitCode = await (await entry.load()).default.run(args, context);
     },
   );
+}
+
+/** yargs lays out a subcommand's help while it runs, in case it fails. That takes 40 ms, and we never show it. */
+function skipHelpRendering(parser: object): void {
+  const internals = parser as { getInternalMethods(): { getUsageInstance(): { cacheHelpMessage(): void } } };
+  internals.getInternalMethods().getUsageInstance().cacheHelpMessage = () => {};
 }
