@@ -2,7 +2,7 @@ import { isFinal } from "../../model/task.ts";
 import { isOwnerWatched } from "../place/assign.ts";
 import { place } from "../place/deliver.ts";
 import { needsPlace, type TaskRecord } from "../records/record.ts";
-import { findByRefs, reload, updatedBy } from "../records/refs.ts";
+import { findByRefs, findPageByRefs, reload, updatedBy } from "../records/refs.ts";
 import type { Session } from "../session.ts";
 import type { TaskSearch } from "../tracker.ts";
 import { poll } from "../watch/poll.ts";
@@ -20,10 +20,8 @@ export async function search(session: Session, query: TaskSearch): Promise<TaskR
 
 async function select(session: Session, { refs, states, limit, before }: TaskSearch): Promise<TaskRecord[]> {
   if (!refs) return session.ledger.find({ owner: session.owner, states, limit, before });
-  const named = (await findByRefs(session, refs)).filter(({ state }) => states?.includes(state) ?? true);
-  if (limit === undefined && before === undefined) return named;
-  const older = named.filter(({ id }) => before === undefined || id < before);
-  return older.sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, limit);
+  if (limit !== undefined || before !== undefined) return findPageByRefs(session, refs, { states, limit, before });
+  return (await findByRefs(session, refs)).filter(({ state }) => states?.includes(state) ?? true);
 }
 
 /** Asks the sites. A job that its site gave up on before its upload came is sent again, as it never ran. */

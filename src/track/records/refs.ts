@@ -1,19 +1,22 @@
 import { groupBy } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Session } from "../session.ts";
+import type { TaskFilter } from "../store/store.ts";
 import { label, withoutDefaultPort } from "./labels.ts";
 import type { TaskRecord } from "./record.ts";
 
 const TASK_ID = /^[0-9a-z]+-\d+$/;
 
+type Page = Pick<TaskFilter, "states" | "before" | "limit">;
+
 /** The owner's tasks that each ref names: by ID, or else by a URI that they ever had, or else by name. */
-async function lookUp({ ledger, owner }: Session, refs: readonly string[]): Promise<TaskRecord[][]> {
+async function lookUp({ ledger, owner }: Session, refs: readonly string[], page?: Page): Promise<TaskRecord[][]> {
   const ids = refs.filter((ref) => TASK_ID.test(ref));
   const byId = groupBy(await ledger.find({ owner, ids }), ({ id }) => id);
   const labels = refs
     .filter((ref) => !byId.has(ref))
     .flatMap((ref) => [label("uri", owner, ref), label("name", owner, ref)]);
-  const labelled = await ledger.find({ owner, labels, oldestFirst: true });
+  const labelled = await ledger.find({ owner, labels, ...(page ?? { oldestFirst: true }) });
   const byName = groupBy(labelled, ({ job }) => job.name);
   const byUri = new Map(
     labelled.flatMap((record) => record.attempts.map(({ uri }) => [uri && withoutDefaultPort(uri), [record]])),
@@ -28,6 +31,15 @@ function distinct(matches: readonly TaskRecord[][]): TaskRecord[] {
 /** In the order of the refs, each task once. */
 export async function findByRefs(session: Session, refs: readonly string[]): Promise<TaskRecord[]> {
   return distinct(await lookUp(session, [...new Set(refs)]));
+}
+
+/** Newest first. A whole job array may share one name, so no more of it is read than the page takes. */
+export async function findPageByRefs(session: Session, refs: readonly string[], page: Page): Promise<TaskRecord[]> {
+  const { states, before, limit } = page;
+  return distinct(await lookUp(session, [...new Set(refs)], page))
+    .filter(({ id, state }) => (before === undefined || id < before) && (states?.includes(state) ?? true))
+    .sort((a, b) => (a.id < b.id ? 1 : -1))
+    .slice(0, limit);
 }
 
 export async function requireByRefs(session: Session, refs: readonly string[]): Promise<TaskRecord[]> {
