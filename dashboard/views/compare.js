@@ -18,17 +18,21 @@ export function showComparison() {
 }
 
 async function listPolicies() {
-  const catalogue = await requestJson("policies").catch(() => undefined);
-  if (!catalogue) return setTimeout(listPolicies, RETRY_MS);
-  const descriptions = new Map([
-    [catalogue.default],
-    ...catalogue.policies.map(({ name, description }) => [name, description]),
-  ]);
-  const choices = [...descriptions].map(([name, description]) => {
-    const box = tag("input", { type: "checkbox", value: name, checked: name === catalogue.default || name === RIVAL });
-    return tag("label", { title: description }, box, name);
+  try {
+    render(element("policies"), choices(await requestJson("policies")));
+  } catch (error) {
+    render(element("policies"), tag("p", { class: "warning" }, sentence(error)));
+    setTimeout(listPolicies, RETRY_MS);
+  }
+}
+
+/** The default comes first. It may have arguments, and then is not among the others. */
+function choices({ default: usual, policies }) {
+  const descriptions = new Map(policies.map(({ name, description }) => [name, description]));
+  return [...new Set([usual, ...descriptions.keys()])].map((name) => {
+    const box = tag("input", { type: "checkbox", value: name, checked: name === usual || name === RIVAL });
+    return tag("label", { title: descriptions.get(name) }, box, name);
   });
-  return render(element("policies"), choices);
 }
 
 function chosenPolicies() {

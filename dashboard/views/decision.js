@@ -17,7 +17,7 @@ export function explanation(decision) {
   return tag(
     "div",
     { class: "explanation" },
-    tag("p", { class: "muted" }, `Decided by ${policy.name} `, script, " ", age(at)),
+    tag("p", { class: "muted" }, `Decided by ${policy.name} `, script, " · ", age(at)),
     reason && tag("p", {}, reason),
     alternative !== undefined && tag("p", {}, `The description's alternative ${alternative + 1} was used.`),
     estimate && tag("p", {}, muted("Expected to run: "), `${formatDuration(estimate.seconds)} (${estimate.source})`),

@@ -4,7 +4,7 @@ import { formatCount, formatNumber, placeOf } from "../lib/format.js";
 import { keepFresh } from "../lib/refresher.js";
 import { age, badge, gauge, muted, wideRow } from "./parts.js";
 
-const COLUMNS = 6;
+const COLUMNS = 7;
 const STALE_SECONDS = 600;
 const NEARLY_FULL = 0.9;
 const AGEING_MS = 5000;
@@ -42,7 +42,8 @@ function queueRow(target) {
     tag("td", {}, condition(target)),
     tag("td", {}, load(target)),
     tag("td", { class: "number" }, formatNumber(target.waitingJobs)),
-    tag("td", {}, monitors(target.figures)),
+    tag("td", { class: "number" }, formatNumber(target.speed)),
+    tag("td", { class: "apart" }, monitors(target.figures)),
     tag("td", { class: "number" }, freshness(target.publishedAt)),
   );
 }
@@ -57,8 +58,9 @@ function failureRow({ source, code, message }) {
   );
 }
 
-function condition({ health = "ok", servingState = "production", downtime }) {
+function condition({ health = "ok", servingState = "production", downtime, figures }) {
   if (downtime?.start <= now() && !(downtime.end < now())) return badge("downtime", "bad");
+  if (figures.health?.value === 0) return badge("critical", "bad");
   if (health !== "ok") return badge(health, health === "warning" ? "warning" : "bad");
   return servingState === "production" ? badge("open", "good") : badge(servingState, "warning");
 }
