@@ -17,6 +17,11 @@ test("tasks are found by ID, URI and name, in pages, and only by their owner", a
   const refs = [tasks[2].uri, "nosuch", tasks[0].id, "twin", "job2", "__proto__"];
   assert.deepEqual(namesOf(await tracker.tasks(ann, { refs })), ["job2", "job0", "twin", "twin", "__proto__"]);
   assert.deepEqual(namesOf(await tracker.tasks(ann, { limit: 2, before: tasks[3].id })), ["job2", "job1"]);
+  assert.deepEqual(namesOf(await tracker.tasks(ann, { refs, limit: 3, before: tasks[5].id })), [
+    "twin",
+    "twin",
+    "job2",
+  ]);
   world.set(tasks[1], "Finished");
   assert.deepEqual(namesOf(await tracker.tasks(ann, { states: ["finished"], refresh: true })), ["job1"]);
   await assert.rejects(tracker.files(ann, "twin"), { code: "conflict" });
