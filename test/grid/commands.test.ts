@@ -21,8 +21,14 @@ const WAYS = {
 
 const asArc = (user, name, ...args) => run(`/usr/bin/${name}`, args, { cwd: user.home, env: user.env });
 const patiently = (check) => eventually(check, { seconds: 600, everyMs: 3000 });
-const untilEnded = (user, ref) =>
-  patiently(async () => /State: (Finished|Failed|Killed)/.test((await user.run("arcstat", ref)).stdout));
+
+function untilEnded(user, ref) {
+  return patiently(async () => {
+    const { status, stdout, stderr } = await user.run("arcstat", ref);
+    assert.equal(status, 0, stdout + stderr);
+    return /State: (Finished|Failed|Killed)/.test(stdout);
+  });
+}
 
 describe("the commands on real ARC", { concurrency: true }, () => {
   writeFileSync(join(process.env.MINIGRID_WEB, "commands.txt"), "from the web\n");
@@ -54,10 +60,12 @@ describe("the commands on real ARC", { concurrency: true }, () => {
     });
   }
 
-  test("a job that ARC's client submitted is resubmitted elsewhere and fetched by ours", async (t) => {
+  test("a job that ARC's client submitted over EMI-ES is resubmitted elsewhere and fetched by ours", async (t) => {
     const user = shellUser(t, { files: FILES });
     const job = "&(executable=/bin/hostname)(stdout=out.txt)(jobname=theirs)";
-    const [first] = jobIdsIn((await asArc(user, "arcsub", "-C", "https://ce2.grid.test/arex", "-e", job)).stdout);
+    const theirs = await asArc(user, "arcsub", "-C", "ce2.grid.test", "-T", "emies", "-e", job);
+    assert.equal(theirs.status, 0, theirs.stderr);
+    const [first] = jobIdsIn(theirs.stdout);
     await untilEnded(user, "theirs");
     assert.match((await user.run("arccat", first)).stdout, /^ce2/);
 

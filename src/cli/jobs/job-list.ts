@@ -5,7 +5,7 @@ import { failureOf, type Warn } from "../../model/errors.ts";
 import { isFinal, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
 import { changeJobList, readJobList } from "../../track/jobs-dat/job-list.ts";
-import type { ListedJob } from "../../track/jobs-dat/rows.ts";
+import { type ListedJob, restUriOf, spellingsOf } from "../../track/jobs-dat/rows.ts";
 
 const WRITE_DELAY_MS = 100;
 /** A site may deny knowing a job for some minutes after it accepted it. */
@@ -50,7 +50,7 @@ export class JobList {
   /** The tasks that each ID or name stands for. IDs count from any list; names only from this one. */
   async findTasks(refs: readonly string[]): Promise<ReadonlyMap<string, readonly Task[]>> {
     const { broker, signal } = this.context;
-    const known = await broker.tasks({ refs, signal });
+    const known = await broker.tasks({ refs: refs.map(restUriOf), signal });
     const adopted = await this.#adopt(await this.#read(refs), known);
     const keyed = [...known, ...adopted].flatMap((task) => this.#refsOf(task).map((ref) => ({ ref, task })));
     return new Map([...groupBy(keyed, ({ ref }) => ref)].map(([ref, all]) => [ref, all.map(({ task }) => task)]));
@@ -73,7 +73,7 @@ export class JobList {
   }
 
   #refsOf(task: Task): string[] {
-    const uris = task.attempts.flatMap(({ uri }) => (uri ? [uri, uri.replace(":443/", "/")] : []));
+    const uris = task.attempts.flatMap(({ uri }) => (uri ? [...spellingsOf(uri), uri.replace(":443/", "/")] : []));
     const names = task.job.name !== undefined && this.#holds(task) ? [task.job.name] : [];
     return [...new Set([task.id, ...uris, ...names])];
   }

@@ -1,13 +1,24 @@
 import { existsSync } from "node:fs";
 import { openSqlite, type SqliteDatabase } from "../../io/sqlite.ts";
-import { COLUMNS, escapeValue, type ListedJob, listedJobOf, REST_INTERFACE, type Row, rowOf } from "./rows.ts";
+import {
+  COLUMNS,
+  EMIES_INTERFACE,
+  escapeValue,
+  type ListedJob,
+  listedJobOf,
+  REST_INTERFACE,
+  type Row,
+  restUriOf,
+  rowOf,
+  spellingsOf,
+} from "./rows.ts";
 
-/** The REST jobs in an ARC job list, or only those with these URIs or names. A missing list is empty. */
+/** The A-REX jobs in an ARC job list, or only those with these URIs or names. A missing list is empty. */
 export async function readJobList(path: string, refs?: readonly string[]): Promise<ListedJob[]> {
   if (!existsSync(path)) return [];
   return withDatabase(path, (database) => {
     if (columnsOf(database).length === 0) return [];
-    const select = `SELECT * FROM jobs WHERE managementinterfacename = '${REST_INTERFACE}'`;
+    const select = `SELECT * FROM jobs WHERE managementinterfacename IN ('${REST_INTERFACE}', '${EMIES_INTERFACE}')`;
     const named = (column: string, values: readonly string[]): Row[] =>
       values.length === 0
         ? []
@@ -15,7 +26,7 @@ export async function readJobList(path: string, refs?: readonly string[]): Promi
     if (!refs) return database.query<Row>(select).map(listedJobOf);
     // Names have no index, so a URI must not be looked up as one.
     const names = refs.filter((ref) => !ref.startsWith("https://"));
-    return [...named("id", refs), ...named("name", names)].map(listedJobOf);
+    return [...named("id", refs.map(restUriOf).flatMap(spellingsOf)), ...named("name", names)].map(listedJobOf);
   });
 }
 
@@ -32,12 +43,16 @@ export async function changeJobList(path: string, { add = [], remove = [] }: Job
       database.script(`
         CREATE TABLE IF NOT EXISTS jobs(${COLUMNS.join(", ")}, UNIQUE(id));
         CREATE INDEX IF NOT EXISTS serviceinformationhost ON jobs(serviceinformationhost)`);
-      database.query("DELETE FROM jobs WHERE id IN (SELECT value FROM json_each(?))", [asJson(remove)]);
+      database.query("DELETE FROM jobs WHERE id IN (SELECT value FROM json_each(?))", [
+        asJson(remove.flatMap(spellingsOf)),
+      ]);
       // Lists from older clients have fewer columns, and upgrading them is ARC's business.
       const present = new Set(columnsOf(database));
       const columns = COLUMNS.filter((column) => present.has(column));
-      const insert = `INSERT OR IGNORE INTO jobs(${columns.join(", ")}) VALUES (${columns.map(() => "?").join(", ")})`;
-      for (const row of add.map(rowOf)) {
+      const insert = `INSERT INTO jobs(${columns.join(", ")}) VALUES (${columns.map(() => "?").join(", ")})`;
+      const isListed = ({ uri }: ListedJob): boolean =>
+        database.query("SELECT 1 FROM jobs WHERE id IN (?, ?)", spellingsOf(uri).map(escapeValue)).length > 0;
+      for (const row of add.filter((job) => !isListed(job)).map(rowOf)) {
         database.query(
           insert,
           columns.map((column) => row[column] ?? ""),

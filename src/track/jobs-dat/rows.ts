@@ -16,6 +16,18 @@ export interface ListedJob {
 
 export const REST_INTERFACE = "org.nordugrid.arcrest";
 
+export const EMIES_INTERFACE = "org.ogf.glue.emies.activitymanagement";
+
+/** ARC 6's client often submits over EMI-ES. REST reaches the same job, under the same short ID. */
+export function restUriOf(ref: string): string {
+  return ref.includes("/rest/") ? ref : ref.replace(/^(https:\/\/.+)\/(\w+)$/, "$1/rest/1.0/jobs/$2");
+}
+
+/** The IDs under which a job may be listed. */
+export function spellingsOf(uri: string): string[] {
+  return [uri, uri.replace(/\/rest\/[^/]+\/jobs\//, "/")];
+}
+
 /** In ARC's order and spelling. */
 export const COLUMNS = `id idfromendpoint name statusinterface statusurl managementinterfacename managementurl
   serviceinformationinterfacename serviceinformationurl serviceinformationhost sessiondir stageindir stageoutdir
@@ -70,7 +82,7 @@ export function rowOf(job: ListedJob): Row {
 export function listedJobOf(row: Row): ListedJob {
   const text = (column: string): string | undefined => unescapeValue(String(row[column] ?? "")) || undefined;
   return {
-    uri: text("id") ?? "",
+    uri: restUriOf(text("id") ?? ""),
     name: text("name"),
     description: text("descriptiondocument"),
     stdin: text("stdin"),
