@@ -1,6 +1,6 @@
 // Whole processes against scripted A-REX sites. What counts is what the sites saw, not what the tracker believes.
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -173,4 +173,5 @@ test("after a kill -9 of arcsub at job 3 of 10, arcstat sends the rest without w
   assert.equal((await arcsub.ended).signal, "SIGKILL");
   await user.until("Finished", "-a");
   assert.deepEqual([site.jobs.size, [...witness.completions.values()]], [10, Array(10).fill(1)]);
+  assert.doesNotMatch(readFileSync(user.path("state", "tasks.db"), "latin1"), /PRIVATE KEY|CERTIFICATE/);
 });

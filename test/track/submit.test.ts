@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { eventually } from "../support/programs.ts";
 import { failing } from "./memory-site.ts";
 import { CLOSED, createWorld, freezeAt, job, jobs, siteOf, statesOf } from "./world.ts";
 
@@ -160,6 +161,16 @@ test("work that a live client has claimed is left to it", async (t) => {
   assert.deepEqual(statesOf(await world.refresh()), ["submitting"]);
   assert.deepEqual(statesOf(await wake()), ["queued"]);
   assert.equal(world.a.callsOf("create").length, 1);
+});
+
+test("a client's heartbeat keeps its claim through an upload that outlasts the lease", async (t) => {
+  const world = createWorld(t, { sites: ["a"], settings: { tracking: { lease: 0.15 } } });
+  const wake = await freezeAt(world, world.a.before, "release", (tracker) => world.submit(jobs(1), {}, tracker));
+  const hasBeaten = async () => (await world.store.documents("lease/")).some(({ value }) => value.until > world.time);
+  await eventually(hasBeaten, { everyMs: 10 });
+  assert.deepEqual(statesOf(await world.refresh()), ["submitting"]);
+  await wake();
+  assert.deepEqual([world.a.all[0].releases, await world.store.documents("lease/")], [1, []]);
 });
 
 test("a job that timed out waiting for its upload is sent again, and the site is not blamed", async (t) => {
