@@ -12,16 +12,24 @@ export interface ChosenPolicy {
   readonly origin: string;
 }
 
+/** What makes ARC's own client ask us. A policy may follow, after a colon. */
+export const PLUGIN_BROKER = "PythonBroker:arcbroker_plugin.Broker";
+
 export function choosePolicy(asked: string | undefined, configuration: Configuration): ChosenPolicy {
   const { directory, home, settings, clientConf } = configuration;
-  if (asked !== undefined) return { spec: absolutePolicy(asked, directory), origin: "the command" };
+  const named = asked === undefined ? undefined : withoutPlugin(asked);
+  if (named !== undefined) return { spec: absolutePolicy(named, directory), origin: "the command" };
   if (settings.policy !== undefined) return { spec: absolutePolicy(settings.policy, home), origin: "the settings" };
-  if (!clientConf.broker) return { spec: DEFAULT_POLICY, origin: "the default" };
-  const { name, arguments: argumentText, location } = clientConf.broker;
-  return {
-    spec: absolutePolicy(argumentText ? `${name}:${argumentText}` : name, directory),
-    origin: `brokername in ${location.file}:${location.line}`,
-  };
+  const { broker } = clientConf;
+  const configured = broker && withoutPlugin(broker.arguments ? `${broker.name}:${broker.arguments}` : broker.name);
+  if (!broker || configured === undefined) return { spec: DEFAULT_POLICY, origin: "the default" };
+  const { file, line } = broker.location;
+  return { spec: absolutePolicy(configured, directory), origin: `brokername in ${file}:${line}` };
+}
+
+/** Both clients read one client.conf, so a broker that is our plugin stands for the plugin's policy, if it has one. */
+function withoutPlugin(spec: string): string | undefined {
+  return `${spec}:`.startsWith(`${PLUGIN_BROKER}:`) ? spec.slice(PLUGIN_BROKER.length + 1) || undefined : spec;
 }
 
 function absolutePolicy(text: string, directory: string): string {

@@ -58,7 +58,7 @@ async function bundledTypes({ configuration: { home }, events: { warn }, now }: 
   return subscribedTaskTypes(home);
 }
 
-function storeAddress({ configuration: { home, directory, settings } }: Workspace, given?: string): string {
+export function storeAddress({ configuration: { home, directory, settings } }: Workspace, given?: string): string {
   const address = given ?? settings.tracking.store ?? join(home, "tasks.db");
   return /^postgres(ql)?:/i.test(address) ? address : resolve(given ? directory : home, address);
 }

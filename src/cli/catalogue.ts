@@ -13,7 +13,9 @@ export interface CatalogueGroup extends Omit<CatalogueEntry, "load"> {
   subcommands(): Promise<readonly CatalogueEntry[]>;
 }
 
-export const COMMANDS: readonly (CatalogueEntry | CatalogueGroup)[] = [
+export type Catalogue = readonly (CatalogueEntry | CatalogueGroup)[];
+
+export const COMMANDS: Catalogue = [
   { usage: "sub [files..]", summary: "Broker and submit jobs", load: () => import("./commands/sub.ts") },
   {
     usage: "rank [files..]",
@@ -88,5 +90,20 @@ export const COMMANDS: readonly (CatalogueEntry | CatalogueGroup)[] = [
     usage: "policy",
     summary: "List, write, test and share policies",
     subcommands: async () => (await import("./commands/policy/commands.ts")).POLICY_COMMANDS,
+  },
+  {
+    usage: "plugin",
+    summary: "Give ARC's own arcsub these policies",
+    subcommands: async () => (await import("./commands/plugin/commands.ts")).PLUGIN_COMMANDS,
+  },
+  {
+    usage: "doctor",
+    summary: "Check credentials, settings, sites and monitors",
+    load: () => import("./commands/doctor.ts"),
+  },
+  {
+    usage: "completion <shell>",
+    summary: "Print a completion script for bash or zsh",
+    load: () => import("./commands/completion.ts"),
   },
 ];

@@ -1,4 +1,5 @@
 import type { ArgumentsCamelCase, Argv } from "yargs";
+import type { Catalogue } from "./catalogue.ts";
 
 /** A subcommand of `arcbroker`. Its module is loaded only when it is the one asked for. */
 export interface Command<Arguments = unknown> {
@@ -19,6 +20,7 @@ export interface GlobalArguments {
 export interface CommandContext {
   /** Aborts on Ctrl-C or SIGTERM. */
   readonly signal: AbortSignal;
+  readonly catalogue: Catalogue;
 }
 
 export function defineCommand<Arguments>(command: Command<Arguments>): Command<Arguments> {

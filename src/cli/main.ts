@@ -3,8 +3,8 @@ import { packageVersion } from "../io/package.ts";
 import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
 import { type CatalogueEntry, type CatalogueGroup, COMMANDS } from "./catalogue.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
-import { figure, value } from "./flags/kinds.ts";
-import { printError } from "./output.ts";
+import { GLOBAL_FLAGS, PARSING } from "./flags/global.ts";
+import { print, printError } from "./output.ts";
 
 const INTERRUPTED = 130;
 
@@ -17,8 +17,13 @@ export async function main(dropIn?: string): Promise<void> {
     if (!hasCode(error, "EPIPE")) throw error;
   });
 
+  const words = process.argv.slice(2);
+  if (!dropIn && words.length === 1 && ["--help", "-h", "help"].includes(String(words[0]))) {
+    print((await import("./overview.ts")).formatOverview());
+    return;
+  }
   try {
-    await createParser(dropIn, { signal: interruption.signal }).parseAsync(process.argv.slice(2));
+    await createParser(dropIn, { signal: interruption.signal, catalogue: COMMANDS }).parseAsync(words);
   } catch (error) {
     if (interruption.signal.aborted) {
       process.exitCode = INTERRUPTED;
@@ -35,12 +40,9 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
   const parser = yargs()
     .scriptName(program)
     .locale("en")
-    .parserConfiguration({ "greedy-arrays": false, "parse-positional-numbers": false, "boolean-negation": false })
+    .parserConfiguration(PARSING)
     .options({
-      json: { type: "boolean", describe: "Print one JSON document" },
-      conffile: value("z", "ARC's client.conf"),
-      timeout: figure("t", "Seconds to wait for a service"),
-      debug: value("d", "ERROR hides warnings; INFO tells more"),
+      ...GLOBAL_FLAGS,
       // arcproxy has another use for -P.
       listplugins: { alias: dropIn ? "P" : [], type: "boolean", hidden: true },
     })

@@ -23,6 +23,13 @@ export interface Session {
   readonly signal: AbortSignal;
 }
 
+export type Verbosity = "quiet" | "usual" | "talkative";
+
+interface Configured extends Pick<Session, "configuration" | "warn" | "inform"> {
+  readonly options: BrokerOptions;
+  readonly verbosity: Verbosity;
+}
+
 type SessionArguments = GlobalArguments & ConnectionArguments;
 
 const REPEAT_WARNING_MS = 10 * 60_000;
@@ -54,21 +61,25 @@ export async function withBroker(
 }
 
 /** Reads the configuration that the global flags select, for a command that needs no broker or makes its own. */
-export async function configure(
-  args: SessionArguments,
-): Promise<Pick<Session, "configuration" | "warn" | "inform"> & { readonly options: BrokerOptions }> {
+export async function configure(args: SessionArguments): Promise<Configured> {
   const chosen = { clientConf: args.conffile, timeoutSeconds: args.timeout, ...connectionOf(args) };
   const early: Warning[] = [];
   const configuration = await loadConfiguration(chosen, (warning) => early.push(warning));
 
   const level = args.debug?.toUpperCase() ?? configuration.clientConf.verbosity ?? "WARNING";
-  const warn: Warn = QUIET_LEVELS.includes(level) ? () => {} : withoutRepeats(printWarning);
+  const verbosity = verbosityOf(level);
+  const warn: Warn = verbosity === "quiet" ? () => {} : withoutRepeats(printWarning);
   for (const warning of early) warn(warning);
   const options: BrokerOptions = { ...chosen, onEvent: (event) => event.type === "warning" && warn(event.warning) };
   const inform = (message: string): void => {
-    if (TALKATIVE_LEVELS.includes(level)) printAside(`INFO: ${message}`);
+    if (verbosity === "talkative") printAside(`INFO: ${message}`);
   };
-  return { options, configuration, warn, inform };
+  return { options, configuration, warn, inform, verbosity };
+}
+
+function verbosityOf(level: string): Verbosity {
+  if (QUIET_LEVELS.includes(level)) return "quiet";
+  return TALKATIVE_LEVELS.includes(level) ? "talkative" : "usual";
 }
 
 /** An agent meets the same silent site on every round. */

@@ -14,7 +14,7 @@ interface RevocationList {
   readonly entries?: Der;
 }
 
-const REFRESH = "run fetch-crl";
+export const REFRESH = "run fetch-crl";
 /** An agent outlives the lists that it started with. */
 const REREAD_SECONDS = MINUTE;
 
@@ -69,7 +69,7 @@ function readListsOf(issuer: DetailedPeerCertificate, authorities: readonly Auth
 }
 
 /** The signature goes unchecked: whoever can change the list can change the authority beside it. */
-function readList(path: string): RevocationList[] {
+export function readList(path: string): RevocationList[] {
   const content = readOrExplain(path, () => readFileSync(path));
   if (!content) return [];
   try {

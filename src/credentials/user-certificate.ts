@@ -24,13 +24,16 @@ export async function loadUserCertificate(
   const { certificatePath, keyPath } = findFiles(given, lookup);
   const text = (await readFileBytes(certificatePath, MAX_CREDENTIAL_BYTES)).toString();
   if (!text.includes("-----BEGIN ")) return fromPkcs12(certificatePath, ask);
-  const path = keyPath ?? (text.includes("PRIVATE KEY-----") ? certificatePath : keyBeside(certificatePath));
+  const path = keyPath ?? keyFileOf(certificatePath, text);
   const signer = pair(readChain(text, certificatePath), await readKey(path, ask));
   if (!signer) throw new BrokerError("credentials", `${path} is not the key of the certificate ${certificatePath}`);
   return signer;
 }
 
-function findFiles(given: CertificateFiles, { environment, clientConf = {} }: Lookup) {
+export function findFiles(
+  given: CertificateFiles,
+  { environment, clientConf = {} }: Lookup,
+): { certificatePath: string; keyPath?: string } {
   const inEnvironment = { certificatePath: environment.X509_USER_CERT, keyPath: environment.X509_USER_KEY };
   const named = [given, inEnvironment, clientConf].find((files) => files.certificatePath);
   const find = (name: string) =>
@@ -43,7 +46,9 @@ function findFiles(given: CertificateFiles, { environment, clientConf = {} }: Lo
   });
 }
 
-function keyBeside(certificatePath: string): string {
+/** Where the key of a PEM certificate with this text is, unless the user says. */
+export function keyFileOf(certificatePath: string, text: string): string {
+  if (text.includes("PRIVATE KEY-----")) return certificatePath;
   const name = basename(certificatePath);
   if (name.includes("cert")) return join(dirname(certificatePath), name.replace("cert", "key"));
   throw new BrokerError("credentials", `${certificatePath} holds no key`, { suggestion: "name the key with -K" });

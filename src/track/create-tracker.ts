@@ -13,6 +13,7 @@ import { runAgent } from "./agent/agent.ts";
 import { watchedOwners } from "./agent/roster.ts";
 import { waitFor } from "./agent/wait.ts";
 import { createLeases } from "./leases.ts";
+import { advise } from "./place/decide.ts";
 import { rank, submit } from "./place/submit.ts";
 import { createWorkload } from "./place/workload.ts";
 import { createIdSource } from "./records/draft.ts";
@@ -60,6 +61,7 @@ export function createTracker(context: TrackerContext): Tracker {
   }
 
   return {
+    advise: (caller, policy, use) => visit(caller, (session) => advise(session, policy, use)),
     rank: (caller, jobs, brokering) => visit(caller, (session) => rank(session, jobs, brokering)),
     submit: (caller, jobs, submission) =>
       withSession(services, caller, { role: "submitter", explain: submission.explain }, (session) =>

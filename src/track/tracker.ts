@@ -105,7 +105,12 @@ export interface AgentRun {
  * The task methods of `Broker`, which says what each one means. Jobs come in prepared. An action throws `not-found`,
  * before it does anything, if one of its refs names no task.
  */
+/** Asking again under one `id` replaces the earlier decision. */
+export type Advisor = (id: string, job: Job, targets: readonly Target[]) => Promise<Decision>;
+
 export interface Tracker {
+  /** Ranks the jobs of a client that submits them itself, and stores nothing. */
+  advise(caller: Caller, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void>;
   rank(caller: Caller, jobs: readonly Job[], brokering: Brokering): Promise<readonly Decision[]>;
   submit(caller: Caller, jobs: readonly Job[], submission: Submission): Promise<readonly Task[]>;
   /** Tracks these jobs as pinned tasks, and returns those that were not tracked before. */

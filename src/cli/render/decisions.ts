@@ -38,10 +38,14 @@ export function jobLabel(job: Job, index: number): string {
   return job.name ?? `job ${index + 1}`;
 }
 
+export function formatVerdict({ job, decision }: DecidedJob, index: number): string {
+  return `${jobLabel(job, index)}: ${verdictOf(decision)} (policy ${decision.policy.name})`;
+}
+
 function formatDecision({ job, decision }: DecidedJob, index: number, targets: ReadonlyMap<string, Target>): string {
-  const { estimate, alternative, ranked, rejected, policy } = decision;
+  const { estimate, alternative, ranked, rejected } = decision;
   return [
-    `${jobLabel(job, index)}: ${verdictOf(decision)} (policy ${policy.name})`,
+    formatVerdict({ job, decision }, index),
     needsOf(job),
     estimate && `Estimate: ${formatDuration(estimate.seconds)} at speed 1, from ${estimate.source}`,
     alternative !== undefined && `Nothing suits the main description, so this is its alternative ${alternative + 1}`,

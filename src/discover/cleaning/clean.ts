@@ -63,11 +63,18 @@ function cleanLimits(published: QueueLimits, totalSlots: number | undefined, not
   return limits;
 }
 
+const AHEAD = "ahead of our clock";
+
+/** Whether the site's document was dated in our future, so that one of the two clocks is wrong. */
+export function wasPublishedAhead({ notes = [] }: Target): boolean {
+  return notes.some((note) => note.includes(AHEAD));
+}
+
 function cleanPublicationTime(publishedAt: number | undefined, fetchedAt: number, notes: Set<string>): EpochSeconds {
   if (publishedAt === undefined) return fetchedAt;
   const age = fetchedAt - publishedAt;
   const when = `published at ${new Date(publishedAt * 1000).toISOString()}`;
-  if (age < -HARMLESS_SKEW_SECONDS) notes.add(`${when}, ${formatDuration(-age)} ahead of our clock; taken as new`);
+  if (age < -HARMLESS_SKEW_SECONDS) notes.add(`${when}, ${formatDuration(-age)} ${AHEAD}; taken as new`);
   if (age > STALE_AFTER_SECONDS) notes.add(`${when}; its load may be out of date`);
   return Math.min(publishedAt, fetchedAt);
 }

@@ -1,11 +1,13 @@
 import type { Decision } from "../../model/decision.ts";
+import { BrokerError } from "../../model/errors.ts";
 import type { Target } from "../../model/target.ts";
-import type { PlacedJob, Round, ScheduledJob, Scheduler } from "../../schedule/scheduler.ts";
+import type { News, PlacedJob, Round, ScheduledJob, Scheduler } from "../../schedule/scheduler.ts";
 import { watchedOwners } from "../agent/roster.ts";
+import { draftRecords } from "../records/draft.ts";
 import { jobOf, type TaskRecord } from "../records/record.ts";
 import { fractionDoneOf } from "../records/view.ts";
 import type { Session } from "../session.ts";
-import type { Brokering } from "../tracker.ts";
+import type { Advisor, Brokering } from "../tracker.ts";
 import { type Placement, placementsAt } from "./workload.ts";
 
 export interface Question extends Pick<Round, "mayHold" | "listed"> {
@@ -39,6 +41,52 @@ export async function decide(session: Session, question: Question): Promise<Verd
     return { targets, decisions: jobs.map((job) => firstInOrder(job, targets, session.now())) };
   }
   const estimated = await withEstimates(session, jobs, targets);
+  const workload = await workloadNews(session, targets, new Set(jobs.map(({ id }) => id)), movable);
+
+  const decisions = await session.grid.withScheduler(brokering.policy, async (scheduler) => {
+    if (jobs.length === 0 && !scheduler.moves) return [];
+    const informed = await withCachedBytes(session, scheduler, estimated, targets);
+    scheduler.learn({ targets, ...workload });
+    const round = { now: session.now(), arrivals: informed, mayHold, listed, identity: session.grid.identity };
+    return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
+  });
+  return { decisions, targets };
+}
+
+/** Decides on jobs one by one, for a client that submits them itself. Each counts as placed for those after it. */
+export function advise(session: Session, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void> {
+  let isFirst = true;
+  return session.grid.withScheduler(policy, (scheduler) =>
+    use(async (id, job, targets) => {
+      const drafts = (await draftRecords(session, [job])).map((draft) => scheduledJobOf({ ...draft, id }));
+      const arrivals = await withCachedBytes(
+        session,
+        scheduler,
+        await withEstimates(session, drafts, targets),
+        targets,
+      );
+      scheduler.learn({ targets, gone: [id], ...(isFirst && (await workloadNews(session, targets, new Set()))) });
+      isFirst = false;
+      const { identity } = session.grid;
+      const [decision] = await scheduler.decide({
+        now: session.now(),
+        arrivals,
+        listed: Number.POSITIVE_INFINITY,
+        identity,
+      });
+      if (!decision) throw new BrokerError("policy-failed", `${scheduler.policy.name} decided nothing`);
+      return decision;
+    }),
+  );
+}
+
+/** What the store knows of the jobs at these targets, but for the arriving ones, and of those that have ended. */
+async function workloadNews(
+  session: Session,
+  targets: readonly Target[],
+  arriving: ReadonlySet<string>,
+  movable?: Question["movable"],
+): Promise<News> {
   const { placed, outcomes } = await session.workload.read(session.ledger);
   const watched = placed.size > 0 ? await watchedOwners(session) : new Set();
   const isWatched = ({ owner }: TaskRecord): boolean =>
@@ -49,17 +97,8 @@ export async function decide(session: Session, question: Question): Promise<Verd
     isWatched,
     session.now(),
   );
-  const arriving = new Set(jobs.map(({ id }) => id));
   const others = placements.filter(({ record }) => !arriving.has(record.id));
-
-  const decisions = await session.grid.withScheduler(brokering.policy, async (scheduler) => {
-    if (jobs.length === 0 && !scheduler.moves) return [];
-    const informed = await withCachedBytes(session, scheduler, estimated, targets);
-    scheduler.learn({ targets, outcomes, placed: others.map((other) => placedJobOf(session, other, movable)) });
-    const round = { now: session.now(), arrivals: informed, mayHold, listed, identity: session.grid.identity };
-    return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
-  });
-  return { decisions, targets };
+  return { outcomes, placed: others.map((other) => placedJobOf(session, other, movable)) };
 }
 
 function scheduledJobOf({ id, job, owner, kind, createdAt }: TaskRecord): ScheduledJob {

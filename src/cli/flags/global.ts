@@ -1,0 +1,12 @@
+import { figure, value } from "./kinds.ts";
+
+/** What every command takes. */
+export const GLOBAL_FLAGS = {
+  json: { type: "boolean", describe: "Print one JSON document" },
+  conffile: value("z", "ARC's client.conf"),
+  timeout: figure("t", "Seconds to wait for a service"),
+  debug: value("d", "ERROR hides warnings; INFO tells more"),
+} as const;
+
+/** Makes yargs read a command line as ARC does. */
+export const PARSING = { "greedy-arrays": false, "parse-positional-numbers": false, "boolean-negation": false };
