@@ -1,8 +1,16 @@
 // Bundles the commands, the library and their worker programs into dist/.
-import { copyFileSync, readFileSync, rmSync } from "node:fs";
-import { build } from "esbuild";
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import * as esbuild from "esbuild";
+import { noticesFor } from "./notices.js";
 
-const { bin } = JSON.parse(readFileSync("package.json", "utf8"));
+const { bin, dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
+const bundledFiles = [];
+
+async function build(options) {
+  const { metafile } = await esbuild.build({ ...options, metafile: true });
+  bundledFiles.push(...Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs)));
+}
 
 rmSync("dist", { recursive: true, force: true });
 const forNode = {
@@ -15,7 +23,8 @@ const forNode = {
 };
 const withPackages = {
   ...forNode,
-  external: ["libsql", "pg"],
+  // Only these are installed with the package; what the bundle holds is among the devDependencies.
+  external: Object.keys(dependencies),
   // Less to read at each start. Names stay, for the sake of stack traces.
   minifyWhitespace: true,
   minifySyntax: true,
@@ -72,3 +81,5 @@ await build({
   footer: { js: "return program.default; })()" },
   logLevel: "warning",
 });
+
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(bundledFiles));

@@ -8,7 +8,9 @@ const PACKAGE_FOLDER = /^(.*node_modules\/(@[^/]+\/)?[^/]+)\//;
 export function noticesFor(paths) {
   const folders = new Set(paths.flatMap((path) => PACKAGE_FOLDER.exec(path)?.[1] ?? []));
   const notices = new Set([...folders].map(noticeOf));
-  return ["The files in this folder include the following packages.\n", ...[...notices].sort()].join(`\n${"-".repeat(80)}\n`);
+  return ["The files in this folder include the following packages.\n", ...[...notices].sort()].join(
+    `\n${"-".repeat(80)}\n`,
+  );
 }
 
 function noticeOf(folder) {

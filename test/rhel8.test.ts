@@ -12,7 +12,10 @@ const { packages } = JSON.parse(readFileSync(join(ROOT, "package-lock.json"), "u
 const shipped = Object.entries(packages).filter(([folder, { dev }]) => folder && !dev);
 
 test("nothing that a user installs has an install script", () => {
-  assert.deepEqual(shipped.filter(([, { hasInstallScript }]) => hasInstallScript), []);
+  assert.deepEqual(
+    shipped.filter(([, { hasInstallScript }]) => hasInstallScript),
+    [],
+  );
 });
 
 const onLinux = process.platform === "linux" ? needsPrograms("readelf") : { skip: "needs Linux" };
@@ -28,10 +31,17 @@ test("the native binaries need no symbol version that RHEL 8 lacks", onLinux, as
   for (const path of binaries) {
     const { stdout } = await run("readelf", ["--version-info", "--wide", path], { env: { LC_ALL: "C" } });
     const needed = [...stdout.matchAll(/Name: ([A-Z]+)_(\S+) +Flags/g)];
-    assert.ok(needed.some(([, library]) => library === "GLIBC"), path);
+    assert.ok(
+      needed.some(([, library]) => library === "GLIBC"),
+      path,
+    );
     const tooNew = needed.filter(
       ([, library, version]) => version.localeCompare(PROVIDED[library] ?? "", "en", { numeric: true }) > 0,
     );
-    assert.deepEqual(tooNew.map(([text]) => text), [], path);
+    assert.deepEqual(
+      tooNew.map(([text]) => text),
+      [],
+      path,
+    );
   }
 });

@@ -40,7 +40,15 @@ test("zsh does so at a real prompt, from fpath and when sourced", needsPrograms(
       ...typing.map((keys) => `${keys}; zpty -w shell 'print do""ne'; zpty -r shell said '*done*'`),
       "zpty -d shell; cat completed; rm completed",
     ].join("\n");
-    const { stdout } = await run("zsh", ["-f"], { input, cwd: folder, env: { HOME: folder, TERM: "xterm" }, timeout: 120_000 });
-    assert.deepEqual(stdout.trim().split("\n"), cases.map(([line, word]) => line.replace(/\S+$/, word)));
+    const { stdout } = await run("zsh", ["-f"], {
+      input,
+      cwd: folder,
+      env: { HOME: folder, TERM: "xterm" },
+      timeout: 120_000,
+    });
+    assert.deepEqual(
+      stdout.trim().split("\n"),
+      cases.map(([line, word]) => line.replace(/\S+$/, word)),
+    );
   }
 });

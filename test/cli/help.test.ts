@@ -25,7 +25,10 @@ test("every command's help has an example of that command", async () => {
 
 test("the overview lists every command once, with its summary", async () => {
   const { stdout, status } = await runCommand("arcbroker", ["--help"]);
-  const listed = [...stdout.split("\nExamples:")[0].matchAll(/^ {2}(\w+) +(.*)$/gm)].map(([, name, text]) => [name, text]);
+  const listed = [...stdout.split("\nExamples:")[0].matchAll(/^ {2}(\w+) +(.*)$/gm)].map(([, name, text]) => [
+    name,
+    text,
+  ]);
   assert.deepEqual(listed.sort(), COMMANDS.map(({ usage, summary }) => [usage.split(" ")[0], summary]).sort());
   assert.equal(status, 0);
 });

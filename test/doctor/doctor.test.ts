@@ -17,7 +17,11 @@ function patient(t, files = {}) {
     const findings = await diagnose({ environment: { ...user.env, ...environment }, selection });
     for (const { status, remedy } of findings) assert.equal(remedy === undefined, status === "ok");
     const lineOf = ({ status, message, remedy = "" }) => `${status}: ${message} → ${remedy}`;
-    return (wanted) => findings.filter(({ topic }) => topic === wanted).map(lineOf).join("\n");
+    return (wanted) =>
+      findings
+        .filter(({ topic }) => topic === wanted)
+        .map(lineOf)
+        .join("\n");
   }
   return { ...user, grid, examine };
 }
@@ -52,14 +56,20 @@ test("credentials: expiry and permissions", async (t) => {
   assert.match(await credentials(), /^warning: the proxy .* min.* left → .*arcbroker proxy/);
   writeFileSync(proxyPath, proxyOf(grid, { madeAt: systemClock() - DAY }));
   const token = tokenWith({ exp: systemClock() - 2 * HOUR });
-  assert.match(await credentials({ BEARER_TOKEN: token }), /^problem: .* expired 12 h ago.*\nproblem: the token .* 2 h ago/);
+  assert.match(
+    await credentials({ BEARER_TOKEN: token }),
+    /^problem: .* expired 12 h ago.*\nproblem: the token .* 2 h ago/,
+  );
 
   chmodSync(proxyPath, 0o644);
   mkdirSync(path(".globus"));
   writeFileSync(path(".globus/usercert.pem"), grid.pem);
   writeFileSync(path(".globus/userkey.pem"), grid.keyPem);
   chmodSync(path(".globus/userkey.pem"), 0o640);
-  assert.match(await credentials(), /^problem: .* → run chmod 600 .*proxy\nproblem: .* → run chmod 600 .*userkey\.pem$/);
+  assert.match(
+    await credentials(),
+    /^problem: .* → run chmod 600 .*proxy\nproblem: .* → run chmod 600 .*userkey\.pem$/,
+  );
   chmodSync(path(".globus/userkey.pem"), 0o400);
   assert.match(await credentials(), /^ok: the certificate .*usercert\.pem has 30 d left/m);
 });
@@ -80,7 +90,10 @@ test("the CA directory: empty, without lists, and with an expired or a damaged o
 });
 
 test("it names the setting that chose the policy, and a damaged store", async (t) => {
-  const files = { ".arc/client.conf": "[common]\nbrokername=Fastestqueu\n", "state/tasks.db": "not a database ".repeat(99) };
+  const files = {
+    ".arc/client.conf": "[common]\nbrokername=Fastestqueu\n",
+    "state/tasks.db": "not a database ".repeat(99),
+  };
   const about = await patient(t, files).examine();
   assert.match(about("policy"), /^problem: Fastestqueu, from brokername in .*client\.conf:2: .*FastestQueue/);
   assert.match(about("store"), /^problem: .*tasks\.db/);
@@ -90,14 +103,17 @@ test("it says whose arcsub comes first", async (t) => {
   const { examine, path } = patient(t, { "arc/arcsub": "", "ours/.keep": "" });
   chmodSync(path("arc/arcsub"), 0o755);
   symlinkSync(commandPath("arcsub"), path("ours/arcsub"));
-  const commands = async (...folders) => (await examine({ PATH: folders.map((name) => path(name)).join(":") }))("commands");
+  const commands = async (...folders) =>
+    (await examine({ PATH: folders.map((name) => path(name)).join(":") }))("commands");
   assert.match(await commands("ours", "arc"), /^ok: arcsub is ours, .*, before .*arc\/arcsub/);
   assert.match(await commands("arc", "ours"), /^warning: arcsub is .*arc\/arcsub.* → put .*ours earlier on PATH/);
   assert.match(await commands("none"), /^warning: no arcsub/);
 });
 
 test("every configured site and monitor is asked, default or not", async (t) => {
-  const [good, other, closed] = await Promise.all([{}, {}, { admit: () => false }].map((given) => startScriptedArex(t, given)));
+  const [good, other, closed] = await Promise.all(
+    [{}, {}, { admit: () => false }].map((given) => startScriptedArex(t, given)),
+  );
   const port = await freePort();
   const section = (name, url, more = "") => `[computing/${name}]\nurl=${url}\n${more}\n`;
   const user = patient(t, {
@@ -115,7 +131,10 @@ test("every configured site and monitor is asked, default or not", async (t) => 
   const sites = about("sites").split("\n");
   assert.equal(sites.length, 5, about("settings") + about("sites"));
   for (const start of [`ok: ${good.host}: 1 queue, 4 slots`, `ok: ${other.host}:`, "ok: desk: 1 queue, 3 slots"]) {
-    assert.ok(sites.some((line) => line.startsWith(start)), start);
+    assert.ok(
+      sites.some((line) => line.startsWith(start)),
+      start,
+    );
   }
   assert.match(about("sites"), new RegExp(`^problem: .*${closed.host}`, "m"));
   assert.match(about("sites"), new RegExp(`^problem: .*:${port}`, "m"));
@@ -130,6 +149,8 @@ test("the clock is judged by most sites' Date headers, or else by when they publ
   assert.deepEqual(verdict([120]), ["warning: this clock is 2 min behind 1 site"]);
   assert.deepEqual(verdict([-3600, -3600, 0]), ["problem: this clock is 1 h ahead of 3 sites"]);
   const target = { site: "ce", source: "https://ce", fetchedAt: 7200, publishedAt: 0 };
-  assert.deepEqual(verdict([], [target]), ["warning: by this clock, the sites last published 2 h ago, so it may be ahead"]);
+  assert.deepEqual(verdict([], [target]), [
+    "warning: by this clock, the sites last published 2 h ago, so it may be ahead",
+  ]);
   assert.deepEqual(verdict([], [{ ...target, source: "file:old.xml" }]), []);
 });

@@ -29,11 +29,22 @@ test("ARC's arcsub spreads a batch by our policy, named in client.conf, which ou
   const { clientConf } = await user.json("arcbroker", "plugin", "install", "-b", "./spread.js");
   writeFileSync(user.path("client.conf"), clientConf.join("\n"));
 
-  const { stdout, stderr, status } = await user.arc("arcsub", "-z", "client.conf", ...SITES, "-S", "org.nordugrid.arcrest", "batch.xrsl");
+  const { stdout, stderr, status } = await user.arc(
+    "arcsub",
+    "-z",
+    "client.conf",
+    ...SITES,
+    "-S",
+    "org.nordugrid.arcrest",
+    "batch.xrsl",
+  );
   await user.arc("arckill", "-a");
   assert.equal(status, 0, stderr);
   const advised = [...stderr.matchAll(/^[abc]: (\S+)\/main \(policy spread\)$/gm)].map(([, host]) => host);
-  assert.deepEqual(jobIdsIn(stdout).map((id) => new URL(id).hostname), advised);
+  assert.deepEqual(
+    jobIdsIn(stdout).map((id) => new URL(id).hostname),
+    advised,
+  );
   assert.deepEqual(advised.toSorted(), ["ce1.grid.test", "ce2.grid.test", "ce3.grid.test"]);
 
   const { jobs } = await user.json("arcbroker", "rank", "-z", "client.conf", ...SITES, "-e", job("ours"));

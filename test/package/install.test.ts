@@ -10,7 +10,9 @@ import { eventually, freePort, run } from "../support/programs.ts";
 const MANIFEST = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 const QUICK = ["--prefer-offline", "--no-audit", "--no-fund"];
 const JOB = '&(executable="/bin/echo")(arguments="installed")(stdout="out.txt")';
-const hasRegistry = spawnSync("npm", ["view", "libsql", "name", "--prefer-online", "--fetch-retries=0", "--fetch-timeout=20000"]).status === 0;
+const hasRegistry =
+  spawnSync("npm", ["view", "libsql", "name", "--prefer-online", "--fetch-retries=0", "--fetch-timeout=20000"])
+    .status === 0;
 
 const scratch = temporaryFolder({ after });
 const gitUrl = `git+file://${scratch}/repository`;
@@ -18,8 +20,14 @@ let tarball = "";
 
 /** `npm test` passes on its own settings, and a PATH with the checkout's tools, which a user's shell has not. */
 const USER = {
-  ...Object.fromEntries(Object.keys(process.env).flatMap((name) => (/^npm_(package|config_(local_|global_)?prefix)/.test(name) ? [[name, undefined]] : []))),
-  PATH: process.env.PATH.split(delimiter).filter((folder) => !folder.includes("node_modules")).join(delimiter),
+  ...Object.fromEntries(
+    Object.keys(process.env).flatMap((name) =>
+      /^npm_(package|config_(local_|global_)?prefix)/.test(name) ? [[name, undefined]] : [],
+    ),
+  ),
+  PATH: process.env.PATH.split(delimiter)
+    .filter((folder) => !folder.includes("node_modules"))
+    .join(delimiter),
 };
 
 async function succeed(program, args, { env, ...options } = {}) {
@@ -35,7 +43,8 @@ async function commitCopy(cwd) {
     cpSync(join(ROOT, name), join(cwd, name));
   }
   const identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
-  for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "Copy"]]) await succeed("git", args, { cwd });
+  for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "Copy"]])
+    await succeed("git", args, { cwd });
 }
 
 async function installGlobally(t, ...source) {
@@ -70,7 +79,12 @@ async function tryDashboard(program, options) {
   const ended = once(service, "exit");
   try {
     const home = `http://127.0.0.1:${port}/`;
-    await eventually(() => fetch(home).then(({ ok }) => ok, () => assert.equal(service.exitCode, null)));
+    await eventually(() =>
+      fetch(home).then(
+        ({ ok }) => ok,
+        () => assert.equal(service.exitCode, null),
+      ),
+    );
     for (const name of filesIn(join(ROOT, "dashboard")).filter((file) => /\.(html|js|css|svg)$/.test(file))) {
       assert.equal(await (await fetch(home + name)).text(), readFileSync(join(ROOT, "dashboard", name), "utf8"), name);
     }
@@ -109,7 +123,11 @@ describe("installed outside the checkout", { skip: !hasRegistry && "needs the np
     const ofThisMachine = [ROOT, scratch, "_cacache"];
     for (const name of filesIn(dist)) {
       const content = readFileSync(join(dist, name), "latin1");
-      assert.deepEqual(ofThisMachine.filter((path) => content.includes(path)), [], name);
+      assert.deepEqual(
+        ofThisMachine.filter((path) => content.includes(path)),
+        [],
+        name,
+      );
     }
     const notices = readFileSync(join(dist, "THIRD-PARTY-NOTICES.txt"), "utf8");
     for (const name of ["undici", "yargs", "@jitl/quickjs-wasmfile-release-sync"]) {

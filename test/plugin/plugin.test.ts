@@ -52,9 +52,15 @@ test("a batch spreads, a job that is asked about twice counts once, and a bad jo
   const args = ["plugin", "advise", "--protocol", "1", "--broker", `${BROKER}:./spread.js`];
   const { stdout, stderr } = await runCommand("arcbroker", args, { input, cwd: user.home, env: user.env });
   const [first, second] = [fast, slow].map(({ host }) => `${host}/main`);
-  const rankings = stdout.trim().split("\n").map((line) => JSON.parse(line).ranked);
+  const rankings = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).ranked);
   assert.deepEqual(rankings, [[first], [first, second], [], [second, first], [first, second]], stderr);
   assert.match(stderr, /^ERROR: arcbroker: the input .*missing\.sh does not exist/m);
   assert.match(stderr, new RegExp(`^job 3: ${second} \\(policy spread\\)$`, "m"));
-  assert.deepEqual(sites.map(({ jobs }) => jobs.size), [0, 0]);
+  assert.deepEqual(
+    sites.map(({ jobs }) => jobs.size),
+    [0, 0],
+  );
 });
