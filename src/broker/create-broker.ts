@@ -24,16 +24,19 @@ export async function createBroker(options: BrokerOptions = {}): Promise<Broker>
   return openBroker(configuration, options);
 }
 
+/** @internal */
 export async function openBroker(configuration: Configuration, options: BrokerOptions): Promise<Broker> {
   return (await assembleBroker(configuration, options)).broker;
 }
 
+/** @internal */
 export interface Assembly {
   readonly broker: Broker;
   /** The site as the broker's own calls reach it. */
   siteAt(endpoint: string, call: CallOptions): Promise<Site>;
 }
 
+/** @internal */
 export async function assembleBroker(configuration: Configuration, options: BrokerOptions): Promise<Assembly> {
   const workspace = await openWorkspace(configuration, options);
   const connections = createConnections(workspace);

@@ -85,8 +85,7 @@ test("alternatives are ranked as ARC comes to them", async (t) => {
 test("a program other than arcsub gets the same order, although its sites cannot be foreseen", async (t) => {
   const user = await userOfArc(t);
   const script = `
-import arc, faulthandler
-faulthandler.dump_traceback_later(45, exit=True)
+import arc, os
 config = arc.UserConfig()
 config.Broker("${BROKER}:./slowest.js")
 sites = [arc.Endpoint("https://ce%d.grid.test/arex" % n, arc.Endpoint.COMPUTINGINFO, "org.nordugrid.arcrest") for n in (3, 1, 2)]
@@ -98,7 +97,9 @@ import arcbroker_plugin
 broker = arcbroker_plugin.Broker(config)
 broker.set(jobs[0])
 targets = [target for target in retriever.GetExecutionTargets() if broker.match(target)]
-print(sorted({(sum(broker.lessthan(other, target) for other in targets), arcbroker_plugin.host_of(target)) for target in targets}))`;
+print(sorted({(sum(broker.lessthan(other, target) for other in targets), arcbroker_plugin.host_of(target)) for target in targets}), flush=True)
+broker.core.close()
+os._exit(0)  # ARC's bindings hang at exit once a retriever has run.`;
   const { stdout, stderr } = await run("/usr/bin/python3", ["-c", script], { cwd: user.home, env: user.env });
   assert.deepEqual(stdout.match(/ce\d/g), ["ce1", "ce2", "ce3"], stderr);
 });
