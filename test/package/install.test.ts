@@ -15,8 +15,9 @@ const hasRegistry =
     .status === 0;
 
 const scratch = temporaryFolder({ after });
-const gitUrl = `git+file://${scratch}/repository`;
-let tarball = "";
+const repository = join(scratch, "repository");
+const gitUrl = `git+file://${repository}`;
+let packing;
 
 /** `npm test` passes on its own settings, and a PATH with the checkout's tools, which a user's shell has not. */
 const USER = {
@@ -45,6 +46,11 @@ async function commitCopy(cwd) {
   const identity = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
   for (const args of [["init"], ["add", "."], [...identity, "commit", "-m", "Copy"]])
     await succeed("git", args, { cwd });
+}
+
+function tarball() {
+  packing ??= succeed("npm", ["pack", ...QUICK, gitUrl], { cwd: scratch });
+  return packing.then((said) => join(scratch, said.trim().split("\n").at(-1)));
 }
 
 async function installGlobally(t, ...source) {
@@ -85,8 +91,12 @@ async function tryDashboard(program, options) {
         () => assert.equal(service.exitCode, null),
       ),
     );
-    for (const name of filesIn(join(ROOT, "dashboard")).filter((file) => /\.(html|js|css|svg)$/.test(file))) {
-      assert.equal(await (await fetch(home + name)).text(), readFileSync(join(ROOT, "dashboard", name), "utf8"), name);
+    for (const name of filesIn(join(repository, "dashboard")).filter((file) => /\.(html|js|css|svg)$/.test(file))) {
+      assert.equal(
+        await (await fetch(home + name)).text(),
+        readFileSync(join(repository, "dashboard", name), "utf8"),
+        name,
+      );
     }
   } finally {
     service.kill();
@@ -106,18 +116,17 @@ function filesIn(folder) {
   return readdirSync(folder, { recursive: true }).filter((name) => statSync(join(folder, name)).isFile());
 }
 
-describe("installed outside the checkout", { skip: !hasRegistry && "needs the npm registry", concurrency: 2 }, () => {
-  before(async () => {
-    await commitCopy(join(scratch, "repository"));
-    const packed = await succeed("npm", ["pack", ...QUICK, gitUrl], { cwd: scratch });
-    tarball = join(scratch, packed.trim().split("\n").at(-1));
-  });
+describe("installed outside the checkout", {
+  skip: !hasRegistry && "needs the npm registry",
+  concurrency: true,
+}, () => {
+  before(() => commitCopy(repository));
 
   // With no script run, nothing can have been compiled or downloaded.
   test("from a tarball, globally", async (t) => {
-    const installed = await installGlobally(t, "--ignore-scripts", tarball);
+    const installed = await installGlobally(t, "--ignore-scripts", await tarball());
     await tryCommands(t, installed);
-    assert.deepEqual(filesIn(join(installed.root, "policies")), filesIn(join(ROOT, "policies")));
+    assert.deepEqual(filesIn(join(installed.root, "policies")), filesIn(join(repository, "policies")));
 
     const dist = join(installed.root, "dist");
     const ofThisMachine = [ROOT, scratch, "_cacache"];
@@ -136,13 +145,17 @@ describe("installed outside the checkout", { skip: !hasRegistry && "needs the np
   });
 
   test("from a tarball, as a dependency", async (t) => {
-    const installed = await installAsDependency(t, "--ignore-scripts", tarball);
+    const installed = await installAsDependency(t, "--ignore-scripts", await tarball());
     await tryCommands(t, installed);
     await tryLibrary(installed);
   });
 
   test("from git, globally", async (t) => {
-    await tryCommands(t, await installGlobally(t, gitUrl));
+    await tryCommands(t, await installGlobally(t, "--install-links", gitUrl));
+  });
+
+  test("from git, globally, in the way that npm gets wrong, is refused", async (t) => {
+    await assert.rejects(installGlobally(t, gitUrl), /add --install-links/);
   });
 
   test("from git, as a dependency", async (t) => {
