@@ -114,7 +114,9 @@ test("the agent retries a site's failure elsewhere, a bounded number of times, a
 
 test("a retry waits for a site that is away, and fails where there is no other", async (t) => {
   const world = createWorld(t);
-  const [patient] = await world.submit(jobs(1));
+  world.published.b = CLOSED;
+  const [patient] = await world.submit(jobs(1), { hold: true });
+  world.published.b = {};
   const [alone] = await world.submit(jobs(1), { sites: ["a"] });
   for (const task of [patient, alone]) world.set(task, "Failed", SITE_FAILURE);
   world.b.isDown = true;

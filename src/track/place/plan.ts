@@ -114,14 +114,18 @@ export function rejected(
   return { ...withoutPlans(record), decision, state, reason, strandedSince, retryAt: now + retryPause };
 }
 
+/** A site that is avoided for now, or missing from the targets, might be the one for the task. */
 function mayFindPlaceLater({ avoided }: Session, record: TaskRecord, targets: readonly Target[]): boolean {
-  // Where the task has matched nothing yet, any target that is missing now might be the one for it.
-  if (!record.candidates?.length) return avoided.size > 0 || targets.length < (record.targetsAtFirst ?? 0);
   const barred = new Set(Object.keys(record.excluded ?? {}));
-  return record.candidates.some((id) => {
+  const isOpen = (id: string): boolean => {
     const [site = ""] = id.split("/");
     return !barred.has(id) && !barred.has(site) && (record.onlySite ?? site) === site;
-  });
+  };
+  return (
+    targets.length < (record.targetsAtFirst ?? 0) ||
+    targets.some(({ id, site }) => avoided.has(site) && isOpen(id)) ||
+    (record.candidates ?? []).some(isOpen)
+  );
 }
 
 function rejectionReason(record: TaskRecord, { reason, rejected }: Decision): string {
