@@ -37,4 +37,5 @@ export type {
   PolicyJob,
   PolicyTarget,
 } from "./rank/policy.ts";
+export { type ConnectOptions, connectBroker } from "./serve/client/remote-broker.ts";
 export type { IndexedTask, Store, StoredDocument, StoredTask, TaskFilter } from "./track/store/store.ts";

@@ -16,13 +16,18 @@ export interface ChosenPolicy {
 export const PLUGIN_BROKER = "PythonBroker:arcbroker_plugin.Broker";
 
 export function choosePolicy(asked: string | undefined, configuration: Configuration): ChosenPolicy {
+  return namedPolicy(asked, configuration) ?? { spec: DEFAULT_POLICY, origin: "the default" };
+}
+
+/** Absent where neither the call nor the configuration names one. */
+export function namedPolicy(asked: string | undefined, configuration: Configuration): ChosenPolicy | undefined {
   const { directory, home, settings, clientConf } = configuration;
   const named = asked === undefined ? undefined : withoutPlugin(asked);
   if (named !== undefined) return { spec: absolutePolicy(named, directory), origin: "the command" };
   if (settings.policy !== undefined) return { spec: absolutePolicy(settings.policy, home), origin: "the settings" };
   const { broker } = clientConf;
   const configured = broker && withoutPlugin(broker.arguments ? `${broker.name}:${broker.arguments}` : broker.name);
-  if (!broker || configured === undefined) return { spec: DEFAULT_POLICY, origin: "the default" };
+  if (!broker || configured === undefined) return undefined;
   const { file, line } = broker.location;
   return { spec: absolutePolicy(configured, directory), origin: `brokername in ${file}:${line}` };
 }

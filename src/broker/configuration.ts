@@ -16,6 +16,8 @@ export interface Configuration {
   /** Who owns the tasks of calls that name no owner. */
   readonly user: string;
   readonly timeoutSeconds?: number;
+  /** The URL of the service that the commands use in place of a broker of their own. */
+  readonly server?: string;
 }
 
 export async function loadConfiguration(options: BrokerOptions, warn: Warn): Promise<Configuration> {
@@ -28,7 +30,9 @@ export async function loadConfiguration(options: BrokerOptions, warn: Warn): Pro
   ]);
   const user = settings.owner ?? loginName();
   const timeoutSeconds = options.timeoutSeconds ?? clientConf.timeoutSeconds;
-  return { home, directory, environment, clientConf, settings, user, timeoutSeconds };
+  // An empty variable switches off the server in the settings.
+  const server = (environment.ARCBROKER_SERVER ?? settings.server.url)?.trim() || undefined;
+  return { home, directory, environment, clientConf, settings, user, timeoutSeconds, server };
 }
 
 function loginName(): string {

@@ -42,15 +42,17 @@ export async function withBroker(
   use: (session: Session) => Promise<number>,
 ): Promise<number> {
   const { options, configuration, warn, inform } = await configure(args);
-  const { clientConf, environment, user, home } = configuration;
+  const { clientConf, environment, user, home, server } = configuration;
   if (args.listplugins) return (await import("./plugins.ts")).listPlugins(home);
-  const broker = await openBroker(configuration, options);
+  const broker = server
+    ? await (await import("../serve/client/remote-broker.ts")).openRemoteBroker(configuration, options)
+    : await openBroker(configuration, options);
 
   const defaultList = resolve(clientConf.jobList ?? join(userHome(environment), ".arc", "jobs.dat"));
   const path = resolve(args.joblist ?? defaultList);
   const jobList = new JobList(path, { broker, isDefault: path === defaultList, warn, signal });
   broker.subscribe((event) => {
-    if (event.type === "task" && event.owner === user) jobList.record(event.task);
+    if (event.type === "task" && (server || event.owner === user)) jobList.record(event.task);
   });
   try {
     return await use({ broker, configuration, clientConf, jobList, warn, inform, signal });

@@ -6,6 +6,8 @@ import type { Identity } from "../../model/identity.ts";
 import { JOB_STATES, type JobStatus } from "../../model/status.ts";
 import type { QueueLimits, Target } from "../../model/target.ts";
 import { type Attempt, TASK_STATES, type Task } from "../../model/task.ts";
+import type { RegisteredTaskType } from "../../model/task-type.ts";
+import { isErrorCode, STATUSES } from "./statuses.ts";
 
 // The model as replies carry it. The objects are open, since later releases may add fields.
 
@@ -20,12 +22,16 @@ const numbers = v.record(v.string(), v.number());
 const instant = v.pipe(v.number(), v.description("Seconds since 1970"));
 const location = v.optional(v.object({ file: text, line: number, column: number }));
 
-export const failureSchema = v.object({ code: v.string(), message: v.string() });
+export const failureSchema = v.object({
+  code: v.picklist(Object.keys(STATUSES).filter(isErrorCode)),
+  message: v.string(),
+});
+const complaint = { code: v.string(), message: v.string() };
 
-export const warningSchema = v.object({ code: v.string(), message: v.string(), location } satisfies Entries<Warning>);
+export const warningSchema = v.object({ ...complaint, location } satisfies Entries<Warning>);
 
 export const problemSchema = v.object({
-  error: v.object({ ...failureSchema.entries, location, suggestion: text }),
+  error: v.object({ ...complaint, location, suggestion: text }),
   warnings: v.optional(v.array(warningSchema)),
 });
 
@@ -48,7 +54,7 @@ export const decisionSchema = v.object({
   alternative: number,
   estimate: v.optional(v.object({ seconds: v.number(), byCpuType: v.optional(numbers), source: v.string() })),
   ranked: v.array(v.object({ ...place, score: v.number(), components: v.optional(numbers) })),
-  rejected: v.array(v.object({ ...place, ...failureSchema.entries, asked: amount, offered: amount })),
+  rejected: v.array(v.object({ ...place, ...complaint, asked: amount, offered: amount })),
   rejectedCounts: numbers,
 } satisfies Entries<Decision>);
 
@@ -172,3 +178,15 @@ export const targetSchema = v.object({
   priority: number,
   figures: v.record(v.string(), v.optional(v.object({ value: v.number(), measuredAt: instant, source: v.string() }))),
 }) satisfies v.GenericSchema<unknown, Target>;
+
+export const registeredTypeSchema = v.object({
+  name: v.string(),
+  description: text,
+  executable: text,
+  runtimeEnvironments: texts,
+  seconds: number,
+  script: text,
+  addedBy: v.string(),
+  origin: v.picklist(["registry", "channel"]),
+  refinements: v.array(v.object({ cpuType: text, runs: v.number(), factor: v.number() })),
+} satisfies Entries<RegisteredTaskType>);

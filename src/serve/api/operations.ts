@@ -1,5 +1,14 @@
 import * as v from "valibot";
-import { decisionSchema, failureSchema, identitySchema, targetSchema, taskSchema, warningSchema } from "./model.ts";
+import { taskTypeSchema } from "../../config/task-type.ts";
+import {
+  decisionSchema,
+  failureSchema,
+  identitySchema,
+  registeredTypeSchema,
+  targetSchema,
+  taskSchema,
+  warningSchema,
+} from "./model.ts";
 import * as requests from "./requests.ts";
 
 export const PREFIX = "/v1";
@@ -182,6 +191,28 @@ export const OPERATIONS = {
     summary: "The site's log of a task's present job",
     input: one,
     reply: "application/octet-stream",
+  },
+
+  taskTypes: {
+    method: "GET",
+    path: "/task-types",
+    summary: "The registry of task types, which all users share",
+    input: nothing,
+    reply: reply({ taskTypes: v.array(registeredTypeSchema) }),
+  },
+  addTaskType: {
+    method: "POST",
+    path: "/task-types",
+    summary: "Add a task type, which has either `seconds` or `script`, or replace one's own",
+    input: v.strictObject({ taskType: taskTypeSchema }),
+    reply: reply({}),
+  },
+  removeTaskType: {
+    method: "DELETE",
+    path: "/task-types/{name}",
+    summary: "Remove one's own task type",
+    input: v.strictObject({ name: v.string() }),
+    reply: reply({}),
   },
 
   events: {

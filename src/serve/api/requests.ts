@@ -64,7 +64,10 @@ export const submitRequest = v.strictObject({
 export const searchRequest = v.strictObject({
   refs: v.optional(refs),
   states: v.optional(v.array(stateSchema)),
-  limit: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_PAGE)), DEFAULT_PAGE),
+  limit: described(
+    v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_PAGE)),
+    `By default ${DEFAULT_PAGE}, or with refs all that they name, in their order`,
+  ),
   before: described(name, "The `next` of the previous page"),
   refresh: toggle("Asks the sites first, instead of reporting what was last heard"),
 });

@@ -14,6 +14,8 @@ import { replyOf } from "./tasks.ts";
 type Names = "sites" | "policies" | "rank" | "upload" | "submit" | "resubmit" | "sync" | "adopt";
 
 const MAX_KEY_LENGTH = 255;
+/** Each gets a line for every target. */
+const MAX_JOBS_EXPLAINED = 1000;
 /** Looking at a policy means running it, so the list is not made anew for each request. */
 const SURVEY_SECONDS = 10;
 
@@ -27,17 +29,17 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
     return { ...call, ...(await guard.selection(asked, call)), policy: guard.policy(asked.policy), fresh: asked.fresh };
   }
 
-  function bounded<Item>(jobs: readonly Item[]): readonly Item[] {
-    if (jobs.length <= maxJobsPerRequest) return jobs;
-    throw new BrokerError("limit-exceeded", `a request may have ${maxJobsPerRequest} jobs, not ${jobs.length}`);
-  }
-
-  async function jobsIn({ description, jobs }: InputOf<"rank">, { call: { owner } }: Visit): Promise<readonly Job[]> {
-    if (jobs && description === undefined) return bounded(jobs);
+  async function jobsIn(
+    { description, jobs }: InputOf<"rank">,
+    { call: { owner } }: Visit,
+    explains?: boolean,
+  ): Promise<readonly Job[]> {
+    const most = explains ? Math.min(maxJobsPerRequest, MAX_JOBS_EXPLAINED) : maxJobsPerRequest;
+    if (jobs && description === undefined) return bounded(jobs, most);
     if (jobs || description === undefined) throw new BrokerError("invalid-input", "give either description or jobs");
     const parsed = await parseJobs(description, { file: "description" });
     for (const warning of parsed.warnings) audience.tell({ type: "warning", owner, warning });
-    return bounded(parsed.jobs);
+    return bounded(parsed.jobs, most);
   }
 
   return {
@@ -55,7 +57,7 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
 
     async rank(input, visit) {
       const options = { ...(await guarded(input, visit)), inputsElsewhere: true };
-      return { decisions: await broker.rank(await jobsIn(input, visit), options) };
+      return { decisions: await broker.rank(await jobsIn(input, visit, true), options) };
     },
 
     async upload(_, { call, incoming }) {
@@ -67,7 +69,11 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
       const { owner } = visit.call;
       const { files = [], hold, explain, collection } = input;
       const options = { ...(await guarded(input, visit)), hold, explain, collection, idempotencyKey: keyOf(visit) };
-      const jobs = await withSentFiles(await jobsIn(input, visit), files, { owner, uploads, allowServerFiles });
+      const jobs = await withSentFiles(await jobsIn(input, visit, explain), files, {
+        owner,
+        uploads,
+        allowServerFiles,
+      });
       const decided = new Map<string, Decision>();
       const stopListening = audience.listen(owner, (event) => {
         if (explain && event.type === "decision") decided.set(event.decision.id, event.decision);
@@ -91,9 +97,21 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
     },
 
     async adopt({ jobs, collection }, { call }) {
-      return { tasks: await broker.adopt(await guard.adoptable(bounded(jobs), call), { ...call, collection }) };
+      return {
+        tasks: await broker.adopt(await guard.adoptable(bounded(jobs, maxJobsPerRequest), call), {
+          ...call,
+          collection,
+        }),
+      };
     },
   };
+}
+
+function bounded<Item>(jobs: readonly Item[], most: number): readonly Item[] {
+  if (jobs.length <= most) return jobs;
+  throw new BrokerError("limit-exceeded", `this request may have ${most} jobs, not ${jobs.length}`, {
+    suggestion: "send them in parts",
+  });
 }
 
 function keyOf({ incoming }: Visit): string | undefined {

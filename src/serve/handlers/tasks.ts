@@ -2,16 +2,23 @@ import type { TaskResult } from "../../broker/broker.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
 import type { InputOf, ReplyOf } from "../api/operations.ts";
+import { DEFAULT_PAGE } from "../api/requests.ts";
 import type { Handlers, ServiceContext, Visit } from "../context.ts";
 import { withoutServerPaths } from "../guard/inputs.ts";
 
 type Queries = "list" | "search" | "counts" | "task" | "resolve" | "files";
 type Actions = "cancel" | "clean" | "resume" | "renew" | "pin" | "unpin";
 
+const AT_A_SITE = ["queued", "running", "doubtful"] as const;
+
 export function taskHandlers({ broker }: ServiceContext): Handlers<Queries | Actions> {
   async function search(query: InputOf<"search">, { call }: Visit): Promise<ReplyOf<"search">> {
-    const tasks = await broker.tasks({ ...query, ...call });
-    const next = tasks.length >= query.limit ? tasks.at(-1)?.id : undefined;
+    const { refs, states, before, refresh, limit = refs ? undefined : DEFAULT_PAGE } = query;
+    // The page is cut before the sites are asked, as a task that has not ended may turn out to be in any state.
+    const candidates = refresh && states ? [...states, ...AT_A_SITE] : states;
+    const page = await broker.tasks({ ...call, refs, before, limit, states: candidates });
+    const tasks = refresh ? await broker.tasks({ ...call, refs: page.map(({ id }) => id), states, refresh }) : page;
+    const next = page.length === limit ? page.at(-1)?.id : undefined;
     return { tasks: tasks.map(withoutServerPaths), next };
   }
 

@@ -9,6 +9,7 @@ import type { Handlers, ServiceContext, Visit } from "../context.ts";
 import { accountHandlers } from "../handlers/account.ts";
 import { brokeringHandlers } from "../handlers/brokering.ts";
 import { streamHandlers } from "../handlers/streams.ts";
+import { taskTypeHandlers } from "../handlers/task-types.ts";
 import { taskHandlers } from "../handlers/tasks.ts";
 import { mountDashboard } from "./dashboard.ts";
 import { errorResponse, invalidToken, jsonResponse, shuttingDown } from "./errors.ts";
@@ -27,6 +28,7 @@ export async function createApp(context: ServiceContext, signal: AbortSignal): P
     ...accountHandlers(context),
     ...brokeringHandlers(context),
     ...taskHandlers(context),
+    ...taskTypeHandlers(context),
     ...streamHandlers(context),
   };
 

@@ -16,6 +16,9 @@ const COMPONENTS = {
 
 const CONVERSION = {
   target: "draft-2020-12",
+  typeMode: "input",
+  // Rules that span several fields are told in words.
+  ignoreActions: ["check"],
   overrideRef: ({ referenceId }) => `#/components/schemas/${referenceId}`,
   // The converter cannot say that a record's keys come from a list, as those of a job's `otherAttributes` do.
   overrideSchema: ({ valibotSchema, jsonSchema, errors }) =>

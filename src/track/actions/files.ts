@@ -20,18 +20,27 @@ export async function jobAtSite({ grid, down }: Session, record: TaskRecord): Pr
   return { site: await grid.site(presence.attempt.endpoint), uri: presence.uri };
 }
 
-/** Each file appears whole or not at all, and none outside `directory`, whatever the site calls it. */
 export async function download(session: Session, record: TaskRecord, directory: string): Promise<SessionFile[]> {
   const { signal, settings } = session;
   const { site, uri } = await jobAtSite(session, record);
-  const files = await site.files(uri, signal);
+  const source = { files: await site.files(uri, signal), read: (path: string) => site.read(uri, path, signal) };
+  return copyFiles(source, directory, settings.tracking.transfersPerSite, signal);
+}
+
+/** Each file appears whole or not at all, and none outside `directory`, whatever the source calls it. */
+export async function copyFiles(
+  { files, read }: { readonly files: readonly SessionFile[]; read(path: string): Promise<Readable> },
+  directory: string,
+  atOnce: number,
+  signal?: AbortSignal,
+): Promise<SessionFile[]> {
   const copy = async ({ path }: SessionFile): Promise<SessionFile> => {
     const destination = await prepareDestination(directory, path);
-    return { path, sizeBytes: await save(await site.read(uri, path, signal), destination, signal) };
+    return { path, sizeBytes: await save(await read(path), destination, signal) };
   };
   try {
     await mkdir(directory, { recursive: true, mode: 0o700 });
-    return await mapInParallel(files, copy, settings.tracking.transfersPerSite);
+    return await mapInParallel(files, copy, atOnce);
   } catch (cause) {
     if (cause instanceof BrokerError || signal?.aborted) throw cause;
     throw new BrokerError("invalid-input", `cannot download into ${directory}: ${messageOf(cause)}`, { cause });

@@ -1,0 +1,113 @@
+// Asks a built `arcbroker serve` on loopback to rank one job over 40 sites, from 50 clients at once.
+//   npm run build && node --import tsx bench/service.ts [--full] [--policy NAME] [--requests N]
+import { parseArgs } from "node:util";
+import { Client } from "undici";
+import { generateGrid, glue2Xml } from "../test/support/generated-grid.ts";
+import { scriptedUser } from "../test/support/scripted-arex.ts";
+import { startRestInfo } from "../test/support/scripted-infosys.ts";
+import { startService } from "../test/support/service.ts";
+
+const CLIENTS = 50;
+const SITES = 40;
+const STRETCHES = 5;
+
+/** Hardly any two are alike, so no answer can be reused. */
+const jobNumber = (index) =>
+  `&(executable="run.sh")(arguments="${index}")(stdout="out")(wallTime="${1 + (index % 600)} min")` +
+  `(memory=${500 + (index % 37) * 100})(count=${1 + (index % 4)})(runTimeEnvironment="ENV/PROXY")`;
+
+async function startSites(scope) {
+  const sites = [];
+  for (const [index, site] of generateGrid({ sites: SITES }).entries()) {
+    sites.push(await startRestInfo(scope, () => glue2Xml([site]), { host: `127.2.0.${index + 1}` }));
+  }
+  return sites.map(({ url }) => url);
+}
+
+/** Each is a user with a token, a proxy and a connection of their own, who asks again as soon as an answer comes. */
+async function connectClients(scope, service, policy) {
+  const { credentials } = scriptedUser(scope);
+  const clients = [];
+  for (let number = 0; number < CLIENTS; number++) {
+    const user = await service.user(`user${number}`);
+    await user.put("/credentials", credentials);
+    const connection = new Client(service.url);
+    scope.after(() => connection.destroy());
+    const headers = { authorization: `Bearer ${user.token}`, "content-type": "application/json" };
+    clients.push(async (index) => {
+      const body = JSON.stringify({ description: jobNumber(index), policy });
+      const reply = await (await connection.request({ method: "POST", path: "/v1/rank", headers, body })).body.json();
+      const [{ ranked = [], rejected = [] } = {}] = reply.decisions ?? [];
+      if (ranked.length + rejected.length !== SITES) throw new Error(`wrong answer: ${JSON.stringify(reply)}`);
+    });
+  }
+  return clients;
+}
+
+async function ask(clients, requests) {
+  const latenciesMs = [];
+  let sent = 0;
+  const startMs = performance.now();
+  await Promise.all(
+    clients.map(async (rank) => {
+      while (sent < requests) {
+        const sentMs = performance.now();
+        await rank(sent++);
+        latenciesMs.push(performance.now() - sentMs);
+      }
+    }),
+  );
+  latenciesMs.sort((a, b) => a - b);
+  const percentileMs = (share) => latenciesMs[Math.ceil(share * requests) - 1].toFixed(0);
+  return { perSecond: (requests / (performance.now() - startMs)) * 1000, percentileMs };
+}
+
+async function processFigures(monitor) {
+  const text = await (await monitor.fetch("/metrics")).text();
+  const figure = (name) => Number(new RegExp(`^${name} (.*)`, "m").exec(text)[1]);
+  return {
+    cpuSeconds: figure("process_cpu_seconds_total"),
+    memoryMb: figure("process_resident_memory_bytes") / 2 ** 20,
+  };
+}
+
+/** Prints a Markdown table, with a row for each fifth of the run. CPU time and memory are the server's. */
+export async function benchmarkService({ full = false, policy, requests = full ? 100_000 : 10_000, node } = {}) {
+  const cleanups = [];
+  const scope = { after: (cleanup) => cleanups.unshift(cleanup) };
+  try {
+    const settings = { service: { sites: await startSites(scope) }, tracking: { interval: 30 } };
+    const service = await startService(scope, { settings, node });
+    const monitor = await service.user("bench", "monitor");
+    const clients = await connectClients(scope, service, policy);
+    const stretch = Math.ceil(requests / STRETCHES);
+
+    console.log("| Requests | Per second | p50 | p95 | p99 | CPU time each | Memory |\n|--:|--:|--:|--:|--:|--:|--:|");
+    let before = await processFigures(monitor);
+    for (let done = stretch; done <= stretch * STRETCHES; done += stretch) {
+      const { perSecond, percentileMs } = await ask(clients, stretch);
+      const after = await processFigures(monitor);
+      const cpuMs = ((after.cpuSeconds - before.cpuSeconds) / stretch) * 1000;
+      const times = [0.5, 0.95, 0.99].map((share) => `${percentileMs(share)} ms`).join(" | ");
+      const cost = `${cpuMs.toFixed(2)} ms | ${Math.round(after.memoryMb)} MB`;
+      console.log(`| to ${done.toLocaleString("en")} | ${Math.round(perSecond)} | ${times} | ${cost} |`);
+      before = after;
+    }
+    await service.stop();
+  } finally {
+    for (const cleanup of cleanups) await cleanup();
+  }
+}
+
+if (process.argv[1] === import.meta.filename) {
+  const { values } = parseArgs({
+    options: {
+      full: { type: "boolean" },
+      policy: { type: "string" },
+      requests: { type: "string" },
+      // For the server's Node, such as --node=--cpu-prof.
+      node: { type: "string", multiple: true },
+    },
+  });
+  await benchmarkService(values);
+}

@@ -1,0 +1,212 @@
+import { randomUUID } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { resolve } from "node:path";
+import pLimit from "p-limit";
+import * as v from "valibot";
+import type {
+  AgentOptions,
+  Broker,
+  CallOptions,
+  DiscoverOptions,
+  RankOptions,
+  TaskQuery,
+} from "../../broker/broker.ts";
+import { namedPolicy } from "../../broker/brokering.ts";
+import { type Configuration, loadConfiguration } from "../../broker/configuration.ts";
+import { createEvents } from "../../broker/events.ts";
+import type { BrokerOptions } from "../../broker/options.ts";
+import { findCredentials } from "../../credentials/lookup.ts";
+import { jobSchema } from "../../describe/job-schema.ts";
+import { prepareJobs } from "../../describe/prepare.ts";
+import { validate } from "../../io/validate.ts";
+import { BrokerError } from "../../model/errors.ts";
+import type { Emit } from "../../model/events.ts";
+import type { Job } from "../../model/job.ts";
+import type { Task } from "../../model/task.ts";
+import { copyFiles } from "../../track/actions/files.ts";
+import { sourcesOf } from "../../track/inputs/inputs.ts";
+import { pause } from "../../track/parallel.ts";
+import type { OperationName, ReplyOf, RequestOf } from "../api/operations.ts";
+import { MAX_PAGE, type SentFile } from "../api/requests.ts";
+import { createIntroducer } from "./delegation.ts";
+import { followEvents, outlastingOutages } from "./follow.ts";
+import { findServer, type ServerAddress } from "./server.ts";
+import { createTransport, type Sending } from "./transport.ts";
+
+type Shared = "home" | "directory" | "environment" | "settings" | "clientConf" | "timeoutSeconds" | "authentication";
+
+/** What is not given is found as the commands find it. */
+export interface ConnectOptions extends Partial<ServerAddress>, Pick<BrokerOptions, Shared | "onEvent"> {}
+
+const TRANSFERS_AT_ONCE = 8;
+
+/** A `Broker` whose work is done by somebody's `arcbroker serve`, for the one owner whose token it has. */
+export async function connectBroker(options: ConnectOptions = {}): Promise<Broker> {
+  const configuration = await loadConfiguration(options, (warning) => options.onEvent?.({ type: "warning", warning }));
+  return openRemoteBroker(configuration, options);
+}
+
+export async function openRemoteBroker(configuration: Configuration, options: ConnectOptions): Promise<Broker> {
+  const { directory, settings, timeoutSeconds } = configuration;
+  const { emit, warn, subscribe } = createEvents(options.onEvent);
+  const transport = createTransport(await findServer(options, configuration), warn, timeoutSeconds);
+  const { authentication } = options;
+  const introduce = createIntroducer(transport, () => findCredentials({ ...configuration, authentication }), warn);
+
+  async function ask<Name extends OperationName>(
+    name: Name,
+    input: RequestOf<Name>,
+    call: CallOptions = {},
+    sending?: Sending,
+  ): Promise<ReplyOf<Name>> {
+    await introduce(call);
+    return transport.call(name, input, { signal: call.signal, ...sending });
+  }
+
+  async function open<Name extends "file" | "log">(name: Name, input: RequestOf<Name>, call: CallOptions = {}) {
+    await introduce(call);
+    return transport.open(name, input, { signal: call.signal });
+  }
+
+  /** As with a broker of one's own, subscribers hear of what this one's calls have changed. */
+  function announced(tasks: readonly Task[]): readonly Task[] {
+    for (const task of tasks) emit({ type: "task", owner: task.owner, task });
+    return tasks;
+  }
+
+  function resultsIn({ results }: ReplyOf<"cancel">): ReplyOf<"cancel">["results"] {
+    announced(results.map(({ task }) => task));
+    return results;
+  }
+
+  const brokeringOf = (call: RankOptions) => ({
+    ...selectionOf(call),
+    policy: namedPolicy(call.policy, configuration)?.spec,
+  });
+
+  async function upload(jobs: readonly Job[], { signal }: CallOptions): Promise<SentFile[]> {
+    const paths = jobs.flatMap(sourcesOf).flatMap((source) => (source.kind === "local" ? source.path : []));
+    return pLimit(TRANSFERS_AT_ONCE).map(new Set(paths), async (path) => {
+      const { id } = await transport.call("upload", {}, { signal, content: () => createReadStream(path) });
+      return { path, upload: id };
+    });
+  }
+
+  async function tasks(query: TaskQuery = {}): Promise<readonly Task[]> {
+    const { refs, states, refresh, limit = Number.POSITIVE_INFINITY } = query;
+    const found: Task[] = [];
+    let { before } = query;
+    while (found.length < limit) {
+      const pageSize = refs && query.limit === undefined ? undefined : Math.min(MAX_PAGE, limit - found.length);
+      const page = await ask("search", { refs, states, refresh, before, limit: pageSize }, query);
+      for (const task of page.tasks) found.push(task);
+      before = page.next;
+      if (before === undefined) break;
+    }
+    return found;
+  }
+
+  /** The service's agent does the work. What is left for this side is to listen, and to pass on a renewed proxy. */
+  async function attend(hear: Emit, call: CallOptions & AgentOptions, signal: AbortSignal): Promise<never> {
+    async function keepDelegating(): Promise<never> {
+      for (;;) {
+        await pause(call.intervalSeconds ?? settings.tracking.interval, signal);
+        await outlastingOutages(emit, signal, () => introduce({ ...call, signal }));
+      }
+    }
+    return Promise.race([followEvents(transport, hear, signal), keepDelegating()]);
+  }
+
+  async function attending<Result>(hear: Emit, call: CallOptions, work: (signal: AbortSignal) => Promise<Result>) {
+    await introduce(call);
+    const done = new AbortController();
+    const signal = AbortSignal.any(call.signal ? [call.signal, done.signal] : [done.signal]);
+    return Promise.race([work(signal), attend(hear, call, signal)]).finally(() => done.abort());
+  }
+
+  const prepared = (jobs: readonly Job[]) => prepareJobs(validate(v.array(jobSchema), jobs, "jobs"), directory);
+  const files = async (ref: string, call?: CallOptions) => (await ask("files", { ref }, call)).files;
+
+  return {
+    async discover(call = {}) {
+      const { targets, failures } = await ask("sites", selectionOf(call), call);
+      return { targets, failures };
+    },
+    async rank(given, call = {}) {
+      const jobs = call.inputsElsewhere ? given : await prepared(given);
+      return (await ask("rank", { jobs, ...brokeringOf(call) }, call)).decisions;
+    },
+    async submit(given, call = {}) {
+      const { hold, explain, collection, idempotencyKey = randomUUID() } = call;
+      const jobs = await prepared(given);
+      await introduce(call);
+      const request = { jobs, files: await upload(jobs, call), hold, explain, collection, ...brokeringOf(call) };
+      const reply = await ask("submit", request, call, { idempotencyKey });
+      const explained = new Map(reply.decisions?.map((decision) => [decision.id, decision]));
+      for (const { id, owner, decision: brief } of reply.tasks) {
+        const decision = explained.get(id) ?? brief;
+        if (decision) emit({ type: "decision", owner, decision });
+      }
+      return announced(reply.tasks);
+    },
+
+    tasks,
+    count: async (call) => (await ask("counts", {}, call)).counts,
+    async wait(refs, call = {}) {
+      const awaited = new Set(refs);
+      const hear: Emit = (event) => {
+        if (event.type === "warning" || awaited.has(event.type === "task" ? event.task.id : event.decision.id))
+          emit(event);
+      };
+      const reply = await attending(hear, call, (signal) =>
+        outlastingOutages(emit, signal, () =>
+          transport.call("wait", { refs }, { signal, timeoutSeconds: 0, warn() {} }),
+        ),
+      );
+      return announced(reply.tasks);
+    },
+
+    cancel: (refs, call) => ask("cancel", { refs }, call).then(resultsIn),
+    clean: async (refs, call) => (await ask("clean", { refs, force: call?.force }, call)).results,
+    resubmit(refs, call = {}) {
+      const { where, keep, policy } = call;
+      return ask("resubmit", { refs, where, keep, policy, ...selectionOf(call) }, call).then(resultsIn);
+    },
+    resume: (refs, call) => ask("resume", { refs }, call).then(resultsIn),
+    renew: (refs, call) => ask("renew", { refs }, call).then(resultsIn),
+    pin: (refs, pinned, call) => ask(pinned ? "pin" : "unpin", { refs }, call).then(resultsIn),
+    sync: async (call = {}) =>
+      announced((await ask("sync", { ...selectionOf(call), collection: call.collection }, call)).tasks),
+    adopt: async (jobs, call) => announced((await ask("adopt", { jobs, collection: call?.collection }, call)).tasks),
+
+    files,
+    read: (ref, path, call) => open("file", { ref, path }, call),
+    log: (ref, call) => open("log", { ref }, call),
+    async download(ref, into, call) {
+      const source = { files: await files(ref, call), read: (path: string) => open("file", { ref, path }, call) };
+      return copyFiles(source, resolve(directory, into), TRANSFERS_AT_ONCE, call?.signal);
+    },
+
+    taskTypes: async (call) => (await ask("taskTypes", {}, call)).taskTypes,
+    addTaskType: async (taskType, call) => void (await ask("addTaskType", { taskType }, call)),
+    removeTaskType: async (name, call) => void (await ask("removeTaskType", { name }, call)),
+
+    async runAgent(run = {}) {
+      if (run.outputDirectory !== undefined) {
+        throw new BrokerError("unsupported", "a server's agent cannot fetch outputs to this machine", {
+          suggestion: "use arcget, or arcsub --fetch",
+        });
+      }
+      const running = run.once ? introduce(run) : attending(emit, run, () => new Promise<void>(() => {}));
+      await running.catch((error) => (run.signal?.aborted ? undefined : Promise.reject(error)));
+    },
+    hasAgent: async (call) => (await ask("account", {}, call)).hasAgent,
+
+    subscribe,
+    close: transport.close,
+  };
+}
+
+function selectionOf({ sites, registries, exclude, informationInterface, fresh }: DiscoverOptions) {
+  return { sites, registries, exclude, informationInterface, fresh };
+}
