@@ -4,10 +4,14 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { stringify } from "smol-toml";
 import { systemClock } from "../../src/model/time.ts";
 import { openTokens } from "../../src/serve/accounts/tokens.ts";
-import { commandPath } from "./programs.ts";
+import { commandPath, eventually } from "./programs.ts";
+
+/** Settings under which users' jobs run on this machine. */
+export const LOCAL_SITE = { local: { here: { default: true, slots: 4 } }, service: { allowLocalSites: true } };
 
 /**
  * Runs the built `arcbroker serve` on loopback, in a home of its own that holds `files` and `settings` (written like
@@ -76,4 +80,17 @@ export function clientOf(service, token) {
     return { status: response.status, ...(await response.json()) };
   };
   return { token, fetch: send, get: json("GET"), post: json("POST"), put: json("PUT"), delete: json("DELETE") };
+}
+
+/** Opens a user's event stream. `ended` resolves if the service ends it in good order. */
+export async function eventsOf(user) {
+  const input = Readable.fromWeb((await user.fetch("/events")).body);
+  const seen = [];
+  const lines = createInterface({ input }).on("line", (line) => {
+    if (line.startsWith("data: ")) seen.push(JSON.parse(line.slice("data: ".length)));
+  });
+  const ended = once(lines, "close");
+  // A stream that is still open when its test ends is cut off, and nobody asks after it.
+  ended.catch(() => {});
+  return { seen, ended, until: (isAwaited) => eventually(() => seen.some(isAwaited)), close: () => input.destroy() };
 }
