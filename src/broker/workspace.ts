@@ -37,6 +37,7 @@ export async function openWorkspace(configuration: Configuration, options: Broke
   const monitoring = createMonitoring({ settings, home, cache, gatherer, now, warn, monitors: options.monitors });
   const schedulers = createSchedulerPool({
     load: (spec) => loadPolicy(spec, { home, directory, settings, now, warn, recheckSeconds: CHANNEL_RECHECK_SECONDS }),
+    reuseSeconds: configuration.policyReuseSeconds,
     utcOffsetHours: -new Date().getTimezoneOffset() / 60,
     warn,
   });

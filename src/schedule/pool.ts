@@ -13,6 +13,8 @@ export interface PoolOptions extends SchedulerOptions {
   readonly warn: Warn;
   /** How many sandboxes there may be at once. */
   readonly size?: number;
+  /** How long a script that was just read counts as the newest version. */
+  readonly reuseSeconds?: number;
 }
 
 export interface SchedulerPool {
@@ -34,7 +36,7 @@ const IDLE_MS = 5 * 60_000;
 /** Users may vary a policy's arguments without end, so only the latest are remembered. */
 const MAX_SPECS = 100;
 
-export function createSchedulerPool({ load, warn, size = 8, ...options }: PoolOptions): SchedulerPool {
+export function createSchedulerPool({ load, warn, size = 8, reuseSeconds, ...options }: PoolOptions): SchedulerPool {
   const schedulerOptions = { ...options, seed: options.seed ?? (() => randomInt(2 ** 32)) };
   const inTurn = pLimit(size);
   const versionsBySpec = new Map<string, PolicyVersions>();
@@ -44,7 +46,7 @@ export function createSchedulerPool({ load, warn, size = 8, ...options }: PoolOp
   let isClosed = false;
 
   function versionsOf(spec: string): PolicyVersions {
-    const versions = versionsBySpec.get(spec) ?? new PolicyVersions(() => load(spec), warn);
+    const versions = versionsBySpec.get(spec) ?? new PolicyVersions(() => load(spec), warn, reuseSeconds);
     versionsBySpec.delete(spec);
     versionsBySpec.set(spec, versions);
     const [oldest = spec] = versionsBySpec.keys();
@@ -92,6 +94,8 @@ export function createSchedulerPool({ load, warn, size = 8, ...options }: PoolOp
     },
 
     prepare(spec) {
+      // A busy pool has nothing to start early, and each caller would wait its turn twice.
+      if (inTurn.activeCount >= size) return Promise.resolve();
       const preparation = preparing.get(spec) ?? lend(spec, async () => {}).finally(() => preparing.delete(spec));
       preparing.set(spec, preparation);
       return preparation.catch(() => {});

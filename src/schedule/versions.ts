@@ -12,20 +12,30 @@ export class PolicyVersions {
   private good?: Version;
   private brokenKey?: string;
   private lastComplaint?: string;
+  private recent?: { readonly untilMs: number; readonly policy: Promise<LoadedPolicy> };
 
   constructor(
     private readonly load: () => Promise<LoadedPolicy>,
     private readonly warn: Warn,
+    private readonly reuseSeconds = 0,
   ) {}
 
   async current(): Promise<Version> {
     try {
-      const policy = await this.load();
+      const policy = await this.loadUnlessRecent();
       const key = JSON.stringify([policy.file, policy.hash, policy.presets, policy.argumentText]);
       return key === this.brokenKey && this.good ? this.good : { key, policy };
     } catch (error) {
       return this.insteadOf(undefined, error);
     }
+  }
+
+  private loadUnlessRecent(): Promise<LoadedPolicy> {
+    const nowMs = performance.now();
+    if (!this.recent || nowMs >= this.recent.untilMs) {
+      this.recent = { untilMs: nowMs + this.reuseSeconds * 1000, policy: this.load() };
+    }
+    return this.recent.policy;
   }
 
   noteWorking(version: Version): void {

@@ -82,9 +82,10 @@ test("by default", async (t) => {
     }
     const remote = { name: "in", source: { kind: "remote", url: `FILE://localhost${path}` } };
     assert.equal((await ann.post("/tasks", { jobs: [{ executable: "/bin/cat", inputs: [remote] }] })).status, 400);
-    for (const files of [`inputFiles=("in" "@${path}")`, `outputFiles=("out" "file://${path}")`]) {
-      assert.equal((await ann.post("/tasks", { description: `&(executable="/bin/cat")(${files})` })).status, 400);
-    }
+    const list = `&(executable="/bin/cat")(inputFiles=("in" "@${path}"))`;
+    assert.equal((await ann.post("/tasks", { description: list })).status, 400);
+    const output = { name: "out", destination: remote.source };
+    assert.equal((await ann.post("/tasks", { jobs: [{ executable: "/bin/cat", outputs: [output] }] })).status, 400);
   });
 
   await t.test("a request names only what the operator configured", async () => {
@@ -144,7 +145,8 @@ test("by default", async (t) => {
 
   await t.test("a monitor's token reads the metrics and nothing else", async () => {
     const monitor = await service.user("prometheus", "monitor");
-    assert.match(await (await monitor.fetch("/metrics")).text(), /arcbroker_tasks{state="finished"} [12]/);
+    await bob.put("/credentials", scriptedUser(t, "Bob").credentials);
+    await eventually(async () => /tasks{state="finished"} 2/.test(await (await monitor.fetch("/metrics")).text()));
     assert.equal((await monitor.get("/tasks")).status, 403);
   });
 

@@ -4,7 +4,7 @@ import { MAX_CREDENTIAL_BYTES } from "../../credentials/lookup.ts";
 import { readTextFile, unlessMissing } from "../../io/files.ts";
 import { userHome } from "../../io/home.ts";
 import { BrokerError } from "../../model/errors.ts";
-import { isLoopback } from "../api/address.ts";
+import { isLoopback } from "../../io/loopback.ts";
 
 /** How to reach somebody's `arcbroker serve`. */
 export interface ServerAddress {
