@@ -38,7 +38,8 @@ async function connectClients(scope, service, policy) {
       const body = JSON.stringify({ description: jobNumber(index), policy });
       const reply = await (await connection.request({ method: "POST", path: "/v1/rank", headers, body })).body.json();
       const [{ ranked = [], rejected = [] } = {}] = reply.decisions ?? [];
-      if (ranked.length + rejected.length !== SITES) throw new Error(`wrong answer: ${JSON.stringify(reply)}`);
+      if (ranked.length + rejected.length !== SITES)
+        throw new Error(`wrong answer: ${JSON.stringify(reply).slice(-500)}`);
     });
   }
   return clients;
@@ -71,15 +72,41 @@ async function processFigures(monitor) {
   };
 }
 
-/** Prints a Markdown table, with a row for each fifth of the run. CPU time and memory are the server's. */
+/** No site takes these jobs, so they become failed tasks and nothing is sent anywhere. */
+async function benchmarkListing(user, count) {
+  const jobs = Array.from({ length: Math.min(count, 10_000) }, () => ({ executable: "/bin/true", queue: "absent" }));
+  let middle;
+  for (let made = 0; made < count; made += jobs.length) {
+    const { tasks } = await user.post("/tasks", { jobs, hold: false });
+    if (made <= count / 2) middle = tasks[0].id;
+  }
+  console.log(`\n| With ${count.toLocaleString("en")} tasks | Median of 21 |\n|---|--:|`);
+  for (const path of ["/counts", "/tasks", `/tasks?before=${middle}`, "/tasks?states=running", `/tasks/${middle}`]) {
+    const timesMs = [];
+    while (timesMs.length < 21) {
+      const startMs = performance.now();
+      const { error } = await user.get(path);
+      if (error) throw new Error(error.message);
+      timesMs.push(performance.now() - startMs);
+    }
+    console.log(`| \`GET ${path.replace(middle, "ID")}\` | ${timesMs.sort((a, b) => a - b)[10].toFixed(1)} ms |`);
+  }
+}
+
+/** Prints Markdown tables, the first with a row for each fifth of the run. CPU time and memory are the server's. */
 export async function benchmarkService({ full = false, policy, requests = full ? 100_000 : 10_000, node } = {}) {
   const cleanups = [];
   const scope = { after: (cleanup) => cleanups.unshift(cleanup) };
   try {
-    const settings = { service: { sites: await startSites(scope) }, tracking: { interval: 30 } };
+    const settings = {
+      service: { sites: await startSites(scope) },
+      discovery: { deadline: 120 },
+      tracking: { interval: 30 },
+    };
     const service = await startService(scope, { settings, node });
     const monitor = await service.user("bench", "monitor");
     const clients = await connectClients(scope, service, policy);
+    await clients[0](0);
     const stretch = Math.ceil(requests / STRETCHES);
 
     console.log("| Requests | Per second | p50 | p95 | p99 | CPU time each | Memory |\n|--:|--:|--:|--:|--:|--:|--:|");
@@ -93,6 +120,7 @@ export async function benchmarkService({ full = false, policy, requests = full ?
       console.log(`| to ${done.toLocaleString("en")} | ${Math.round(perSecond)} | ${times} | ${cost} |`);
       before = after;
     }
+    await benchmarkListing(await service.user("user0"), Number(requests));
     await service.stop();
   } finally {
     for (const cleanup of cleanups) await cleanup();

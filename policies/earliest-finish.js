@@ -10,6 +10,7 @@ export default {
     lead: { type: "duration", default: "1min", description: "A held job is sent this long before it should start" },
     maxHold: { type: "duration", default: "48h", description: "A job that has been held this long is sent anyway" },
   },
+  pure: true,
   figures: { optional: ["loadPerCore"] },
 
   setup: () => new GridPlan(),

@@ -10,7 +10,7 @@ export const taskTypeSchema = v.pipe(
   v.strictObject({
     name: v.pipe(
       v.string(),
-      v.regex(/^[a-z\d][\w.-]{0,63}$/i, "must be up to 64 letters, digits, dots, hyphens or underscores"),
+      v.regex(/^[A-Za-z\d][\w.-]{0,63}$/, "must be up to 64 letters, digits, dots, hyphens or underscores"),
     ),
     description: v.optional(v.pipe(v.string(), v.maxLength(1000))),
     executable: v.optional(pattern),

@@ -37,6 +37,7 @@ const schema = v.strictObject({
   needs: v.optional(v.pipe(v.array(v.picklist(POLICY_NEEDS)), v.maxLength(100))),
   strictOrder: v.optional(v.boolean()),
   skipMatching: v.optional(v.boolean()),
+  pure: v.optional(v.boolean()),
   setup: v.optional(hook),
   learn: v.optional(hook),
   refresh: v.optional(hook),

@@ -147,6 +147,11 @@ export interface PolicyDeclaration {
   readonly strictOrder?: boolean;
   /** Offers the script every target that the job is not barred from, whatever the job asks for. */
   readonly skipMatching?: boolean;
+  /**
+   * Promises that ranking a job changes no later job's scores until `placed` is called, and that `refresh` does not read
+   * `context.waiting`. A busy service may then answer many `rank` requests after one `refresh`.
+   */
+  readonly pure?: boolean;
 }
 
 /** The default export of a policy script. Only `score` is required; the hooks are listed in the order of a round. */

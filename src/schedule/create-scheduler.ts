@@ -62,6 +62,7 @@ export async function createScheduler(policy: LoadedPolicy, options: SchedulerOp
     policy: stamp,
     needs: declaration.needs ?? [],
     moves: arbiter.moves,
+    isPure: declaration.pure === true,
 
     learn({ targets, placed = [], gone = [], outcomes = [] }) {
       openBatch = undefined;

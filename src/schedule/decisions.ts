@@ -63,7 +63,7 @@ export class RoundRecord {
 
   private follow({ id, action, best }: Verdict, known: KnownJob): void {
     const { mirror, moves } = this.arbiter;
-    if (action === "reject") {
+    if (action === "reject" || this.round.isTrial) {
       mirror.jobs.delete(id);
     } else if (action === "hold" || action === "take-back") {
       known.state = "held";

@@ -45,6 +45,10 @@ export class Lease implements Scheduler {
     return this.scheduler.moves;
   }
 
+  get isPure(): boolean {
+    return this.scheduler.isPure;
+  }
+
   learn(news: News): void {
     this.borrowed().learn(news);
     this.news?.push(news);

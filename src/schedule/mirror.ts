@@ -144,7 +144,7 @@ export class Mirror {
     }
     yield* this.send([]);
     const listed = Math.min(round.listed, this.targets.length);
-    yield { type: "round", orders: { now, arrivals, mayHold, mayMove, listed } };
+    yield { type: "round", orders: { now, arrivals, mayHold, mayMove, listed, isTrial: round.isTrial } };
   }
 
   private matchesOf({ job, excluded }: ScheduledJob, conditions: MatchConditions): Match[] {

@@ -14,6 +14,7 @@ import { watchedOwners } from "./agent/roster.ts";
 import { waitFor } from "./agent/wait.ts";
 import { createLeases } from "./leases.ts";
 import { advise } from "./place/decide.ts";
+import { createPreviews } from "./place/previews.ts";
 import { rank, submit } from "./place/submit.ts";
 import { createWorkload } from "./place/workload.ts";
 import { createIdSource } from "./records/draft.ts";
@@ -30,7 +31,14 @@ type Action = (session: Session, records: readonly TaskRecord[]) => Promise<Task
 export function createTracker(context: TrackerContext): Tracker {
   const workload = createWorkload(context);
   const ledger = createLedger(context, workload);
-  const services: Services = { ...context, workload, ledger, leases: createLeases(context), nextIds: createIdSource() };
+  const services: Services = {
+    ...context,
+    workload,
+    ledger,
+    leases: createLeases(context),
+    previews: createPreviews(),
+    nextIds: createIdSource(),
+  };
 
   const tasksOf = (records: readonly TaskRecord[]): Task[] => records.map((record) => taskOf(record, context.now()));
   const visit = <Result>(caller: Caller, work: (session: Session) => Promise<Result>): Promise<Result> =>

@@ -2,6 +2,7 @@ import type { Failure } from "../model/errors.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
 import type { Leases } from "./leases.ts";
+import type { Previews } from "./place/previews.ts";
 import type { Workload } from "./place/workload.ts";
 import type { Ledger } from "./records/ledger.ts";
 import type { Claim } from "./records/record.ts";
@@ -12,6 +13,7 @@ export interface Services extends TrackerContext {
   readonly ledger: Ledger;
   readonly leases: Leases;
   readonly workload: Workload;
+  readonly previews: Previews;
   readonly nextIds: (count: number, nowSeconds: number) => string[];
 }
 

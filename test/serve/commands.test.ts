@@ -68,13 +68,18 @@ test("a submission whose reply is lost makes one task, and a wait outlasts a res
     const far = connect(Number(new URL(service.url).port), "127.0.0.1");
     near.pipe(far);
     far.on("data", (chunk) => (chunk.includes('{"tasks"') && repliesToLose-- > 0 ? near.destroy() : near.write(chunk)));
-    for (const socket of [near, far]) socket.on("error", () => {}).on("close", () => (near.destroy(), far.destroy()));
+    near.on("error", () => {}).on("close", () => far.destroy());
+    far.on("error", () => {}).on("close", () => near.destroy());
   });
   await once(relay.listen(0, "127.0.0.1"), "listening");
   t.after(() => relay.close());
   const home = temporaryFolder(t);
   const url = `http://127.0.0.1:${relay.address().port}`;
-  const broker = await connectBroker({ url, token: service.users.ann.token, environment: { HOME: home, TMPDIR: home } });
+  const broker = await connectBroker({
+    url,
+    token: service.users.ann.token,
+    environment: { HOME: home, TMPDIR: home },
+  });
   t.after(() => broker.close());
 
   const gate = join(home, "gate");

@@ -51,7 +51,8 @@ test("by default", async (t) => {
     assert.deepEqual((await bob.get("/tasks")).tasks, []);
     assert.doesNotMatch(await (await bob.fetch("/metrics")).text(), /^[^#].* [1-9]/m);
 
-    const [own] = (await bob.post("/tasks", { jobs: [{ executable: "/bin/true" }] }, { "idempotency-key": "one" })).tasks;
+    const [own] = (await bob.post("/tasks", { jobs: [{ executable: "/bin/true" }] }, { "idempotency-key": "one" }))
+      .tasks;
     assert.equal(own.owner, "bob");
     await bobsEvents.until((event) => event.task?.id === own.id);
     assert.doesNotMatch(JSON.stringify(bobsEvents.seen), new RegExp(`${task.id}|secret-name`));
@@ -114,7 +115,10 @@ test("by default", async (t) => {
   });
 
   await t.test("the server's own sites are closed even where they are among its defaults", async () => {
-    assert.deepEqual((await ann.get("/sites")).targets.map((target) => target.site), [site.host]);
+    assert.deepEqual(
+      (await ann.get("/sites")).targets.map((target) => target.site),
+      [site.host],
+    );
     assert.ok((await ann.post("/tasks", { description, sites: ["here"] })).error);
     const self = await service.user("operator", "operator");
     assert.equal((await self.get("/sites")).targets.length, 2);
@@ -123,7 +127,10 @@ test("by default", async (t) => {
   await t.test("the operator's proxy is never used for a user", async () => {
     const { tasks } = await carl.post("/tasks", { description, hold: false });
     assert.equal(tasks[0].uri, undefined);
-    assert.deepEqual(new Set([...site.jobs.values()].map(({ owner }) => owner)), new Set(["/O=Test/CN=Ann", "/O=Test/CN=Bob"]));
+    assert.deepEqual(
+      new Set([...site.jobs.values()].map(({ owner }) => owner)),
+      new Set(["/O=Test/CN=Ann", "/O=Test/CN=Bob"]),
+    );
     assert.equal((await (await service.user("operator")).get("/account")).status, 401);
   });
 
@@ -134,7 +141,10 @@ test("by default", async (t) => {
       assert.equal(stats.mode & 0o077, 0, name);
       if (stats.isFile()) assert.ok(!readFileSync(join(root, name), "utf8").includes(ann.token));
     }
-    const keyless = operator.credentials.proxy.replace(/-----BEGIN[ A-Z]*PRIVATE KEY[^-]*-----[^-]*-----[^-]*-----/, "");
+    const keyless = operator.credentials.proxy.replace(
+      /-----BEGIN[ A-Z]*PRIVATE KEY[^-]*-----[^-]*-----[^-]*-----/,
+      "",
+    );
     for (const credentials of [{}, { proxy: "junk" }, { proxy: keyless }, { token: "a\r\nb" }]) {
       assert.equal((await bob.put("/credentials", credentials)).status, 400);
     }

@@ -21,7 +21,11 @@ const KINDS = {
   "a broker of one's own": (_t, _site, options) => createBroker(options),
   async "a service"(t, site, options) {
     const environment = { X509_CERT_DIR: options.environment.X509_CERT_DIR };
-    const service = await startService(t, { settings: { service: { sites: [site.endpoint] } }, environment, users: ["ann"] });
+    const service = await startService(t, {
+      settings: { service: { sites: [site.endpoint] } },
+      environment,
+      users: ["ann"],
+    });
     return connectBroker({ ...options, url: service.url, token: service.users.ann.token });
   },
 };
@@ -37,9 +41,15 @@ for (const [kind, open] of Object.entries(KINDS)) {
     const where = { sites: [site.endpoint], policy: "FastestQueue" };
 
     await t.test("discovers and ranks", async () => {
-      assert.deepEqual((await broker.discover(where)).targets.map((target) => target.site), [site.host]);
+      assert.deepEqual(
+        (await broker.discover(where)).targets.map((target) => target.site),
+        [site.host],
+      );
       const decisions = await broker.rank([job, { ...job, queue: "absent" }], where);
-      assert.deepEqual(decisions.map(({ action }) => action), ["place", "reject"]);
+      assert.deepEqual(
+        decisions.map(({ action }) => action),
+        ["place", "reject"],
+      );
       await assert.rejects(broker.rank([{ ...job, executable: "absent.sh" }], where), { code: "not-found" });
       await assert.rejects(broker.rank([job], { ...where, policy: "Randon" }), { suggestion: /Random/ });
     });
@@ -72,7 +82,10 @@ for (const [kind, open] of Object.entries(KINDS)) {
       assert.equal((await broker.resubmit([b], { where: "same-site" }))[0].failure, undefined);
       site.pause(false);
       const ended = await broker.wait([a, b]);
-      assert.deepEqual(ended.map(({ state }) => state), ["cancelled", "finished"]);
+      assert.deepEqual(
+        ended.map(({ state }) => state),
+        ["cancelled", "finished"],
+      );
       assert.equal(await text(await broker.read(b, "out")), "hello");
       await broker.clean([a, b]);
       assert.deepEqual(await broker.count(), { finished: 1 });
@@ -80,7 +93,10 @@ for (const [kind, open] of Object.entries(KINDS)) {
     });
 
     await t.test("lists more tasks than a page holds", async () => {
-      const jobs = Array.from({ length: 1001 }, (_, n) => ({ uri: `${site.endpoint}/rest/1.0/jobs/j${n}`, job: createJob() }));
+      const jobs = Array.from({ length: 1001 }, (_, n) => ({
+        uri: `${site.endpoint}/rest/1.0/jobs/j${n}`,
+        job: createJob(),
+      }));
       assert.equal((await broker.adopt(jobs)).length, 1001);
       assert.equal(new Set(idsOf(await broker.tasks())).size, 1002);
     });

@@ -73,7 +73,11 @@ test("the routes", async (t) => {
   await t.test("rank reads any language, needs no files, and takes a policy", async () => {
     const adl = `<ActivityDescription xmlns="http://www.eu-emi.eu/es/2010/12/adl">
       <Application><Executable><Path>run.sh</Path></Executable></Application></ActivityDescription>`;
-    const works = [{ description: "\uFEFF&(executable=run.sh)\r\n" }, { description: adl }, { jobs: [{ executable: "a" }] }];
+    const works = [
+      { description: "\uFEFF&(executable=run.sh)\r\n" },
+      { description: adl },
+      { jobs: [{ executable: "a" }] },
+    ];
     for (const work of works) {
       const [decision] = (await ann.post("/rank", { ...work, policy: "Random" })).decisions;
       assert.deepEqual([decision.action, decision.policy.name], ["place", "Random"]);
@@ -85,7 +89,10 @@ test("the routes", async (t) => {
     await bob.post("/tasks", { description });
     const first = await bob.get("/tasks?limit=2&states=failed&states=held");
     const second = await bob.get(`/tasks?limit=2&before=${first.next}`);
-    assert.deepEqual([...first.tasks, ...second.tasks].map(({ job }) => job.name), ["c", "b", "a"]);
+    assert.deepEqual(
+      [...first.tasks, ...second.tasks].map(({ job }) => job.name),
+      ["c", "b", "a"],
+    );
     assert.equal(second.next, undefined);
     assert.deepEqual((await bob.get("/tasks?states=running&refresh=true")).tasks, []);
     assert.deepEqual((await bob.get("/counts")).counts, { failed: 3 });

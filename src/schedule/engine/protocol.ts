@@ -79,6 +79,7 @@ export interface RoundOrders {
   readonly arrivals: readonly string[];
   readonly mayHold: boolean;
   readonly mayMove: boolean;
+  readonly isTrial?: boolean;
   readonly listed: number;
 }
 

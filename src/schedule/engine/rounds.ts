@@ -37,13 +37,14 @@ export class Rounds {
     for (const entry of unanswered) yield holdOrReject(this.session, entry);
   }
 
-  private begin({ now, arrivals: ids, mayHold, mayMove, listed }: RoundOrders): Entry[] {
+  private begin({ now, arrivals: ids, mayHold, mayMove, listed, isTrial }: RoundOrders): Entry[] {
     const { session } = this;
     const { policy, context, ledger } = session;
     setClock(session, now);
     context.mayHold = mayHold;
     context.mayMove = mayMove;
     session.listed = listed;
+    session.isTrial = isTrial;
 
     const arrivals: Entry[] = [];
     for (const id of ids) {

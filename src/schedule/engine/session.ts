@@ -26,6 +26,8 @@ export interface Session extends Engine {
   readonly history: Outcome[];
   /** How many targets the verdicts of this round list. */
   listed: number;
+  /** Whether the placements of this round are left unbooked. */
+  isTrial?: boolean;
 }
 
 const MAX_HISTORY = 10_000;

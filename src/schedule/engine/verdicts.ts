@@ -20,16 +20,22 @@ export function releasedFor(session: Session, { job }: Entry, { targets }: Short
 }
 
 export function place(session: Session, entry: Entry, shortlist: Shortlist, targets: readonly LiveTarget[]): Verdict {
-  const { policy, context, ledger } = session;
+  const { ledger } = session;
   const { best, all } = rankTargets(session, entry.job, targets);
   const target = ledger.targets[best[0]?.index ?? -1];
   if (!target) throw new Error("it has changed the list of targets");
   entry.description = shortlist.description;
+  if (session.isTrial) ledger.forget(entry.job.id);
+  else book(session, entry, target);
+  return Object.assign(verdictOn(session, entry, "place", shortlist), { best, all });
+}
+
+function book(session: Session, entry: Entry, target: LiveTarget): void {
+  const { policy, context, ledger } = session;
   ledger.place(entry, target, context.now);
   if (!policy.move) ledger.movable.delete(entry);
   noteChange(session, target);
   policy.placed?.(entry.job, target, context);
-  return Object.assign(verdictOn(session, entry, "place", shortlist), { best, all });
 }
 
 export function verdictOn(session: Session, entry: Entry, action: Verdict["action"], shortlist: Shortlist): Verdict {

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { jobSchema } from "../../describe/job-schema.ts";
-import type { Decision } from "../../model/decision.ts";
+import type { Decision, Estimate } from "../../model/decision.ts";
 import type { Warning } from "../../model/errors.ts";
 import type { Identity } from "../../model/identity.ts";
 import { JOB_STATES, type JobStatus } from "../../model/status.ts";
@@ -45,6 +45,13 @@ export const identitySchema = v.object({
 const place = { site: v.string(), queue: v.string() };
 const amount = v.optional(v.union([v.string(), v.number()]));
 
+const estimateSchema = v.object({
+  seconds: v.number(),
+  byCpuType: v.optional(numbers),
+  estimatorSeconds: number,
+  source: v.string(),
+} satisfies Entries<Estimate>);
+
 export const decisionSchema = v.object({
   id: v.string(),
   action: v.picklist(["place", "move", "hold", "reject"]),
@@ -52,7 +59,7 @@ export const decisionSchema = v.object({
   at: instant,
   policy: v.object({ name: v.string(), hash: v.string() }),
   alternative: number,
-  estimate: v.optional(v.object({ seconds: v.number(), byCpuType: v.optional(numbers), source: v.string() })),
+  estimate: v.optional(estimateSchema),
   ranked: v.array(v.object({ ...place, score: v.number(), components: v.optional(numbers) })),
   rejected: v.array(v.object({ ...place, ...complaint, asked: amount, offered: amount })),
   rejectedCounts: numbers,

@@ -3,8 +3,8 @@ import type { Configuration } from "../../broker/configuration.ts";
 import { MAX_CREDENTIAL_BYTES } from "../../credentials/lookup.ts";
 import { readTextFile, unlessMissing } from "../../io/files.ts";
 import { userHome } from "../../io/home.ts";
-import { BrokerError } from "../../model/errors.ts";
 import { isLoopback } from "../../io/loopback.ts";
+import { BrokerError } from "../../model/errors.ts";
 
 /** How to reach somebody's `arcbroker serve`. */
 export interface ServerAddress {

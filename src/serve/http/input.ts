@@ -7,16 +7,21 @@ import type { Operation } from "../api/operations.ts";
 import { Refusal } from "./errors.ts";
 
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
+const SILENCE_MS = 120_000;
 
 /** The body, in a form that can be given up halfway while the connection stays fit to carry the refusal. */
 export async function* chunksOfBody(incoming: IncomingMessage, maxBytes: number): AsyncGenerator<Buffer> {
   if (Number(incoming.headers["content-length"]) > maxBytes) {
     throw new BrokerError("limit-exceeded", `the request is larger than ${formatBytes(maxBytes)}`);
   }
+  incoming.setTimeout(SILENCE_MS, () => incoming.destroy());
   try {
     yield* incoming.iterator({ destroyOnReturn: false });
   } catch (cause) {
     throw new BrokerError("invalid-input", "the request broke off", { cause });
+  } finally {
+    // The answer may take as long as the work does.
+    incoming.socket?.setTimeout(0);
   }
 }
 

@@ -5,9 +5,11 @@ import type { News, PlacedJob, Round, ScheduledJob, Scheduler } from "../../sche
 import { watchedOwners } from "../agent/roster.ts";
 import { draftRecords } from "../records/draft.ts";
 import { jobOf, type TaskRecord } from "../records/record.ts";
+import { idsOf } from "../records/refs.ts";
 import { fractionDoneOf } from "../records/view.ts";
 import type { Session } from "../session.ts";
 import type { Advisor, Brokering } from "../tracker.ts";
+import { hearAlone } from "./previews.ts";
 import { type Placement, placementsAt } from "./workload.ts";
 
 export interface Question extends Pick<Round, "mayHold" | "listed"> {
@@ -16,6 +18,8 @@ export interface Question extends Pick<Round, "mayHold" | "listed"> {
   readonly arrivals: readonly TaskRecord[];
   /** The queued tasks that may be moved or taken back, by ID. */
   readonly movable?: ReadonlyMap<string, TaskRecord>;
+  /** The decisions are only shown. */
+  readonly isPreview?: boolean;
   /** A site that none of them may go to this time, with the reason. */
   readonly barred?: Readonly<Record<string, string>>;
 }
@@ -41,14 +45,19 @@ export async function decide(session: Session, question: Question): Promise<Verd
     return { targets, decisions: jobs.map((job) => firstInOrder(job, targets, session.now())) };
   }
   const estimated = await withEstimates(session, jobs, targets);
-  const workload = await workloadNews(session, targets, new Set(jobs.map(({ id }) => id)), movable);
-
-  const decisions = await session.grid.withScheduler(brokering.policy, async (scheduler) => {
-    if (jobs.length === 0 && !scheduler.moves) return [];
-    const informed = await withCachedBytes(session, scheduler, estimated, targets);
-    scheduler.learn({ targets, ...workload });
-    const round = { now: session.now(), arrivals: informed, mayHold, listed, identity: session.grid.identity };
-    return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
+  const hear = question.isPreview && jobs.length === 1 ? session.previews : hearAlone;
+  const decisions = await hear({
+    policy: brokering.policy,
+    targets,
+    withScheduler: (use) => session.grid.withScheduler(brokering.policy, use),
+    news: async () => ({ targets, ...(await workloadNews(session, targets, new Set(idsOf(arrivals)), movable)) }),
+    async play(scheduler, isTrial) {
+      if (jobs.length === 0 && !scheduler.moves) return [];
+      const informed = await withCachedBytes(session, scheduler, estimated, targets);
+      const { identity } = session.grid;
+      const round = { now: session.now(), arrivals: informed, mayHold, listed, identity, isTrial };
+      return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
+    },
   });
   return { decisions, targets };
 }

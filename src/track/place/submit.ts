@@ -15,7 +15,12 @@ import { deliver } from "./deliver.ts";
 
 export async function rank(session: Session, jobs: readonly Job[], brokering: Brokering): Promise<Decision[]> {
   const arrivals = (await draftRecords(session, jobs)).map((draft, index) => ({ ...draft, id: String(index) }));
-  const { decisions } = await decide(session, { brokering, arrivals, listed: Number.POSITIVE_INFINITY });
+  const { decisions } = await decide(session, {
+    brokering,
+    arrivals,
+    listed: Number.POSITIVE_INFINITY,
+    isPreview: true,
+  });
   return decisions.toSorted((a, b) => Number(a.id) - Number(b.id));
 }
 
