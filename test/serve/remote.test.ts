@@ -92,6 +92,18 @@ for (const [kind, open] of Object.entries(KINDS)) {
       await assert.rejects(broker.cancel([a]), { code: "not-found" });
     });
 
+    await t.test("finds a job that another client submitted", async () => {
+      const other = await createBroker({ home: temporaryFolder(t), directory: home, environment });
+      const [{ uri }] = await other.submit([job], where).finally(() => other.close());
+      const found = await broker.sync(where);
+      assert.deepEqual(
+        found.map((task) => task.uri),
+        [uri],
+      );
+      await broker.wait(idsOf(found));
+      await broker.clean(idsOf(found));
+    });
+
     await t.test("lists more tasks than a page holds", async () => {
       const jobs = Array.from({ length: 1001 }, (_, n) => ({
         uri: `${site.endpoint}/rest/1.0/jobs/j${n}`,

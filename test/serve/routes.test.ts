@@ -39,6 +39,10 @@ test("the routes", async (t) => {
     assert.ok(!JSON.stringify([task, events.seen]).includes(service.home));
   });
 
+  await t.test("a site that cannot tell users apart gives none the jobs of another", async () => {
+    assert.deepEqual((await bob.post("/tasks/sync", {})).tasks, []);
+  });
+
   await t.test("replies are what the OpenAPI document says", async () => {
     const [{ id }] = (await ann.get("/tasks")).tasks;
     await ann.post("/task-types", { taskType: { name: "echo", executable: "echo", seconds: "2 min" } });

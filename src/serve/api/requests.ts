@@ -26,6 +26,7 @@ export const selection = {
   sites: described(names, "Only these of the service's sites"),
   registries: described(names, "Only the sites of these of the service's registries"),
   exclude: described(names, "Sites to leave out"),
+  only: described(names, "The IDs of the only queues to use"),
   informationInterface: v.optional(v.picklist(["arcrest", "ldapglue2", "ldapng", "none"])),
   fresh: toggle("Asks the sites again, whatever is cached"),
 };

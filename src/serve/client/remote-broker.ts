@@ -207,6 +207,6 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
   };
 }
 
-function selectionOf({ sites, registries, exclude, informationInterface, fresh }: DiscoverOptions) {
-  return { sites, registries, exclude, informationInterface, fresh };
+function selectionOf({ sites, registries, exclude, only, informationInterface, fresh }: DiscoverOptions) {
+  return { sites, registries, exclude, only, informationInterface, fresh };
 }

@@ -25,6 +25,11 @@ export function runsAsOperator(address: string): boolean {
   return /^(local|ssh):/i.test(address);
 }
 
+/** Only an ARC site knows whose a job is. Any other would hand one user the job of another. */
+export function knowsOwners(address: string): boolean {
+  return /^https?:/i.test(address);
+}
+
 export function forbidden(what: string, permission: Permission): BrokerError {
   return new BrokerError("forbidden", what, { suggestion: `the service's operator has not set ${permission}` });
 }
@@ -62,11 +67,11 @@ export function createSiteGuard(broker: Broker, { settings, clientConf }: Config
   }
 
   return {
-    async selection({ sites = [], registries = [], exclude = [], informationInterface }, call) {
-      if (!namesSites({ sites, registries })) return { ...defaults, exclude, informationInterface };
+    async selection({ sites = [], registries = [], exclude = [], only, informationInterface }, call) {
+      if (!namesSites({ sites, registries })) return { ...defaults, exclude, only, informationInterface };
       registries.forEach(refuse);
       const strangers = new Set(sites.filter(lackingFor));
-      if (strangers.size === 0) return { sites, registries, exclude, informationInterface };
+      if (strangers.size === 0) return { sites, registries, exclude, only, informationInterface };
 
       // A site that the service knows from a registry or a recording is asked where the service found it.
       const targets = await offered(call);
@@ -79,6 +84,7 @@ export function createSiteGuard(broker: Broker, { settings, clientConf }: Config
         sites: [...sites.filter((name) => !strangers.has(name)), ...sources],
         registries,
         exclude: [...exclude, ...new Set(neighbours.map(({ site }) => site))],
+        only,
         informationInterface,
       };
     },
@@ -91,8 +97,7 @@ export function createSiteGuard(broker: Broker, { settings, clientConf }: Config
     async adoptable(jobs, call) {
       const endpoints = new Set(service.allowAnyAddress ? [] : (await offered(call)).map(({ endpoint }) => endpoint));
       return jobs.filter(({ uri }) => {
-        // Only an ARC site knows whose a job is. Any other would hand one user the job of another.
-        const endpoint = /^https?:/i.test(uri) && parseJobUri(uri)?.endpoint;
+        const endpoint = knowsOwners(uri) && parseJobUri(uri)?.endpoint;
         return endpoint && (service.allowAnyAddress || endpoints.has(arexEndpoint(endpoint)));
       });
     },

@@ -8,6 +8,7 @@ import type { Job } from "../../model/job.ts";
 import type { InputOf } from "../api/operations.ts";
 import type { Handlers, ServiceContext, Visit } from "../context.ts";
 import { withoutServerPaths, withSentFiles } from "../guard/inputs.ts";
+import { knowsOwners } from "../guard/sites.ts";
 import { chunksOfBody } from "../http/input.ts";
 import { replyOf } from "./tasks.ts";
 
@@ -93,7 +94,10 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
 
     async sync(input, visit) {
       const options = await guarded(input, visit);
-      return { tasks: await broker.sync({ ...options, collection: input.collection }) };
+      const { targets } = await broker.discover(options);
+      const only = targets.flatMap(({ id, endpoint }) => (knowsOwners(endpoint) ? id : []));
+      if (only.length === 0) return { tasks: [] };
+      return { tasks: await broker.sync({ ...options, only, fresh: false, collection: input.collection }) };
     },
 
     async adopt({ jobs, collection }, { call }) {
