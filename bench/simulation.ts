@@ -72,16 +72,12 @@ export async function benchmarkStanding() {
 
 /** Mean turnaround over ARC's best, where sites backfill and requests take time. */
 export async function benchmarkRealism() {
-  printHeadings("Backfilling, 60 s delays", "ARC's best, h", "es-resched-best", POLICY, `${POLICY}, one-shot`);
+  printHeadings("Backfilling, 60 s delays", "ARC's best, h", POLICY, `${POLICY}, one-shot`);
   const rows = [];
   for (const name of SCENARIOS) {
     const scenario = await loadReference(name, { backfilling: true, submitDelay: 60, cancelDelay: 60 });
     const arc = await bestTurnaround(scenario, ARC_BY_LOAD);
-    const own = [
-      await turnaround(scenario, "es-resched-best"),
-      await turnaround(scenario, POLICY),
-      await turnaround(scenario, POLICY, ONE_SHOT),
-    ];
+    const own = [await turnaround(scenario, POLICY), await turnaround(scenario, POLICY, ONE_SHOT)];
     rows.push(own.map((seconds) => seconds / arc));
     printRow(name, [arc / HOUR, ...rows.at(-1)]);
   }
@@ -142,6 +138,8 @@ async function timed(scenario, policy) {
 export async function benchmarkSpeed() {
   const scenario = await loadReference("lcg-ung");
   printHeadings("lcg-ung", "Time, s", "CPU time, s");
+  const tenth = await timed({ ...scenario, jobs: scenario.jobs.slice(0, scenario.jobs.length / 10) }, POLICY);
+  printRow(`${POLICY}, the first tenth of the jobs`, [tenth.seconds, tenth.cpuSeconds], 1);
   const once = await timed(scenario, POLICY);
   printRow(POLICY, [once.seconds, once.cpuSeconds], 1);
   for (const policy of ["earliest-start", ...policiesOf("lcg-ung")]) {
