@@ -27,7 +27,7 @@ export function place(session: Session, entry: Entry, shortlist: Shortlist, targ
   entry.description = shortlist.description;
   if (session.isTrial) ledger.forget(entry.job.id);
   else book(session, entry, target);
-  return Object.assign(verdictOn(session, entry, "place", shortlist), { best, all });
+  return Object.assign(verdictOn(session, entry, "place", withPassedOver(session, shortlist, targets)), { best, all });
 }
 
 function book(session: Session, entry: Entry, target: LiveTarget): void {
@@ -36,6 +36,16 @@ function book(session: Session, entry: Entry, target: LiveTarget): void {
   if (!policy.move) ledger.movable.delete(entry);
   noteChange(session, target);
   policy.placed?.(entry.job, target, context);
+}
+
+const PASSED_OVER = { code: "passed-over", message: "it matches, but the policy did not offer it the job this time" };
+
+/** An explanation accounts for every target, also for those that `release` or `move` left out. */
+function withPassedOver({ listed }: Session, shortlist: Shortlist, offered: readonly LiveTarget[]): Shortlist {
+  if (listed <= 1 || offered === shortlist.targets) return shortlist;
+  const chosen = new Set(offered);
+  const others = shortlist.targets.filter((target) => !chosen.has(target));
+  return { ...shortlist, dropped: [...others.map(({ index }) => [index, PASSED_OVER] as const), ...shortlist.dropped] };
 }
 
 export function verdictOn(session: Session, entry: Entry, action: Verdict["action"], shortlist: Shortlist): Verdict {
