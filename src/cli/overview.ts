@@ -16,7 +16,7 @@ The names of ARC's commands work too: arcsub is arcbroker sub, arcstat is arcbro
 Examples:
   arcbroker doctor                          Check that all is set up
   arcbroker rank -C HOST job.xrsl           See where a job would go, and why
-  arcbroker sub -C local: --wait job.xrsl   Run it on this machine`;
+  arcbroker sub -C local:here job.xrsl      Run it on this machine`;
 
 /** `arcbroker --help`. yargs can only list commands in one column, and there are too many for that. */
 export function formatOverview(): string {

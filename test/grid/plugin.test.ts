@@ -17,8 +17,13 @@ const job = (name, more = "") => `&(executable="/bin/true")(jobname="${name}")${
 async function userOfArc(t, files = {}) {
   const user = shellUser(t, { files: { ...FILES, ...files } });
   const installation = await user.json("arcbroker", "plugin", "install");
-  const arc = (name, ...args) =>
-    run(`/usr/bin/${name}`, ["-j", user.path("jobs.dat"), ...args], { cwd: user.home, env: user.env });
+  async function arc(name, ...args) {
+    const options = { cwd: user.home, env: user.env, timeout: 120_000, killSignal: "SIGKILL" };
+    const attempt = () => run(`/usr/bin/${name}`, ["-j", user.path("jobs.dat"), ...args], options);
+    const result = await attempt();
+    // ARC can deadlock as it imports its own Python module, which is before it loads ours: see docs/plugin.md.
+    return result.status === null && result.stdout + result.stderr === "" ? attempt() : result;
+  }
   const dump = (policy, description, sites = SITES) =>
     arc("arcsub", "-x", ...sites, "-b", `${BROKER}:${policy}`, "-e", description);
   return { ...user, installation, arc, dump };
@@ -106,7 +111,7 @@ os._exit(0)  # ARC's bindings hang at exit once a retriever has run.`;
 
 test("a failure of our core is said plainly, and nothing is sent", async (t) => {
   const user = await userOfArc(t);
-  const one = SITES.slice(0, 2);
+  const one = ["-c", "https://ce1.grid.test/arex", "-I", "org.nordugrid.arcrest"];
   const expectFailure = ({ stdout, stderr, status }, cause) => {
     assert.equal(status, 1);
     assert.doesNotMatch(stdout, /to be sent/);
