@@ -93,7 +93,7 @@ async function tryDashboard(program, options) {
     );
     for (const name of filesIn(join(repository, "dashboard")).filter((file) => /\.(html|js|css|svg)$/.test(file))) {
       assert.equal(
-        await (await fetch(home + name)).text(),
+        await (await fetch(home + name.replace("index.html", ""))).text(),
         readFileSync(join(repository, "dashboard", name), "utf8"),
         name,
       );
