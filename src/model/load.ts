@@ -5,12 +5,12 @@ export function loadOf({ totalSlots, freeSlots, runningJobs, waitingJobs, prepar
   return { totalSlots, freeSlots, runningJobs, waitingJobs, preparingJobs };
 }
 
-/** A figure is unknown only where no part knows it. */
+/** Adds up what is known. Matching takes `totalSlots` as a limit, so that one is unknown if any part's is. */
 export function totalLoadOf(parts: readonly Load[]): Load {
   const total = (name: keyof Load): number | undefined =>
     parts.some((part) => part[name] !== undefined) ? sumOf(parts, (part) => part[name] ?? 0) : undefined;
   return {
-    totalSlots: total("totalSlots"),
+    totalSlots: parts.every(({ totalSlots }) => totalSlots !== undefined) ? total("totalSlots") : undefined,
     freeSlots: total("freeSlots"),
     runningJobs: total("runningJobs"),
     waitingJobs: total("waitingJobs"),

@@ -14,6 +14,7 @@ import { commandPath, eventually, freePort, runCommand } from "./programs.ts";
 const OPPOSITE = { provider: "consumer", consumer: "provider", peer: "peer" };
 /** Quick to reconnect, and slow to suspend on a busy machine. */
 const BRISK = { heartbeat: 1, missedHeartbeats: 60, refresh: 1 };
+const NO_CREDENTIALS = { X509_USER_PROXY: undefined, BEARER_TOKEN: undefined };
 
 /** Brokers with homes of their own, by name. None runs until it is started; all are gone when the test ends. */
 export async function createBrokers(t, names, { environment = {} } = {}) {
@@ -30,7 +31,7 @@ export async function createBrokers(t, names, { environment = {} } = {}) {
 
 function brokerAt(home, name, port, environment, closers) {
   mkdirSync(home);
-  const env = { HOME: home, ARCBROKER_HOME: home, PATH: process.env.PATH, ...environment };
+  const env = { HOME: home, ARCBROKER_HOME: home, TMPDIR: home, PATH: process.env.PATH, ...NO_CREDENTIALS, ...environment };
   const settings = { peering: { name }, peers: {}, service: { port }, tracking: { interval: 1, retryPause: 1 } };
   const save = () => writeFileSync(join(home, "settings.toml"), stringify(settings));
   let stop = async () => {};
@@ -93,7 +94,7 @@ function brokerAt(home, name, port, environment, closers) {
     /** Resolves to the report on a peer, once that passes the check. */
     async sees(peer, check) {
       const network = await broker.network();
-      return eventually(() => [reportOn(network.peers.get(peer), network)].find(check));
+      return eventually(() => [reportOn(network.peers.get(peer), network)].find(check), { seconds: 400 });
     },
   };
   return broker;

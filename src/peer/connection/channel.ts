@@ -47,7 +47,7 @@ export interface ChannelParts {
   readonly client: HttpClient;
 }
 
-const NOTICE_TIMEOUT_MS = 3000;
+const NOTICE_TIMEOUT_MS = 10_000;
 const MAX_ERROR_BYTES = 64 * 1024;
 const NO_BODY = hash("sha256", "");
 
@@ -80,7 +80,7 @@ export function createChannel({ ownName, name, settings, connection, authenticat
     return reply;
   }
 
-  /** Callers share one negotiation, which outlives any of them that gives up. */
+  /** Callers share one negotiation. If the first gives up, that is no cancellation of the others. */
   function open(signal?: AbortSignal): Promise<Agreed> {
     opening ??= agree(signal).finally(() => {
       opening = undefined;
@@ -119,7 +119,7 @@ export function createChannel({ ownName, name, settings, connection, authenticat
   };
 
   async function close(reason: string): Promise<void> {
-    const wasOpen = connection.state() === "open";
+    const wasOpen = connection.record().state === "open";
     connection.ended("closed", `closed by ${ownName}: ${reason}`);
     if (wasOpen) await notify("close", reason);
   }

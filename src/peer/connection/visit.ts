@@ -28,6 +28,8 @@ export async function admit({ own, peers }: Network, { method, url, headers }: R
   const peer = peers.get(sender);
   const [strongest, ...others] = (await peer?.authenticator.verify(headers, envelope)) ?? [];
   if (!peer || !strongest) {
+    // We may have stopped accepting the agreed kind of proof. In opening again, the sender shows all that it has.
+    if (id) throw new NotConnected();
     throw new BrokerError("credentials", `${own.name} lists no peer of that name with that token or key`);
   }
   const proven = [strongest, ...others] as const;

@@ -27,8 +27,12 @@ export interface Inbox {
 
 export function createInbox(root: string): Inbox {
   const pathOf = (ticket: string, position: number): string => join(root, ticket, String(position));
+  const storeFailure = (cause: unknown) =>
+    new BrokerError("store-failed", `cannot use ${root}: ${messageOf(cause)}`, { cause });
+  const fail = (cause: unknown) => Promise.reject(storeFailure(cause));
+  const namesIn = async (folder: string): Promise<string[]> => (await unlessMissing(readdir(folder)).catch(fail)) ?? [];
   const discard = (ticket: string): Promise<void> =>
-    rm(join(root, ticket), { recursive: true, force: true, maxRetries: 3 });
+    rm(join(root, ticket), { recursive: true, force: true, maxRetries: 3 }).catch(fail);
 
   return {
     pathOf,
@@ -46,17 +50,17 @@ export function createInbox(root: string): Inbox {
         await rm(draft, { force: true });
         if (cause instanceof BrokerError) throw cause;
         if (hasCode(cause, "ECONNRESET")) throw new BrokerError("unreachable", "the upload broke off", { cause });
-        throw new BrokerError("store-failed", `cannot write to ${root}: ${messageOf(cause)}`, { cause });
+        throw storeFailure(cause);
       }
     },
     async missing({ ticket, job }) {
-      const present = new Set(await unlessMissing(readdir(join(root, ticket))));
+      const present = new Set(await namesIn(join(root, ticket)));
       return job.inputs.flatMap(({ source }, position) =>
         source.kind === "local" && !present.has(String(position)) ? position : [],
       );
     },
     async sweep(ticketsInUse) {
-      const tickets = (await unlessMissing(readdir(root))) ?? [];
+      const tickets = await namesIn(root);
       const inUse = ticketsInUse();
       for (const ticket of tickets) if (!inUse.has(ticket)) await discard(ticket);
     },

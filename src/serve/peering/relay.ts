@@ -72,11 +72,9 @@ export async function openRelay({ own, peers, now }: Network, given: RelayOption
     const call: CallOptions = { owner: ownerOf(peer), signal };
     return {
       async submit(job, { key, id, selection }) {
-        // A job that is bound for one queue has nothing to gain by waiting here, where its consumer cannot see why.
-        const hold = job.pinned ? false : undefined;
-        return (
-          await broker.submit([job], { ...call, ...selection, policy, hold, idempotencyKey: key, collection: id })
-        )[0];
+        // Our agent is always there, so a queue that is full for now must not fail the job.
+        const [task] = await broker.submit([job], { ...call, ...selection, policy, hold: true, idempotencyKey: key, collection: id });
+        return task;
       },
       submitted: async (key) => (await broker.submit([], { ...call, policy, idempotencyKey: key }))[0],
       get: async (refs, how) => (refs.length > 0 ? broker.tasks({ ...call, ...how, refs }) : []),
