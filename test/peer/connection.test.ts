@@ -21,19 +21,29 @@ async function pair(t, ours, theirs) {
 }
 
 async function exchangeKeys(first, second) {
-  for (const [own, other] of [[first, second], [second, first]]) {
+  for (const [own, other] of [
+    [first, second],
+    [second, first],
+  ]) {
     own.settings.peering.keyFile = "key";
     other.settings.peers[own.name].publicKey = (await createKeyFile(join(own.home, "key"))).publicKey;
   }
 }
 
 test("a provider can open the connection, and both ends hold the agreed terms", async (t) => {
-  const { alpha, beta } = await pair(t, { role: "peer", heartbeat: 50, minHeartbeat: 40 }, { role: "consumer", quota: { jobs: 7 } });
+  const { alpha, beta } = await pair(
+    t,
+    { role: "peer", heartbeat: 50, minHeartbeat: 40 },
+    { role: "consumer", quota: { jobs: 7 } },
+  );
   await alpha.serve();
   await beat(beta, alpha);
   const [ours, theirs] = [await view(alpha, beta), await view(beta, alpha)];
   assert.deepEqual([ours.state, ours.role, ours.heartbeatSeconds, ours.gets.jobs], ["open", "provider", 40, 7]);
-  assert.deepEqual([theirs.state, theirs.role, theirs.heartbeatSeconds, theirs.gives.jobs], ["open", "consumer", 40, 7]);
+  assert.deepEqual(
+    [theirs.state, theirs.role, theirs.heartbeatSeconds, theirs.gives.jobs],
+    ["open", "consumer", 40, 7],
+  );
 });
 
 test("signatures are preferred, over TLS too, and a token serves where only one end has the other's key", async (t) => {
@@ -134,5 +144,8 @@ test("missed heartbeats suspend a peer, which reconnects by itself; a shutdown c
   assert.equal((await beta.network(() => systemClock() + 60)).peers.get("alpha").connection.state(), "suspended");
 
   await alpha.stop();
-  await beta.sees("alpha", ({ state, reason }) => state === "closed" && reason === "closed by alpha: it is shutting down");
+  await beta.sees(
+    "alpha",
+    ({ state, reason }) => state === "closed" && reason === "closed by alpha: it is shutting down",
+  );
 });

@@ -26,7 +26,8 @@ async function provider(t, terms = {}, ours = {}) {
   /** Sends a description as it is, and gives the failure. */
   async function create(job, fields = {}) {
     const jobs = [{ id: randomUUID(), jsdl: writeJsdl(job), path: ["alpha"], ...fields }];
-    return (await channel.send({ type: "submitJob", phase: "create", account: "", jobs }, REPLIES.failures)).failures[0];
+    return (await channel.send({ type: "submitJob", phase: "create", account: "", jobs }, REPLIES.failures))
+      .failures[0];
   }
   return { alpha, beta, delta, channel, create, siteOf, site: await siteOf(alpha) };
 }
@@ -106,7 +107,10 @@ test("a repeated creation makes one job, which runs where it was sent and which 
 test("jobs past the quota wait their turn, and the provider places those sent to its summary", async (t) => {
   const { alpha } = await provider(t, { quota: { jobs: 2 } }, { detail: "summary" });
   const broker = await brokerOf(t, alpha);
-  const tasks = await broker.submit(Array(3).fill(shellJob("echo $ARCBROKER_SITE", { cores: 2 })), { hold: true, policy: "Null" });
+  const tasks = await broker.submit(Array(3).fill(shellJob("echo $ARCBROKER_SITE", { cores: 2 })), {
+    hold: true,
+    policy: "Null",
+  });
   assert.deepEqual(tasks.map(({ state }) => state).sort(), ["held", "queued", "queued"]);
   for (const { id, state, attempts } of await broker.wait(tasks.map(({ id }) => id))) {
     assert.deepEqual([state, attempts.map(({ site, queue }) => `${site}/${queue}`)], ["finished", ["beta/all"]]);
@@ -122,6 +126,8 @@ test("a provider tells its consumer of a job's end, which nobody asks after", as
   link(alpha, beta);
   offerLocal(beta, { box: 1 });
   alpha.settings.tracking.interval = "1h";
+  // A local site needs no proxy, so the lack of one stops nothing.
+  beta.env.X509_USER_PROXY = join(beta.home, "missing");
   await beta.serve();
   await alpha.serve();
   const broker = await brokerOf(t, alpha);

@@ -8,7 +8,8 @@ import { answerProposal, mirrored, negotiate } from "../../src/peer/protocol/neg
 
 const SEEDED = { seed: 7, numRuns: 1000 };
 const small = fc.integer({ min: 1, max: 12 });
-const limits = (amount) => fc.record({ jobs: amount, inputBytes: amount, wallSeconds: amount }, { noNullPrototype: true });
+const limits = (amount) =>
+  fc.record({ jobs: amount, inputBytes: amount, wallSeconds: amount }, { noNullPrototype: true });
 const stances = fc.record({
   role: fc.constantFrom("consumer", "provider", "peer"),
   heartbeatSeconds: fc
@@ -24,7 +25,10 @@ const covers = (more, less) => Object.keys(less).every((name) => more[name] >= l
 const consumesFrom = (a, b) => a.role !== "provider" && b.role !== "consumer";
 
 function areCompatible(a, b) {
-  const flows = [[a, b], [b, a]].filter(([consumer, provider]) => consumesFrom(consumer, provider));
+  const flows = [
+    [a, b],
+    [b, a],
+  ].filter(([consumer, provider]) => consumesFrom(consumer, provider));
   return (
     flows.length > 0 &&
     flows.every(([consumer, provider]) => covers(provider.givesAtMost, consumer.getsAtLeast)) &&
@@ -36,7 +40,9 @@ function areCompatible(a, b) {
 
 function assertSuits(terms, stance, other) {
   assert.equal(terms.role !== "provider", consumesFrom(stance, other));
-  assert.ok(stance.heartbeatSeconds.least <= terms.heartbeatSeconds && terms.heartbeatSeconds <= stance.heartbeatSeconds.most);
+  assert.ok(
+    stance.heartbeatSeconds.least <= terms.heartbeatSeconds && terms.heartbeatSeconds <= stance.heartbeatSeconds.most,
+  );
   assert.ok(stance.authentications.includes(terms.authentication));
   if (terms.role !== "consumer") assert.ok(covers(stance.givesAtMost, terms.gives));
   if (terms.role !== "provider") assert.ok(covers(terms.gets, stance.getsAtLeast));
@@ -92,14 +98,22 @@ test("a peer that never settles cannot keep the opener past its rounds", async (
 });
 
 test("a message of another version is refused, and unknown fields are ignored", () => {
-  assert.throws(() => readMessage({ version: 2, type: "heartbeat" }), { code: "unsupported", message: /version 1 .* not 2/ });
+  assert.throws(() => readMessage({ version: 2, type: "heartbeat" }), {
+    code: "unsupported",
+    message: /version 1 .* not 2/,
+  });
   assert.deepEqual(readMessage({ version: 1, type: "heartbeat", later: true }), { type: "heartbeat" });
-  assert.throws(() => readMessage({ version: 1, type: "cancelJob", ids: ["../x"] }), { message: /not the ID of a job/ });
+  assert.throws(() => readMessage({ version: 1, type: "cancelJob", ids: ["../x"] }), {
+    message: /not the ID of a job/,
+  });
 });
 
 test("any document is a message or a BrokerError", () => {
   const type = fc.constantFrom("openConn", "notifyConn", "sendResourceData", "submitJob", "queryJob", "cancelJob");
-  const fields = fc.dictionary(fc.constantFrom("terms", "ids", "phase", "about", "jobs", "offers", "id"), fc.jsonValue());
+  const fields = fc.dictionary(
+    fc.constantFrom("terms", "ids", "phase", "about", "jobs", "offers", "id"),
+    fc.jsonValue(),
+  );
   const plausible = fc.tuple(type, fields).map(([name, rest]) => ({ version: 1, type: name, ...rest }));
   const property = fc.property(fc.oneof(fc.jsonValue(), plausible), (document) => {
     try {
@@ -112,7 +126,8 @@ test("any document is a message or a BrokerError", () => {
 });
 
 test("the settings allow plain HTTP on loopback alone, and need a secret", () => {
-  const check = (fields) => checkSettings({ peers: { beta: { role: "provider", tokenFile: "t", ...fields } } }).peers.beta;
+  const check = (fields) =>
+    checkSettings({ peers: { beta: { role: "provider", tokenFile: "t", ...fields } } }).peers.beta;
   assert.equal(check({ url: "HTTP://LocalHost:8470/" }).url, "http://localhost:8470");
   assert.equal(check({ url: "https://beta.example" }).url, "https://beta.example");
   for (const url of ["http://beta.example", "http://127.0.0.1.example", "https://u:p@beta.example", "beta.example"]) {
@@ -120,5 +135,7 @@ test("the settings allow plain HTTP on loopback alone, and need a secret", () =>
   }
   assert.throws(() => check({}), { message: /needs a url/ });
   assert.throws(() => check({ role: "consumer", tokenFile: undefined }), { message: /give a tokenFile/ });
-  assert.throws(() => check({ role: "consumer", heartbeat: 5, minHeartbeat: "1 min" }), { message: /must lie between/ });
+  assert.throws(() => check({ role: "consumer", heartbeat: 5, minHeartbeat: "1 min" }), {
+    message: /must lie between/,
+  });
 });

@@ -16,11 +16,21 @@ import { scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 
 const SEEDED = { seed: 7, numRuns: 300 };
 const target = (site, fields = {}) =>
-  createTarget({ site, queue: "q", endpoint: "peer://beta", source: "peer://beta", fetchedAt: 1, via: ["beta"], ...fields });
+  createTarget({
+    site,
+    queue: "q",
+    endpoint: "peer://beta",
+    source: "peer://beta",
+    fetchedAt: 1,
+    via: ["beta"],
+    ...fields,
+  });
 const maybe = (values) => fc.option(values, { nil: undefined });
 const amount = maybe(fc.integer({ min: 1, max: 8 }));
 const lists = fc
-  .uniqueArray(fc.tuple(fc.constantFrom(..."abcdef"), amount, amount, amount, fc.subarray(["X", "Y"])), { selector: ([site]) => site })
+  .uniqueArray(fc.tuple(fc.constantFrom(..."abcdef"), amount, amount, amount, fc.subarray(["X", "Y"])), {
+    selector: ([site]) => site,
+  })
   .map((rows) =>
     rows.map(([site, totalSlots, maxWallSeconds, memoryMb, names]) =>
       target(site, {
@@ -45,12 +55,19 @@ test("an increment turns its base into the new list, and nothing else into anyth
 });
 
 test("a job that fits a queue fits its summary", () => {
-  const property = fc.property(lists, amount, amount, amount, fc.subarray(["X", "Y"]), (offers, cores, wallSeconds, memoryMb, names) => {
-    const runtimeEnvironments = names.map((name) => ({ name, operator: "=" }));
-    const match = createMatcher(createJob({ cores, wallSeconds, memoryMb, runtimeEnvironments }), { now: 1 });
-    if (offers.every(match)) return;
-    assert.equal(match(target("beta", summarise(offers)[0])), undefined);
-  });
+  const property = fc.property(
+    lists,
+    amount,
+    amount,
+    amount,
+    fc.subarray(["X", "Y"]),
+    (offers, cores, wallSeconds, memoryMb, names) => {
+      const runtimeEnvironments = names.map((name) => ({ name, operator: "=" }));
+      const match = createMatcher(createJob({ cores, wallSeconds, memoryMb, runtimeEnvironments }), { now: 1 });
+      if (offers.every(match)) return;
+      assert.equal(match(target("beta", summarise(offers)[0])), undefined);
+    },
+  );
   fc.assert(property, { ...SEEDED, numRuns: 1500 });
 });
 
@@ -61,8 +78,20 @@ test("a queue counts once, by its shortest route, also inside summaries", () => 
   assert.deepEqual(mergeCopies([one, direct, far, two]), [direct, two]);
 
   const summaryAt = (name, offers) => target(name, summarise(offers.map((offer) => ({ ...offer, via: [name] })))[0]);
-  const merged = mergeCopies([summaryAt("beta", [one, two]), summaryAt("delta", [one, two, three]), summaryAt("zeta", [three]), direct]);
-  assert.deepEqual(merged.map(({ id, totalSlots }) => [id, totalSlots]), [["ce1/q", 1], ["beta/all", 2], ["delta/all", 4]]);
+  const merged = mergeCopies([
+    summaryAt("beta", [one, two]),
+    summaryAt("delta", [one, two, three]),
+    summaryAt("zeta", [three]),
+    direct,
+  ]);
+  assert.deepEqual(
+    merged.map(({ id, totalSlots }) => [id, totalSlots]),
+    [
+      ["ce1/q", 1],
+      ["beta/all", 2],
+      ["delta/all", 4],
+    ],
+  );
 });
 
 test("a provider sends increments, a full copy after a gap, and says what it is", async (t) => {
@@ -72,16 +101,26 @@ test("a provider sends increments, a full copy after a gap, and says what it is"
   beta.settings.peering.policy = "Random";
   await beta.serve();
   const { channel } = (await alpha.network()).peers.get("beta");
-  const ask = (have, detail = "detailed") => channel.send({ type: "requestResourceData", detail, have }, REPLIES.requestResourceData);
+  const ask = (have, detail = "detailed") =>
+    channel.send({ type: "requestResourceData", detail, have }, REPLIES.requestResourceData);
 
   const full = await ask();
-  assert.deepEqual(full.offers.map(({ site, via, limits }) => [site, via, limits.maxWallSeconds]), [["one@beta", ["beta"], 3600], ["two@beta", ["beta"], 3600]]);
+  assert.deepEqual(
+    full.offers.map(({ site, via, limits }) => [site, via, limits.maxWallSeconds]),
+    [
+      ["one@beta", ["beta"], 3600],
+      ["two@beta", ["beta"], 3600],
+    ],
+  );
   assert.deepEqual(full.description, { policy: "Random", takesParallelJobs: false, jobCount: 0 });
   assert.equal((await ask(full.edition)).base, full.edition);
   const afterGap = await ask("one that was never sent");
   assert.deepEqual([afterGap.base, afterGap.offers.length], [undefined, 2]);
   const summary = await ask(afterGap.edition, "summary");
-  assert.deepEqual(summary.offers.map(({ site, totalSlots }) => [site, totalSlots]), [["beta", 2]]);
+  assert.deepEqual(
+    summary.offers.map(({ site, totalSlots }) => [site, totalSlots]),
+    [["beta", 2]],
+  );
   assert.deepEqual(summary.removed, ["one@beta/local", "two@beta/local"]);
 });
 
@@ -95,7 +134,9 @@ test("pushed resources arrive unasked, and a gap brings a full copy", async (t) 
   await alpha.sees("beta", ({ provider }) => provider?.slots === 3);
 
   const { database, peers } = await alpha.network();
-  await peers.get("beta").channel.send({ type: "requestResourceData", detail: "detailed", pushSeconds: 0.2 }, REPLIES.done);
+  await peers
+    .get("beta")
+    .channel.send({ type: "requestResourceData", detail: "detailed", pushSeconds: 0.2 }, REPLIES.done);
   notesOf(database, "offers").set("beta", { edition: "lost", offers: [] });
   notesOf(database, "receipt").set("beta", { ...peers.get("beta").copy.receipt(), edition: "lost" });
   await eventually(() => peers.get("beta").copy.targets().length === 2);

@@ -35,19 +35,26 @@ export async function chainAndRing(t, { equip, demand, site, slots }) {
 
   const data = randomBytes(300_000);
   writeFileSync(join(alpha.home, "data"), data);
-  writeFileSync(join(alpha.home, "run.sh"), `#!/bin/sh\necho $1 >>${ledger}\nsleep $2\ncp data copy\necho $ARCBROKER_PATH\n`);
+  writeFileSync(
+    join(alpha.home, "run.sh"),
+    `#!/bin/sh\necho $1 >>${ledger}\nsleep $2\ncp data copy\necho $ARCBROKER_PATH\n`,
+  );
   const first = await createBroker({ environment: alpha.env });
   t.after(() => first.close());
 
   function submit(names, seconds = 0) {
     const files = '(inputFiles=("data" ""))(outputFiles=("copy" ""))(stdout="out")';
-    const job = (name) => `(&(jobName="${name}")(executable="run.sh")(arguments="${name}" "${seconds}")${files}${demand})`;
+    const job = (name) =>
+      `(&(jobName="${name}")(executable="run.sh")(arguments="${name}" "${seconds}")${files}${demand})`;
     return alpha.run("arcsub", "-e", `+${names.map(job).join("")}`);
   }
   const reach = (state, refs) =>
     eventually(async () => {
       const tasks = await first.tasks({ refs, refresh: true });
-      assert.deepEqual(tasks.filter((task) => task.state === "failed").map(({ reason }) => reason), []);
+      assert.deepEqual(
+        tasks.filter((task) => task.state === "failed").map(({ reason }) => reason),
+        [],
+      );
       return tasks.length === refs.length && tasks.every((task) => task.state === state) && tasks;
     }, PATIENCE);
 
@@ -56,7 +63,10 @@ export async function chainAndRing(t, { equip, demand, site, slots }) {
     const [uri] = jobIdsIn(submitted.stdout);
     assert.match(uri ?? submitted.stderr, /^peer:\/\/beta\//);
     const [task] = await reach("finished", [uri]);
-    assert.deepEqual(task.attempts.map((attempt) => attempt.site), [site]);
+    assert.deepEqual(
+      task.attempts.map((attempt) => attempt.site),
+      [site],
+    );
     assert.equal((await alpha.run("arcget", "-J", uri)).status, 0);
     assert.ok(data.equals(readFileSync(join(alpha.home, name, "copy"))));
     assert.equal(readFileSync(join(alpha.home, name, "out"), "utf8"), "alpha,beta\n");
@@ -83,7 +93,10 @@ export async function chainAndRing(t, { equip, demand, site, slots }) {
     await beta.stop("SIGKILL");
     await submitting;
     await beta.spawn();
-    await eventually(async () => (await first.tasks({ refs: names, refresh: true })).some(({ state }) => state !== "submitting"), PATIENCE);
+    await eventually(
+      async () => (await first.tasks({ refs: names, refresh: true })).some(({ state }) => state !== "submitting"),
+      PATIENCE,
+    );
     await gamma.sees("beta", ({ jobs }) => jobs > 0 || runs().includes("k1"));
     await beta.stop("SIGKILL");
     await beta.spawn();
@@ -104,7 +117,10 @@ export async function chainAndRing(t, { equip, demand, site, slots }) {
     await beta.sees("gamma", ({ provider }) => provider?.slots === slots + 1);
     await offered();
     const { targets } = await first.discover();
-    assert.equal(targets.reduce((sum, { totalSlots }) => sum + totalSlots, 0), slots + 1);
+    assert.equal(
+      targets.reduce((sum, { totalSlots }) => sum + totalSlots, 0),
+      slots + 1,
+    );
     await runsThroughChain("ring");
     assert.equal(runs().filter((name) => name === "ring").length, 1);
     assert.equal((await alpha.sees("gamma", () => true)).jobs, 0);

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { stringify } from "smol-toml";
@@ -31,9 +31,20 @@ export async function createBrokers(t, names, { environment = {} } = {}) {
 
 function brokerAt(home, name, port, environment, closers) {
   mkdirSync(home);
-  const env = { HOME: home, ARCBROKER_HOME: home, TMPDIR: home, PATH: process.env.PATH, ...NO_CREDENTIALS, ...environment };
+  const env = {
+    HOME: home,
+    ARCBROKER_HOME: home,
+    TMPDIR: home,
+    PATH: process.env.PATH,
+    ...NO_CREDENTIALS,
+    ...environment,
+  };
   const settings = { peering: { name }, peers: {}, service: { port }, tracking: { interval: 1, retryPause: 1 } };
-  const save = () => writeFileSync(join(home, "settings.toml"), stringify(settings));
+  // A command that is starting must not find the file half written.
+  function save() {
+    writeFileSync(join(home, "draft"), stringify(settings));
+    renameSync(join(home, "draft"), join(home, "settings.toml"));
+  }
   let stop = async () => {};
   closers.push(() => stop("SIGKILL"));
 

@@ -60,7 +60,10 @@ function meanSpeed(offers: readonly Offer[]): number | undefined {
 
 function widestLimits(offers: readonly Offer[]): QueueLimits {
   // No job spans two queues, however many slots they have together.
-  const all = offers.map(({ limits, totalSlots }) => ({ ...limits, maxSlotsPerJob: limits.maxSlotsPerJob ?? totalSlots }));
+  const all = offers.map(({ limits, totalSlots }) => ({
+    ...limits,
+    maxSlotsPerJob: limits.maxSlotsPerJob ?? totalSlots,
+  }));
   const widest = LIMIT_NAMES.filter((name) => !UNSUMMED.test(name)).flatMap((name) => {
     const values = all.map((limits) => limits[name]).filter(isDefined);
     if (values.length < offers.length) return [];

@@ -7,6 +7,7 @@ import { identityOf } from "../../credentials/identity.ts";
 import { findCredentials } from "../../credentials/lookup.ts";
 import { createMatcher } from "../../match/match.ts";
 import { failureOf, type Warn } from "../../model/errors.ts";
+import type { Credentials } from "../../model/identity.ts";
 import { createJob } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
 import type { Network } from "../../peer/network.ts";
@@ -37,7 +38,12 @@ export async function openRelay({ own, peers, now }: Network, given: RelayOption
     const [, peer, provider] = /^peer:(.+)@(.+)$/.exec(owner) ?? [];
     return provider === own.name ? peer : undefined;
   };
-  const ownCredentials = () => findCredentials({ ...configuration, authentication: options.authentication });
+  // A proxy that is gone or damaged must stop only the work that needs it.
+  const ownCredentials = (): Promise<Credentials> =>
+    findCredentials({ ...configuration, authentication: options.authentication }).catch((error) => {
+      warn(failureOf(error));
+      return {};
+    });
   const consumers = [...peers.values()].filter(({ settings }) => settings.role !== "provider");
 
   // Relative paths start where the settings are. The inbox is emptied as soon as a task exists, so it copies all.
@@ -73,7 +79,14 @@ export async function openRelay({ own, peers, now }: Network, given: RelayOption
     return {
       async submit(job, { key, id, selection }) {
         // Our agent is always there, so a queue that is full for now must not fail the job.
-        const [task] = await broker.submit([job], { ...call, ...selection, policy, hold: true, idempotencyKey: key, collection: id });
+        const [task] = await broker.submit([job], {
+          ...call,
+          ...selection,
+          policy,
+          hold: true,
+          idempotencyKey: key,
+          collection: id,
+        });
         return task;
       },
       submitted: async (key) => (await broker.submit([], { ...call, policy, idempotencyKey: key }))[0],
