@@ -18,8 +18,8 @@ export interface Configuration {
   readonly timeoutSeconds?: number;
   /** The URL of the service that the commands use in place of a broker of their own. */
   readonly server?: string;
-  /** A service decides hundreds of times a second, which is too often to read the policy's files each time. */
-  readonly policyReuseSeconds?: number;
+  /** A service decides hundreds of times a second, which is too often to go through policies and sources each time. */
+  readonly reuseSeconds?: number;
 }
 
 export async function loadConfiguration(options: BrokerOptions, warn: Warn): Promise<Configuration> {

@@ -1,4 +1,5 @@
 import { discoverTargets } from "../discover/discover.ts";
+import type { DiscoveryContext } from "../discover/search.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Grid } from "../track/grid.ts";
@@ -28,8 +29,15 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
   async function discover(selection: SiteSelection, signal?: AbortSignal): Promise<Discovery> {
     const asking = { signal, warn, fresh: ignoresCache };
     ignoresCache = false;
-    const { targets, failures } = await discoverTargets(selection, {
-      ...asking,
+    const { targets, failures } = await workspace.recentDiscoveries(selection, asking, (warn) =>
+      discoverTargets(selection, { ...discoveryContext(), ...asking, warn }),
+    );
+    const admitted = targets.filter(({ endpoint }) => admits(owner, endpoint));
+    return { targets: await monitoring.attachFigures(admitted, asking), failures };
+  }
+
+  function discoveryContext(): Omit<DiscoveryContext, "warn"> {
+    return {
       clientConf: configuration.clientConf,
       settings: configuration.settings,
       deadlineSeconds: options.timeoutSeconds,
@@ -39,9 +47,7 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
       sourceNamed: (name) =>
         sources.find(({ id }) => id === name) ?? siteKinds.flatMap((kind) => kind.sourceNamed(name) ?? [])[0],
       defaultSources: [...sources, ...siteKinds.flatMap((kind) => kind.defaultSources)],
-    });
-    const admitted = targets.filter(({ endpoint }) => admits(owner, endpoint));
-    return { targets: await monitoring.attachFigures(admitted, asking), failures };
+    };
   }
 
   return {

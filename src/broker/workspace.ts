@@ -8,6 +8,7 @@ import { createSchedulerPool, type SchedulerPool } from "../schedule/pool.ts";
 import type { Configuration } from "./configuration.ts";
 import { createEvents, type Events } from "./events.ts";
 import type { BrokerOptions } from "./options.ts";
+import { createRecentDiscoveries, type RecentDiscoveries } from "./recent-discoveries.ts";
 import { createSiteKinds, type SiteKind } from "./sites.ts";
 
 /** The parts of one broker that all its owners share. */
@@ -18,6 +19,7 @@ export interface Workspace {
   readonly events: Events;
   readonly cache: Cache;
   readonly gatherer: Gatherer;
+  readonly recentDiscoveries: RecentDiscoveries;
   readonly monitoring: Monitoring;
   readonly schedulers: SchedulerPool;
   readonly siteKinds: readonly SiteKind[];
@@ -34,10 +36,11 @@ export async function openWorkspace(configuration: Configuration, options: Broke
   const { warn } = events;
   const { cache, close: closeCache } = await openCache(join(home, "cache.db"), warn);
   const gatherer = createGatherer({ cache, now });
+  const recentDiscoveries = createRecentDiscoveries(configuration.reuseSeconds ?? 0, now);
   const monitoring = createMonitoring({ settings, home, cache, gatherer, now, warn, monitors: options.monitors });
   const schedulers = createSchedulerPool({
     load: (spec) => loadPolicy(spec, { home, directory, settings, now, warn, recheckSeconds: CHANNEL_RECHECK_SECONDS }),
-    reuseSeconds: configuration.policyReuseSeconds,
+    reuseSeconds: configuration.reuseSeconds,
     utcOffsetHours: -new Date().getTimezoneOffset() / 60,
     warn,
   });
@@ -47,5 +50,17 @@ export async function openWorkspace(configuration: Configuration, options: Broke
     await Promise.all([schedulers.close(), ...siteKinds.map((kind) => kind.close?.())]);
     closeCache();
   }
-  return { configuration, options, now, events, cache, gatherer, monitoring, schedulers, siteKinds, close };
+  return {
+    configuration,
+    options,
+    now,
+    events,
+    cache,
+    gatherer,
+    recentDiscoveries,
+    monitoring,
+    schedulers,
+    siteKinds,
+    close,
+  };
 }

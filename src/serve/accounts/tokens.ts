@@ -52,12 +52,15 @@ const FILE_NAME = /^[\da-f]{64}\.json$/;
 /** Each token is a file named by its hash, so that commands and the service share them without a lock. */
 export function openTokens(home: string, now: Clock): Tokens {
   const folder = join(home, "service", "tokens");
-  const verified = new Map<string, Bearer>();
+  /** By file, as a file never changes. Whether it is still there is asked each time. */
+  const grants = new Map<string, Grant>();
   const fileOf = (token: string): string => `${hash("sha256", token)}.json`;
 
   async function read(file: string): Promise<Grant | undefined> {
-    const grant = await readStored(join(folder, file), grantSchema);
-    return grant && { id: file.slice(0, ID_LENGTH), ...grant };
+    const stored = grants.get(file) ?? (await readStored(join(folder, file), grantSchema));
+    const grant = stored && { ...stored, id: file.slice(0, ID_LENGTH) };
+    if (grant) grants.set(file, grant);
+    return grant;
   }
 
   async function readAll(): Promise<{ file: string; grant: Grant }[]> {
@@ -67,16 +70,6 @@ export function openTokens(home: string, now: Clock): Tokens {
       all.push(grant && { file, grant });
     }
     return all.filter(isDefined).sort((a, b) => a.grant.issuedAt - b.grant.issuedAt);
-  }
-
-  async function bearerOf(file: string): Promise<Bearer | undefined> {
-    const grant = await read(file);
-    if (!grant) return undefined;
-    const { expiresAt = Number.POSITIVE_INFINITY } = grant;
-    const path = join(folder, file);
-    const bearer = { ...grant, isValid: () => now() < expiresAt && existsSync(path) };
-    verified.set(file, bearer);
-    return bearer;
   }
 
   return {
@@ -98,10 +91,11 @@ export function openTokens(home: string, now: Clock): Tokens {
     },
     async verify(token) {
       const file = fileOf(token);
-      const bearer = verified.get(file) ?? (await bearerOf(file));
-      if (bearer?.isValid()) return bearer;
-      verified.delete(file);
-      return undefined;
+      const grant = await read(file);
+      if (!grant) return undefined;
+      const { expiresAt = Number.POSITIVE_INFINITY } = grant;
+      const isValid = (): boolean => now() < expiresAt && existsSync(join(folder, file));
+      return isValid() ? { ...grant, isValid } : undefined;
     },
   };
 }

@@ -51,7 +51,8 @@ async function serveUntilAborted(services: Services, run: AgentRun, memory: Memo
 }
 
 async function serveOwners(services: Services, run: AgentRun, memory: Memory): Promise<void> {
-  const grids = await gridsOfOwners(services, memory);
+  const withTasks = new Set(await services.store.owners());
+  const grids = await gridsOfOwners(services, memory, withTasks);
   const owners = [...grids.keys()];
   // One round by hand promises nothing. One from cron says how often it comes, and may miss a turn.
   const backBy = run.once && run.intervalSeconds ? services.now() + 2 * run.intervalSeconds : undefined;
@@ -62,12 +63,15 @@ async function serveOwners(services: Services, run: AgentRun, memory: Memory): P
       services,
       caller,
       { role: "watcher", intervalSeconds: run.intervalSeconds, warned: memory.warned },
-      (session) =>
-        takeTurn(services, owner, session.claim(), async () => {
+      async (session) => {
+        // A turn is two writes to the store, and most users of a service are idle.
+        if (!withTasks.has(owner)) return sweepSpool(session);
+        await takeTurn(services, owner, session.claim(), async () => {
           await runNextRound(session);
           if (run.outputDirectory !== undefined) await fetchOutputs(session, run.outputDirectory);
           await sweepSpool(session);
-        }),
+        });
+      },
     ).catch((error) => warnOfFailure(services, memory, owner, error));
   };
   await mapInParallel(grids, serve, OWNERS_AT_ONCE);
@@ -83,8 +87,12 @@ async function runNextRound(session: Session): Promise<void> {
   if (next !== after) await session.store.putDocument(key, next, stored?.version ?? 0);
 }
 
-async function gridsOfOwners(services: Services, memory: Memory): Promise<Map<string, Grid>> {
-  const owners = new Set([...((await services.agentOwners?.()) ?? []), ...(await services.store.owners())]);
+async function gridsOfOwners(
+  services: Services,
+  memory: Memory,
+  withTasks: Iterable<string>,
+): Promise<Map<string, Grid>> {
+  const owners = new Set([...((await services.agentOwners?.()) ?? []), ...withTasks]);
   const grids = new Map<string, Grid>();
   for (const owner of [...owners].sort()) {
     const grid = await services.gridOf(owner).catch((error) => warnOfFailure(services, memory, owner, error));
