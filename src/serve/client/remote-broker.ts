@@ -46,6 +46,7 @@ export async function connectBroker(options: ConnectOptions = {}): Promise<Broke
   return openRemoteBroker(configuration, options);
 }
 
+/** @internal */
 export async function openRemoteBroker(configuration: Configuration, options: ConnectOptions): Promise<Broker> {
   const { directory, settings, timeoutSeconds } = configuration;
   const { emit, warn, subscribe } = createEvents(options.onEvent);

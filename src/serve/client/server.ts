@@ -16,7 +16,7 @@ export interface ServerAddress {
   readonly ca?: string;
 }
 
-/** Fills in what is not `given` from the environment, and then from the settings. */
+/** Fills in what is not `given` from the environment, and then from the settings. @internal */
 export async function findServer(given: Partial<ServerAddress>, configuration: Configuration): Promise<ServerAddress> {
   const { environment, settings, home, directory } = configuration;
   const inHome = (path: string): string => resolve(home, path.replace(/^~(?=\/)/, userHome(environment)));
