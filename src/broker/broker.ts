@@ -139,8 +139,8 @@ export interface Broker {
 
   /** Polls, releases, moves, retries and renews, for every owner whose credentials it can get. */
   runAgent(options?: AgentOptions): Promise<void>;
-  /** Whether some agent, in any process, is looking after the owner's tasks. */
-  hasAgent(options?: CallOptions): Promise<boolean>;
+  /** Whether some agent, in any process, is looking after the owner's tasks. Given `ids`, a `wait` for them counts. */
+  hasAgent(options?: CallOptions & { readonly ids?: readonly string[] }): Promise<boolean>;
 
   /** Returns the function that ends the subscription. */
   subscribe(listener: (event: BrokerEvent) => void): () => void;

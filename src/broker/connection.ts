@@ -31,8 +31,9 @@ export function connect(credentials: Credentials, owner: string, workspace: Work
         import("../describe/adl/write.ts"),
       ]);
       const { delegation } = options;
+      const { hostname } = new URL(endpoint);
       const onTransfer: OnTransfer = (bytes, seconds, direction) =>
-        direction === "upload" ? monitoring.recordTransfer(new URL(endpoint).hostname, bytes, seconds) : undefined;
+        direction === "upload" ? monitoring.recordTransfer(hostname, bytes, seconds) : undefined;
       const site =
         sites.get(endpoint) ??
         createArexSite({
@@ -43,6 +44,7 @@ export function connect(credentials: Credentials, owner: string, workspace: Work
           cache,
           delegation,
           onTransfer,
+          onFetches: (fetches) => monitoring.recordFetches(hostname, fetches),
           now,
         });
       sites.set(endpoint, site);

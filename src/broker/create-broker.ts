@@ -109,7 +109,7 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     removeTaskType: (name, call) => registry.remove(name, editorOf(call)),
 
     runAgent: (run = {}) => runAgent(tracker, workspace, run),
-    hasAgent: (call) => tracker.hasAgent({ owner: call?.owner ?? user }),
+    hasAgent: (call) => tracker.hasAgent({ owner: call?.owner ?? user }, call?.ids),
 
     subscribe: workspace.events.subscribe,
     async close() {

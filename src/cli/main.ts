@@ -1,6 +1,7 @@
 import yargs, { type Argv } from "yargs";
 import { packageVersion } from "../io/package.ts";
 import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
+import { didYouMean } from "../model/suggest.ts";
 import { type CatalogueEntry, type CatalogueGroup, COMMANDS } from "./catalogue.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
 import { GLOBAL_FLAGS, PARSING } from "./flags/global.ts";
@@ -23,6 +24,10 @@ export async function main(dropIn?: string): Promise<void> {
     return;
   }
   try {
+    // yargs would drop it without a word.
+    if (words.includes("-")) {
+      throw new BrokerError("invalid-input", '"-" names no file', { suggestion: "use /dev/stdin or /dev/stdout" });
+    }
     await createParser(dropIn, { signal: interruption.signal, catalogue: COMMANDS }).parseAsync(words);
   } catch (error) {
     if (interruption.signal.aborted) {
@@ -37,7 +42,7 @@ export async function main(dropIn?: string): Promise<void> {
 
 function createParser(dropIn: string | undefined, context: CommandContext): Argv<GlobalArguments> {
   const program = dropIn ? `arc${dropIn}` : "arcbroker";
-  const parser = yargs()
+  const parser: Argv<GlobalArguments> = yargs()
     .scriptName(program)
     .locale("en")
     .parserConfiguration(PARSING)
@@ -53,7 +58,7 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
     .exitProcess(false)
     .fail((message, error) => {
       if (error && error.name !== "YError") throw error;
-      throw new BrokerError("invalid-input", message, { suggestion: `see ${program} --help` });
+      throw usageError(message, parser, program);
     });
 
   skipHelpRendering(parser);
@@ -63,6 +68,15 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
     else if (name === dropIn) register(parser, { ...entry, usage: ["$0", ...positionals].join(" ") }, context);
   }
   return dropIn ? parser : parser.demandCommand(1, "name a command").recommendCommands();
+}
+
+function usageError(message: string, parser: object, program: string): BrokerError {
+  const [, command] = /^Did you mean (.+)\?$/.exec(message) ?? [];
+  if (command) return new BrokerError("invalid-input", "Unknown command", { suggestion: `did you mean "${command}"?` });
+  const [, typed] = /^Unknown arguments?: ([\w-]{3,})/.exec(message) ?? [];
+  const flags = Object.keys((parser as { getOptions(): { key: object } }).getOptions().key).map((name) => `--${name}`);
+  const suggestion = (typed && didYouMean(`--${typed}`, flags)) || `see ${program} --help`;
+  return new BrokerError("invalid-input", message, { suggestion });
 }
 
 function register(

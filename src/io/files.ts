@@ -27,6 +27,8 @@ export async function readFileBytes(path: string, maxBytes: number): Promise<Buf
 
 export function readFailure(path: string, cause: unknown): BrokerError {
   if (cause instanceof BrokerError) return cause;
+  if (path === "") return new BrokerError("invalid-input", "a file name is empty", { cause });
+  if (hasCode(cause, "EISDIR")) return new BrokerError("invalid-input", `${path} is a folder, not a file`, { cause });
   if (hasCode(cause, "ENOENT")) return new BrokerError("not-found", `${path} does not exist`, { cause });
   return new BrokerError("invalid-input", `cannot read ${path}: ${messageOf(cause)}`, { cause });
 }

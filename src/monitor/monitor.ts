@@ -34,7 +34,7 @@ export interface AskOptions {
 }
 
 /** All that we measure of sites, beyond what they publish. No failure of a source is more than a warning. */
-export interface Monitoring extends Pick<LinkHistory, "recordTransfer"> {
+export interface Monitoring extends Pick<LinkHistory, "recordTransfer" | "recordFetches"> {
   attachFigures(targets: readonly Target[], options?: AskOptions): Promise<readonly Target[]>;
   /** Every usable figure of every source, in order of precedence. */
   figures(options?: AskOptions): Promise<readonly SiteFigure[]>;
@@ -76,6 +76,7 @@ export function createMonitoring(context: MonitoringContext): Monitoring {
     figures,
     attachFigures: async (targets, options) => attach(targets, await figures(options)),
     recordTransfer: history.recordTransfer,
+    recordFetches: history.recordFetches,
     findCachedBytes(jobs, checks, { warn = context.warn, ...options } = {}) {
       const round = { deadlineSeconds: Math.max(deadlineSeconds, MIN_CACHE_CHECK_SECONDS), warn, ...options };
       return findCachedBytes(jobs, checks, { ask: gatherer.startRound(round), warn });

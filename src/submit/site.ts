@@ -77,6 +77,8 @@ export interface Site {
   read(uri: string, path: string, signal?: AbortSignal): Promise<Readable>;
   /** The site's own log of the job. */
   log(uri: string, signal?: AbortSignal): Promise<Readable>;
+  /** Finds out how fast the site fetched this job's remote inputs, for later decisions. Call it once for a job. */
+  measureFetches?(uri: string, signal?: AbortSignal): Promise<void>;
   /** Which of these URLs the site has cached, with their sizes in bytes. */
   cached?(urls: readonly string[], signal?: AbortSignal): Promise<ReadonlyMap<string, number>>;
 }

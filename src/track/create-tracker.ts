@@ -10,7 +10,7 @@ import { resubmit } from "./actions/resubmit.ts";
 import type { TaskFailures } from "./actions/results.ts";
 import { refreshed, search } from "./actions/search.ts";
 import { runAgent } from "./agent/agent.ts";
-import { watchedOwners } from "./agent/roster.ts";
+import { areAllAwaited, watchedOwners } from "./agent/roster.ts";
 import { waitFor } from "./agent/wait.ts";
 import { createLeases } from "./leases.ts";
 import { advise } from "./place/decide.ts";
@@ -101,6 +101,7 @@ export function createTracker(context: TrackerContext): Tracker {
       visit(caller, async (session) => download(session, await requireOne(session, ref), directory)),
 
     runAgent: (run = {}) => runAgent(services, run),
-    hasAgent: async ({ owner }) => (await watchedOwners(services)).has(owner),
+    hasAgent: async ({ owner }, ids) =>
+      (await watchedOwners(services)).has(owner) || (ids !== undefined && (await areAllAwaited(services, ids))),
   };
 }

@@ -135,5 +135,5 @@ export interface Tracker {
   download(caller: Caller, ref: string, directory: string): Promise<readonly SessionFile[]>;
 
   runAgent(run?: AgentRun): Promise<void>;
-  hasAgent(caller: Pick<Caller, "owner">): Promise<boolean>;
+  hasAgent(caller: Pick<Caller, "owner">, ids?: readonly string[]): Promise<boolean>;
 }

@@ -3,6 +3,7 @@ import { test } from "node:test";
 import yargs from "yargs";
 import { COMMANDS } from "../../src/cli/catalogue.ts";
 import { runCommand } from "../support/programs.ts";
+import { shellUser } from "../support/shell-user.ts";
 
 async function leavesOf(entries, prefix = "") {
   const leaves = [];
@@ -32,3 +33,17 @@ test("the overview lists every command once, with its summary", async () => {
   assert.deepEqual(listed.sort(), COMMANDS.map(({ usage, summary }) => [usage.split(" ")[0], summary]).sort());
   assert.equal(status, 0);
 });
+
+for (const [[name, ...args], message] of [
+  [["arcsub", "--explian", "job.xrsl"], 'Unknown argument: explian; did you mean "--explain"?'],
+  [["arcsub", "--zzz"], "Unknown argument: zzz; see arcsub --help"],
+  [["arcbroker", "stta"], 'Unknown command; did you mean "stat"?'],
+  [["arcbroker", "parse", "-"], '"-" names no file; use /dev/stdin or /dev/stdout'],
+  [["arcbroker", "parse", ""], "a file name is empty"],
+  [["arcbroker", "parse", "."], ". is a folder, not a file"],
+]) {
+  test(`${name} ${JSON.stringify(args)} is told what is wrong`, async (t) => {
+    const { status, stderr } = await shellUser(t).run(name, ...args);
+    assert.deepEqual([status, stderr], [1, `ERROR: ${message}\n`]);
+  });
+}

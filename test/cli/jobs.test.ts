@@ -2,8 +2,10 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { changeJobList, readJobList } from "../../src/track/jobs-dat/job-list.ts";
+import { eventually } from "../support/programs.ts";
 import { pretendFor, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
+import { startVictim } from "../support/victims.ts";
 
 const echo = (name, word) => `&(executable=/bin/echo)(arguments=${word})(stdout=out)(jobname="${name}")`;
 
@@ -150,4 +152,68 @@ test("arcinfo describes the sites that answer, names the one that does not, and 
   assert.ok(stdout.includes(`  Submission endpoint: ${site.endpoint} (status: ok, interface: org.nordugrid.arcrest)`));
   assert.match(stdout, /Queue main: 4 of 4 slots free, 0 waiting \(published .* ago, fetched .* ago\)/);
   assert.ok(stderr.includes(silent.host));
+});
+
+test("arcstat does not ask for an agent while arcsub --wait looks after the job, and Ctrl-C says what is left", async (t) => {
+  const { site, user } = await setUp(t);
+  site.pause();
+  const batch = `+(${echo("parent", "a")})(${echo("child", "b")}(after=parent))`;
+  const waiter = startVictim(t, user, "arcsub", "--wait", "-C", site.endpoint, "-e", batch);
+  await eventually(async () => {
+    const { stdout, stderr } = await user.run("arcstat", "child");
+    return stdout.includes("State: Hold") && stderr === "";
+  });
+  waiter.interrupt();
+  const { status, stderr } = await waiter.ended;
+  assert.equal(status, 130);
+  assert.match(stderr, /the jobs go on/);
+  assert.match((await user.run("arcstat", "child")).stderr, /no agent is running to send the 1 job held/);
+});
+
+test("arckill -a does not first send a job whose submission was interrupted", async (t) => {
+  const { site, user } = await setUp(t);
+  const submitter = startVictim(t, user, "arcsub", "-C", site.endpoint, "-e", echo("late", "a"));
+  site.dropReplies((line) => line.startsWith("POST jobs?action=new") && submitter.kill());
+  await submitter.ended;
+  assert.match((await user.run("arckill", "-a")).stdout, /^Jobs processed: 1, successfully killed: 1/);
+  assert.deepEqual(
+    site.requests.filter((line) => line.startsWith("PUT")),
+    [],
+  );
+});
+
+test("arckill passes over a job that has ended since it was last seen", async (t) => {
+  const { site, user, submit } = await setUp(t, { run: pretendFor(0) });
+  await submit("-e", echo("quick", "a"));
+  await eventually(() => [...site.jobs.values()].every(({ state }) => state === "FINISHED"));
+  const { status, stdout } = await user.run("arckill", "-a");
+  assert.deepEqual([status, stdout], [0, "Jobs processed: 0, successfully killed: 0, successfully cleaned: 0\n"]);
+});
+
+test("arcget puts the site's log in a job's gmlog folder", async (t) => {
+  const { user, submit } = await setUp(t);
+  await submit("-e", `${echo("logged", "a")}(gmlog=./log/)`);
+  await user.until("Finished", "-a");
+  await user.run("arcget", "-a", "-J");
+  assert.match(readFileSync(user.path("logged/log/errors"), "utf8"), /^Job state change/);
+});
+
+test("the rate at which a site fetches remote inputs is learnt from jobs that fetched side by side", async (t) => {
+  const { site, user, submit } = await setUp(t, { run: pretendFor(0) });
+  const job = '&(executable=/bin/true)(inputfiles=(in "https://data.invalid/a,b"))';
+  await submit("-e", job, "-e", job);
+  const ago = (seconds, from = Date.now()) => new Date(from - seconds * 1000).toISOString().replace(/\.\d+/, "");
+  const began = Date.now();
+  const times = `starttime=${ago(70, began)},endtime=${ago(60, began)}`;
+  for (const held of site.jobs.values()) {
+    held.statistics = [
+      `inputfile:url=https://data.invalid/a,b,size=25000000,${times},fromcache=no`,
+      `inputfile:url=https://data.invalid/c,size=900000000,${times},fromcache=yes`,
+      `outputfile:url=https://data.invalid/d,size=900000000,${times}\n`,
+    ].join("\n");
+  }
+  await user.until("Finished", "-a");
+  await user.run("arcstat", "-a");
+  const { jobs } = await user.json("arcbroker", "rank", "-C", site.endpoint, "--rank", "fetchMbps", "-e", job);
+  assert.equal(jobs[0].ranked[0].score, 40);
 });

@@ -17,6 +17,7 @@ export function startVictim(t, user, name, ...args) {
     stderr,
   }));
   const kill = () => child.kill("SIGKILL");
+  const interrupt = () => child.kill("SIGINT");
   t.after(kill);
   const lines = createInterface(child.stdout);
   /** Resolves once it has printed so many more lines, or has ended. */
@@ -24,5 +25,5 @@ export function startVictim(t, user, name, ...args) {
     let seen = 0;
     return Promise.race([ended, new Promise((resolve) => lines.on("line", () => ++seen === count && resolve()))]);
   };
-  return { kill, ended, printed };
+  return { kill, interrupt, ended, printed };
 }

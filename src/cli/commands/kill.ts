@@ -2,7 +2,7 @@ import { isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { toggle } from "../flags/kinds.ts";
 import { cleanJobs, idsOf, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
-import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
+import { jobsAtSiteFlag, selectJobs, storedJobs, withJobSelection } from "../jobs/selection.ts";
 import { withBroker } from "../session.ts";
 
 export default defineCommand({
@@ -13,11 +13,13 @@ export default defineCommand({
 
   run: (args, context) =>
     withBroker(args, context, async (session) => {
-      const { tasks } = await selectJobs(args, session);
+      // Asking the sites also finishes interrupted submissions, which would start the very jobs that are to be killed.
+      const tasks = args.status ? (await selectJobs(args, session)).tasks : await storedJobs(args, session);
       if (tasks.length === 0) return reportNoJobs(args);
 
       const active = tasks.filter((task) => !isFinal(task.state));
-      const killed = await session.broker.cancel(idsOf(active), { signal: session.signal });
+      const results = await session.broker.cancel(idsOf(active), { signal: session.signal });
+      const killed = results.filter(({ task, failure }) => !(failure?.code === "conflict" && isFinal(task.state)));
       // A job that its site has yet to stop stays listed, and so does one that finished just in time.
       const stopped = succeeded(killed).filter((task) => task.state === "cancelled");
       const cleaned = args.keep ? undefined : await cleanJobs(stopped, session);

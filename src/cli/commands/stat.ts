@@ -1,7 +1,8 @@
+import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { toggle, value } from "../flags/kinds.ts";
-import { reportNoJobs } from "../jobs/report.ts";
+import { idsOf, reportNoJobs } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print, printJson, printWarning } from "../output.ts";
 import { formatStatus, jobIdOf, statusDocument, statusOf } from "../render/status.ts";
@@ -54,8 +55,8 @@ export default defineCommand({
 
 async function warnIfAbandoned(tasks: readonly Task[], { broker, signal }: Session): Promise<void> {
   const held = tasks.filter(({ state }) => state === "held" || state === "waiting");
-  if (held.length === 0 || (await broker.hasAgent({ signal }))) return;
+  if (held.length === 0 || (await broker.hasAgent({ ids: idsOf(held), signal }))) return;
   printWarning({
-    message: `no agent is running to send the ${held.length} held here; start one with: arcbroker agent`,
+    message: `no agent is running to send the ${formatCount(held.length, "job")} held here; start one with: arcbroker agent`,
   });
 }

@@ -14,6 +14,9 @@ import { decisionDocument } from "../render/decisions.ts";
 import { jobIdOf, statusOf } from "../render/status.ts";
 import { type Session, withBroker } from "../session.ts";
 
+const INTERRUPTED_WAIT =
+  "stopped waiting, but the jobs go on; arcget fetches them, arckill stops them, and arcbroker agent sends any held here";
+
 export default defineCommand({
   options: (parser) =>
     withBrokeringFlags(parser)
@@ -39,7 +42,9 @@ export default defineCommand({
 async function seeThrough(tasks: readonly Task[], args: BrokeringArguments, session: Session): Promise<JobResult[]> {
   if (tasks.length === 0) return [];
   const { broker, signal } = session;
-  const ended = await withTaskProgress(session, tasks, () => broker.wait(idsOf(tasks), { signal }));
+  const ended = await withTaskProgress(session, tasks, () => broker.wait(idsOf(tasks), { signal })).finally(() => {
+    if (signal.aborted) printWarning({ message: INTERRUPTED_WAIT });
+  });
   for (const task of ended.filter(({ state }) => state !== "finished")) {
     printError(`${task.job.name ?? jobIdOf(task)} ${task.state}: ${task.reason ?? statusOf(task).rawState}`);
   }

@@ -41,11 +41,16 @@ export interface Selected {
   readonly queried: number;
 }
 
+/** The jobs that the arguments name, as last stored, and whatever their state. */
+export async function storedJobs(args: SelectionArguments, session: Session): Promise<Task[]> {
+  const isExcluded = isAtAnyOf([...(args.rejectmanagement ?? []), ...session.clientConf.rejectManagement], session);
+  return (await candidatesOf(args, session)).filter((task) => !isExcluded(task));
+}
+
 /** The jobs that the arguments name, as their sites report them now. */
 export async function selectJobs(args: SelectionArguments, session: Session): Promise<Selected> {
-  const { broker, signal, clientConf } = session;
-  const isExcluded = isAtAnyOf([...(args.rejectmanagement ?? []), ...clientConf.rejectManagement], session);
-  const candidates = (await candidatesOf(args, session)).filter((task) => !isExcluded(task));
+  const { broker, signal } = session;
+  const candidates = await storedJobs(args, session);
   if (candidates.length === 0) return { tasks: [], queried: 0 };
 
   const refs = candidates.map((task) => task.id);

@@ -12,6 +12,8 @@ export interface LinkHistory {
   recordProbe(site: string, figure: LinkFigure, value: number): Promise<void>;
   /** Call it as an upload ends. */
   recordTransfer(site: string, bytes: number, seconds: number): Promise<void>;
+  /** The remote inputs of one job, as the site timed them. */
+  recordFetches(site: string, fetches: readonly Burst[]): Promise<void>;
   forecasts(): Promise<readonly SiteFigure[]>;
 }
 
@@ -40,7 +42,7 @@ export function createLinkHistory(cache: Cache, now: Clock): LinkHistory {
   const inTurn = pLimit(1);
   const forecasts = async (): Promise<SiteFigure[]> => (await cache.get<SiteFigure[]>(FORECASTS_KEY)) ?? [];
 
-  const update = (site: string, figure: LinkFigure, change: (series: Series) => Series): Promise<void> =>
+  const update = (site: string, figure: LinkFigure | "fetchMbps", change: (series: Series) => Series): Promise<void> =>
     inTurn(async () => {
       const key = `link-series:${figure}:${site}`;
       const series = change((await cache.get<Series>(key)) ?? { probes: [], bursts: [] });
@@ -72,10 +74,18 @@ export function createLinkHistory(cache: Cache, now: Clock): LinkHistory {
         bursts: withTransfer(series.bursts, { start: end - seconds, end, bytes }),
       }));
     },
+    async recordFetches(site, fetches) {
+      // A site spends a second or more on arranging any transfer, which only a large one outweighs.
+      if (sumOf(fetches, ({ bytes }) => bytes) < TELLING_BURST.bytes) return;
+      await update(site, "fetchMbps", (series) => ({
+        ...series,
+        bursts: fetches.reduce(withTransfer, series.bursts).toSorted((a, b) => a.end - b.end),
+      }));
+    },
   };
 }
 
-function withTransfer(bursts: readonly Burst[], transfer: Burst): Burst[] {
+function withTransfer(bursts: readonly Burst[], transfer: Burst): readonly Burst[] {
   const overlaps = ({ start, end }: Burst): boolean => start < transfer.end && transfer.start < end;
   const joined = [transfer, ...bursts.filter(overlaps)];
   const burst = {

@@ -23,7 +23,7 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Emit } from "../../model/events.ts";
 import type { Job } from "../../model/job.ts";
 import type { Task } from "../../model/task.ts";
-import { copyFiles } from "../../track/actions/files.ts";
+import { copyFiles, withLog } from "../../track/actions/files.ts";
 import { sourcesOf } from "../../track/inputs/inputs.ts";
 import { pause } from "../../track/parallel.ts";
 import type { OperationName, ReplyOf, RequestOf } from "../api/operations.ts";
@@ -185,7 +185,9 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
     log: (ref, call) => open("log", { ref }, call),
     async download(ref, into, call) {
       const source = { files: await files(ref, call), read: (path: string) => open("file", { ref, path }, call) };
-      return copyFiles(source, resolve(directory, into), TRANSFERS_AT_ONCE, call?.signal);
+      const [task] = await tasks({ ...call, refs: [ref] });
+      const all = withLog(source, task?.job.logDirectory, () => open("log", { ref }, call));
+      return copyFiles(all, resolve(directory, into), TRANSFERS_AT_ONCE, call?.signal);
     },
 
     taskTypes: async (call) => (await ask("taskTypes", {}, call)).taskTypes,

@@ -14,6 +14,7 @@ import { type DelegationKind, obtainDelegation, renewDelegations } from "./deleg
 import { createFinder } from "./find.ts";
 import { gated, withoutGate } from "./gate.ts";
 import { readProgress } from "./progress.ts";
+import { type Fetch, readFetches } from "./reports.ts";
 import { BULK_TIMEOUT_SECONDS, type BulkAction, createRestApi, entryFailure } from "./rest.ts";
 import { createSessionDirectories } from "./session.ts";
 import { createStatusReader } from "./status.ts";
@@ -29,6 +30,7 @@ export interface ArexOptions {
   readonly cache: Cache;
   readonly delegation?: DelegationKind;
   readonly onTransfer?: OnTransfer;
+  readonly onFetches?: (fetches: readonly Fetch[]) => Promise<void>;
   readonly now?: Clock;
 }
 
@@ -125,6 +127,8 @@ export function createArexSite(options: ArexOptions): Site {
     files: async (uri, signal) => sessions.files(jobIdOf(uri), signal),
     read: async (uri, path, signal) => sessions.read(jobIdOf(uri), path, signal),
     log: async (uri, signal) => (await api.send(`jobs/${jobIdOf(uri)}/diagnose/errors`, { signal })).stream(),
+    measureFetches: async (uri, signal) =>
+      options.onFetches?.(readFetches(await api.diagnose(jobIdOf(uri), "statistics", signal))),
     cached: (urls, signal) => checkCache(client, endpoint, urls, signal),
   };
 }

@@ -63,6 +63,27 @@ export function readDiag(diag = ""): JobDetails {
   });
 }
 
+export interface Fetch {
+  readonly start: EpochSeconds;
+  readonly end: EpochSeconds;
+  readonly bytes: number;
+}
+
+/** Reads `diagnose/statistics`, which has a line for each transfer. Inputs from the cache crossed no link. */
+export function readFetches(statistics = ""): Fetch[] {
+  return statistics.split("\n").flatMap((line) => {
+    // From the end, since the URL before them may hold anything.
+    const [size, started, ended, fromCache] = line
+      .split(",")
+      .slice(-4)
+      .map((field) => field.split("=")[1]);
+    const [bytes, start, end] = [amount(size), instant(started), instant(ended)];
+    const isFetch = line.startsWith("inputfile:") && fromCache === "no";
+    // The times are in whole seconds.
+    return isFetch && bytes && start && end ? { start, end: Math.max(end, start + 1), bytes } : [];
+  });
+}
+
 /** A number that may have a unit after it. Sites write -1 for unknown. */
 function amount(text: string | undefined): number | undefined {
   const value = Number.parseFloat(text ?? "");

@@ -2,8 +2,9 @@ import { randomUUID } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { lstat, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { unlessMissing } from "../../io/files.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 import { partsOfJobPath } from "../../submit/paths.ts";
 import type { SessionFile, Site } from "../../submit/site.ts";
@@ -24,12 +25,34 @@ export async function download(session: Session, record: TaskRecord, directory: 
   const { signal, settings } = session;
   const { site, uri } = await jobAtSite(session, record);
   const source = { files: await site.files(uri, signal), read: (path: string) => site.read(uri, path, signal) };
-  return copyFiles(source, directory, settings.tracking.transfersPerSite, signal);
+  const all = withLog(source, record.job.logDirectory, () => site.log(uri, signal));
+  return copyFiles(all, directory, settings.tracking.transfersPerSite, signal);
+}
+
+interface FileSource {
+  readonly files: readonly SessionFile[];
+  read(path: string): Promise<Readable>;
+}
+
+/** Over REST, A-REX shows no `gmlog` folder among a job's files, so its log is put there under ARC's name for it. */
+export function withLog(
+  source: FileSource,
+  logDirectory: string | undefined,
+  readLog: () => Promise<Readable>,
+): FileSource {
+  if (!logDirectory) return source;
+  const logPath = partsOfJobPath(`${logDirectory}/errors`).join("/");
+  if (source.files.some(({ path }) => path === dirname(logPath) || path === logPath)) return source;
+  return {
+    files: [...source.files, { path: logPath }],
+    read: async (path) =>
+      path === logPath ? ((await unlessMissing(readLog())) ?? Readable.from([])) : source.read(path),
+  };
 }
 
 /** Each file appears whole or not at all, and none outside `directory`, whatever the source calls it. */
 export async function copyFiles(
-  { files, read }: { readonly files: readonly SessionFile[]; read(path: string): Promise<Readable> },
+  { files, read }: FileSource,
   directory: string,
   atOnce: number,
   signal?: AbortSignal,

@@ -9,10 +9,13 @@ type RosterServices = Pick<Services, "store" | "leases" | "now">;
 
 const LEASES = "lease/";
 const AGENTS = `${LEASES}agent/`;
+const WAITERS = `${LEASES}waiter/`;
 const TURNS = `${LEASES}turn/`;
 
 /** An agent that runs from cron has no process between its rounds, and says when it will be back instead. */
 const entrySchema = v.object({ owners: v.array(v.string()), claim: claimSchema, backBy: v.optional(v.number()) });
+
+const waiterSchema = v.object({ ...claimSchema.entries, ids: v.array(v.string()) });
 
 /** The owners whose tasks some agent, in any process, is looking after. */
 export async function watchedOwners({ store, leases, now }: RosterServices): Promise<ReadonlySet<string>> {
@@ -20,6 +23,29 @@ export async function watchedOwners({ store, leases, now }: RosterServices): Pro
   if (entries.length === 0) return new Set();
   const isAlive = await leases.liveness();
   return new Set(entries.flatMap(({ owners, claim, backBy = 0 }) => (isAlive(claim) || backBy > now() ? owners : [])));
+}
+
+/** Lets other processes know, while `work` lasts, that these tasks are looked after. */
+export function whileWaitingFor<Result>(
+  { store, leases }: RosterServices,
+  ids: readonly string[],
+  work: () => Promise<Result>,
+): Promise<Result> {
+  return leases.during(async (claim) => {
+    const key = WAITERS + claim().holder;
+    await store.putDocument(key, { ...claim(), ids }, 0);
+    try {
+      return await work();
+    } finally {
+      await store.putDocument(key, undefined, 1);
+    }
+  });
+}
+
+export async function areAllAwaited({ store, leases }: RosterServices, ids: readonly string[]): Promise<boolean> {
+  const waiters = (await store.documents(WAITERS)).flatMap(({ value }) => (v.is(waiterSchema, value) ? value : []));
+  const awaited = new Set(waiters.filter(await leases.liveness()).flatMap((waiter) => waiter.ids));
+  return ids.every((id) => awaited.has(id));
 }
 
 export async function enrol(

@@ -6,6 +6,7 @@ import { reload, requireByRefs, updatedBy } from "../records/refs.ts";
 import { type Services, withSession } from "../session.ts";
 import type { Caller } from "../tracker.ts";
 import { removeLeftovers } from "../watch/leftovers.ts";
+import { whileWaitingFor } from "./roster.ts";
 import { runRound } from "./round.ts";
 
 /** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
@@ -17,10 +18,16 @@ function isOver(record: TaskRecord): boolean {
 }
 
 export async function waitFor(services: Services, caller: Caller, refs: readonly string[]): Promise<TaskRecord[]> {
+  const records = await withSession(services, caller, { role: "visitor" }, (session) => requireByRefs(session, refs));
+  const ids = records.map(({ id }) => id);
+  return whileWaitingFor(services, ids, () => seeThrough(services, caller, records));
+}
+
+async function seeThrough(services: Services, caller: Caller, awaited: TaskRecord[]): Promise<TaskRecord[]> {
   const { waitInterval, interval } = services.settings.tracking;
   const options = { role: "watcher", intervalSeconds: waitInterval, warned: new Set<string>() } as const;
   const beganMs = performance.now();
-  let records = await withSession(services, caller, options, (session) => requireByRefs(session, refs));
+  let records = awaited;
   let after: string | undefined;
   for (let open = records.filter((record) => !isOver(record)); open.length > 0; ) {
     const grid = (await caller.currentGrid?.()) ?? caller.grid;

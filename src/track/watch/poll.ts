@@ -4,9 +4,11 @@ import { type Presence, presencesOf, urisOf } from "../records/presence.ts";
 import { lastAttempt, liveAttempt, type TaskRecord, whileLive, withLastAttempt } from "../records/record.ts";
 import { updatedBy } from "../records/refs.ts";
 import type { Session } from "../session.ts";
-import { askSite, markDown, perSite } from "../sites.ts";
+import { askSite, markDown, perJob, perSite } from "../sites.ts";
 import { heard, unheard } from "./observe.ts";
 import { readProgressFiles } from "./progress-file.ts";
+
+const MAX_MEASURED_JOBS = 100;
 
 export interface Report extends Presence {
   readonly status?: JobStatus;
@@ -36,8 +38,27 @@ export async function poll(session: Session, records: readonly TaskRecord[], may
   const reports = await askStatuses(session, presences);
   const changed = await session.ledger.change(reports.map((report) => changeFrom(session, report, mayRetry)));
   reportTroubles(session, changed);
+  await measureFetches(session, presences, changed);
   const current = updatedBy(records, changed);
   return withLatestFigures(updatedBy(current, await readProgressFiles(session, current)), reports);
+}
+
+/** Of the jobs with remote inputs that this poll saw end. */
+async function measureFetches(
+  session: Session,
+  polled: readonly Presence[],
+  changed: readonly TaskRecord[],
+): Promise<void> {
+  const finished = new Set(changed.filter(({ state }) => state === "finished").map(({ id }) => id));
+  const due = polled.filter(
+    ({ record, attempt }) =>
+      finished.has(record.id) &&
+      attempt.endedAt === undefined &&
+      record.job.inputs.some(({ source }) => source.kind === "remote"),
+  );
+  await perJob(session, due.slice(0, MAX_MEASURED_JOBS), ({ attempt, uri }) =>
+    askSite(session, attempt, async (site) => site.measureFetches?.(uri, session.signal)),
+  );
 }
 
 function changeFrom(session: Session, { record, attempt, status, isPaused }: Report, mayRetry: boolean): Change {

@@ -170,6 +170,7 @@ function diagnose(job, item) {
     diag: diagOf(job),
     failed: job.failure && `${job.failure}\n`,
     errors: `Job state change UNDEFINED -> ${job.state}\n`,
+    statistics: job.statistics,
     input_status: ["", ...[...job.complete].map((name) => `/${name}`), ""].join("\n"),
   }[item];
   return content === undefined ? NOT_FOUND : ok(content);
