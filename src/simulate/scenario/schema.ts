@@ -10,7 +10,8 @@ const MAX_BROKERS = 32;
 const MAX_SECONDS = 3650 * DAY;
 
 const between = (min: number, max: number) => {
-  const message = ({ received }: v.BaseIssue<unknown>): string => `must be a number from ${min} to ${max}, not ${received}`;
+  const message = ({ received }: v.BaseIssue<unknown>): string =>
+    `must be a number from ${min} to ${max}, not ${received}`;
   return v.pipe(v.number(message), v.minValue(min, message), v.maxValue(max, message));
 };
 const whole = (min: number, max: number) => v.pipe(between(min, max), v.integer("must be a whole number"));
