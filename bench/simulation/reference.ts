@@ -101,7 +101,7 @@ export const SCENARIOS = Object.keys(ROWS);
 
 export const policiesOf = (scenario) => Object.keys(ROWS[scenario]);
 
-export function referenceFigures(scenario, policy) {
+function referenceFigures(scenario, policy) {
   const [makespanSeconds, meanWaitSeconds, meanTurnaroundSeconds, meanBoundedSlowdown, p95TurnaroundSeconds, moves] =
     ROWS[scenario][policy];
   const means = { meanWaitSeconds, meanTurnaroundSeconds, meanBoundedSlowdown };

@@ -1,11 +1,11 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../io/pause.ts";
 import { failureOf } from "../model/errors.ts";
 import type { Tracker } from "../track/tracker.ts";
 import type { AgentOptions } from "./broker.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Each probe has an interval of its own; this is only how often we look for one that is due. */
-const PROBE_CHECK_MS = 5000;
+const PROBE_CHECK_SECONDS = 5;
 
 /** Link probes take seconds, so they run beside the tracker's rounds and never delay one. */
 export async function runAgent(tracker: Tracker, workspace: Workspace, options: AgentOptions): Promise<void> {
@@ -22,7 +22,7 @@ export async function runAgent(tracker: Tracker, workspace: Workspace, options: 
 async function probeLinks({ monitoring }: Workspace, { once, signal }: AgentOptions): Promise<void> {
   await monitoring.probe({ signal });
   while (!once) {
-    await sleep(PROBE_CHECK_MS, undefined, { signal });
+    await pause(PROBE_CHECK_SECONDS, signal);
     await monitoring.probe({ signal });
   }
 }

@@ -1,4 +1,5 @@
 import { findCredentials } from "../credentials/lookup.ts";
+import { keepRecent } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { CallOptions } from "./broker.ts";
@@ -24,10 +25,7 @@ export function createConnections(workspace: Workspace): Connections {
     const isSame = last && last.credentials.proxy === credentials.proxy && last.credentials.token === credentials.token;
     const entry = isSame ? last : { credentials, connection: connect(credentials, owner, workspace) };
     // A connection that is dropped may still be in use, and its sockets close by themselves once idle.
-    kept.delete(owner);
-    kept.set(owner, entry);
-    const [leastRecent = owner] = kept.keys();
-    if (kept.size > MAX_KEPT) kept.delete(leastRecent);
+    keepRecent(kept, owner, entry, MAX_KEPT);
     return entry.connection;
   }
 

@@ -16,13 +16,13 @@ export function identityOf({ proxy, token }: Credentials, now: EpochSeconds = sy
   return main && { ...main, vos: [...new Set(valid.flatMap(({ vos }) => vos))] };
 }
 
-export interface UsableCredentials extends Credentials {
+interface UsableCredentials extends Credentials {
   /** Why each of the others was left out. */
   readonly withheld: readonly BrokerError[];
 }
 
 /** Leaves out what has expired, and a token that is meant for another host. */
-export function usableAt(hostname: string, { proxy, token }: Credentials, now: EpochSeconds): UsableCredentials {
+function usableAt(hostname: string, { proxy, token }: Credentials, now: EpochSeconds): UsableCredentials {
   const proxyFault = proxy ? proxyProblem(proxy, now) : undefined;
   const tokenFault = token ? tokenProblem(token, hostname, now) : undefined;
   return {

@@ -12,7 +12,7 @@ import { MAKE_A_PROXY } from "./identity.ts";
 export const MAX_CREDENTIAL_BYTES = 1024 * 1024;
 
 /** The part of client.conf that concerns credentials. */
-export interface CredentialPaths {
+interface CredentialPaths {
   readonly proxyPath?: string;
   readonly certificatePath?: string;
   readonly keyPath?: string;

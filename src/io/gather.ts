@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { keepRecent } from "../model/collections.ts";
 import { type ErrorCode, type Failure, failureOf, type Warn, type Warning } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
 import type { QueryOptions } from "../model/sources.ts";
@@ -24,22 +25,22 @@ export interface Question<Answer> {
   ask(options: AskOptions): Promise<Answer>;
 }
 
-export interface Answered<Answer> {
+interface Answered<Answer> {
   /** The very same object for as long as it is reused. */
   readonly answer: Answer;
   readonly fetchedAt: EpochSeconds;
   readonly failure?: undefined;
 }
 
-export interface Unanswered {
+interface Unanswered {
   readonly failure: Failure;
   /** The source was not asked, because it failed a short while ago. */
   readonly skipped?: boolean;
 }
 
-export type Outcome<Answer> = Answered<Answer> | Unanswered;
+type Outcome<Answer> = Answered<Answer> | Unanswered;
 
-export interface RoundOptions {
+interface RoundOptions {
   readonly deadlineSeconds: number;
   readonly warn: Warn;
   readonly signal?: AbortSignal;
@@ -82,12 +83,7 @@ export function createGatherer({ cache, now }: { readonly cache: Cache; readonly
   const memory = new Map<string, Memo>();
   const share = createSharedRequests<Reply | Unanswered, Failure>();
 
-  function keep(id: string, memo: Memo): void {
-    memory.delete(id);
-    memory.set(id, memo);
-    const [oldest = id] = memory.keys();
-    if (memory.size > MAX_IN_MEMORY) memory.delete(oldest);
-  }
+  const keep = (id: string, memo: Memo): void => keepRecent(memory, id, memo, MAX_IN_MEMORY);
 
   async function remember({ id, cacheSeconds }: Question<unknown>, memo: Memo): Promise<void> {
     const endsOutage = memory.get(id)?.failure !== undefined;

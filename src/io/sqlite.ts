@@ -61,6 +61,26 @@ export async function openSqlite(path: string): Promise<SqliteDatabase> {
   };
 }
 
+/** Opens a database of our own, and gives it the migrations that it lacks. Its `user_version` counts those it has had. */
+export async function openMigrated(path: string, migrations: readonly string[]): Promise<SqliteDatabase> {
+  const database = await openSqlite(path);
+  const applied = (): number => database.query<{ user_version: number }>("PRAGMA user_version")[0]?.user_version ?? 0;
+  const migrate = (): void => {
+    if (applied() > migrations.length) {
+      throw new BrokerError("unsupported", `${path} was written by a newer arcbroker`, { suggestion: "upgrade" });
+    }
+    for (const migration of migrations.slice(applied())) database.script(migration);
+    database.script(`PRAGMA user_version = ${migrations.length}`);
+  };
+  try {
+    if (applied() !== migrations.length) database.transaction(migrate);
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
 function createPrivately(path: string): void {
   // Closing any descriptor of a file drops this process's locks on it, so never touch one that may be open.
   if (path === ":memory:" || existsSync(path)) return;

@@ -27,6 +27,21 @@ export function maxOf<Item>(items: Iterable<Item>, amountOf: (item: Item) => num
   return max;
 }
 
+/** NaN for no values. */
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2;
+}
+
+/** Makes the entry the newest of its map, and drops the oldest if the map then has more than `limit`. */
+export function keepRecent<Key, Value>(map: Map<Key, Value>, key: Key, value: Value, limit: number): void {
+  map.delete(key);
+  map.set(key, value);
+  const [oldest = key] = map.keys();
+  if (map.size > limit) map.delete(oldest);
+}
+
 export function isDefined<Value>(value: Value | undefined): value is Value {
   return value !== undefined;
 }

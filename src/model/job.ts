@@ -2,7 +2,7 @@ import type { SoftwareRequirement } from "./software.ts";
 import type { EpochSeconds } from "./time.ts";
 
 /** A file on the submitting machine, which we upload. */
-export interface LocalSource {
+interface LocalSource {
   readonly kind: "local";
   readonly path: string;
   /** ARC's URL options, which a description may set on any source. They do not affect an upload. */
@@ -129,4 +129,9 @@ export function createJob(fields: Partial<Job> = {}): Job {
     operatingSystems: [],
     ...fields,
   };
+}
+
+/** How long the job says that it may run: its wall time, or else its CPU time on each core. */
+export function requestedSecondsOf({ wallSeconds, cpuSecondsPerCore, cpuSeconds, cores = 1 }: Job): number | undefined {
+  return wallSeconds ?? cpuSecondsPerCore ?? (cpuSeconds && cpuSeconds / cores);
 }

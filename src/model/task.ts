@@ -64,3 +64,7 @@ export interface Task {
 export function isFinal(state: TaskState): boolean {
   return state === "finished" || state === "failed" || state === "cancelled" || state === "blocked";
 }
+
+export function idsOf(tasks: readonly Pick<Task, "id">[]): string[] {
+  return tasks.map(({ id }) => id);
+}

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { groupBy } from "../model/collections.ts";
 import type { Monitor } from "../model/sources.ts";
 import type { Figures } from "../model/target.ts";
@@ -77,7 +77,7 @@ function monitorOf(part: Part, name: string, settings: LiveSettings, surrounding
     id,
     cacheSeconds: settings.cacheFor,
     maxAgeSeconds: settings.maxAge,
-    version: createHash("sha256").update(JSON.stringify(settings)).digest("base64url"),
+    version: hash("sha256", JSON.stringify(settings), "base64url"),
     async read(options) {
       const oldestUsable = surroundings.now() - settings.maxAge;
       const bySite = groupBy(await part.read({ ...surroundings, ...options, oldestUsable }), ({ site }) => site);

@@ -1,4 +1,4 @@
-import { sumOf } from "../model/collections.ts";
+import { median, sumOf } from "../model/collections.ts";
 import type { EpochSeconds } from "../model/time.ts";
 
 export type Sample = readonly [at: EpochSeconds, value: number];
@@ -49,11 +49,6 @@ function pastError(predict: Predictor, values: readonly number[]): number {
 
 export function mean(values: readonly number[]): number {
   return sumOf(values, (value) => value) / values.length;
-}
-
-function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return mean(sorted.slice(Math.floor((sorted.length - 1) / 2), Math.floor(sorted.length / 2) + 1));
 }
 
 function smooth(values: readonly number[], gain: number): number {

@@ -25,7 +25,7 @@ export interface MonitoringContext {
   readonly monitors?: readonly Monitor[];
 }
 
-export interface AskOptions {
+interface AskOptions {
   readonly signal?: AbortSignal;
   /** Ask the monitors again, whatever is cached. */
   readonly fresh?: boolean;

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import { readTextFile, unlessMissing } from "../io/files.ts";
@@ -57,8 +57,7 @@ export async function loadPolicy(specText: string, options: CatalogueOptions): P
 }
 
 export async function policyFromSource(policy: PolicySource): Promise<LoadedPolicy> {
-  const hash = createHash("sha256").update(policy.source).digest("hex");
-  return { ...policy, hash, modules: await importsOf(policy.source) };
+  return { ...policy, hash: hash("sha256", policy.source), modules: await importsOf(policy.source) };
 }
 
 /** The user's own scripts, then the shipped ones that they do not replace. */

@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
 import pLimit from "p-limit";
+import { keepRecent } from "../model/collections.ts";
 import { BrokerError, type Warn } from "../model/errors.ts";
 import type { LoadedPolicy } from "../rank/catalogue.ts";
 import { createScheduler, type SchedulerOptions } from "./create-scheduler.ts";
@@ -47,10 +48,7 @@ export function createSchedulerPool({ load, warn, size = 8, reuseSeconds, ...opt
 
   function versionsOf(spec: string): PolicyVersions {
     const versions = versionsBySpec.get(spec) ?? new PolicyVersions(() => load(spec), warn, reuseSeconds);
-    versionsBySpec.delete(spec);
-    versionsBySpec.set(spec, versions);
-    const [oldest = spec] = versionsBySpec.keys();
-    if (versionsBySpec.size > MAX_SPECS) versionsBySpec.delete(oldest);
+    keepRecent(versionsBySpec, spec, versions, MAX_SPECS);
     return versions;
   }
 

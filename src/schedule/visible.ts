@@ -1,5 +1,7 @@
 // What a script gets to see of jobs and targets.
+
 import type { Job } from "../model/job.ts";
+import { requestedSecondsOf } from "../model/job.ts";
 import { formatSoftware } from "../model/software.ts";
 import type { Target } from "../model/target.ts";
 import { VISIBLE_JOB_FIELDS } from "../rank/policy.ts";
@@ -34,13 +36,11 @@ export function stepDefining(jobs: readonly MatchedJob[]): Step {
 /** `job` is the scheduled job's own description, or one of its alternatives. */
 function jobFieldsOf({ owner, kind, estimate, cachedBytes }: ScheduledJob, job: Job): JobFields {
   const { cores = 1, runtimeEnvironments } = job;
-  const cpuSecondsPerCore =
-    job.cpuSecondsPerCore ?? (job.cpuSeconds === undefined ? undefined : job.cpuSeconds / cores);
   const fields: JobFields = {
     owner,
     kind,
     cores,
-    requestedSeconds: job.wallSeconds ?? cpuSecondsPerCore,
+    requestedSeconds: requestedSecondsOf(job),
     estimate,
     cachedBytes,
     runtimeEnvironments: runtimeEnvironments.length > 0 ? runtimeEnvironments.map(formatSoftware) : undefined,

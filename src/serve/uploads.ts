@@ -6,7 +6,7 @@ import { formatBytes } from "../model/format.ts";
 import { HOUR } from "../model/time.ts";
 import { snapshotPath, snapshotStream } from "../track/inputs/spool.ts";
 
-export interface Upload {
+interface Upload {
   /** The SHA-256 of the content, in hexadecimal. */
   readonly id: string;
   readonly sizeBytes: number;

@@ -1,8 +1,8 @@
+import { mapInParallel } from "../io/parallel.ts";
 import { groupBy } from "../model/collections.ts";
 import { type Failure, failureOf } from "../model/errors.ts";
 import { type EpochSeconds, HOUR } from "../model/time.ts";
 import type { Failures, LiveProgress, Site } from "../submit/site.ts";
-import { mapInParallel } from "./parallel.ts";
 import type { Presence } from "./records/presence.ts";
 import { jobOf } from "./records/record.ts";
 import type { Session } from "./session.ts";

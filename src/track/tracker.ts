@@ -101,13 +101,13 @@ export interface AgentRun {
   readonly signal?: AbortSignal;
 }
 
+/** Asking again under one `id` replaces the earlier decision. */
+export type Advisor = (id: string, job: Job, targets: readonly Target[]) => Promise<Decision>;
+
 /**
  * The task methods of `Broker`, which says what each one means. Jobs come in prepared. An action throws `not-found`,
  * before it does anything, if one of its refs names no task.
  */
-/** Asking again under one `id` replaces the earlier decision. */
-export type Advisor = (id: string, job: Job, targets: readonly Target[]) => Promise<Decision>;
-
 export interface Tracker {
   /** Ranks the jobs of a client that submits them itself, and stores nothing. */
   advise(caller: Caller, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void>;

@@ -2,8 +2,8 @@ import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { writeFileAtomically } from "../../io/files.ts";
 import { packagePath } from "../../io/package.ts";
+import { runProgram } from "../../io/program.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
-import { runProgram } from "../../monitor/program.ts";
 import { PLUGIN_BROKER } from "../brokering.ts";
 
 export interface InstallOptions {

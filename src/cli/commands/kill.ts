@@ -1,7 +1,7 @@
-import { isFinal } from "../../model/task.ts";
+import { idsOf, isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { toggle } from "../flags/kinds.ts";
-import { cleanJobs, idsOf, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
+import { cleanJobs, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, storedJobs, withJobSelection } from "../jobs/selection.ts";
 import { withBroker } from "../session.ts";
 

@@ -5,6 +5,7 @@ import { summariseJob } from "../../describe/summary.ts";
 import { failureOf } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { defineCommand } from "../command.ts";
+import { toggle, value } from "../flags/kinds.ts";
 import { print, printJson, printWarning } from "../output.ts";
 
 export default defineCommand({
@@ -12,9 +13,9 @@ export default defineCommand({
     parser
       .positional("file", { type: "string", demandOption: true, describe: "A job file in xRSL, ADL or JSDL" })
       .options({
-        server: { type: "boolean", describe: "Read xRSL as a site stores it, with bare times in seconds" },
-        array: { type: "string", requiresArg: true, describe: "Repeat the job for each $(INDEX), as in 1-100" },
-        parameters: { type: "string", requiresArg: true, describe: "Repeat the job for each row of a CSV file" },
+        server: toggle(undefined, "Read xRSL as a site stores it, with bare times in seconds"),
+        array: value(undefined, "Repeat the job for each $(INDEX), as in 1-100"),
+        parameters: value(undefined, "Repeat the job for each row of a CSV file"),
       })
       .example("$0 parse job.xrsl", "Check a file, and show what it asks for")
       .example("$0 parse sweep.xrsl --parameters runs.csv --json", "Show every job of an array"),

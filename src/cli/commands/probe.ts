@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { openWorkspace } from "../../broker/workspace.ts";
+import { pause } from "../../io/pause.ts";
 import { formatDuration } from "../../model/format.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { SiteFigure } from "../../monitor/figures.ts";
@@ -30,7 +30,7 @@ export default defineCommand({
         else if (args.watch) print(JSON.stringify({ probes, figures }));
         else printJson({ probes, figures });
         if (!args.watch) return 0;
-        await sleep(configuration.settings.probes.interval * 1000, undefined, { signal });
+        await pause(configuration.settings.probes.interval, signal);
       }
     } finally {
       await close();

@@ -6,6 +6,7 @@ import { parseDuration } from "../../io/quantities.ts";
 import { formatDuration } from "../../model/format.ts";
 import { type EpochSeconds, HOUR, systemClock } from "../../model/time.ts";
 import { defineCommand } from "../command.ts";
+import { toggle, value } from "../flags/kinds.ts";
 import { print, printJson, printWarning } from "../output.ts";
 import { readPassPhrase } from "../pass-phrase.ts";
 
@@ -13,18 +14,13 @@ export default defineCommand({
   options: (parser) =>
     parser
       .options({
-        cert: {
-          alias: "C",
-          type: "string",
-          requiresArg: true,
-          describe: "Your certificate: PEM, or .p12 with its key",
-        },
-        key: { alias: "K", type: "string", requiresArg: true, describe: "Your private key, as PEM" },
-        proxy: { alias: "P", type: "string", requiresArg: true, describe: "The proxy file" },
-        lifetime: { type: "string", default: "12 h", requiresArg: true, describe: "A bare number is hours" },
+        cert: value("C", "Your certificate: PEM, or .p12 with its key"),
+        key: value("K", "Your private key, as PEM"),
+        proxy: value("P", "The proxy file"),
+        lifetime: { ...value(undefined, "A bare number is hours"), default: "12 h" },
         bits: { type: "number", default: 2048, choices: [2048, 3072, 4096], describe: "The size of the proxy's key" },
-        info: { alias: "I", type: "boolean", describe: "Show the proxy; exit with 1 if it has expired" },
-        remove: { alias: "r", type: "boolean", conflicts: "info", describe: "Delete the proxy" },
+        info: toggle("I", "Show the proxy; exit with 1 if it has expired"),
+        remove: { ...toggle("r", "Delete the proxy"), conflicts: "info" },
       })
       .example("$0 proxy", "Make a proxy from ~/.globus/usercert.pem and userkey.pem")
       .example("$0 proxy -C me.p12 --lifetime 2d", "Make one from a browser's export")

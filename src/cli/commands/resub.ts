@@ -1,10 +1,11 @@
+import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { chosen, delegationFlags } from "../flags/connection.ts";
 import { policyFlag } from "../flags/descriptions.ts";
 import { repeatable, toggle, value } from "../flags/kinds.ts";
 import { interfaceFlags, selectionOf, siteFlags } from "../flags/sites.ts";
 import { appendIdFile } from "../jobs/id-file.ts";
-import { idsOf, printFailures, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
+import { printFailures, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
 import { selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";

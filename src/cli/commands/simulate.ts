@@ -1,5 +1,4 @@
 import { basename } from "node:path";
-
 import { BrokerError } from "../../model/errors.ts";
 import { splitPolicyList } from "../../simulate/policy-list.ts";
 import { COMPARISON_HEADINGS, comparisonRow } from "../../simulate/report/comparison.ts";
@@ -7,6 +6,7 @@ import { renderReport, saveReport } from "../../simulate/report/report.ts";
 import { loadScenario } from "../../simulate/scenario/load.ts";
 import { simulate } from "../../simulate/simulate.ts";
 import { defineCommand } from "../command.ts";
+import { toggle, value } from "../flags/kinds.ts";
 import { print, printJson } from "../output.ts";
 import { formatTable } from "../table.ts";
 import { catalogueOptions } from "./policy/policy-argument.ts";
@@ -26,12 +26,12 @@ export default defineCommand({
           defaultDescription: USUAL_POLICIES,
           describe: "Policies to compare, separated by commas",
         },
-        "one-shot": { type: "boolean", describe: "Neither hold nor move jobs, as with plain arcsub" },
+        "one-shot": toggle(undefined, "Neither hold nor move jobs, as with plain arcsub"),
         seed: { type: "number", requiresArg: true, default: 1, describe: "For every random choice" },
-        report: { type: "string", requiresArg: true, describe: "Also write a page of plots to this HTML file" },
-        backfilling: { type: "boolean", describe: "Have the sites do EASY backfilling" },
-        "submit-delay": { type: "string", requiresArg: true, describe: "How long a job takes to reach a queue" },
-        "cancel-delay": { type: "string", requiresArg: true, describe: "How long a cancellation takes" },
+        report: value(undefined, "Also write a page of plots to this HTML file"),
+        backfilling: toggle(undefined, "Have the sites do EASY backfilling"),
+        "submit-delay": value(undefined, "How long a job takes to reach a queue"),
+        "cancel-delay": value(undefined, "How long a cancellation takes"),
         "local-load": { type: "number", requiresArg: true, describe: "Share of each site that its own users take" },
         brokers: { type: "number", requiresArg: true, describe: "Deal the jobs out to this many independent brokers" },
       })

@@ -1,13 +1,14 @@
 import { groupBy } from "../../model/collections.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
+import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
 import { fetchResults, hasResults } from "../jobs/fetch.ts";
 import { withTaskProgress } from "../jobs/follow.ts";
 import { preview } from "../jobs/preview.ts";
 import { readJobs } from "../jobs/read.ts";
-import { cleanJobs, idsOf, type JobResult, printFailures, succeeded } from "../jobs/report.ts";
+import { cleanJobs, type JobResult, printFailures, succeeded } from "../jobs/report.ts";
 import { type Submitted, submitJobs, wasRefused } from "../jobs/submission.ts";
 import { print, printError, printJson, printWarning } from "../output.ts";
 import { decisionDocument } from "../render/decisions.ts";

@@ -1,5 +1,5 @@
 import type { InferredOptionTypes } from "yargs";
-import { figure, repeatable, value } from "./kinds.ts";
+import { figure, repeatable, toggle, value } from "./kinds.ts";
 
 const group = "Jobs:";
 
@@ -14,8 +14,8 @@ export const descriptionFlags = {
   rank: { ...value(undefined, "An expression that scores queues; higher is better"), group },
   "task-type": { ...value(undefined, "The registered task type of these jobs"), group },
   deadline: { ...value(undefined, "When the jobs should have finished"), group },
-  pin: { type: "boolean", describe: "Never move these jobs once they are placed", group },
-  dryrun: { alias: "D", type: "boolean", describe: "Let the site accept the jobs, but not run them", group },
+  pin: { ...toggle(undefined, "Never move these jobs once they are placed"), group },
+  dryrun: { ...toggle("D", "Let the site accept the jobs, but not run them"), group },
 } as const;
 
 export const policyFlag = {

@@ -1,8 +1,8 @@
-import { figure, value } from "./kinds.ts";
+import { figure, toggle, value } from "./kinds.ts";
 
 /** What every command takes. */
 export const GLOBAL_FLAGS = {
-  json: { type: "boolean", describe: "Print one JSON document" },
+  json: toggle(undefined, "Print one JSON document"),
   conffile: value("z", "ARC's client.conf"),
   timeout: figure("t", "Seconds to wait for a service"),
   debug: value("d", "ERROR hides warnings; INFO tells more"),

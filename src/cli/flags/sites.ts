@@ -2,7 +2,7 @@ import type { InferredOptionTypes } from "yargs";
 import { BrokerError } from "../../model/errors.ts";
 import type { InformationInterface, SiteSelection } from "../../model/selection.ts";
 import { didYouMean } from "../../model/suggest.ts";
-import { repeatable, value } from "./kinds.ts";
+import { repeatable, toggle, value } from "./kinds.ts";
 
 export const siteFlags = {
   "computing-element": repeatable("C", "A site: host, URL, alias, file:RECORDING, local:NAME or ssh://HOST"),
@@ -19,7 +19,7 @@ export const interfaceFlags = {
   infointerface: value("I", "As -Q, by the interface's full name"),
   "submission-endpoint-type": value("T", "How to submit: arcrest"),
   submissioninterface: value("S", "As -T, by the interface's full name"),
-  direct: { type: "boolean", describe: "As -Q NONE" },
+  direct: toggle(undefined, "As -Q NONE"),
 } as const;
 
 export type SiteArguments = Partial<InferredOptionTypes<typeof siteFlags & typeof clusterFlag & typeof interfaceFlags>>;

@@ -1,8 +1,9 @@
 import type { Broker, CallOptions, TaskResult } from "../../broker/broker.ts";
 import type { Task } from "../../model/task.ts";
+import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../session.ts";
-import { idsOf, reportNoJobs, reportResults, succeeded } from "./report.ts";
+import { reportNoJobs, reportResults, succeeded } from "./report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "./selection.ts";
 
 export interface JobAction {

@@ -1,13 +1,10 @@
 import type { TaskResult } from "../../broker/broker.ts";
 import type { Task } from "../../model/task.ts";
+import { idsOf } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
 import { print, printError, printJson, printNotice } from "../output.ts";
 import { jobIdOf } from "../render/status.ts";
 import type { Session } from "../session.ts";
-
-export function idsOf(tasks: readonly Task[]): string[] {
-  return tasks.map((task) => task.id);
-}
 
 export function succeeded(results: readonly TaskResult[]): Task[] {
   return results.flatMap(({ task, failure }) => (failure ? [] : [task]));

@@ -17,7 +17,7 @@ export interface ReadContext {
   readonly now: EpochSeconds;
 }
 
-export interface Reading extends ReadContext {
+interface Reading extends ReadContext {
   /** What the attributes above this one in the table have made. */
   readonly job: Job;
   /** Reads each occurrence of the attribute, so that an error points at the right one. */

@@ -62,7 +62,7 @@ export function fieldsOf(attributes: Attributes | undefined, notes: Set<string>,
     flag: (name) => FLAGS.get(rawValues(name)[0]?.toLowerCase() ?? ""),
     instant(name) {
       const [raw] = rawValues(name);
-      return raw ? (parseInstant(raw) ?? drop(name, raw, "not a time")) : undefined;
+      return raw ? (parsePublishedInstant(raw) ?? drop(name, raw, "not a time")) : undefined;
     },
   };
 }
@@ -82,7 +82,7 @@ export function printable(text: string): string {
 }
 
 /** GLUE2's `2026-01-31T12:00:00Z` and LDAP's `20260131120000Z`; both standards have UTC as the default. */
-function parseInstant(text: string): EpochSeconds | undefined {
+function parsePublishedInstant(text: string): EpochSeconds | undefined {
   const [, year, month, day, hour, minute, second, zone = "Z"] = INSTANT.exec(text) ?? [];
   const milliseconds = year ? Date.parse(`${year}-${month}-${day}T${hour}:${minute}:${second}${zone}`) : Number.NaN;
   return Number.isNaN(milliseconds) ? undefined : milliseconds / 1000;

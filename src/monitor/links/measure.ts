@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import * as v from "valibot";
 import { parseJson } from "../../io/json.ts";
+import { runProgram } from "../../io/program.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
-import { runProgram } from "../program.ts";
 
 const CONNECTIONS_TIMED = 3;
 const CONNECT_TIMEOUT_MS = 3000;

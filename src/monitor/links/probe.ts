@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../../io/pause.ts";
 import { failureOf, type Warn } from "../../model/errors.ts";
 import type { Clock } from "../../model/time.ts";
 import type { ProbedSite, ProbeSettings } from "../settings.ts";
@@ -28,7 +28,7 @@ interface ProbeContext extends ProbeOptions {
 
 /** Beyond its length, for connecting and for the exchange of results. */
 const PROBE_SLACK_SECONDS = 15;
-const TURN_POLL_MS = 200;
+const TURN_POLL_SECONDS = 0.2;
 
 /** Probes the sites that are due, one at a time. A probe that fails is a warning. */
 export async function probeSites(settings: ProbeSettings, context: ProbeContext): Promise<ProbeResult[]> {
@@ -57,7 +57,7 @@ async function awaitTurn(turns: Turns, site: string, settings: ProbeSettings, op
   for (;;) {
     const turn = turns.take(site, limits);
     if (turn !== "busy") return turn === "taken";
-    await sleep(TURN_POLL_MS, undefined, { signal: options.signal });
+    await pause(TURN_POLL_SECONDS, options.signal);
   }
 }
 

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { readTextFile } from "../../io/files.ts";
+import { runProgram } from "../../io/program.ts";
 import { groupBy } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { forecast, type Sample } from "../forecast.ts";
-import { runProgram } from "../program.ts";
 import type { SeriesOrigin } from "../settings.ts";
 import { decimalIn, LATEST_EPOCH_SECONDS, type ReadContext, type Reading } from "./reading.ts";
 

@@ -16,7 +16,7 @@ export const HEADERS = {
 } as const;
 
 /** All that a signature vouches for. */
-export interface Envelope {
+interface Envelope {
   readonly sender: string;
   readonly recipient: string;
   readonly method: string;

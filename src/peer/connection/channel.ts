@@ -18,7 +18,7 @@ import type { PeerSettings } from "../settings.ts";
 import { type Authenticator, HEADERS } from "./authentication.ts";
 import type { Agreed, Connection } from "./connection.ts";
 
-export interface PeerRequest extends Pick<HttpRequest, "method" | "repeatable" | "signal"> {
+interface PeerRequest extends Pick<HttpRequest, "method" | "repeatable" | "signal"> {
   readonly path: string;
   /** `open` may be called twice. */
   readonly body?: { readonly digest: string; readonly type: string; open(): HttpRequest["body"] };

@@ -19,7 +19,7 @@ const text = v.pipe(v.string(), v.maxLength(10_000));
 const upTo = <Item extends v.GenericSchema>(most: number, item: Item) => v.pipe(v.array(item), v.maxLength(most));
 
 /** The consumer's marker of the attempt, which makes every message about the job safe to repeat. */
-export const jobIdSchema = v.pipe(v.string(), v.regex(/^[a-z\d-]{1,100}$/i, "is not the ID of a job"));
+const jobIdSchema = v.pipe(v.string(), v.regex(/^[a-z\d-]{1,100}$/i, "is not the ID of a job"));
 const ids = upTo(MAX_IDS_PER_MESSAGE, jobIdSchema);
 /** Stands for one of the consumer's users, without naming them. */
 const account = v.pipe(v.string(), v.maxLength(100));

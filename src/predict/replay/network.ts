@@ -11,7 +11,7 @@ export interface Parcel extends Appointment {
   readonly bytes: number;
 }
 
-export interface Channel {
+interface Channel {
   carry(parcel: Parcel): void;
 }
 

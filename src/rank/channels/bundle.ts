@@ -19,7 +19,7 @@ export const parametersSchema = v.record(
 );
 
 /** The task registry gives the other fields their meaning. */
-export const taskTypeSchema = v.pipe(
+const taskTypeSchema = v.pipe(
   v.looseObject({ name: nameSchema, script: v.optional(v.string()) }),
   v.check((type) => isPlainJson(type, MAX_NESTING), `must be plain JSON, nested at most ${MAX_NESTING} deep`),
 );

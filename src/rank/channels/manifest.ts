@@ -28,7 +28,7 @@ const manifestSchema = v.strictObject({
   taskTypes: v.optional(v.array(taskTypeSchema), []),
 });
 
-export interface ScriptFile {
+interface ScriptFile {
   readonly file: string;
   readonly source: string;
 }

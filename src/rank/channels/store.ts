@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { openSqlite, type SqliteDatabase } from "../../io/sqlite.ts";
-import { BrokerError } from "../../model/errors.ts";
+import { openMigrated, type SqliteDatabase } from "../../io/sqlite.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 
 export interface Subscription {
@@ -34,7 +33,6 @@ export interface ChannelStore {
 
 const BUNDLES_KEPT = 10;
 
-/** The database's `user_version` is the number of these that it has had. */
 const MIGRATIONS = [
   `CREATE TABLE subscriptions (vo TEXT COLLATE NOCASE PRIMARY KEY, fields TEXT NOT NULL);
    CREATE TABLE bundles (vo TEXT COLLATE NOCASE, version INTEGER, payload TEXT NOT NULL, PRIMARY KEY (vo, version))`,
@@ -51,27 +49,12 @@ export async function withChannelStore<Result>(
   home: string,
   use: (store: ChannelStore) => Result | Promise<Result>,
 ): Promise<Result> {
-  const database = await openSqlite(storePath(home));
+  const database = await openMigrated(storePath(home), MIGRATIONS);
   try {
-    migrate(database, storePath(home));
     return await use(storeIn(database));
   } finally {
     database.close();
   }
-}
-
-function migrate(database: SqliteDatabase, path: string): void {
-  const applied = (): number => database.query<{ user_version: number }>("PRAGMA user_version")[0]?.user_version ?? 0;
-  if (applied() === MIGRATIONS.length) return;
-  database.transaction(() => {
-    if (applied() > MIGRATIONS.length) {
-      throw new BrokerError("unsupported", `${path} was written by a newer arcbroker`, {
-        suggestion: "upgrade this one",
-      });
-    }
-    for (const migration of MIGRATIONS.slice(applied())) database.script(migration);
-    database.script(`PRAGMA user_version = ${MIGRATIONS.length}`);
-  });
 }
 
 function storeIn({ query, transaction }: SqliteDatabase): ChannelStore {

@@ -9,7 +9,7 @@ import { runSeconds } from "./run-time.ts";
 import type { Mutable } from "./target.ts";
 
 export type Script = Policy<ParameterValues, unknown>;
-export type Context = Mutable<PolicyContext<ParameterValues, unknown>>;
+type Context = Mutable<PolicyContext<ParameterValues, unknown>>;
 
 /** What outlives a reset. */
 export interface Engine {

@@ -48,7 +48,7 @@ function withPassedOver({ listed }: Session, shortlist: Shortlist, offered: read
   return { ...shortlist, dropped: [...others.map(({ index }) => [index, PASSED_OVER] as const), ...shortlist.dropped] };
 }
 
-export function verdictOn(session: Session, entry: Entry, action: Verdict["action"], shortlist: Shortlist): Verdict {
+function verdictOn(session: Session, entry: Entry, action: Verdict["action"], shortlist: Shortlist): Verdict {
   const { dropped } = shortlist;
   const verdict = { id: entry.job.id, action, description: shortlist.description || undefined };
   if (dropped.length === 0) return verdict;

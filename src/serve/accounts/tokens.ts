@@ -11,7 +11,7 @@ import type { Clock } from "../../model/time.ts";
 import { readStored, writeStored } from "./stored.ts";
 
 /** An `operator` token acts as the user who runs the service. A `monitor` token reads the metrics, and nothing else. */
-export const ROLES = ["user", "operator", "monitor"] as const;
+const ROLES = ["user", "operator", "monitor"] as const;
 
 export type Role = (typeof ROLES)[number];
 

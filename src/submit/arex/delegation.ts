@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { expiryOf, readChain } from "../../credentials/certificate.ts";
 import { identityOf } from "../../credentials/identity.ts";
 import { signDelegation } from "../../credentials/sign.ts";
@@ -142,5 +142,5 @@ function pathOf(id: string): string {
 
 /** A digest, as the cache must hold no secret. */
 function cacheKey({ endpoint }: DelegationContext, holder: unknown): string {
-  return `delegation:${endpoint}:${createHash("sha256").update(JSON.stringify(holder)).digest("base64url")}`;
+  return `delegation:${endpoint}:${hash("sha256", JSON.stringify(holder), "base64url")}`;
 }

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { unlessMissing } from "../../io/files.ts";
 import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/http.ts";
+import { pause } from "../../io/pause.ts";
 import { elementsAt, parseXml, textAt, type XmlElement } from "../../io/xml.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError, type Failure, hasCode, messageOf } from "../../model/errors.ts";
@@ -8,12 +8,12 @@ import { BrokerError, type Failure, hasCode, messageOf } from "../../model/error
 /** Keeps a request far below A-REX's limit of 1 MiB, and its silence while it works below any timeout. */
 const IDS_PER_REQUEST = 500;
 const MAX_REPLY_BYTES = 256 * 1024 * 1024;
-const BUSY_RETRY_DELAYS_MS = [200, 1000];
+const BUSY_RETRY_DELAYS_SECONDS = [0.2, 1];
 
 /** How long A-REX may think about a request for many jobs, as ARC's own client allows. */
 export const BULK_TIMEOUT_SECONDS = 60;
 
-export interface RestRequest extends HttpRequest {
+interface RestRequest extends HttpRequest {
   /** ARC 6 and 7 both serve 1.0, so asking for versions would waste a round trip. */
   readonly version?: "1.0" | "1.1";
 }
@@ -45,9 +45,9 @@ export function createRestApi(endpoint: string, client: HttpClient, checkCredent
       const reply = await client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers });
       if (reply.status >= 200 && reply.status < 300) return reply;
       await reply.discard();
-      const delayMs = reply.status === 503 && !isStreamed ? BUSY_RETRY_DELAYS_MS[attempt] : undefined;
-      if (delayMs === undefined) throw explainStatus(reply, request, host);
-      await sleep(delayMs, undefined, { signal: request.signal });
+      const delaySeconds = reply.status === 503 && !isStreamed ? BUSY_RETRY_DELAYS_SECONDS[attempt] : undefined;
+      if (delaySeconds === undefined) throw explainStatus(reply, request, host);
+      await pause(delaySeconds, request.signal);
     }
   }
 

@@ -1,7 +1,7 @@
 import type { JobState, JobStatus } from "../../model/status.ts";
 
 /** Ours, for a job that A-REX has handed to the batch system, when nothing says yet whether it has started. */
-export const IN_BATCH_SYSTEM = "INLRMS";
+const IN_BATCH_SYSTEM = "INLRMS";
 
 const STATES = new Map<string, JobState>([
   ["ACCEPTING", "Accepted"],

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { readBytes } from "../../io/files.ts";
 import { packagePath } from "../../io/package.ts";
@@ -29,7 +29,7 @@ export async function callRunner(
 ): Promise<string[]> {
   const functions = `${readFileSync(packagePath("dist", "job-runner.sh"), "utf8")}\n${overrides}`;
   // Supervisors keep running the version that started them.
-  const file = `runner-${createHash("sha256").update(functions).digest("hex").slice(0, 12)}.sh`;
+  const file = `runner-${hash("sha256", functions).slice(0, 12)}.sh`;
   const place = shellWord(folder);
   // The braces keep the shell from running any of a script that arrives only in part.
   const script = `{

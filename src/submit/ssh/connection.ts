@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
@@ -70,7 +70,7 @@ export function connect(options: ConnectionOptions): Connection {
     const text = await outputOf(hostWith("-G"), "");
     const settings = new Map(text.split("\n").map((line) => [line.split(" ")[0] ?? "", line.replace(/^\S+ /, "")]));
     // The name covers all of the configuration, so a connection is never reused under another.
-    const socket = join(socketFolder, createHash("sha256").update(text).digest("hex").slice(0, 16));
+    const socket = join(socketFolder, hash("sha256", text).slice(0, 16));
     if (settings.has("controlpath") || Buffer.byteLength(socket) > MAX_SOCKET_PATH_BYTES) return { settings };
     await mkdir(socketFolder, { recursive: true, mode: 0o700 });
     return { settings, socket: socket.replaceAll("%", "%%") };

@@ -1,9 +1,9 @@
+import { mapInParallel } from "../../io/parallel.ts";
 import { groupBy } from "../../model/collections.ts";
 import { createJob, type Job } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";
 import type { JobStatus } from "../../model/status.ts";
 import type { Site } from "../../submit/site.ts";
-import { mapInParallel } from "../parallel.ts";
 import { draftRecords } from "../records/draft.ts";
 import { label, withoutDefaultPort } from "../records/labels.ts";
 import type { Change } from "../records/ledger.ts";

@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { mapInParallel } from "../../io/parallel.ts";
+import { pause } from "../../io/pause.ts";
 import { failureOf } from "../../model/errors.ts";
 import { HOUR } from "../../model/time.ts";
 import { download } from "../actions/files.ts";
 import type { Grid } from "../grid.ts";
 import { sweepSpool } from "../inputs/spool.ts";
-import { mapInParallel, pause } from "../parallel.ts";
 import { label } from "../records/labels.ts";
 import type { Change } from "../records/ledger.ts";
 import type { Claim, TaskRecord } from "../records/record.ts";

@@ -1,6 +1,6 @@
+import { mapInParallel } from "../../io/parallel.ts";
 import { isFinal, TASK_STATES } from "../../model/task.ts";
 import { handOver } from "../inputs/handover.ts";
-import { mapInParallel } from "../parallel.ts";
 import { assign, groupsOf } from "../place/assign.ts";
 import { deliver } from "../place/deliver.ts";
 import { liveAttempt, needsPlace, type TaskRecord } from "../records/record.ts";

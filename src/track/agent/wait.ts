@@ -1,6 +1,6 @@
+import { pause } from "../../io/pause.ts";
 import { isFinal } from "../../model/task.ts";
 import { withAncestors } from "../inputs/handover.ts";
-import { pause } from "../parallel.ts";
 import { liveAttempt, type TaskRecord } from "../records/record.ts";
 import { reload, requireByRefs, updatedBy } from "../records/refs.ts";
 import { type Services, withSession } from "../session.ts";

@@ -1,12 +1,11 @@
+import { mapInParallel } from "../../io/parallel.ts";
 import { groupBy, isDefined } from "../../model/collections.ts";
 import type { ParentOutput } from "../../model/job.ts";
-import { isFinal } from "../../model/task.ts";
-import { mapInParallel } from "../parallel.ts";
+import { idsOf, isFinal } from "../../model/task.ts";
 import { label } from "../records/labels.ts";
 import type { Change } from "../records/ledger.ts";
 import { presenceOf } from "../records/presence.ts";
 import type { Snapshot, TaskRecord, Transition } from "../records/record.ts";
-import { idsOf } from "../records/refs.ts";
 import type { Session } from "../session.ts";
 import { askSite } from "../sites.ts";
 import { sourceKey, sourcesOf } from "./inputs.ts";

@@ -1,9 +1,9 @@
 import { stat } from "node:fs/promises";
 import { hostname } from "node:os";
+import { mapInParallel } from "../../io/parallel.ts";
 import { sumOf } from "../../model/collections.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import type { InputFile, Job } from "../../model/job.ts";
-import { mapInParallel } from "../parallel.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../records/record.ts";
 import type { Session } from "../session.ts";
 import { snapshotFile, snapshotPath } from "./spool.ts";

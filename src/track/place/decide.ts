@@ -1,11 +1,11 @@
 import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Target } from "../../model/target.ts";
+import { idsOf } from "../../model/task.ts";
 import type { News, PlacedJob, Round, ScheduledJob, Scheduler } from "../../schedule/scheduler.ts";
 import { watchedOwners } from "../agent/roster.ts";
 import { draftRecords } from "../records/draft.ts";
 import { jobOf, type TaskRecord } from "../records/record.ts";
-import { idsOf } from "../records/refs.ts";
 import { fractionDoneOf } from "../records/view.ts";
 import type { Session } from "../session.ts";
 import type { Advisor, Brokering } from "../tracker.ts";

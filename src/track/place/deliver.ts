@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { mapInParallel } from "../../io/parallel.ts";
+import { pause } from "../../io/pause.ts";
 import { MEGABYTE } from "../../io/quantities.ts";
 import type { Target } from "../../model/target.ts";
 import { MAX_JOBS_PER_CREATE } from "../../submit/site.ts";
 import { uploadBytesOf } from "../inputs/inputs.ts";
-import { mapInParallel, pause } from "../parallel.ts";
 import { jobOf, liveAttempt, needsPlace, type TaskRecord } from "../records/record.ts";
 import type { Session } from "../session.ts";
 import { perSite, type SiteAddress } from "../sites.ts";

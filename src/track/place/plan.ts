@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Decision, RankedTarget } from "../../model/decision.ts";
 import { formatCount } from "../../model/format.ts";
-import type { Job } from "../../model/job.ts";
+import { requestedSecondsOf } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
 import { type AttemptRecord, jobOf, lastAttempt, liveAttempt, type TaskRecord } from "../records/record.ts";
 import type { Session } from "../session.ts";
@@ -33,7 +33,7 @@ export function boundFor(session: Session, record: TaskRecord, target: Target, d
   const { alternative, estimate } = decision;
   const cpuType = target.nodeTypes[0]?.cpuModel;
   const byCpuType = new Map(Object.entries(estimate?.byCpuType ?? {}));
-  const referenceSeconds = estimate?.seconds ?? requestedSeconds(jobOf(record, { alternative }));
+  const referenceSeconds = estimate?.seconds ?? requestedSecondsOf(jobOf(record, { alternative }));
   const choice = decision.reason ?? `ranked first by ${decision.policy.name}`;
   const attempt: AttemptRecord = {
     site: target.site,
@@ -58,10 +58,6 @@ export function boundFor(session: Session, record: TaskRecord, target: Target, d
     claim: session.claim(),
     fractionDone: undefined,
   };
-}
-
-function requestedSeconds({ wallSeconds, cpuSecondsPerCore, cpuSeconds, cores = 1 }: Job): number | undefined {
-  return wallSeconds ?? cpuSecondsPerCore ?? (cpuSeconds && cpuSeconds / cores);
 }
 
 function decided(record: TaskRecord, decision: Decision): TaskRecord {

@@ -1,5 +1,6 @@
 import { groupBy } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
+import { idsOf } from "../../model/task.ts";
 import type { Session } from "../session.ts";
 import type { TaskFilter } from "../store/store.ts";
 import { label, withoutDefaultPort } from "./labels.ts";
@@ -60,10 +61,6 @@ export async function requireOne(session: Session, ref: string): Promise<TaskRec
 export async function reload({ ledger }: Session, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const current = new Map((await ledger.find({ ids: idsOf(records) })).map((record) => [record.id, record]));
   return records.flatMap(({ id }) => current.get(id) ?? []);
-}
-
-export function idsOf(records: readonly Pick<TaskRecord, "id">[]): string[] {
-  return records.map(({ id }) => id);
 }
 
 /** The records in the same order, each replaced by its newer version if there is one. */

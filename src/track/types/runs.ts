@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import * as v from "valibot";
-import { groupBy } from "../../model/collections.ts";
+import { groupBy, median } from "../../model/collections.ts";
 import type { Outcome } from "../../model/history.ts";
 import type { Refinement, TaskType } from "../../model/task-type.ts";
 
@@ -30,6 +30,7 @@ export function refinementsOf(type: TaskType, stored: Runs | undefined): Refinem
   return [...byCpuType(runsOf(type, stored))].map(([cpuType, runs]) => ({
     cpuType,
     runs: runs.length,
+    // One job that hung or quit early must not move the estimate.
     factor: median(runs.map(({ factor }) => factor)),
   }));
 }
@@ -40,18 +41,9 @@ function runsOf(type: TaskType, stored: Runs | undefined): readonly Run[] {
 }
 
 function fingerprintOf({ seconds, script }: TaskType): string {
-  return createHash("sha256")
-    .update(script ?? String(seconds))
-    .digest("hex");
+  return hash("sha256", script ?? String(seconds));
 }
 
 function byCpuType(runs: readonly Run[]): Map<string | undefined, Run[]> {
   return groupBy(runs, ({ cpuType }) => cpuType);
-}
-
-/** One job that hung or quit early must not move the estimate. */
-function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(middle)] ?? 1) + (sorted[Math.ceil(middle)] ?? 1)) / 2;
 }

@@ -1,7 +1,7 @@
+import { pause } from "../../io/pause.ts";
 import { groupBy } from "../../model/collections.ts";
 import { hasEnded, type JobStatus } from "../../model/status.ts";
 import type { Failures, LiveProgress } from "../../submit/site.ts";
-import { pause } from "../parallel.ts";
 import type { Change } from "../records/ledger.ts";
 import { livePresencesOf } from "../records/presence.ts";
 import { type AttemptRecord, type Stop, type TaskRecord, whileLive, withLeftover } from "../records/record.ts";

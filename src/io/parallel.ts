@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 
 /** Unlike `Promise.all`, it leaves nothing running when it throws, and it starts nothing more after a failure. */
@@ -18,9 +17,4 @@ export async function mapInParallel<Item, Result>(
   });
   if (errors.length > 0) throw errors[0];
   return results.flat(1);
-}
-
-/** Rejects with the signal's own reason, as every other cancelled call does. */
-export async function pause(seconds: number, signal?: AbortSignal): Promise<void> {
-  await sleep(seconds * 1000, undefined, { signal }).catch(() => signal?.throwIfAborted());
 }
