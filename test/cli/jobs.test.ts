@@ -100,6 +100,28 @@ test("a job list in a format that we cannot write is left alone, and stops nothi
   await user.until("Finished", "-j", "jobs.xml");
 });
 
+test("a job list that cannot be read makes no job count as cleaned away", async (t) => {
+  const { site, user, submit } = await setUp(t);
+  const [id] = await submit("-e", echo("a", "a"));
+  await user.until("Finished", id);
+  writeFileSync(user.path(".arc/jobs.dat"), "damaged ".repeat(50));
+  site.failRequests(/session/, 404);
+  assert.deepEqual(await user.json("arcstat", "-a", "-p"), { jobs: [id] });
+  assert.equal(site.jobs.size, 1);
+});
+
+test("a reply that is no list of files leaves the results at their site", async (t) => {
+  const { site, user, submit } = await setUp(t);
+  const [id] = await submit("-e", echo("a", "a"));
+  await user.until("Finished", id);
+  for (const body of ["", "<html><body>Down for maintenance</body></html>"]) {
+    site.failRequests(/session\/$/, { status: 200, body });
+    const { status, stderr } = await user.run("arcget", id);
+    assert.match(stderr, /sent no list/);
+    assert.deepEqual([status, site.jobs.size], [1, 1]);
+  }
+});
+
 test("after arcresub the first ID leads to the new job, and ARC's list has only that", async (t) => {
   const { site, user, submit, listed } = await setUp(t);
   const other = await startScriptedArex(t, { run: runForReal });

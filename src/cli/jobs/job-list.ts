@@ -51,7 +51,7 @@ export class JobList {
   async findTasks(refs: readonly string[]): Promise<ReadonlyMap<string, readonly Task[]>> {
     const { broker, signal } = this.context;
     const known = await broker.tasks({ refs: refs.map(restUriOf), signal });
-    const adopted = await this.#adopt(await this.#read(refs), known);
+    const adopted = await this.#adopt((await this.#read(refs)) ?? [], known);
     const keyed = [...known, ...adopted].flatMap((task) => this.#refsOf(task).map((ref) => ({ ref, task })));
     return new Map([...groupBy(keyed, ({ ref }) => ref)].map(([ref, all]) => [ref, all.map(({ task }) => task)]));
   }
@@ -61,6 +61,8 @@ export class JobList {
     const { broker, signal } = this.context;
     const known = (await broker.tasks({ signal })).toReversed();
     const listed = await this.#read();
+    // That a job is missing from a list that cannot be read is no sign that it was cleaned away.
+    if (!listed) return known.filter((task) => this.#holds(task));
     const listedUris = new Set(listed.map(({ uri }) => uri));
     const isListed = (task: Task): boolean => listedUris.has(task.uri ?? "");
     const ours = known.filter((task) => this.#holds(task) || isListed(task));
@@ -100,10 +102,10 @@ export class JobList {
     return gone;
   }
 
-  #read(refs?: readonly string[]): Promise<ListedJob[]> {
+  #read(refs?: readonly string[]): Promise<ListedJob[] | undefined> {
     return readJobList(this.path, refs).catch((error) => {
       this.#complain(error);
-      return [];
+      return undefined;
     });
   }
 

@@ -94,7 +94,9 @@ async function listTree(api: RestApi, id: string, signal?: AbortSignal): Promise
   let entries = 0;
   async function list(folder: readonly string[]): Promise<SessionFile[]> {
     const listing = await api.xml(`jobs/${id}/session/${folder.map(encodeURIComponent).join("/")}`, { signal });
-    entries += listing?.children.length ?? 0;
+    // Taken for an empty folder, a blank reply or a gateway's page would have the job cleaned with nothing fetched.
+    if (listing?.name !== "list") throw new BrokerError("bad-reply", `${api.host} sent no list of job ${id}'s files`);
+    entries += listing.children.length;
     if (folder.length > MAX_DEPTH || entries > MAX_ENTRIES) {
       const limits = `${MAX_ENTRIES} files or ${MAX_DEPTH} levels of folders`;
       throw new BrokerError("limit-exceeded", `job ${id} at ${api.host} has more than ${limits}`);
