@@ -1,5 +1,7 @@
-import { appendFile } from "node:fs/promises";
-import { readTextFile } from "../../io/files.ts";
+import { createReadStream } from "node:fs";
+import { appendFile, stat } from "node:fs/promises";
+import { text } from "node:stream/consumers";
+import { readTextFile, unlessMissing } from "../../io/files.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 
 const MAX_BYTES = 256 * 2 ** 20;
@@ -13,8 +15,16 @@ export async function readIdFile(path: string): Promise<string[]> {
 /** One write in append mode, so that the lines of concurrent commands never mix. */
 export async function appendIdFile(path: string, ids: readonly string[]): Promise<void> {
   try {
-    await appendFile(path, ids.map((id) => `${id}\n`).join(""));
+    const opening = ids.length > 0 && (await endsMidLine(path)) ? "\n" : "";
+    await appendFile(path, opening + ids.map((id) => `${id}\n`).join(""));
   } catch (cause) {
     throw new BrokerError("invalid-input", `cannot write job IDs to ${path}: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** Many editors leave the last line open, and an ID joined to it would spoil both. */
+async function endsMidLine(path: string): Promise<boolean> {
+  const stats = await unlessMissing(stat(path));
+  if (!stats?.isFile() || stats.size === 0) return false;
+  return (await text(createReadStream(path, { start: stats.size - 1, end: stats.size - 1 }))) !== "\n";
 }
