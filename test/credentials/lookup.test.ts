@@ -9,6 +9,7 @@ import { findTrust } from "../../src/credentials/trust.ts";
 import { BrokerError } from "../../src/model/errors.ts";
 import { HOUR, systemClock } from "../../src/model/time.ts";
 import { temporaryFolder } from "../support/files.ts";
+import { damaged } from "../support/fuzz.ts";
 import { createAuthority, issueUser, pem, proxyOf, tokenWith } from "../support/pki.ts";
 
 const user = issueUser(createAuthority(), "Lee, Ånn + Co");
@@ -145,12 +146,9 @@ test("any token, and any damage to a proxy, gives an identity or a BrokerError",
     fc.jsonValue(),
   );
   const raw = Buffer.from(proxy.split("-----")[2], "base64");
-  const damaged = fc
-    .tuple(fc.nat(raw.length - 1), fc.nat(255))
-    .map(([at, byte]) => Buffer.from(raw).fill(byte, at, at + 1));
   const credentials = fc.oneof(
     fc.oneof(claims.map(tokenWith), fc.string({ minLength: 1 })).map((token) => ({ token })),
-    damaged.map((bytes) => ({ proxy: pem("CERTIFICATE", bytes) })),
+    damaged(raw).map((bytes) => ({ proxy: pem("CERTIFICATE", bytes) })),
   );
   const property = fc.property(credentials, (given) => {
     try {

@@ -6,11 +6,15 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
+import fc from "fast-check";
+import { pemBlocks } from "../../src/credentials/der.ts";
 import { createGridClient } from "../../src/credentials/grid-client.ts";
 import { identityOf } from "../../src/credentials/identity.ts";
 import { signDelegation } from "../../src/credentials/sign.ts";
 import { HOUR, systemClock } from "../../src/model/time.ts";
 import { temporaryFolder } from "../support/files.ts";
+import { damaged, survives } from "../support/fuzz.ts";
+import { pem } from "../support/pki.ts";
 import { commandPath, needsPrograms, run, runCommand } from "../support/programs.ts";
 
 const PASS_PHRASE = "sécret phrase";
@@ -159,5 +163,11 @@ describe("with certificates that OpenSSL makes and checks", needsPrograms("opens
       -voms atlas -uri voms.test:15000 -fqan /atlas/Role=production -out voms-proxy`);
     assert.deepEqual(identityOf({ proxy: read("voms-proxy") }).vos, ["atlas"]);
     assert.deepEqual(identityOf({ proxy: read("voms-proxy") }, systemClock() + 2 * HOUR).vos, []);
+  });
+
+  test("any damage to that proxy gives an identity or a BrokerError", needsPrograms("voms-proxy-fake"), async () => {
+    const [certificate] = pemBlocks(read("voms-proxy"), "CERTIFICATE");
+    const isRead = (bytes) => survives(() => identityOf({ proxy: pem("CERTIFICATE", bytes) }));
+    await fc.assert(fc.asyncProperty(damaged(certificate), isRead), { seed: 1, numRuns: 1000 });
   });
 });

@@ -5,8 +5,9 @@ import fc from "fast-check";
 import { arrayMembers } from "../../src/describe/array.ts";
 import { parseJobs } from "../../src/describe/parse.ts";
 import { parseTable } from "../../src/describe/table.ts";
-import { refusal, SEEDED, survives } from "../support/describing.ts";
+import { refusal, SEEDED } from "../support/describing.ts";
 import { temporaryFolder } from "../support/files.ts";
+import { survives } from "../support/fuzz.ts";
 import { runCommand } from "../support/programs.ts";
 
 const tableMembers = (t, content, range) =>

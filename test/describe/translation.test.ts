@@ -9,8 +9,9 @@ import { parseJobs, readJobFile } from "../../src/describe/parse.ts";
 import { writeXrsl } from "../../src/describe/xrsl/write.ts";
 import { validate } from "../../src/io/validate.ts";
 import { createJob } from "../../src/model/job.ts";
-import { jobWith, refusal, SEEDED, survives } from "../support/describing.ts";
+import { jobWith, refusal, SEEDED } from "../support/describing.ts";
 import { needsShared, sharedPath } from "../support/files.ts";
+import { survives } from "../support/fuzz.ts";
 
 const WRITERS = { xRSL: writeXrsl, ADL: (job) => writeAdl([job]), JSDL: writeJsdl };
 const readOne = async (text, options) => (await parseJobs(text, options)).jobs[0];

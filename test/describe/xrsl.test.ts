@@ -3,7 +3,8 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { parseJobs } from "../../src/describe/parse.ts";
 import { formatProblem } from "../../src/model/errors.ts";
-import { jobWith, refusal, SEEDED, survives } from "../support/describing.ts";
+import { jobWith, refusal, SEEDED } from "../support/describing.ts";
+import { survives } from "../support/fuzz.ts";
 
 const READINGS = {
   "(walltime=60)": { wallSeconds: 3600 },

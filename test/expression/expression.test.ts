@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { compileRank, compileRequirement } from "../../src/expression/expression.ts";
 import { matchesWildcard } from "../../src/expression/wildcard.ts";
 import { createTarget } from "../../src/model/target.ts";
-import { refusal, SEEDED, survives } from "../support/describing.ts";
+import { refusal, SEEDED } from "../support/describing.ts";
+import { survives } from "../support/fuzz.ts";
 
 const figure = (value) => ({ value, measuredAt: 0, source: "test" });
 const TARGET = createTarget({

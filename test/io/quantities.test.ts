@@ -4,7 +4,8 @@ import fc from "fast-check";
 import * as v from "valibot";
 import { durationSchema, parseDuration, parseInstant, parseSize, sizeSchema } from "../../src/io/quantities.ts";
 import { validate } from "../../src/io/validate.ts";
-import { refusal, SEEDED, survives } from "../support/describing.ts";
+import { refusal, SEEDED } from "../support/describing.ts";
+import { survives } from "../support/fuzz.ts";
 
 test("every spelling of an hour and a half is 5400 s", () => {
   const spellings = ["90", " 90.0 ", "1.5h", "1.5 Hours", "1h30", "1h30m", "1 hour, 30 minutes", "1 hr and 30 min."];

@@ -19,12 +19,3 @@ export async function refusal(attempt) {
   }
   assert.fail("it was accepted");
 }
-
-/** For fuzzing: a result and a `BrokerError` are both fine. */
-export async function survives(attempt) {
-  try {
-    await attempt();
-  } catch (error) {
-    if (!(error instanceof BrokerError)) throw error;
-  }
-}

@@ -13,8 +13,6 @@ import { readStored, writeStored } from "./stored.ts";
 /** An `operator` token acts as the user who runs the service. A `monitor` token reads the metrics, and nothing else. */
 const ROLES = ["user", "operator", "monitor"] as const;
 
-export type Role = (typeof ROLES)[number];
-
 const ownerSchema = v.pipe(
   v.string(),
   v.regex(/^\w[\w.@+-]{0,127}$/, "a user's name is up to 128 letters, digits and the signs _ . @ + -"),

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 
-const sshSiteName = v.pipe(
+const SshSiteName = v.pipe(
   v.string(),
   v.regex(/^[a-z0-9][\w.-]{0,252}$/i, "an SSH site's name is made of letters, digits, dots, hyphens and underscores"),
 );
@@ -41,5 +41,5 @@ const SshSiteSettings = v.pipe(
 export type SshSiteSettings = v.InferOutput<typeof SshSiteSettings>;
 
 export const sshSettingsEntries = {
-  ssh: v.optional(v.record(sshSiteName, SshSiteSettings), {}),
+  ssh: v.optional(v.record(SshSiteName, SshSiteSettings), {}),
 };
