@@ -1,8 +1,10 @@
 // Times our arcinfo beside ARC's, as whole processes, against scripted sites on loopback.
 //   node --import tsx bench/discovery.ts [--full]
+
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { median } from "../src/model/collections.ts";
 import { temporaryFolder } from "../test/support/files.ts";
 import { generateGrid, glue2Entries } from "../test/support/generated-grid.ts";
 import { commandPath, run } from "../test/support/programs.ts";
@@ -44,8 +46,6 @@ const PROTOCOLS = {
     },
   },
 };
-
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** Seconds, or `undefined` if the command did not list `expected` sites in time. */
 async function timeListing(command, env, expected) {

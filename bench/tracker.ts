@@ -1,7 +1,8 @@
 // Measures arcstat and a round of the agent, as whole processes, with 10 and with 100,000 tasks queued at scripted sites.
 //   node --import tsx bench/tracker.ts
+
 import { writeFileSync } from "node:fs";
-import { chunksOf } from "../src/model/collections.ts";
+import { chunksOf, median } from "../src/model/collections.ts";
 import { decodeRecord, encodeRecord } from "../src/track/records/codec.ts";
 import { openStore } from "../src/track/store/open.ts";
 import { commandPath, run } from "../test/support/programs.ts";
@@ -15,8 +16,6 @@ const JOB = `(&(executable=/bin/cat)(arguments=data)(inputfiles=(data ""))(stdou
 const USAGE_REPORTER = `process.on("exit", () => {
   if (require("node:worker_threads").isMainThread) console.error(JSON.stringify(process.resourceUsage()));
 });`;
-
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 /** Really submits one job to each site and has the agent look at it, then copies both the task and the site's job. */
 async function prepare(scope, size) {

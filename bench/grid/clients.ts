@@ -12,8 +12,6 @@ export const SITE_FLAGS = [
   "org.nordugrid.arcrest",
 ];
 
-export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
-
 const folders = [];
 process.on("exit", () => {
   for (const folder of folders) rmSync(folder, { recursive: true, force: true });

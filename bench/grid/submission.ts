@@ -1,15 +1,16 @@
 // Whole commands against the real grid, beside ARC's client and bare requests. Run it inside the grid.
+
 import { readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { createBroker, createJob, parseJobs } from "../../dist/index.js";
 import { prepareJobs } from "../../src/describe/prepare.ts";
 import { MEGABYTE } from "../../src/io/quantities.ts";
-import { groupBy } from "../../src/model/collections.ts";
+import { groupBy, median } from "../../src/model/collections.ts";
 import { eventually } from "../../test/support/programs.ts";
 import { jobIdsIn } from "../../test/support/shell-user.ts";
 import { submitBare } from "./bare.ts";
-import { clientOf, HOSTS, median, SITE_FLAGS } from "./clients.ts";
+import { clientOf, HOSTS, SITE_FLAGS } from "./clients.ts";
 
 const UPLOAD = { name: "work.sh", content: "#!/bin/sh\necho done\n" };
 const TOMORROW = new Date(Date.now() + 86_400_000).toISOString().replace(/\.\d+/, "");

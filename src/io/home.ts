@@ -11,3 +11,8 @@ export function userHome(environment: Environment): string {
 export function brokerHome(environment: Environment): string {
   return resolve(environment.ARCBROKER_HOME || join(userHome(environment), ".arc", "arcbroker"));
 }
+
+/** A path as the settings give it: `~/` is the user's home, and a relative one starts at arcbroker's. */
+export function settingsPath(path: string, home: string, environment: Environment): string {
+  return resolve(home, path.startsWith("~/") ? join(userHome(environment), path.slice(2)) : path);
+}

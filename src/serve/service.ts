@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
 import type { Server } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import type { Configuration } from "../broker/configuration.ts";
 import { openBroker } from "../broker/create-broker.ts";
 import type { BrokerOptions } from "../broker/options.ts";
+import { pause } from "../io/pause.ts";
 import { messageOf, type Warn } from "../model/errors.ts";
-import { systemClock } from "../model/time.ts";
+import { MINUTE, systemClock } from "../model/time.ts";
 import { openAccounts } from "./accounts/accounts.ts";
 import { createAudience } from "./audience.ts";
 import type { ServiceContext } from "./context.ts";
@@ -29,7 +29,7 @@ export interface ServeOptions {
 }
 
 const GRACE_MS = 20_000;
-const SWEEP_MS = 10 * 60_000;
+const SWEEP_SECONDS = 10 * MINUTE;
 
 export async function serve(configuration: Configuration, options: ServeOptions): Promise<void> {
   const closing = new AbortController();
@@ -93,7 +93,7 @@ async function openContext(
 async function sweepUploads({ uploads, warn, closing }: ServiceContext): Promise<void> {
   while (!closing.aborted) {
     await uploads.sweep().catch((error) => warn({ code: "sweep-failed", message: messageOf(error) }));
-    await sleep(SWEEP_MS, undefined, { signal: closing }).catch(() => {});
+    await pause(SWEEP_SECONDS, closing).catch(() => {});
   }
 }
 

@@ -1,8 +1,9 @@
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
+import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { toggle, value } from "../flags/kinds.ts";
-import { idsOf, reportNoJobs } from "../jobs/report.ts";
+import { reportNoJobs } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print, printJson, printWarning } from "../output.ts";
 import { formatStatus, jobIdOf, statusDocument, statusOf } from "../render/status.ts";

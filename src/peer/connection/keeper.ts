@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../../io/pause.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { type Failure, failureOf, type Warn } from "../../model/errors.ts";
 import type { Clock } from "../../model/time.ts";
@@ -107,7 +107,7 @@ export async function repeat(
     for (;;) {
       const failure = await work().then(() => undefined, failureOf);
       if (failure) await onFailure(failure);
-      await sleep(pauseSeconds(failure !== undefined) * 1000, undefined, { signal });
+      await pause(pauseSeconds(failure !== undefined), signal);
     }
   } catch (error) {
     if (!signal.aborted) throw error;

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../../io/pause.ts";
 import { isDefined } from "../../model/collections.ts";
 import { BrokerError, type Failure } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
@@ -28,7 +28,7 @@ export interface ConsumerJobs {
 }
 
 /** A slow site further on must not make us seem silent too. What is not done by then goes on unwatched. */
-const PATIENCE_MS = 8000;
+const PATIENCE_SECONDS = 8;
 
 export function jobsOf(
   peer: string,
@@ -166,5 +166,5 @@ export function jobsOf(
 
 async function patiently(work: Promise<unknown>): Promise<void> {
   const done = new AbortController();
-  await Promise.race([work, sleep(PATIENCE_MS, undefined, { signal: done.signal })]).finally(() => done.abort());
+  await Promise.race([work, pause(PATIENCE_SECONDS, done.signal)]).finally(() => done.abort());
 }

@@ -1,10 +1,10 @@
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
+import { pause } from "../../io/pause.ts";
 import { failureOf, hasCode } from "../../model/errors.ts";
 import type { BrokerEvent, Emit } from "../../model/events.ts";
 import type { Transport } from "./transport.ts";
 
-const RETRY_MS = 1000;
+const RETRY_SECONDS = 1;
 /** Three of the service's heartbeats. */
 const SILENCE_SECONDS = 45;
 const DATA = "data: ";
@@ -18,7 +18,7 @@ export async function followEvents(transport: Transport, emit: Emit, signal: Abo
         if (line.startsWith(DATA)) emit(eventIn(line));
       }
     });
-    await sleep(RETRY_MS, undefined, { signal });
+    await pause(RETRY_SECONDS, signal);
   }
 }
 
@@ -39,7 +39,7 @@ export async function outlastingOutages<Result>(
       if (!hasCode(error, "unreachable", "outcome-unknown")) throw error;
       const message = `waiting for the service to come back: ${failureOf(error).message}`;
       if (isFirst) emit({ type: "warning", warning: { code: "service-away", message } });
-      await sleep(RETRY_MS, undefined, { signal });
+      await pause(RETRY_SECONDS, signal);
     }
   }
 }

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Configuration } from "../../broker/configuration.ts";
 import { MAX_CREDENTIAL_BYTES } from "../../credentials/lookup.ts";
 import { readTextFile, unlessMissing } from "../../io/files.ts";
-import { userHome } from "../../io/home.ts";
+import { settingsPath } from "../../io/home.ts";
 import { isLoopback } from "../../io/loopback.ts";
 import { BrokerError } from "../../model/errors.ts";
 
@@ -19,7 +19,7 @@ export interface ServerAddress {
 /** Fills in what is not `given` from the environment, and then from the settings. @internal */
 export async function findServer(given: Partial<ServerAddress>, configuration: Configuration): Promise<ServerAddress> {
   const { environment, settings, home, directory } = configuration;
-  const inHome = (path: string): string => resolve(home, path.replace(/^~(?=\/)/, userHome(environment)));
+  const inHome = (path: string): string => settingsPath(path, home, environment);
   const { ARCBROKER_TOKEN, ARCBROKER_TOKEN_FILE } = environment;
   const { caFile, tokenFile = "token" } = settings.server;
   const url = checkedUrl(given.url ?? configuration.server);

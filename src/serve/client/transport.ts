@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import { createHttpClient, type HttpReply, statusError } from "../../io/http.ts";
+import { pause } from "../../io/pause.ts";
 import { MEGABYTE } from "../../io/quantities.ts";
 import { BrokerError, hasCode, type Warn, type Warning } from "../../model/errors.ts";
 import { HOUR } from "../../model/time.ts";
@@ -40,7 +40,7 @@ const MAX_REPLY_BYTES = 500 * MEGABYTE;
 const CONNECTIONS = 16;
 /** The service answers a submission only once it has passed the inputs on to the sites. */
 const WORK_SECONDS = HOUR;
-const RETRY_MS = 1000;
+const RETRY_SECONDS = 1;
 const TRIES = { whileBusy: 30, afterLostReply: 10 };
 
 export function createTransport({ url, token, ca }: ServerAddress, warn: Warn, timeoutSeconds?: number): Transport {
@@ -70,7 +70,7 @@ export function createTransport({ url, token, ca }: ServerAddress, warn: Warn, t
       if (reply?.status === 200) return reply;
       if (reply && (reply.status !== 429 || tries >= TRIES.whileBusy)) throw await errorIn(reply, sending.warn ?? warn);
       await reply?.discard();
-      await sleep(RETRY_MS, undefined, { signal: sending.signal });
+      await pause(RETRY_SECONDS, sending.signal);
     }
   }
 

@@ -1,5 +1,5 @@
-import { join, resolve } from "node:path";
-import { type Environment, userHome } from "../../io/home.ts";
+import { join } from "node:path";
+import { type Environment, settingsPath } from "../../io/home.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InformationSource } from "../../model/sources.ts";
@@ -55,7 +55,7 @@ export function createSshSites(options: SshSitesOptions): SshSites {
     const host = connect({
       name: `ssh://${name}`,
       destination: settings.host ?? name,
-      configFile: settings.configFile && resolve(home, settings.configFile.replace(/^~(?=\/)/, userHome(environment))),
+      configFile: settings.configFile && settingsPath(settings.configFile, home, environment),
       socketFolder: join(home, "ssh"),
       environment,
       timeoutSeconds,
