@@ -81,6 +81,10 @@ async function find(spec: PolicySpec, options: CatalogueOptions): Promise<Policy
     const { name, source, parameters } = await subscribedPolicy(spec.vo, spec.name, { ...options, now, warn });
     return { name, origin: "channel", file: `${name}.js`, source, presets: [parameters] };
   }
+  if (spec.kind === "file" && /\.m?ts$/i.test(spec.path)) {
+    const suggestion = "compile it to JavaScript first";
+    throw new BrokerError("unsupported", `${spec.path} is TypeScript, which the sandbox cannot run`, { suggestion });
+  }
   const entry: CatalogueEntry =
     spec.kind === "file"
       ? { name: nameOf(spec.path), origin: "file", file: resolve(options.directory ?? "", spec.path) }

@@ -8,7 +8,7 @@ export type PolicySpec = { readonly argumentText: string } & (
 );
 
 const MAX_LENGTH = 4096;
-const SCRIPT_EXTENSION = /\.m?js(?=:|$)/i;
+const SCRIPT_EXTENSION = /\.m?[jt]s(?=:|$)/i;
 
 export function parsePolicySpec(spec: string): PolicySpec {
   if (spec.length > MAX_LENGTH) {

@@ -75,3 +75,9 @@ test("cases run against a recorded grid, and say what went wrong", async (t) => 
   assert.match(problems[5], /did you mean "ce2\.grid\.test"/);
   assert.match((await policy("test", "best-suitable", "empty.toml")).stderr, /needs first, order, rejected or counts/);
 });
+
+test("a script in TypeScript, and one without cases, are told what to do", async (t) => {
+  const policy = setUp(t, { "policies/mine.js": "export default { score: () => 1 };" });
+  assert.match((await policy("check", "mine.ts")).stderr, /is TypeScript.*compile it to JavaScript/);
+  assert.match((await policy("test", "mine")).stderr, /comes with no cases.*policy new/);
+});

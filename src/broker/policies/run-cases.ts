@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { parseJobs } from "../../describe/parse.ts";
 import { mergeCopies } from "../../discover/merge.ts";
@@ -29,12 +30,12 @@ export async function testPolicy(
   options: CatalogueOptions,
 ): Promise<CaseResult[]> {
   const policy = await loadPolicy(spec, { ...options, settings: undefined });
-  if (casesFile === undefined && (policy.origin === "shipped" || policy.origin === "channel")) {
+  const file = resolve(options.directory ?? "", casesFile ?? casesFileOf(policy.file));
+  if (casesFile === undefined && (policy.origin === "channel" || !existsSync(file))) {
     throw new BrokerError("invalid-input", `policy "${policy.name}" comes with no cases`, {
-      suggestion: "name a file of them",
+      suggestion: "name a file of them; arcbroker policy new writes an example",
     });
   }
-  const file = resolve(options.directory ?? "", casesFile ?? casesFileOf(policy.file));
   const results: CaseResult[] = [];
   for (const testCase of await readCases(file)) {
     const problems = await runCase(policy, testCase, dirname(file)).catch((error) => [failureOf(error).message]);

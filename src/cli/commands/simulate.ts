@@ -19,6 +19,7 @@ export default defineCommand({
       .positional("scenario", { type: "string", demandOption: true, describe: "A scenario file, in JSON" })
       .options({
         policy: {
+          alias: ["b", "broker"],
           type: "string",
           array: true,
           requiresArg: true,
