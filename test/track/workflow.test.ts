@@ -108,6 +108,13 @@ test("cycles, unknown parents and other owners' tasks are refused before anythin
   assert.deepEqual(await world.refresh(), []);
 });
 
+test("two large groups, one after the other, are refused before their dependencies are spelt out", async (t) => {
+  const world = createWorld(t);
+  const batch = Array.from({ length: 1_001 }, () => [job("first"), job("second", { after: ["first"] })]).flat();
+  await assert.rejects(world.submit(batch), { code: "limit-exceeded", message: /1002001 dependencies/ });
+  assert.deepEqual(await world.refresh(), []);
+});
+
 test("a long chain is linked, and blocked, to its end", async (t) => {
   const world = createWorld(t);
   const chain = Array.from({ length: 3_000 }, (_, i) => job(`j${i}`, { after: i > 0 ? [`j${i - 1}`] : [] }));

@@ -1,4 +1,4 @@
-import { groupBy } from "../../model/collections.ts";
+import { groupBy, sumOf } from "../../model/collections.ts";
 import { BrokerError, hasCode } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { didYouMean } from "../../model/suggest.ts";
@@ -8,6 +8,7 @@ import type { Session } from "../session.ts";
 import { sourcesOf } from "./inputs.ts";
 
 const NAMES_SHOWN = 8;
+const MAX_DEPENDENCIES = 1_000_000;
 
 function parentRefsOf(job: Job): string[] {
   const providers = sourcesOf(job).flatMap((source) => (source.kind === "parent" ? source.parent : []));
@@ -26,6 +27,7 @@ export async function linkDependencies(session: Session, drafts: readonly TaskRe
   for (const ref of refs) {
     parents.set(ref, byName.get(ref)?.map(({ id }) => id) ?? [await earlierTaskId(session, ref, byName.keys())]);
   }
+  refuseTooMany(drafts, parents);
   const linked = drafts.map((draft): TaskRecord => {
     const job = withParentIds(draft.job, (ref) => parents.get(ref) ?? []);
     const awaits = [...new Set(parentRefsOf(job))];
@@ -33,6 +35,15 @@ export async function linkDependencies(session: Session, drafts: readonly TaskRe
   });
   refuseCycles(linked);
   return withNeededOutputs(linked);
+}
+
+/** Where many jobs come after a name that many share, the dependencies are the product of the two. */
+function refuseTooMany(drafts: readonly TaskRecord[], parents: ReadonlyMap<string, readonly string[]>): void {
+  const count = sumOf(drafts, ({ job }) => sumOf(parentRefsOf(job), (ref) => parents.get(ref)?.length ?? 0));
+  if (count <= MAX_DEPENDENCIES) return;
+  throw new BrokerError("limit-exceeded", `the batch has ${count} dependencies, and may have ${MAX_DEPENDENCIES}`, {
+    suggestion: "a shared name stands for all its jobs, so number the names, or put one job between the two groups",
+  });
 }
 
 async function earlierTaskId(session: Session, ref: string, names: Iterable<string>): Promise<string> {
