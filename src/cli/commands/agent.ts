@@ -25,12 +25,11 @@ export default defineCommand({
       .example("arcbroker agent --systemd-unit > ~/.config/systemd/user/arcbroker.service", ""),
 
   async run(args, context) {
-    const outputDirectory = args.fetch && resolve(args.fetch);
     if (args.systemdUnit) {
-      const interval = args.interval ? ["--interval", String(args.interval)] : [];
-      print(systemdUnit([...interval, ...(outputDirectory ? ["--fetch", outputDirectory] : [])]));
+      print(systemdUnit(lastingOptionsOf(args)));
       return 0;
     }
+    const outputDirectory = args.fetch && resolve(args.fetch);
     return withBroker(args, context, async ({ broker, signal }) => {
       if (!args.json) broker.subscribe(logChange);
       await broker.runAgent({ once: args.once, intervalSeconds: args.interval, outputDirectory, signal });
@@ -44,6 +43,16 @@ function logChange(event: BrokerEvent): void {
   if (event.type !== "task") return;
   const { task } = event;
   print(`${formatLocalTime(task.updatedAt)} ${jobIdOf(task)} ${task.state}${task.reason ? `: ${task.reason}` : ""}`);
+}
+
+/** The options that were given, in a form that means the same in any folder. */
+function lastingOptionsOf(args: Readonly<Record<string, unknown>>): string[] {
+  const given = (names: readonly string[]): string[] => names.filter((name) => args[name]);
+  return [
+    ...given(["interval", "timeout", "debug"]).flatMap((name) => [`--${name}`, String(args[name])]),
+    ...given(["fetch", "joblist", "conffile"]).flatMap((name) => [`--${name}`, resolve(String(args[name]))]),
+    ...given(Object.keys({ ...connectionFlags, ...delegationFlags })).map((name) => `--${name}`),
+  ];
 }
 
 function systemdUnit(options: readonly string[]): string {
