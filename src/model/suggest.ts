@@ -1,5 +1,5 @@
 /** The known name that `typed` is most likely a slip for, ignoring letter case. */
-function closestName(typed: string, known: Iterable<string>): string | undefined {
+export function closestName(typed: string, known: Iterable<string>): string | undefined {
   let closest: string | undefined;
   let allowedEdits = Math.min(3, Math.max(1, Math.floor(typed.length / 3)));
   for (const name of known) {

@@ -56,7 +56,8 @@ test("a job list bounds -a and names, and an empty ID file chooses nothing", asy
   const [apart] = await submit("-j", "apart.dat", "-e", echo("fit", "b"));
   writeFileSync(user.path("none"), "# nothing\r\n\r\n");
 
-  assert.match((await user.run("arckill", "-i", "none", "-s", "Running")).stderr, /No jobs given/);
+  assert.match((await user.run("arckill", "-i", "none", "-s", "Running")).stderr, /No jobs given.*names none/);
+  assert.match((await user.run("arcstat", "-s", "runing")).stderr, /did you mean "running"/i);
   assert.deepEqual(await user.json("arcstat", "-p", "fit"), { jobs: [usual] });
   const killed = await user.json("arckill", "-j", "apart.dat", "-a");
   assert.deepEqual(

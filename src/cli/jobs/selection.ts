@@ -2,7 +2,9 @@ import type { Argv, InferredOptionTypes } from "yargs";
 import { servicesNamed } from "../../config/client-conf.ts";
 import { createUrlMatcher } from "../../config/url-pattern.ts";
 import { BrokerError } from "../../model/errors.ts";
-import type { Task } from "../../model/task.ts";
+import { JOB_STATES } from "../../model/status.ts";
+import { closestName } from "../../model/suggest.ts";
+import { TASK_STATES, type Task } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
 import { connectionFlags, jobListFlag } from "../flags/connection.ts";
 import { repeatable, toggle } from "../flags/kinds.ts";
@@ -60,8 +62,17 @@ export async function selectJobs(args: SelectionArguments, session: Session): Pr
   );
   const byId = new Map(refreshed.map((task) => [task.id, task]));
   const tasks = refs.flatMap((id) => byId.get(id) ?? []);
+  for (const state of args.status ?? []) warnIfMisspelt(state, tasks, session);
   const states = args.status?.map((state) => state.toLowerCase());
   return { tasks: states ? tasks.filter((task) => isInAny(task, states)) : tasks, queried: tasks.length };
+}
+
+/** Sites may have states of their own, so one that we do not know is no error. */
+function warnIfMisspelt(state: string, tasks: readonly Task[], { warn }: Session): void {
+  const meant = closestName(state, [...JOB_STATES, ...TASK_STATES]);
+  const typed = state.toLowerCase();
+  if (!meant || meant.toLowerCase() === typed || tasks.some((task) => isInAny(task, [typed]))) return;
+  warn({ code: "unknown-state", message: `no job is in the state ${state}; did you mean "${meant}"?` });
 }
 
 async function candidatesOf(args: SelectionArguments, session: Session): Promise<Task[]> {
@@ -72,7 +83,8 @@ async function candidatesOf(args: SelectionArguments, session: Session): Promise
   const namesJobs = refs.length > 0 || sites.length > 0 || fromFiles.length > 0;
   const wantsAll = args.all || (!namesJobs && (args.status !== undefined || args.joblist !== undefined));
   if (!wantsAll && refs.length === 0 && sites.length === 0) {
-    throw new BrokerError("invalid-input", "No jobs given", { suggestion: "name some, or use -a for all" });
+    const suggestion = fromFiles.length > 0 ? "the file given with -i names none" : "name some, or use -a for all";
+    throw new BrokerError("invalid-input", "No jobs given", { suggestion });
   }
 
   const named = refs.length > 0 ? await findNamed(refs, args, session) : [];

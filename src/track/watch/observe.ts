@@ -89,7 +89,7 @@ export function ended(rules: Rules, record: TaskRecord, status: JobStatus, mayRe
   if (status.neverStarted && record.brokering) {
     return { ...end("submitting", `${site} gave up waiting for its upload`), claim: rules.claim() };
   }
-  if (isOwnFailure(status)) return end("failed", `the job failed: ${cause}`, "job-failed");
+  if (isOwnFailure(status)) return end("failed", cause, "job-failed");
 
   const reason = `${site} failed the job: ${cause}`;
   const retries = (record.retries ?? 0) + 1;
