@@ -1,10 +1,10 @@
 import type { BigIntStats } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { readTextFile } from "../io/files.ts";
 import type { Question } from "../io/gather.ts";
-import { pause } from "../io/pause.ts";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import type { QueryOptions } from "../model/sources.ts";
 import type { Target } from "../model/target.ts";
@@ -67,5 +67,5 @@ function questionOf(path: string, stats: BigIntStats, now: Clock): RecordingQues
 async function untilChangesShow({ ctimeNs, ctimeMs }: BigIntStats): Promise<void> {
   const tickMs = ctimeNs % 1_000_000_000n === 0n ? FILE_CLOCK_TICK_MS.wholeSeconds : FILE_CLOCK_TICK_MS.fine;
   const remainingMs = Number(ctimeMs) + tickMs - Date.now();
-  if (remainingMs > 0) await pause(Math.min(remainingMs, tickMs) / 1000);
+  if (remainingMs > 0) await sleep(Math.min(remainingMs, tickMs));
 }
