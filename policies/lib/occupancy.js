@@ -62,7 +62,10 @@ export class Occupancy {
     const { publishedAt } = this.target;
     for (const { placedAt, startedAt, cores } of started) {
       if (startedAt <= publishedAt) this.othersCores -= cores;
-      else if (placedAt < publishedAt && this.othersWaiting > 0) this.othersWaiting--;
+      else if (placedAt >= publishedAt) continue;
+      else if (this.othersWaiting > 0) this.othersWaiting--;
+      // We see a start late, so a job that the site did not count as waiting was running already.
+      else this.othersCores -= cores;
     }
   }
 

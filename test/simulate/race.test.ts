@@ -87,3 +87,11 @@ test("an agent takes jobs off a site that was filled after it published", async 
   const { meanSeconds, lastSeconds, moves } = await race(t, { hasAgent: true, isFastSiteFilled: true });
   assert.ok(meanSeconds < 90 && lastSeconds < 300 && moves < JOBS.length);
 });
+
+test("a job of ours whose start we saw late is not taken for somebody else's once it has ended", async (t) => {
+  const scheduler = await schedulerFor(t, "earliest-finish");
+  const targets = [site("a", { totalSlots: 1, freeSlots: 0, runningJobs: 1, waitingJobs: 0, fetchedAt: NOW - 30 })];
+  const outcomes = [outcome("a", { endedAt: NOW - 5, runSeconds: 20, waitSeconds: 15 })];
+  const [{ ranked }] = await decideAfresh(scheduler, { targets, outcomes }, [arrival(0)], { now: NOW });
+  assert.equal(ranked[0].components.waitSeconds, 0);
+});

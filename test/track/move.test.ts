@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
+import { heard } from "../../src/track/watch/observe.ts";
 import { failing } from "./memory-site.ts";
 import { CLOSED, CONGESTED, createWorld, freezeAt, jobs, siteOf, statesOf } from "./world.ts";
 
@@ -37,6 +38,15 @@ test("many jobs are killed in one request and made in one", async (t) => {
     [world.a.callsOf("kill").length, world.b.callsOf("create").length, world.b.active().length],
     [1, 1, 25],
   );
+});
+
+test("a queued job does not count as started because its site calls it running while it is killed", async (t) => {
+  const { task } = await congested(t);
+  const attempt = { site: "a", uri: task.uri, phase: "released", submittedAt: 0 };
+  const record = { state: "queued", job: task.job, attempts: [attempt], stop: { purpose: "move" } };
+  const rules = { now: () => 10, settings: { tracking: { stuckAfter: 3600 } } };
+  const after = heard(rules, record, { state: "Running", rawState: "KILLING" }, true);
+  assert.deepEqual([after.state, after.attempts[0].startedAt], ["queued", undefined]);
 });
 
 test("a job that has begun is left alone, whatever its site publishes", async (t) => {

@@ -35,7 +35,9 @@ export function heard(rules: Rules, record: TaskRecord, status: JobStatus, mayRe
   const now = rules.now();
   const isNews = status.rawState !== attempt.status?.rawState;
   const statusSince = isNews ? now : (attempt.statusSince ?? now);
-  const hasBegun = VAGUE.includes(status.state) ? attempt.startedAt !== undefined : BEGUN.includes(status.state);
+  // ARC calls a job that is being killed running, even one that never left its queue.
+  const isVague = VAGUE.includes(status.state) || record.stop !== undefined;
+  const hasBegun = isVague ? attempt.startedAt !== undefined : BEGUN.includes(status.state);
   const state = hasBegun || attempt.seenRunning ? "running" : "queued";
   const isStuck = PASSING.includes(status.state) && now - statusSince >= rules.settings.tracking.stuckAfter;
   const reason =
