@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { settingsPath } from "../io/home.ts";
 import { groupBy } from "../model/collections.ts";
 import { failureOf } from "../model/errors.ts";
 import type { Target } from "../model/target.ts";
@@ -27,7 +27,7 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
   const registry = createTaskRegistry({ store, bundledTypes: () => bundledTypes(workspace), now, warn: events.warn });
   const tracker = createTracker({
     store,
-    spoolDirectory: resolve(home, settings.tracking.spool ?? "spool"),
+    spoolDirectory: settingsPath(settings.tracking.spool ?? "spool", home, configuration.environment),
     settings,
     now,
     emit: events.emit,
@@ -58,9 +58,10 @@ async function bundledTypes({ configuration: { home }, events: { warn }, now }: 
   return subscribedTaskTypes(home);
 }
 
-export function storeAddress({ configuration: { home, directory, settings } }: Workspace, given?: string): string {
-  const address = given ?? settings.tracking.store ?? join(home, "tasks.db");
-  return /^postgres(ql)?:/i.test(address) ? address : resolve(given ? directory : home, address);
+export function storeAddress({ configuration }: Workspace, given?: string): string {
+  const { home, directory, settings, environment } = configuration;
+  const address = given ?? settings.tracking.store ?? "tasks.db";
+  return /^postgres(ql)?:/i.test(address) ? address : settingsPath(address, given ? directory : home, environment);
 }
 
 async function cacheChecks(targets: readonly Target[], grid: Grid): Promise<Map<string, CacheCheck>> {

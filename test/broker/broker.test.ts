@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { createBroker, createJob, createTarget } from "../../dist/index.js";
@@ -88,6 +89,13 @@ test("a damaged proxy stops only what needs a proxy", async (t) => {
   const broker = await brokerFor(t, { environment: { X509_USER_PROXY: `${folder}/proxy` } });
   const [decision] = await broker.rank([job], { sites: ["local:here"] });
   assert.equal(decision.action, "place");
+});
+
+test("~/ in the store's path is the user's home", async (t) => {
+  const HOME = temporaryFolder(t);
+  const broker = await brokerFor(t, { environment: { HOME }, settings: { tracking: { store: "~/mine.db" } } });
+  await broker.addTaskType({ name: "any", seconds: 1 });
+  assert.deepEqual(readdirSync(HOME), ["mine.db"]);
 });
 
 test("wrong settings and wrong jobs are refused by name", async (t) => {
