@@ -46,7 +46,7 @@ await build({
   ...withPackages,
   entryPoints: { commands: "src/cli/main.ts" },
   format: "cjs",
-  alias: { "string-width": "./scripts/ascii-width.js" },
+  alias: { "string-width": "./scripts/ascii-width.js", undici: "./scripts/undici-core.cjs" },
   define: { "import.meta.url": "bundleUrl" },
   supported: { "dynamic-import": false },
   logOverride: { "empty-import-meta": "silent" },

@@ -2,6 +2,8 @@ import yargs, { type Argv } from "yargs";
 import { packageVersion } from "../io/package.ts";
 import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
 import { didYouMean } from "../model/suggest.ts";
+import { startSpareThread } from "../sandbox/thread.ts";
+import { ENGINE_THREAD } from "../schedule/engine-thread.ts";
 import { type CatalogueEntry, type CatalogueGroup, COMMANDS } from "./catalogue.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
 import { GLOBAL_FLAGS, PARSING } from "./flags/global.ts";
@@ -19,6 +21,8 @@ export async function main(dropIn?: string): Promise<void> {
   });
 
   const words = process.argv.slice(2);
+  // The sandbox takes as long to start as all the rest, and can do so on another core.
+  if (["sub", "rank"].includes(dropIn ?? String(words[0]))) startSpareThread(ENGINE_THREAD);
   if (!dropIn && words.length === 1 && ["--help", "-h", "help"].includes(String(words[0]))) {
     print((await import("./overview.ts")).formatOverview());
     return;

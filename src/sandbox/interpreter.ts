@@ -7,7 +7,7 @@ import {
   RELEASE_SYNC,
 } from "quickjs-emscripten";
 import { packagePath } from "../io/package.ts";
-import type { Fault, WorkerSetup } from "./protocol.ts";
+import type { Fault, Script, WorkerSetup } from "./protocol.ts";
 
 /** TypeScript declares this only among the browser's types. */
 declare const WebAssembly: {
@@ -31,7 +31,7 @@ export class ScriptFault extends Error {
 }
 
 /** Nothing here is ever disposed of: after a crash that would abort, and ending the worker frees it all. */
-export async function startQuickJs({ script, memoryMb, signals }: WorkerSetup): Promise<QuickJSContext> {
+export async function startQuickJs({ memoryMb, signals }: WorkerSetup): Promise<QuickJSContext> {
   // QuickJS's own memory limit does not count large allocations, so the cap is on the memory that it lives in.
   const wasmMemory = new WebAssembly.Memory({
     initial: INITIAL_MEMORY_MB * PAGES_PER_MB,
@@ -42,45 +42,60 @@ export async function startQuickJs({ script, memoryMb, signals }: WorkerSetup): 
   const quickJs = await newQuickJSWASMModuleFromVariant(
     newVariant(RELEASE_SYNC, { wasmMemory, wasmModule, emscriptenModule: silent }),
   );
-  const modules = new Map(Object.entries(script.modules ?? {}));
   const runtime = quickJs.newRuntime();
   runtime.setMaxStackSize(STACK_BYTES);
   runtime.setInterruptHandler(() => Atomics.load(signals.interrupt, 0) === 1);
-  runtime.setModuleLoader((name) => modules.get(name) ?? { error: new Error(`it cannot import "${name}"`) });
   return runtime.newContext();
 }
 
-/** Evaluates the script, and returns the function that passes it a request and gives its reply, both as JSON. */
-export function loadScript(context: QuickJSContext, setup: WorkerSetup): (request: string) => string {
-  const { script, harnessPath, signals } = setup;
-  const unwrap = (outcome: ReturnType<QuickJSContext["evalCode"]>): QuickJSHandle => {
-    if (outcome.error) throw new ScriptFault(outcome.error.consume((error) => faultOf(context, error)));
-    return outcome.value;
-  };
-  const call = (callee: QuickJSHandle, ...args: QuickJSHandle[]): QuickJSHandle =>
-    unwrap(context.callFunction(callee, context.undefined, ...args));
-  const loadProgram = (path: string): QuickJSHandle =>
-    unwrap(context.evalCode(readFileSync(path, "utf8"), "arcbroker", { type: "global", strict: true }));
+/** Passes a request to the script and gives its reply, both as JSON. */
+type Answer = (request: string) => string;
 
+/** Loads our own programs, and returns the function that evaluates the script beside them. */
+export function loadHarness(
+  context: QuickJSContext,
+  { harnessPath, signals }: WorkerSetup,
+): (script: Script) => Answer {
+  const loadProgram = (path: string): QuickJSHandle =>
+    unwrap(context, context.evalCode(readFileSync(path, "utf8"), "arcbroker", { type: "global", strict: true }));
   const reportCalls = context.newFunction("reportCalls", (calls) => {
     Atomics.add(signals.calls, 0, context.getNumber(calls));
   });
   const harness = harnessPath ? loadProgram(harnessPath) : context.undefined;
-  const connect = call(loadProgram(packagePath("dist", "sandbox-prelude.js")), reportCalls, harness);
+  const connect = call(context, loadProgram(packagePath("dist", "sandbox-prelude.js")), reportCalls, harness);
 
-  const loaded = context.getPromiseState(unwrap(context.evalCode(script.source, script.file, { type: "module" })));
+  return (script) => {
+    const answer = call(context, connect, evaluate(context, script));
+    return (request) => {
+      const reply = context.newString(request).consume((text) => call(context, answer, text));
+      const json = reply.consume((text) => stringOf(context, text, MAX_REPLY_CHARACTERS));
+      if (json === undefined) throw new ScriptFault({ kind: "thrown", message: "its answer is larger than 16 MB" });
+      return json;
+    };
+  };
+}
+
+/** Gives the script's exports. */
+function evaluate(context: QuickJSContext, script: Script): QuickJSHandle {
+  const modules = new Map(Object.entries(script.modules ?? {}));
+  context.runtime.setModuleLoader((name) => modules.get(name) ?? { error: new Error(`it cannot import "${name}"`) });
+  const loaded = context.getPromiseState(
+    unwrap(context, context.evalCode(script.source, script.file, { type: "module" })),
+  );
   if (loaded.type === "rejected") throw new ScriptFault(faultOf(context, loaded.error));
   if (loaded.type === "pending") {
     throw new ScriptFault({ kind: "thrown", message: "it uses await, but scripts must be synchronous" });
   }
-  const answer = call(connect, loaded.value);
+  return loaded.value;
+}
 
-  return (request) => {
-    const reply = context.newString(request).consume((text) => call(answer, text));
-    const json = reply.consume((text) => stringOf(context, text, MAX_REPLY_CHARACTERS));
-    if (json === undefined) throw new ScriptFault({ kind: "thrown", message: "its answer is larger than 16 MB" });
-    return json;
-  };
+function call(context: QuickJSContext, callee: QuickJSHandle, ...args: QuickJSHandle[]): QuickJSHandle {
+  return unwrap(context, context.callFunction(callee, context.undefined, ...args));
+}
+
+function unwrap(context: QuickJSContext, outcome: ReturnType<QuickJSContext["evalCode"]>): QuickJSHandle {
+  if (outcome.error) throw new ScriptFault(outcome.error.consume((error) => faultOf(context, error)));
+  return outcome.value;
 }
 
 function faultOf(context: QuickJSContext, thrown: QuickJSHandle): Fault {

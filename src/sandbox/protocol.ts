@@ -23,8 +23,8 @@ export interface Controls {
 /** Code of ours that runs beside the script, so that a million calls into it need not each cross a thread. */
 export type Harness = (script: Readonly<Record<string, unknown>>, controls: Controls) => object;
 
+/** The script is not part of it, but the first message, so that a thread can start before its script is known. */
 export interface WorkerSetup {
-  readonly script: Script;
   /** The path of a bundled program whose default export is a `Harness`. */
   readonly harnessPath?: string;
   readonly memoryMb: number;

@@ -1,8 +1,7 @@
-import { Worker } from "node:worker_threads";
-import { packagePath } from "../io/package.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { errorOf } from "./fault.ts";
-import type { Fault, Reply, Script, Signals, WorkerSetup } from "./protocol.ts";
+import type { Fault, Reply, Script } from "./protocol.ts";
+import { takeThread } from "./thread.ts";
 import { type Allowance, watch } from "./watchdog.ts";
 
 export interface SandboxOptions {
@@ -27,9 +26,7 @@ const CHARACTERS_PER_ITEM = 100;
 const OUT_OF_TIME: Fault = { kind: "time", message: "" };
 
 export async function openSandbox({ script, harnessPath, memoryMb = 64 }: SandboxOptions): Promise<Sandbox> {
-  const signals: Signals = { running: sharedCell(), calls: sharedCell(), interrupt: sharedCell() };
-  const workerData: WorkerSetup = { script, harnessPath, memoryMb, signals };
-  const worker = new Worker(packagePath("dist", "sandbox-worker.js"), { workerData, env: {}, execArgv: [] });
+  const { worker, signals } = takeThread({ harnessPath, memoryMb });
   let deliver = (_reply: Reply): void => {};
   let endedBy: BrokerError | undefined;
 
@@ -40,6 +37,7 @@ export async function openSandbox({ script, harnessPath, memoryMb = 64 }: Sandbo
     deliver({ fault });
     endedBy ??= errorOf(fault, script, memoryMb);
   });
+  worker.postMessage(script);
   worker.unref();
 
   async function end(reason: BrokerError): Promise<void> {
@@ -86,8 +84,4 @@ export async function openSandbox({ script, harnessPath, memoryMb = 64 }: Sandbo
     },
     close,
   };
-}
-
-function sharedCell(): Int32Array {
-  return new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
 }

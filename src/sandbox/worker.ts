@@ -1,17 +1,19 @@
 // The thread that one script runs in.
 import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "../model/errors.ts";
-import { loadScript, ScriptFault, startQuickJs } from "./interpreter.ts";
-import type { Reply, WorkerSetup } from "./protocol.ts";
+import { loadHarness, ScriptFault, startQuickJs } from "./interpreter.ts";
+import type { Reply, Script, WorkerSetup } from "./protocol.ts";
 
 const setup: WorkerSetup = workerData;
-const context = await startQuickJs(setup);
+const loadScript = loadHarness(await startQuickJs(setup), setup);
 
-respond(() => {
-  const answer = loadScript(context, setup);
-  parentPort?.on("message", (request: string) => respond(() => answer(request)));
-  return "{}";
-});
+parentPort?.once("message", (script: Script) =>
+  respond(() => {
+    const answer = loadScript(script);
+    parentPort?.on("message", (request: string) => respond(() => answer(request)));
+    return "{}";
+  }),
+);
 
 function respond(runScript: () => string): void {
   Atomics.store(setup.signals.running, 0, 1);

@@ -1,4 +1,3 @@
-import { packagePath } from "../io/package.ts";
 import type { PolicyStamp } from "../model/decision.ts";
 import type { LoadedPolicy } from "../rank/catalogue.ts";
 import { type CheckedDeclaration, checkDeclaration } from "../rank/declaration.ts";
@@ -6,6 +5,7 @@ import { resolveParameters } from "../rank/parameters.ts";
 import type { ParameterValues } from "../rank/policy.ts";
 import type { Script } from "../sandbox/protocol.ts";
 import { openSandbox, type Sandbox } from "../sandbox/sandbox.ts";
+import { ENGINE_THREAD } from "./engine-thread.ts";
 
 export interface PolicyDescription {
   readonly stamp: PolicyStamp;
@@ -19,17 +19,13 @@ export interface OpenPolicy extends PolicyDescription {
   readonly sandbox: Sandbox;
 }
 
-/** Room for 100,000 jobs beside 10,000 targets. It is taken only as it is needed. */
-const MEMORY_MB = 192;
-
 /** Starts the script and the engine in a sandbox, and checks what the script declares. */
 export async function openPolicy(policy: LoadedPolicy): Promise<OpenPolicy> {
   const { file, source, modules, hash, origin } = policy;
   const script = { label: `policy "${policy.name}"`, file, source, modules };
   const sandbox = await openSandbox({
     script,
-    harnessPath: packagePath("dist", "policy-engine.js"),
-    memoryMb: MEMORY_MB,
+    ...ENGINE_THREAD,
   });
   try {
     const declaration = checkDeclaration(await sandbox.call("declaration", []), script);
