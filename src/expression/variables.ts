@@ -1,6 +1,6 @@
 import { canonicalArchitecture } from "../model/architecture.ts";
 import { formatSoftware } from "../model/software.ts";
-import type { KnownFigure, NodeType, QueueLimits, Target } from "../model/target.ts";
+import { type KnownFigure, LIMIT_NAMES, type NodeType, type QueueLimits, type Target } from "../model/target.ts";
 import { MINUTE } from "../model/time.ts";
 
 export type ValueType = "number" | "text" | "condition";
@@ -41,24 +41,6 @@ const FIGURES: readonly KnownFigure[] = [
   "latencyMs",
   "fetchMbps",
   "health",
-];
-
-const LIMITS: readonly (keyof QueueLimits)[] = [
-  "maxWallSeconds",
-  "minWallSeconds",
-  "defaultWallSeconds",
-  "maxCpuSeconds",
-  "minCpuSeconds",
-  "maxTotalCpuSeconds",
-  "maxMemoryMb",
-  "maxVirtualMemoryMb",
-  "maxDiskMb",
-  "maxSlotsPerJob",
-  "maxTotalJobs",
-  "maxRunningJobs",
-  "maxWaitingJobs",
-  "maxUserRunningJobs",
-  "maxLifetimeSeconds",
 ];
 
 const FIELDS = {
@@ -121,7 +103,7 @@ const GRIDWAY_NAMES = {
 
 const VARIABLES: Readonly<Record<string, Variable>> = {
   ...FIELDS,
-  ...Object.fromEntries(LIMITS.map((name) => [name, limit(name)])),
+  ...Object.fromEntries(LIMIT_NAMES.map((name) => [name, limit(name)])),
   ...Object.fromEntries(FIGURES.map((name) => [name, figure(name)])),
   BANDWIDTH: figure("bandwidthMbps"),
   ...GRIDWAY_NAMES,

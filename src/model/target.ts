@@ -37,6 +37,24 @@ export interface QueueLimits {
   readonly maxLifetimeSeconds?: number;
 }
 
+export const LIMIT_NAMES = [
+  "maxWallSeconds",
+  "minWallSeconds",
+  "defaultWallSeconds",
+  "maxCpuSeconds",
+  "minCpuSeconds",
+  "maxTotalCpuSeconds",
+  "maxMemoryMb",
+  "maxVirtualMemoryMb",
+  "maxDiskMb",
+  "maxSlotsPerJob",
+  "maxTotalJobs",
+  "maxRunningJobs",
+  "maxWaitingJobs",
+  "maxUserRunningJobs",
+  "maxLifetimeSeconds",
+] as const satisfies readonly (keyof QueueLimits)[];
+
 /** One monitor reading. */
 export interface Figure {
   readonly value: number;

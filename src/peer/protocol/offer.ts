@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { LIMIT_NAMES } from "../../model/target.ts";
 import { brokerNameSchema } from "../settings.ts";
 
 /** The most brokers that a job or an offer passes through. */
@@ -10,24 +11,6 @@ const amount = v.pipe(v.number(), v.finite(), v.minValue(0));
 const maybeText = v.optional(text);
 const maybeAmount = v.optional(amount);
 const software = v.object({ name: text, version: maybeText, family: maybeText });
-
-export const LIMIT_NAMES = [
-  "maxWallSeconds",
-  "minWallSeconds",
-  "defaultWallSeconds",
-  "maxCpuSeconds",
-  "minCpuSeconds",
-  "maxTotalCpuSeconds",
-  "maxMemoryMb",
-  "maxVirtualMemoryMb",
-  "maxDiskMb",
-  "maxSlotsPerJob",
-  "maxTotalJobs",
-  "maxRunningJobs",
-  "maxWaitingJobs",
-  "maxUserRunningJobs",
-  "maxLifetimeSeconds",
-] as const;
 
 const nodeType = v.object({
   ...v.entriesFromList(["nodes", "cores", "memoryMb", "cpuMhz"], maybeAmount),

@@ -1,7 +1,8 @@
 import { groupBy, isDefined, maxOf, sumOf } from "../../model/collections.ts";
 import { loadOf, totalLoadOf } from "../../model/load.ts";
 import type { QueueLimits } from "../../model/target.ts";
-import { idOf, LIMIT_NAMES, type Offer } from "../protocol/offer.ts";
+import { LIMIT_NAMES } from "../../model/target.ts";
+import { idOf, type Offer } from "../protocol/offer.ts";
 
 /** The queue of a summary, whose site is the name of the broker that has the resources. */
 const SUMMARY_QUEUE = "all";
