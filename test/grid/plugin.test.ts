@@ -69,7 +69,9 @@ test("the ranking and the rejections are explained once, and ARC follows them", 
 
 test("sites that ARC takes in turn are ranked in turn, with a warning", async (t) => {
   const user = await userOfArc(t);
-  const { stderr } = await user.dump("./slowest.js", job("turn"), ["-C", "ce3.grid.test", "-C", "ce1.grid.test"]);
+  const sites = ["-C", "ce3.grid.test", "-C", "ce1.grid.test"];
+  const { stdout, stderr, status } = await user.dump("./slowest.js", job("turn"), sites);
+  assert.equal(status, 0, stdout + stderr);
   assert.match(stderr, /^WARNING: .*one at a time.*^turn: ce3\.grid\.test\/main/ms);
 });
 
