@@ -6,6 +6,7 @@ import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 
 const SITES = ["ce1", "ce2", "ce3"].flatMap((name) => ["-c", `${name}.grid.test`]);
 const BROKER = "PythonBroker:arcbroker_plugin.Broker";
+const ATTEMPTS = 5;
 const FILES = {
   "slowest.js": "export default { score: (job, target) => -target.speed };",
   "spread.js": "export default { score: (job, target) => -target.ours.queued.size };",
@@ -18,11 +19,14 @@ async function userOfArc(t, files = {}) {
   const user = shellUser(t, { files: { ...FILES, ...files } });
   const installation = await user.json("arcbroker", "plugin", "install");
   async function arc(name, ...args) {
-    const options = { cwd: user.home, env: user.env, timeout: 120_000, killSignal: "SIGKILL" };
-    const attempt = () => run(`/usr/bin/${name}`, ["-j", user.path("jobs.dat"), ...args], options);
-    const result = await attempt();
-    // ARC can deadlock as it imports its own Python module, which is before it loads ours: see docs/plugin.md.
-    return result.status === null && result.stdout + result.stderr === "" ? attempt() : result;
+    const options = { cwd: user.home, env: user.env, timeout: 45_000, killSignal: "SIGKILL" };
+    for (let attempt = 1; ; attempt++) {
+      const result = await run(`/usr/bin/${name}`, ["-j", user.path("jobs.dat"), ...args], options);
+      // ARC can deadlock as it imports its own Python module, which is before it loads ours: see docs/plugin.md.
+      const hungInSilence = result.status === null && result.stdout + result.stderr === "";
+      if (!hungInSilence || attempt === ATTEMPTS) return result;
+      t.diagnostic(`ARC's ${name} hung before it loaded a broker`);
+    }
   }
   const dump = (policy, description, sites = SITES) =>
     arc("arcsub", "-x", ...sites, "-b", `${BROKER}:${policy}`, "-e", description);
@@ -69,7 +73,7 @@ test("the ranking and the rejections are explained once, and ARC follows them", 
 
 test("sites that ARC takes in turn are ranked in turn, with a warning", async (t) => {
   const user = await userOfArc(t);
-  const sites = ["-C", "ce3.grid.test", "-C", "ce1.grid.test"];
+  const sites = ["-C", "ce3.grid.test", "-C", "ce1.grid.test", "-Q", "arcrest"];
   const { stdout, stderr, status } = await user.dump("./slowest.js", job("turn"), sites);
   assert.equal(status, 0, stdout + stderr);
   assert.match(stderr, /^WARNING: .*one at a time.*^turn: ce3\.grid\.test\/main/ms);
