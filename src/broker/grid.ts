@@ -29,11 +29,11 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
   async function discover(selection: SiteSelection, signal?: AbortSignal): Promise<Discovery> {
     const asking = { signal, warn, fresh: ignoresCache };
     ignoresCache = false;
-    const { targets, failures } = await workspace.recentDiscoveries(selection, asking, (warn) =>
-      discoverTargets(selection, { ...discoveryContext(), ...asking, warn }),
-    );
-    const admitted = targets.filter(({ endpoint }) => admits(owner, endpoint));
-    return { targets: await monitoring.attachFigures(admitted, asking), failures };
+    const { targets, failures } = await workspace.recentDiscoveries(selection, asking, async (warn) => {
+      const found = await discoverTargets(selection, { ...discoveryContext(), ...asking, warn });
+      return { ...found, targets: await monitoring.attachFigures(found.targets, { ...asking, warn }) };
+    });
+    return { targets: targets.filter(({ endpoint }) => admits(owner, endpoint)), failures };
   }
 
   function discoveryContext(): Omit<DiscoveryContext, "warn"> {

@@ -1,4 +1,5 @@
 import type { Mismatch } from "../model/decision.ts";
+import type { Identity } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
 import { authorityTrusted, queueNamed, queueNotExcluded, voAdmitted } from "./access.ts";
@@ -65,9 +66,10 @@ export function isTemporary({ code }: Pick<Mismatch, "code">): boolean {
   return TEMPORARY_CODES.has(code);
 }
 
-/** Equal for jobs that every rule treats alike, such as the members of an array. */
-export function matchKey(job: Job): string {
+/** Equal for jobs and users that every rule treats alike, such as the members of an array. */
+export function matchKey(job: Job, identity?: Identity): string {
   return JSON.stringify([
+    [identity?.authority, identity?.vos],
     [job.queue, job.excludedQueues, job.requirements, job.notBefore],
     [job.wallSeconds, job.cpuSeconds, job.cpuSecondsPerCore, job.benchmark, job.lifetimeSeconds],
     [job.cores, job.coresPerNode, job.memoryMb, job.virtualMemoryMb, job.diskMb, job.cacheMb],

@@ -54,7 +54,10 @@ export async function createScheduler(policy: LoadedPolicy, options: SchedulerOp
   }
 
   function canJoin({ rounds: [first], arrivals }: Batch, round: Round): boolean {
-    const isMatchedAlike = round.identity === first.identity && round.listed === first.listed;
+    if (round.isTrial !== first.isTrial) return false;
+    // A trial's jobs are gone by the next round, so nothing needs matching again for another user.
+    const keepsMatches = round.identity === first.identity || round.isTrial === true;
+    const isMatchedAlike = keepsMatches && round.listed === first.listed;
     return isMatchedAlike && !isTimeSensitive && !round.arrivals.some(({ id }) => arrivals.has(id));
   }
 

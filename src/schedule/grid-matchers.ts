@@ -42,7 +42,7 @@ export class GridMatchers {
   }
 
   private answersFor(job: Job, targets: readonly Target[], context: MatchContext): readonly (Mismatch | undefined)[] {
-    const key = matchKey(job);
+    const key = matchKey(job, context.identity);
     const known = this.answers.get(key);
     if (known) return known;
     if (this.answers.size * targets.length > MAX_REMEMBERED) this.answers.clear();

@@ -13,7 +13,6 @@ type Exclusions = ScheduledJob["excluded"];
 /** What matching says to all the jobs that ask for the same. */
 export interface Match {
   readonly id: number;
-  readonly key: string;
   readonly job: Job;
   readonly excluded: Exclusions;
   result: MatchResult;
@@ -44,11 +43,11 @@ export class Matches {
   private nextId = 0;
 
   of(job: Job, excluded: Exclusions, conditions: MatchConditions): Match {
-    const key = excluded ? matchKey(job) + JSON.stringify(excluded) : matchKey(job);
+    const key = keyOf(job, excluded, conditions);
     const known = this.byKey.get(key);
     if (known) return known;
-    const match = { id: this.nextId++, key, job, excluded, result: matchAll(job, excluded, conditions, this.matchers) };
-    this.add(match);
+    const match = { id: this.nextId++, job, excluded, result: matchAll(job, excluded, conditions, this.matchers) };
+    this.add(key, match);
     return match;
   }
 
@@ -60,7 +59,7 @@ export class Matches {
     this.mayReadLoad = false;
     for (const match of inUse) {
       match.result = matchAll(match.job, match.excluded, conditions, this.matchers);
-      this.add(match);
+      this.add(keyOf(match.job, match.excluded, conditions), match);
     }
   }
 
@@ -68,11 +67,15 @@ export class Matches {
     return this.unsent.splice(0);
   }
 
-  private add(match: Match): void {
-    this.byKey.set(match.key, match);
+  private add(key: string, match: Match): void {
+    this.byKey.set(key, match);
     this.unsent.push(match);
     if (match.job.requirements?.length) this.mayReadLoad = true;
   }
+}
+
+function keyOf(job: Job, excluded: Exclusions, { identity }: MatchConditions): string {
+  return matchKey(job, identity) + (excluded ? JSON.stringify(excluded) : "");
 }
 
 function matchAll(job: Job, excluded: Exclusions, conditions: MatchConditions, matchers: GridMatchers): MatchResult {

@@ -48,7 +48,7 @@ export class Mirror {
     private readonly configure: () => Configuration,
   ) {}
 
-  /** The steps that bring the engine up to date and play the rounds, which must all be matched alike. */
+  /** The steps that bring the engine up to date and play the rounds. Only trials may differ in their identities. */
   *stepsFor(backlog: Backlog, rounds: readonly [Round, ...Round[]]): Generator<Step> {
     const [{ now, identity, listed }] = rounds;
     if (backlog.isReset) yield this.reset();
@@ -64,7 +64,7 @@ export class Mirror {
       yield* this.updateJobs(backlog.jobs, conditions);
       yield* this.updateHistory(backlog.outcomes, now);
     }
-    for (const round of rounds) yield* this.introduce(round, conditions);
+    for (const round of rounds) yield* this.introduce(round, { ...conditions, identity: round.identity });
   }
 
   private reset(): Step {

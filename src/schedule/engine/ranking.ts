@@ -1,7 +1,7 @@
 import type { Components, PolicyJob } from "../../rank/policy.ts";
 import { MAX_EXPLAINED, type Scored } from "./protocol.ts";
 import { type Session, wrongResult } from "./session.ts";
-import type { LiveTarget } from "./target.ts";
+import type { LiveTarget, Mutable } from "./target.ts";
 
 export interface Ranking {
   readonly best: readonly Scored[];
@@ -17,7 +17,7 @@ export function rankTargets(session: Session, job: PolicyJob, targets: readonly 
   const expression = policy.needs?.includes("rank") ? undefined : job.rank;
   const kept = Math.max(1, Math.min(listed, MAX_EXPLAINED));
   const all: number[] | undefined = listed > kept && targets.length > kept ? [] : undefined;
-  const best: Scored[] = [];
+  const best: Mutable<Scored>[] = [];
 
   scoreEach(session, job, targets, (target, score, components) => {
     const rank = expression === undefined ? undefined : ranks.of(expression, target);
@@ -28,7 +28,8 @@ export function rankTargets(session: Session, job: PolicyJob, targets: readonly 
     }
     return (all === undefined && rank === undefined ? best[kept - 1]?.score : undefined) ?? NO_FLOOR;
   });
-  return { best: listed > 0 && policy.explain ? best.map((scored) => explained(session, job, scored)) : best, all };
+  if (listed > 0 && policy.explain) for (const scored of best) explain(session, job, scored);
+  return { best, all };
 }
 
 /** This loop is where the time goes. `consider` returns the score that a target must beat to be of interest. */
@@ -81,10 +82,14 @@ function sumOf({ policy }: Session, components: Components): number {
   return sum;
 }
 
-function explained({ policy, context, ledger }: Session, job: PolicyJob, scored: Scored): Scored {
+function explain({ policy, context, ledger }: Session, job: PolicyJob, scored: Mutable<Scored>): void {
   const target = ledger.targets[scored.index];
   const figures = target && policy.explain?.(job, target, context);
-  // A figure that is unknown or endless is left out, so that a script need not test each one.
-  const known = Object.entries(figures ?? {}).filter(([, value]) => Number.isFinite(value));
-  return { ...scored, components: { ...scored.components, ...Object.fromEntries(known) } };
+  const components: Mutable<Components> = scored.components ?? {};
+  for (const name in figures) {
+    const value = figures[name];
+    // A figure that is unknown or endless is left out, so that a script need not test each one.
+    if (typeof value === "number" && value - value === 0) components[name] = value;
+  }
+  scored.components = components;
 }

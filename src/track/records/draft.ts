@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type { Job } from "../../model/job.ts";
 import type { Session } from "../session.ts";
 import type { TaskRecord } from "./record.ts";
@@ -8,7 +8,7 @@ export function createIdSource(): (count: number, nowSeconds: number) => string[
   let lastMs = 0;
   return (count, nowSeconds) => {
     lastMs = Math.max(lastMs + 1, Math.floor(nowSeconds * 1000));
-    const batch = `${lastMs.toString(36).padStart(9, "0")}${randomBytes(4).toString("hex")}`;
+    const batch = `${lastMs.toString(36).padStart(9, "0")}${randomUUID().slice(0, 8)}`;
     const width = String(count - 1).length;
     return Array.from({ length: count }, (_, index) => `${batch}-${String(index).padStart(width, "0")}`);
   };
