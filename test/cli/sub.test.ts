@@ -15,7 +15,8 @@ test("the demonstration runs a batch on three local sites and fetches the output
   const results = temporaryFolder(t);
   const { status, stdout } = await run(join(ROOT, "examples/demo"), [results], { env: { HOME: results } });
   assert.equal(status, 0);
-  assert.match(stdout, /^large-2 +server\/local /m);
+  assert.match(stdout, /^large-2 +server\/local .* 0$/m);
+  assert.match(stdout, /^wide .* 1$/m, "only the laptop is rejected, having one slot");
   assert.match(readFileSync(join(results, "large-1/count.txt"), "utf8"), /^78498 primes up to 1000000/);
 });
 

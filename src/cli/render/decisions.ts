@@ -92,7 +92,9 @@ function formatRanking({ ranked, at }: Decision, targets: ReadonlyMap<string, Ta
 function formatBatch(decided: readonly DecidedJob[]): string {
   const rows = decided.map(({ job, decision }, index) => {
     const [best, next] = decision.ranked;
-    const { estimate, rejectedCounts } = decision;
+    const { estimate } = decision;
+    // A policy that holds jobs releases each to one queue, which says nothing against the others.
+    const { "passed-over": _, ...rejectedCounts } = decision.rejectedCounts;
     return [
       jobLabel(job, index),
       verdictOf(decision),
