@@ -12,6 +12,12 @@ const DELIMITERS = ["\t", ";", ","];
 /** Excel's way to name the delimiter. */
 const DELIMITER_LINE = /^sep=(.)$/im;
 
+/** 1,234.5 and 1.234,5, each also with spaces between thousands. */
+const NUMBER_STYLES: readonly ((cell: string) => number)[] = [
+  (cell) => Number(cell.replace(/[\s,]/g, "")),
+  (cell) => Number(cell.replace(/[\s.]/g, "").replace(",", ".")),
+];
+
 /** Reads a table of parameters as a spreadsheet saves it. Every value stays the text that it is. */
 export function parseTable(text: string, file: string): Member[] {
   const problem = (line: number | undefined, message: string, suggestion?: string) =>
@@ -43,12 +49,14 @@ export function parseTable(text: string, file: string): Member[] {
 /** The label alone could be a real value, so a column must add up too. */
 function endsInTotals(rows: readonly Row[]): boolean {
   const last = rows.at(-1)?.cells ?? [];
-  if (rows.length < 3 || !/^(grand )?(totals?|sum):?$/i.test(last[0] ?? "")) return false;
-  const sums: number[] = [];
-  for (const { cells } of rows.slice(0, -1)) {
-    for (const [column, cell] of cells.entries()) sums[column] = (sums[column] ?? 0) + Number(cell);
-  }
-  return sums.some((sum, column) => Math.abs(sum - Number(last[column])) < Math.abs(sum) * 1e-6);
+  if (rows.length < 3 || !/^(grand )?(totals?|sum):?$/i.test(last.find(Boolean) ?? "")) return false;
+  return NUMBER_STYLES.some((read) => {
+    const sums: number[] = [];
+    for (const { cells } of rows.slice(0, -1)) {
+      for (const [column, cell] of cells.entries()) sums[column] = (sums[column] ?? 0) + read(cell);
+    }
+    return sums.some((sum, column) => Math.abs(sum - read(last[column] ?? "")) < Math.abs(sum) * 1e-6);
+  });
 }
 
 function readRows(text: string, file: string): Row[] {

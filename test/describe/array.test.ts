@@ -75,6 +75,9 @@ test("a table that could be misread is refused, by line", async (t) => {
     "a,a\n1,2\n": /two columns are named a/,
     "a\n1\na\n": /runs.csv:3: this row repeats the names/,
     "a,b\nx,0.1\ny,0.2\nTotal,0.3\n": /runs.csv:4: this row holds the totals/,
+    "a;b\nx;1,5\ny;2,5\nTotal;4\n": /runs.csv:4: this row holds the totals/,
+    "a;b\nx;900,5\ny;1\u00A0200\nSum;2.100,5\n": /runs.csv:4: this row holds the totals/,
+    'a,b,c\n1,x,900\n2,y,200\n,Total,"1,100"\n': /runs.csv:4: this row holds the totals/,
     "a,b\n": /needs a row of names and a row of values/,
     'a\n"1\n': /Quote Not Closed/,
   };
