@@ -1,5 +1,7 @@
+import { createReadStream } from "node:fs";
 import { access, constants, stat } from "node:fs/promises";
 import { posix, resolve } from "node:path";
+import { text } from "node:stream/consumers";
 import { isDefined } from "../model/collections.ts";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import type { InputFile, Job, OutputFile } from "../model/job.ts";
@@ -12,12 +14,18 @@ import { invalid } from "./source.ts";
  */
 export async function prepareJobs(jobs: readonly Job[], directory: string): Promise<Job[]> {
   const sizes = new Map<string, Promise<number>>();
-  const measured = async (input: InputFile): Promise<InputFile> => {
+  const programs = new Set<string>();
+  const measured = async (input: InputFile, { executable }: Job): Promise<InputFile> => {
     if (input.source.kind !== "local") return input;
     const path = resolve(directory, input.source.path);
     const size = sizes.get(path) ?? sizeOfInput(path);
     sizes.set(path, size);
-    return { ...input, source: { kind: "local", path }, sizeBytes: await size };
+    const sizeBytes = await size;
+    if (executable !== undefined && input.name === posix.normalize(executable) && !programs.has(path)) {
+      programs.add(path);
+      await requireUnixScript(path);
+    }
+    return { ...input, source: { kind: "local", path }, sizeBytes };
   };
   return completeJobs(jobs, measured);
 }
@@ -25,11 +33,11 @@ export async function prepareJobs(jobs: readonly Job[], directory: string): Prom
 /** As `prepareJobs`, but touches no file: each input, listed or implied, becomes what `locate` makes of it. */
 export async function completeJobs(
   jobs: readonly Job[],
-  locate: (input: InputFile) => InputFile | Promise<InputFile> = (input) => input,
+  locate: (input: InputFile, job: Job) => InputFile | Promise<InputFile> = (input) => input,
 ): Promise<Job[]> {
   const prepare = async (job: Job): Promise<Job> => {
     checkJob(job);
-    const inputs = await Promise.all(allInputs(job).map(async (input) => locate(input)));
+    const inputs = await Promise.all(allInputs(job).map(async (input) => locate(input, job)));
     const alternatives = job.alternatives && (await Promise.all(job.alternatives.map(prepare)));
     return { ...job, inputs, outputs: allOutputs(job), ...(alternatives && { alternatives }) };
   };
@@ -78,5 +86,14 @@ async function sizeOfInput(path: string): Promise<number> {
   throw invalid(
     `the input ${path} is not a regular file`,
     status.isDirectory() ? "list its files, or send an archive" : undefined,
+  );
+}
+
+/** The kernel takes the CR for part of the #! line, and the node then says only "not found". Perl's switches bear it. */
+async function requireUnixScript(path: string): Promise<void> {
+  if (!/^#!(?!.*perl -).*\r/.test(await text(createReadStream(path, { end: 255 })))) return;
+  throw invalid(
+    `the script ${path} has Windows line ends, so it cannot start`,
+    "save it with LF ends, or run dos2unix",
   );
 }

@@ -52,6 +52,9 @@ const UNWRITABLE = /[\0-\x08\x0B\x0C\x0E-\x1F\uFFFE\uFFFF\p{Surrogate}]/u;
 export function requireWritable(text: string): void {
   const character = UNWRITABLE.exec(text)?.[0];
   if (character === undefined) return;
-  const code = character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
-  throw invalid(`${JSON.stringify(text.slice(0, 60))} holds the control character U+${code}`);
+  throw invalid(`${JSON.stringify(text.slice(0, 60))} holds the control character ${codeOf(character)}`);
+}
+
+export function codeOf(character: string): string {
+  return `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
 }

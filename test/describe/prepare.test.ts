@@ -59,3 +59,14 @@ test("expressions that came from no file are checked too", async (t) => {
   const jobs = [createJob(), createJob({ rank: "sped" })];
   assert.match(await refusal(() => prepareJobs(jobs, temporaryFolder(t))), /^job 2: .*did you mean "speed"/);
 });
+
+test("a script from Windows is refused as the executable, and passes as any other input", async (t) => {
+  const prepare = async (script, relations = "(executable=./run)") =>
+    prepareJobs((await parseJobs(`&${relations}`)).jobs, temporaryFolder(t, { run: script }));
+  for (const line of ["#!/bin/sh", "#!/usr/bin/env python3", "#!/bin/bash -e", "\uFEFF#!/bin/sh", "#!/usr/bin/perl"]) {
+    assert.match(await refusal(() => prepare(`${line}\r\ntrue\r\n`)), /run has Windows line ends.*dos2unix/);
+  }
+  await prepare("#!/bin/sh\necho '\r'\n");
+  await prepare("#!/usr/bin/perl -w\r\nprint 1;\r\n");
+  await prepare("#!/usr/bin/python3\r\n", '(executable=/usr/bin/python3)(inputfiles=(run ""))(executables=run)');
+});

@@ -77,6 +77,7 @@ const REFUSALS = {
   "&(a=b)(* c": /^job:1:7: this comment is never closed/,
   "&(arguments=--level=3)": /^job:1:20: .*holds "=" in quotes/,
   "&(jobname=“a”)": /^job:1:11: “ is a typographic quote/,
+  "&(count=1)\u200B(memory=1)": /^job:1:11: .*found the invisible character U\+200B/,
   "# note\n&(a=b)": /^job:1:1: .*write comments as/,
   "&(arguments=$HOME)": /^job:1:13: .*\$\(NAME\)/,
   "&(walltime=1)\n (walltime=forever)": /^job:2:3: walltime: "forever" is not a duration/,
@@ -109,6 +110,12 @@ for (const [text, message] of Object.entries(REFUSALS)) {
     assert.match(await refusal(() => parseJobs(text, { file: "job" })), message);
   });
 }
+
+test("a second value replaces the first, with a warning where they differ", async () => {
+  const { jobs, warnings } = await parseJobs("&(count=2)(memory=5)(memory=5)\n(count=4)", { file: "job" });
+  assert.equal(jobs[0].cores, 4);
+  assert.deepEqual(warnings.map(formatProblem), ['job:2:2: count is given again, so "4" replaces "2"']);
+});
 
 test("a misspelt attribute or variable warns once, with its place", async () => {
   const text = "&(waltime=5)(rsl_substitution=(NAME a))\n(jobname=$(NAEM))(|(queue=a)(queue=b))(maxmemory=1)";

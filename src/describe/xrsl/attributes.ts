@@ -38,7 +38,22 @@ const MAX_FTP_THREADS = 10;
 
 /** One value, of which the last occurrence counts. */
 function single(read: (text: string, reading: Reading) => Partial<Job>): Attribute {
-  return { read: (reading) => reading.each((field) => read(one(field), reading)).at(-1) ?? {} };
+  return {
+    read(reading) {
+      let earlier: string | undefined;
+      const readings = reading.each((field) => {
+        const value = one(field);
+        if (earlier !== undefined && earlier !== value) {
+          reading.source.warn(field.offset, "repeated-attribute", () => [
+            `${field.name} is given again, so "${value}" replaces "${earlier}"`,
+          ]);
+        }
+        earlier = value;
+        return read(value, reading);
+      });
+      return readings.at(-1) ?? {};
+    },
+  };
 }
 
 function text(key: "name" | "executable" | "stdin" | "stdout" | "stderr" | "logDirectory"): Attribute {

@@ -1,6 +1,7 @@
 import type { BrokerError } from "../../model/errors.ts";
 import type { SoftwareOperator } from "../../model/software.ts";
 import type { Source } from "../source.ts";
+import { codeOf } from "../values.ts";
 
 export interface Reference {
   readonly variable: string;
@@ -189,7 +190,8 @@ class Parser {
   private unexpected(expected: string, suggestion?: string): BrokerError {
     const found = this.next();
     const advice = found === "#" ? "write comments as (* … *)" : suggestion;
-    return this.error(`expected ${expected}, found ${found ? `"${found}"` : "the end of the file"}`, advice);
+    const shown = /[\p{Cc}\p{Cf}]/u.test(found) ? `the invisible character ${codeOf(found)}` : `"${found}"`;
+    return this.error(`expected ${expected}, found ${found ? shown : "the end of the file"}`, advice);
   }
 
   private error(message: string, suggestion?: string): BrokerError {
