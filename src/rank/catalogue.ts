@@ -102,8 +102,13 @@ async function entryNamed(wanted: string, home: string): Promise<CatalogueEntry>
     const suggestion = 'policies are JavaScript here; start one with "arcbroker policy new"';
     throw new BrokerError("unsupported", "ARC's Python brokers cannot be run", { suggestion });
   }
-  const names = entries.map(({ name }) => name);
-  const suggestion = didYouMean(wanted, names) ?? `the policies are ${names.join(", ")}`;
+  const { subscribedPolicies } = await import("./channels/subscribed.ts");
+  const names = [...entries, ...(await subscribedPolicies(home))].map(({ name }) => name);
+  const halfNamed = names.filter((name) => name.toLowerCase().split("/").includes(wanted.toLowerCase()));
+  const suggestion =
+    halfNamed.length > 0
+      ? `write ${halfNamed.join(" or ")}`
+      : (didYouMean(wanted, names) ?? `the policies are ${names.join(", ")}`);
   throw new BrokerError("not-found", `there is no policy named "${wanted}"`, { suggestion });
 }
 

@@ -5,6 +5,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { openSqlite } from "../../src/io/sqlite.ts";
 import { BrokerError } from "../../src/model/errors.ts";
+import { loadPolicy } from "../../src/rank/catalogue.ts";
 import { sealBundle, verifyBundle } from "../../src/rank/channels/envelope.ts";
 import { generateSigningKey } from "../../src/rank/channels/keys.ts";
 import { subscribedPolicies, subscribedPolicy, subscribedTaskTypes } from "../../src/rank/channels/subscribed.ts";
@@ -30,6 +31,14 @@ test("an update arrives with the next use of the policy", async (t) => {
     { vo: "atlas", type: { name: "sim", seconds: 60, match: { executable: "sim" } } },
   ]);
   assert.deepEqual(member.warnings, []);
+});
+
+test("half of a VO policy's name is answered with the whole", async (t) => {
+  const { context } = await subscribedMember(t);
+  for (const half of ["ATLAS", "fast"]) {
+    await assert.rejects(loadPolicy(half, context), { code: "not-found", suggestion: "write atlas/fast" });
+  }
+  await assert.rejects(loadPolicy("nothing-like-it", context), { suggestion: /^the policies are .*atlas\/fast$/ });
 });
 
 test("a long-running broker asks only every recheckSeconds", async (t) => {
