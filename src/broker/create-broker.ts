@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { jobSchema } from "../describe/job-schema.ts";
 import { completeJobs, prepareJobs } from "../describe/prepare.ts";
 import { validate } from "../io/validate.ts";
+import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { Site } from "../submit/site.ts";
 import { parseJobUri } from "../submit/uri.ts";
@@ -78,14 +79,21 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       return tracker.submit(await callerOf(call), await prepared(jobs), submission);
     },
 
-    tasks: async (query) => tracker.tasks(await callerOf(query), query),
+    async tasks(query) {
+      // Taken for a query without conditions, an ID would give every task.
+      if (typeof query === "string" || Array.isArray(query)) {
+        throw new BrokerError("invalid-input", "tasks takes a query, such as { refs: [task.id] }");
+      }
+      if (query?.refs !== undefined) listed(query.refs);
+      return tracker.tasks(await callerOf(query), query);
+    },
     count: (call) => tracker.count({ owner: call?.owner ?? user }),
-    wait: async (refs, call) => tracker.wait(await callerOf(call), refs),
+    wait: async (refs, call) => tracker.wait(await callerOf(call), listed(refs)),
 
-    cancel: async (refs, call) => tracker.cancel(await callerOf(call), refs),
-    clean: async (refs, call) => tracker.clean(await callerOf(call), refs, call),
+    cancel: async (refs, call) => tracker.cancel(await callerOf(call), listed(refs)),
+    clean: async (refs, call) => tracker.clean(await callerOf(call), listed(refs), call),
     async resubmit(refs, call = {}) {
-      return tracker.resubmit(await callerOf(call), refs, {
+      return tracker.resubmit(await callerOf(call), listed(refs), {
         where: call.where,
         keep: call.keep,
         fallback: { policy: choosePolicy(undefined, configuration).spec, selection: {} },
@@ -93,9 +101,9 @@ export async function assembleBroker(configuration: Configuration, options: Brok
         selection: namesSites(call) ? chooseSites(call, configuration) : undefined,
       });
     },
-    resume: async (refs, call) => tracker.resume(await callerOf(call), refs),
-    renew: async (refs, call) => tracker.renew(await callerOf(call), refs),
-    pin: async (refs, pinned, call) => tracker.pin(await callerOf(call), refs, pinned),
+    resume: async (refs, call) => tracker.resume(await callerOf(call), listed(refs)),
+    renew: async (refs, call) => tracker.renew(await callerOf(call), listed(refs)),
+    pin: async (refs, pinned, call) => tracker.pin(await callerOf(call), listed(refs), pinned),
     sync: async (call = {}) => tracker.sync(await callerOf(call), chooseSites(call, configuration), call.collection),
     adopt: async (jobs, call) => tracker.adopt(await callerOf(call), jobs.flatMap(withEndpoint), call?.collection),
 
@@ -118,6 +126,12 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     },
   };
   return { broker, siteAt: async (endpoint, call) => (await callerOf(call)).grid.site(endpoint) };
+}
+
+/** Plain JavaScript may pass one ID, whose letters would each be taken for a job's name. */
+function listed(refs: readonly string[]): readonly string[] {
+  if (v.is(v.array(v.string()), refs)) return refs;
+  throw new BrokerError("invalid-input", "tasks are named by a list of IDs, URIs or names, such as [task.id]");
 }
 
 /** A job that was sent over an interface that we do not speak cannot be tracked. */

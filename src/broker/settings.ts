@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { discoverySettingsEntries } from "../discover/settings.ts";
 import { readTextFile, unlessMissing } from "../io/files.ts";
 import { parseToml } from "../io/toml.ts";
-import { validate } from "../io/validate.ts";
+import { validate, versionSchema } from "../io/validate.ts";
 import { monitorSettingsEntries } from "../monitor/settings.ts";
 import { peerSettingsEntries } from "../peer/settings.ts";
 import { policySettingsEntries } from "../rank/settings.ts";
@@ -15,7 +15,7 @@ const VERSION = 1;
 const MAX_BYTES = 4 * 2 ** 20;
 
 const settingsSchema = v.strictObject({
-  version: v.optional(v.literal(VERSION, `this arcbroker reads version ${VERSION} only`)),
+  version: versionSchema(VERSION),
   /** The name under which a shared store knows this user. */
   owner: v.optional(v.pipe(v.string(), v.nonEmpty())),
   /** Used where a call names none, before the `brokername` of client.conf. */

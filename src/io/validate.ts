@@ -24,6 +24,16 @@ export function validate<Schema extends v.GenericSchema>(
   throw new BrokerError("invalid-input", explain(issue), { location: { file }, suggestion: keyMeant(schema, issue) });
 }
 
+/** The optional `version` of a file that people write. One in quotes must not pass for a newer format. */
+export function versionSchema(version: number): v.GenericSchema<number | undefined> {
+  return v.optional(
+    v.pipe(
+      v.number("must be a number, without quotes"),
+      v.value(version, `this arcbroker reads version ${version} only`),
+    ),
+  );
+}
+
 function isUnknownKey({ type, expected }: v.BaseIssue<unknown>): boolean {
   return type === "strict_object" && expected === "never";
 }

@@ -57,6 +57,22 @@ test("a repeated idempotency key gives the first call's task, and events tell it
   assert.equal(events.at(-1).task.state, "finished");
 });
 
+test("an ID that is not in a list is refused, and reaches no other task", async (t) => {
+  const broker = await brokerFor(t);
+  const [task] = await broker.submit([{ ...job, name: "1" }], { sites: ["local:here"] });
+  await broker.wait([task.id]);
+  const slips = [
+    () => broker.clean("11"),
+    () => broker.cancel(task.id),
+    () => broker.wait([task]),
+    () => broker.tasks("other"),
+    () => broker.tasks(["other"]),
+    () => broker.tasks({ refs: "11" }),
+  ];
+  for (const slip of slips) await assert.rejects(slip, { code: "invalid-input", message: /\[task\.id\]/ });
+  assert.deepEqual(await broker.count(), { finished: 1 });
+});
+
 test("a source and a monitor of one's own feed the ranking", async (t) => {
   const now = Date.now() / 1000;
   const target = (site) =>
@@ -100,6 +116,7 @@ test("~/ in the store's path is the user's home", async (t) => {
 
 test("wrong settings and wrong jobs are refused by name", async (t) => {
   await assert.rejects(brokerFor(t, { files: { "settings.toml": "version = 2" } }), /reads version 1 only/);
+  await assert.rejects(brokerFor(t, { files: { "settings.toml": 'version = "1"' } }), /a number, without quotes/);
   await assert.rejects(brokerFor(t, { settings: { traking: {} } }), /unknown key traking/);
   const broker = await brokerFor(t);
   await assert.rejects(broker.rank([{ ...job, cores: "two" }], { sites: ["local:here"] }), /cores/);

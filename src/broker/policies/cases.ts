@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { readTextFile } from "../../io/files.ts";
 import { parseToml } from "../../io/toml.ts";
-import { validate } from "../../io/validate.ts";
+import { validate, versionSchema } from "../../io/validate.ts";
 
 const VERSION = 1;
 const MAX_BYTES = 4 * 2 ** 20;
@@ -52,7 +52,7 @@ const caseSchema = v.strictObject({
 });
 
 const fileSchema = v.strictObject({
-  version: v.optional(v.literal(VERSION, `this arcbroker reads version ${VERSION} only`)),
+  version: versionSchema(VERSION),
   case: v.pipe(v.array(caseSchema, "write each as [[case]]"), v.nonEmpty(), v.maxLength(1000)),
 });
 

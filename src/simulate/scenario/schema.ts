@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { durationSchema } from "../../io/quantities.ts";
+import { versionSchema } from "../../io/validate.ts";
 import { DAY } from "../../model/time.ts";
 import { MAX_JOBS } from "./scenario.ts";
 
@@ -45,7 +46,7 @@ function listOr<List extends v.GenericSchema, Other extends v.GenericSchema>(lis
 const DEFAULT_REGIONS = { IND: 5.5, MEX: -6, USA: -5, CHN: 8, NEP: 5.75 };
 
 export const scenarioSchema = v.strictObject({
-  version: v.optional(v.literal(1, "this scenario needs a newer arcbroker")),
+  version: versionSchema(1),
   description: v.optional(v.string()),
 
   trace: v.optional(text),
