@@ -77,6 +77,21 @@ describe("status at A-REX", { concurrency: true }, () => {
     }
   });
 
+  test("a job is followed by its ID, though its entry has no owner and an old site's spaced state", async (t) => {
+    const { run, finish } = heldRun();
+    const { site, statusOf, held } = await setUp(t, { ...NEVER, run });
+    const uri = await submitOne(t, site, JOB);
+    await eventually(() => held(uri).startedAt);
+    for (const State of [["nordugrid:INLRMS: R"], ["nordugrid:INLRMS: R", "arcrest:RUNNING"]]) {
+      held(uri).published = { Name: "probe", State };
+      const { state, rawState, name, owner } = await statusOf(uri);
+      assert.deepEqual([state, rawState, name, owner], ["Running", "RUNNING", "probe", undefined]);
+    }
+    assert.deepEqual(await site.list(), [uri]);
+    finish();
+    assert.equal((await endOf(site, uri)).state, "Finished");
+  });
+
   for (const [when, options] of [
     ["before", NEVER],
     ["after", {}],
