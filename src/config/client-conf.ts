@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { readTextFile, unlessMissing } from "../io/files.ts";
-import { type Environment, userHome } from "../io/home.ts";
+import { type Environment, expandHome, userHome } from "../io/home.ts";
 import { groupBy, withoutUndefined } from "../model/collections.ts";
 import { BrokerError, type SourceLocation, type Warn } from "../model/errors.ts";
 import { didYouMean } from "../model/suggest.ts";
@@ -48,6 +48,14 @@ const COMMON_KEYS = `verbosity timeout brokername brokerarguments joblist joblis
   submissioninterface rejectdiscovery rejectmanagement proxypath certificatepath keypath keypassword keysize
   cacertificatepath cacertificatesdirectory certificatelifetime causesystem vomsespath defaultvoms defaultservices
   username password slcs storedirectory idpname overlayfile`.split(/\s+/);
+const PATH_FIELDS = [
+  "jobList",
+  "jobDownloadDirectory",
+  "proxyPath",
+  "certificatePath",
+  "keyPath",
+  "caCertificatesDirectory",
+] as const;
 const SERVICE_KEYS = ["url", "infointerface", "submissioninterface", "registryinterface", "default", "group"];
 
 export const EMPTY_CLIENT_CONF: ClientConf = {
@@ -70,7 +78,13 @@ export async function loadClientConf({ path, systemPath, environment, warn }: Cl
   const shared = system ? applyClientConf(EMPTY_CLIENT_CONF, system.text, system.file, warn) : EMPTY_CLIENT_CONF;
   // One job list for all users makes no sense, so ARC ignores it too.
   const base = { ...shared, jobList: undefined, defaults: [], systemDefaults: shared.defaults };
-  return user ? applyClientConf(base, user.text, user.file, warn) : base;
+  return withHomeExpanded(user ? applyClientConf(base, user.text, user.file, warn) : base, environment);
+}
+
+/** Taken as written, `~/results` would make a folder named `~` wherever the command runs. */
+function withHomeExpanded(conf: ClientConf, environment: Environment): ClientConf {
+  const paths = PATH_FIELDS.map((field) => [field, conf[field] && expandHome(conf[field], environment)]);
+  return { ...conf, ...withoutUndefined(Object.fromEntries(paths)) };
 }
 
 /** A name is a group before it is an alias. */

@@ -35,6 +35,12 @@ export function parseAddress(text: string): Address | undefined {
  */
 export function createUrlMatcher(patterns: readonly string[]): (url: string) => boolean {
   const wanted = patterns.map((pattern) => {
+    // Taken for one name, a list would match nothing, and so leave no site out.
+    if (/[,;\s]/.test(pattern.trim())) {
+      throw new BrokerError("invalid-input", `"${pattern}" names more than one site`, {
+        suggestion: "give each a flag, or a line of client.conf, of its own",
+      });
+    }
     const address = parseAddress(pattern);
     if (address) return address;
     throw new BrokerError("invalid-input", `"${pattern}" is not of the form [scheme://]host[:port][/path]`);

@@ -14,5 +14,9 @@ export function brokerHome(environment: Environment): string {
 
 /** A path as the settings give it: `~/` is the user's home, and a relative one starts at arcbroker's. */
 export function settingsPath(path: string, home: string, environment: Environment): string {
-  return resolve(home, path.startsWith("~/") ? join(userHome(environment), path.slice(2)) : path);
+  return resolve(home, expandHome(path, environment));
+}
+
+export function expandHome(path: string, environment: Environment): string {
+  return path.startsWith("~/") ? join(userHome(environment), path.slice(2)) : path;
 }

@@ -25,6 +25,14 @@ test("without files there are no settings, and no file is made", async (t) => {
   await assert.rejects(load(t, {}, join(home, "named.conf")), { code: "not-found" });
 });
 
+test("a path that starts with ~/ is in the user's home", async (t) => {
+  const { conf, home } = await loadUsers(t, "jobdownloaddirectory = ~/results\nproxypath=~/px\njoblist=a/~/jobs.dat");
+  assert.deepEqual(
+    [conf.jobDownloadDirectory, conf.proxyPath, conf.jobList, conf.keyPath],
+    [join(home, "results"), join(home, "px"), "a/~/jobs.dat", undefined],
+  );
+});
+
 test("the user's file overrides values and adds to lists; the system's names no default", async (t) => {
   const { conf, home } = await load(t, {
     "system.conf": `timeout=5\nverbosity=INFO\njoblist=/shared.dat\nbrokername=Benchmark\nbrokerarguments=specfp2000
@@ -109,6 +117,14 @@ test("a pattern matches the host in any case, and other parts exactly where give
   );
   assert.ok(matches("[::1]", "https://[::1]:443/arex"));
   assert.throws(() => matches("ce.test:port"), { code: "invalid-input" });
+  for (const list of [
+    "a.test,ce.test",
+    "a.test;ce.test",
+    "a.test ce.test",
+    "https://a.test/arex,https://ce.test/arex",
+  ]) {
+    assert.throws(() => matches(list), { suggestion: /of its own/ });
+  }
 });
 
 test("property: any text gives settings or a BrokerError", () => {
