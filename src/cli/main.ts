@@ -20,10 +20,11 @@ export async function main(dropIn?: string): Promise<void> {
     if (!hasCode(error, "EPIPE")) throw error;
   });
 
-  const words = process.argv.slice(2);
+  const typed = process.argv.slice(2);
+  const words = !dropIn && typed[0] === "help" ? [...typed.slice(1), "--help"] : typed;
   // The sandbox takes as long to start as all the rest, and can do so on another core.
   if (["sub", "rank"].includes(dropIn ?? String(words[0]))) startSpareThread(ENGINE_THREAD);
-  if (!dropIn && words.length === 1 && ["--help", "-h", "help"].includes(String(words[0]))) {
+  if (!dropIn && words.length === 1 && ["--help", "-h"].includes(String(words[0]))) {
     print((await import("./overview.ts")).formatOverview());
     return;
   }

@@ -34,6 +34,12 @@ test("the overview lists every command once, with its summary", async () => {
   assert.equal(status, 0);
 });
 
+test("help before a command is --help after it", async () => {
+  const { stdout, status } = await runCommand("arcbroker", ["help", "policy", "publish"]);
+  assert.match(stdout, /^arcbroker policy publish/);
+  assert.equal(status, 0);
+});
+
 for (const [[name, ...args], message] of [
   [["arcsub", "--explian", "job.xrsl"], 'Unknown argument: explian; did you mean "--explain"?'],
   [["arcsub", "--zzz"], "Unknown argument: zzz; see arcsub --help"],
