@@ -146,6 +146,16 @@ test("after arcresub the first ID leads to the new job, and ARC's list has only 
   assert.equal((await user.run("arccat", first)).stdout, "moved\n");
 });
 
+test("a command that leaves a job alone names the job's state", async (t) => {
+  const { site, user, submit } = await setUp(t);
+  site.pause();
+  const [id] = await submit("-e", echo("waiting", "a"));
+  await user.until("Queuing", id);
+  for (const command of ["arcget", "arcclean", "arcresume"]) {
+    assert.equal((await user.run(command, id)).stderr, "WARNING: skipping 1 queued job\n", command);
+  }
+});
+
 test("arcclean leaves a job that has not ended", async (t) => {
   const { site, user, submit } = await setUp(t, { run: pretendFor(({ name }) => (name === "long" ? 600 : 0)) });
   await submit("-e", echo("long", "a"), "-e", echo("short", "b"));

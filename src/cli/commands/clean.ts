@@ -2,7 +2,7 @@ import { isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { confirm } from "../confirm.ts";
 import { toggle } from "../flags/kinds.ts";
-import { cleanJobs, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
+import { cleanJobs, reportNoJobs, reportResults, succeeded, warnOfSkipped } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { printNotice } from "../output.ts";
 import { statusOf } from "../render/status.ts";
@@ -25,7 +25,9 @@ export default defineCommand({
       const forgets = args.force || (namedByState && (await confirm(QUESTION, session.signal)));
       if (namedByState && !forgets) printNotice(args, "Jobs missing information will not be cleaned!");
 
-      const cleaned = await cleanJobs(forgets ? [...ended, ...unknown] : ended, session, forgets);
+      const chosen = new Set(forgets ? [...ended, ...unknown] : ended);
+      warnOfSkipped(tasks.filter((task) => !chosen.has(task)));
+      const cleaned = await cleanJobs([...chosen], session, forgets);
       if (cleaned.length === 0) return reportNoJobs(args);
       return reportResults(args, cleaned, { deleted: succeeded(cleaned).length });
     }),

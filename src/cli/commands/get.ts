@@ -1,11 +1,9 @@
-import { formatCount } from "../../model/format.ts";
 import { isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { fetchResults, hasResults } from "../jobs/fetch.ts";
-import { cleanJobs, reportNoJobs, reportResults, succeeded, withLaterFailures } from "../jobs/report.ts";
+import { cleanJobs, reportNoJobs, reportResults, succeeded, warnOfSkipped, withLaterFailures } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
-import { printWarning } from "../output.ts";
 import { withBroker } from "../session.ts";
 
 export default defineCommand({
@@ -24,8 +22,7 @@ export default defineCommand({
     withBroker(args, context, async (session) => {
       const { tasks } = await selectJobs(args, session);
       if (tasks.length === 0) return reportNoJobs(args);
-      const unfinished = tasks.filter((task) => !isFinal(task.state)).length;
-      if (unfinished > 0) printWarning({ message: `skipping ${formatCount(unfinished, "job")} not yet ended` });
+      warnOfSkipped(tasks.filter((task) => !isFinal(task.state)));
 
       const directory = args.dir ?? session.clientConf.jobDownloadDirectory ?? ".";
       const onClash = args.force ? "overwrite" : "fail";

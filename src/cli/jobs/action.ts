@@ -3,7 +3,7 @@ import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../session.ts";
-import { reportNoJobs, reportResults, succeeded } from "./report.ts";
+import { reportNoJobs, reportResults, succeeded, warnOfSkipped } from "./report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "./selection.ts";
 
 export interface JobAction {
@@ -26,6 +26,7 @@ export function defineJobAction({ example, done, appliesTo, act }: JobAction) {
       withBroker(args, context, async (session) => {
         const { tasks } = await selectJobs(args, session);
         if (tasks.length === 0) return reportNoJobs(args);
+        warnOfSkipped(tasks.filter((task) => !appliesTo(task)));
         const results = await act(session.broker, idsOf(tasks.filter(appliesTo)), { signal: session.signal });
         return reportResults(args, results, { [done]: succeeded(results).length });
       }),

@@ -1,8 +1,10 @@
 import type { TaskResult } from "../../broker/broker.ts";
+import { groupBy } from "../../model/collections.ts";
+import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
-import { print, printError, printJson, printNotice } from "../output.ts";
+import { print, printError, printJson, printNotice, printWarning } from "../output.ts";
 import { jobIdOf } from "../render/status.ts";
 import type { Session } from "../session.ts";
 
@@ -14,6 +16,13 @@ export function reportNoJobs(args: GlobalArguments, message = "No jobs"): number
   printNotice(args, message);
   if (args.json) printJson({ jobs: [] });
   return 1;
+}
+
+/** Says which of the chosen jobs a command leaves alone, as their state does not suit it. */
+export function warnOfSkipped(skipped: readonly Task[]): void {
+  for (const [state, { length }] of groupBy(skipped, (task) => task.state)) {
+    printWarning({ message: `skipping ${formatCount(length, `${state} job`)}` });
+  }
 }
 
 export interface JobResult extends TaskResult {
