@@ -45,6 +45,15 @@ test("without a share for the whole queue, the VOs' jobs add up and their slots 
   assert.deepEqual([target.queue, target.freeSlots, target.runningJobs, target.waitingJobs], ["grid", 54, 20, 8]);
 });
 
+test("job entries in a recording change nothing, even with a spaced state and no owner", () => {
+  const queues = nordugridLdif([siteWith({ running: 10, waiting: 4 })]);
+  const [, queueDn] = /^dn: (nordugrid-queue-name=.*)$/m.exec(queues.replaceAll("\n ", ""));
+  const job = `dn: nordugrid-job-globalid=1, ${queueDn}\nobjectClass: nordugrid-job\nnordugrid-job-status: INLRMS: R\n`;
+  const targets = read(`${queues}\n\n${job}`);
+  assert.equal(targets.length, 1);
+  assert.deepEqual(targets, read(queues));
+});
+
 test("one queue's VOs do not restrict another", () => {
   const targets = targetsOf({ host: "ce.test", queues: [{ name: "a", vos: ["atlas/Role=pilot"] }, { name: "b" }] });
   assert.deepEqual(
