@@ -31,7 +31,12 @@ export interface ProxyDescription {
   readonly memberships: readonly Membership[];
 }
 
-/** Writes a plain RFC 3820 proxy in ARC's layout: certificate, key, chain. */
+/** In ARC's layout: certificate, key, chain. */
+export function proxyText({ chain: [certificate, ...issuers], key }: Signer): string {
+  return [certificate, key.export({ type: "pkcs8", format: "pem" }), ...issuers].join("");
+}
+
+/** Writes a plain RFC 3820 proxy. */
 export async function writeProxy(signer: Signer, options: ProxyOptions, now: EpochSeconds): Promise<void> {
   const { path, lifetimeSeconds, keyBits } = options;
   if (!(lifetimeSeconds >= 1)) throw new BrokerError("invalid-input", "a proxy must last at least a second");
@@ -39,7 +44,7 @@ export async function writeProxy(signer: Signer, options: ProxyOptions, now: Epo
   await requireProxyOrNothing(path);
   const { publicKey, privateKey } = await promisify(generateKeyPair)("rsa", { modulusLength: keyBits });
   const certificate = issueProxy(signer, publicKey.export({ type: "spki", format: "der" }), now, lifetimeSeconds);
-  const text = [certificate, privateKey.export({ type: "pkcs8", format: "pem" }), ...signer.chain].join("");
+  const text = proxyText({ chain: [certificate, ...signer.chain], key: privateKey });
   await writeFileAtomically(path, text).catch((cause) => {
     throw new BrokerError("credentials", `cannot write ${path}: ${messageOf(cause)}`, { cause });
   });

@@ -29,10 +29,10 @@ export interface Signer {
   readonly key: KeyObject;
 }
 
-/** Answers a site's certificate request with a proxy that lasts as long as ours, followed by our chain. */
+/** Answers a certificate request with a proxy that lasts as long as ours, followed by our chain. */
 export function signDelegation(requestPem: string, proxy: string, now: EpochSeconds): string {
   const [request] = pemBlocks(requestPem, "CERTIFICATE REQUEST");
-  if (!request) throw new BrokerError("bad-reply", "the site sent no certificate request to delegate to");
+  if (!request) throw new BrokerError("bad-reply", "the reply holds no certificate request to delegate to");
   // Only the key is read: A-REX gives its requests a version number that strict parsers refuse.
   const publicKey = childAt(readDer(request), 0, 2).encoded;
   const chain = readChain(proxy);
@@ -46,15 +46,13 @@ export function issueProxy(
   now: EpochSeconds,
   lifetimeSeconds = Number.POSITIVE_INFINITY,
 ): X509Certificate {
-  const algorithm = SIGNATURE_ALGORITHMS.get(key.asymmetricKeyType ?? "");
-  if (!algorithm) throw new BrokerError("unsupported", `cannot sign a proxy with an ${key.asymmetricKeyType} key`);
   const issuer = fieldsOf(chain[0]);
   const serial = (randomBytes(8).readBigUInt64BE() >> 2n) + 1n;
   const name = der(TAG.set, sequence(COMMON_NAME, der(TAG.utf8String, Buffer.from(String(serial)))));
   const body = sequence(
     der(TAG.explicit, derInteger(2n)),
     derInteger(serial),
-    algorithm,
+    algorithmOf(key),
     issuer.subject.encoded,
     sequence(
       derTime(Math.max(now - CLOCK_SKEW_SECONDS, issuer.notBefore)),
@@ -70,7 +68,18 @@ export function issueProxy(
       ),
     ),
   );
-  return new X509Certificate(sequence(body, algorithm, der(TAG.bitString, Buffer.alloc(1), sign("sha256", body, key))));
+  return new X509Certificate(signed(body, key));
+}
+
+/** The envelope that certificates and requests share. */
+export function signed(body: Buffer, key: KeyObject): Buffer {
+  return sequence(body, algorithmOf(key), der(TAG.bitString, Buffer.alloc(1), sign("sha256", body, key)));
+}
+
+function algorithmOf({ asymmetricKeyType }: KeyObject): Buffer {
+  const algorithm = SIGNATURE_ALGORITHMS.get(asymmetricKeyType ?? "");
+  if (algorithm) return algorithm;
+  throw new BrokerError("unsupported", `cannot sign a proxy with an ${asymmetricKeyType} key`);
 }
 
 function policyBelow(chain: Chain): Buffer {

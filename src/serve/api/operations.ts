@@ -53,6 +53,13 @@ export const OPERATIONS = {
     input: nothing,
     reply: reply({ owner: v.string(), identity: v.optional(identitySchema), hasAgent: v.boolean() }),
   },
+  requestDelegation: {
+    method: "POST",
+    path: "/credentials/request",
+    summary: "A certificate request for a key that stays in the service. Sign a proxy for it, and PUT that",
+    input: nothing,
+    reply: reply({ request: v.pipe(v.string(), v.description("PKCS #10, in PEM")) }),
+  },
   delegate: {
     method: "PUT",
     path: "/credentials",

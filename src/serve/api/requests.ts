@@ -104,6 +104,9 @@ export const adoptRequest = v.strictObject({ jobs: v.array(foreignJob), collecti
 const secret = v.pipe(v.string(), v.nonEmpty(), v.maxLength(2 ** 20));
 
 export const credentialsRequest = v.strictObject({
-  proxy: described(secret, "The whole proxy file: certificate, key and chain"),
+  proxy: described(
+    secret,
+    "In PEM: the proxy signed for the service's request, then its chain. Or a whole proxy file, with its key",
+  ),
   token: described(v.pipe(secret, v.regex(/^[\w.~+/-]+=*$/, "is not a bearer token")), "A grid bearer token"),
 });

@@ -1,10 +1,11 @@
 import type { CallOptions } from "../../broker/broker.ts";
 import { identityOf } from "../../credentials/identity.ts";
+import { signDelegation } from "../../credentials/sign.ts";
 import { BrokerError, failureOf, type Warn } from "../../model/errors.ts";
 import type { Credentials, Identity } from "../../model/identity.ts";
 import { systemClock } from "../../model/time.ts";
 import type { ReplyOf } from "../api/operations.ts";
-import type { Transport } from "./transport.ts";
+import type { Sending, Transport } from "./transport.ts";
 
 /** Makes sure, before a call, that the service will act as the right owner and has their newest credential. */
 export type Introduce = (call?: CallOptions) => Promise<void>;
@@ -20,6 +21,17 @@ export function createIntroducer(transport: Transport, findOwn: () => Promise<Cr
     return {};
   }
 
+  /** A proxy that cannot sign is left out, as its key must not travel. What the service holds may still do. */
+  async function delegated(proxy: string, sending: Sending): Promise<string | undefined> {
+    const { request } = await transport.call("requestDelegation", {}, sending);
+    try {
+      return signDelegation(request, proxy, systemClock());
+    } catch (error) {
+      warn({ code: "not-delegated", message: `the service gets no proxy: ${failureOf(error).message}` });
+      return undefined;
+    }
+  }
+
   return async ({ owner, credentials: given, signal } = {}) => {
     const sending = { signal, timeoutSeconds: REPLY_SECONDS };
     account ??= await transport.call("account", {}, sending);
@@ -29,7 +41,9 @@ export function createIntroducer(transport: Transport, findOwn: () => Promise<Cr
     const credentials = given ?? (await findOwn().catch(withoutOwn));
     if (credentials.proxy === offered.proxy && credentials.token === offered.token) return;
     if (improvesOn(account.identity, credentials)) {
-      account = { ...account, ...(await transport.call("delegate", credentials, sending)) };
+      const { token } = credentials;
+      const proxy = credentials.proxy && (await delegated(credentials.proxy, sending));
+      if (proxy || token) account = { ...account, ...(await transport.call("delegate", { proxy, token }, sending)) };
     }
     offered = credentials;
   };

@@ -94,7 +94,7 @@ export function createTransport({ url, token, ca }: ServerAddress, warn: Warn, t
   };
 }
 
-/** The service is trusted with the user's key, so its word is taken for the shape, which later releases may extend. */
+/** The service is trusted to act as the user, so its word is taken for the shape, which later releases may extend. */
 function isReply<Reply>(document: unknown): document is Reply & { readonly warnings?: readonly Warning[] } {
   return typeof document === "object" && document !== null;
 }

@@ -3,7 +3,9 @@ import type { Handlers, ServiceContext } from "../context.ts";
 import { INERT } from "../http/errors.ts";
 import { formatTaskCounts } from "../metrics.ts";
 
-export function accountHandlers(context: ServiceContext): Handlers<"account" | "delegate" | "withdraw" | "metrics"> {
+type Names = "account" | "requestDelegation" | "delegate" | "withdraw" | "metrics";
+
+export function accountHandlers(context: ServiceContext): Handlers<Names> {
   const { broker, accounts, metrics, now } = context;
   const credentialsOf = async (owner: string) => ({
     identity: identityOf((await accounts.credentialsOf(owner)) ?? {}, now()),
@@ -15,6 +17,7 @@ export function accountHandlers(context: ServiceContext): Handlers<"account" | "
       ...(await credentialsOf(call.owner)),
       hasAgent: await broker.hasAgent(call),
     }),
+    requestDelegation: async (_, { call }) => ({ request: await accounts.delegations.requestFor(call.owner) }),
     async delegate(credentials, { call: { owner } }) {
       await accounts.delegations.keep(owner, credentials);
       return credentialsOf(owner);
