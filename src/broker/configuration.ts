@@ -20,6 +20,8 @@ export interface Configuration {
   readonly server?: string;
   /** A service decides hundreds of times a second, which is too often to go through policies and sources each time. */
   readonly reuseSeconds?: number;
+  /** How much a service keeps for one owner. A broker of one's own has no such bound. */
+  readonly storageQuotaBytes?: number;
 }
 
 export async function loadConfiguration(options: BrokerOptions, warn: Warn): Promise<Configuration> {

@@ -22,6 +22,7 @@ const service = v.strictObject({
 
   maxBodySize: v.optional(sizeSchema, 32 * MEGABYTE),
   uploadQuota: v.optional(sizeSchema, 10 * 1024 * MEGABYTE),
+  storageQuota: v.optional(sizeSchema, 50 * 1024 * MEGABYTE),
   maxJobsPerRequest: v.optional(count, 10_000),
   requestsPerSecond: v.optional(count, 200),
   maxStreams: v.optional(count, 32),

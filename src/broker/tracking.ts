@@ -5,6 +5,7 @@ import type { Target } from "../model/target.ts";
 import type { CacheCheck } from "../monitor/cached-inputs.ts";
 import { createTracker } from "../track/create-tracker.ts";
 import type { Grid } from "../track/grid.ts";
+import { createQuota } from "../track/quota.ts";
 import { openStore } from "../track/store/open.ts";
 import type { Tracker } from "../track/tracker.ts";
 import { createTaskRegistry, type TaskRegistry } from "../track/types/registry.ts";
@@ -21,13 +22,16 @@ export interface Tracking {
 /** Gives the tracker its store, and its view of the six steps. */
 export function openTracking(workspace: Workspace, connections: Connections): Tracking {
   const { configuration, options, monitoring, events, now } = workspace;
-  const { home, settings, user } = configuration;
+  const { home, settings, user, storageQuotaBytes } = configuration;
   const store = typeof options.store === "object" ? options.store : openStore(storeAddress(workspace, options.store));
 
   const registry = createTaskRegistry({ store, bundledTypes: () => bundledTypes(workspace), now, warn: events.warn });
+  const spoolDirectory = settingsPath(settings.tracking.spool ?? "spool", home, configuration.environment);
   const tracker = createTracker({
     store,
-    spoolDirectory: settingsPath(settings.tracking.spool ?? "spool", home, configuration.environment),
+    spoolDirectory,
+    charge:
+      storageQuotaBytes === undefined ? undefined : createQuota({ store, spoolDirectory, now }, storageQuotaBytes),
     settings,
     now,
     emit: events.emit,

@@ -72,7 +72,12 @@ async function openContext(
   // An upload does not outlive its request for long, so the tracker must copy every input, however large.
   const tracking = { ...settings.tracking, snapshotLimit: Number.POSITIVE_INFINITY };
   const broker = await openBroker(
-    { ...configuration, settings: { ...settings, tracking }, reuseSeconds: 0.25 },
+    {
+      ...configuration,
+      settings: { ...settings, tracking },
+      reuseSeconds: 0.25,
+      storageQuotaBytes: settings.service.storageQuota,
+    },
     {
       ...given,
       owners: accounts.owners,

@@ -4,7 +4,7 @@ import { unlessMissing } from "../io/files.ts";
 import { BrokerError } from "../model/errors.ts";
 import { formatBytes } from "../model/format.ts";
 import { HOUR } from "../model/time.ts";
-import { snapshotPath, snapshotStream } from "../track/inputs/spool.ts";
+import { BLOCK_BYTES, snapshotPath, snapshotStream } from "../track/inputs/spool.ts";
 
 interface Upload {
   /** The SHA-256 of the content, in hexadecimal. */
@@ -22,8 +22,6 @@ export interface Uploads {
 }
 
 const LIFETIME_MS = 6 * HOUR * 1000;
-/** What a file costs at the least, so that the quota bounds their number too. */
-const BLOCK_BYTES = 4096;
 
 export function openUploads(home: string, quotaBytes: number): Uploads {
   const spoolDirectory = join(home, "service", "uploads");

@@ -13,10 +13,14 @@ import type { Grid } from "./grid.ts";
 import type { TrackerSettings } from "./settings.ts";
 import type { Store } from "./store/store.ts";
 
+/** Asked before more is stored for an owner. Throws `limit-exceeded` where they have no room for it. */
+export type Charge = (owner: string, bytes: number) => Promise<void>;
+
 export interface TrackerContext {
   readonly store: Store;
   /** Where snapshots of inputs are kept. */
   readonly spoolDirectory: string;
+  readonly charge?: Charge;
   readonly settings: TrackerSettings;
   readonly now: Clock;
   readonly emit: Emit;

@@ -51,6 +51,7 @@ export async function openRelay({ own, peers, now }: Network, given: RelayOption
   const relaying = {
     ...configuration,
     directory: configuration.home,
+    storageQuotaBytes: configuration.settings.service.storageQuota,
     settings: { ...configuration.settings, tracking },
   };
   const policy = choosePolicy(own.policy, relaying).spec;

@@ -3,6 +3,7 @@ import { isFinal } from "../../model/task.ts";
 import { childrenOf, handOver } from "../inputs/handover.ts";
 import { inputProblemsOf } from "../inputs/inputs.ts";
 import { followUp } from "../place/deliver.ts";
+import { TASK_OVERHEAD_BYTES } from "../quota.ts";
 import { livePresencesOf } from "../records/presence.ts";
 import { lastAttempt, liveAttempt, type TaskRecord } from "../records/record.ts";
 import { reload } from "../records/refs.ts";
@@ -30,6 +31,8 @@ export async function resubmit(
   const records = await withFullDescriptions(session, named, options);
   const problems = await inputProblemsOf(session, records);
   const { fit, conflicts } = sift(records, (record) => problems.get(record.id)?.message ?? objectionTo(record));
+  // Each task gains an attempt, and keeps the options.
+  await session.charge?.(session.owner, fit.length * (TASK_OVERHEAD_BYTES + JSON.stringify(options).length));
   const changed = await session.ledger.change(
     fit.map((seen) => [
       seen,

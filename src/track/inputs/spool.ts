@@ -10,11 +10,13 @@ import { label } from "../records/labels.ts";
 import type { Snapshot } from "../records/record.ts";
 import type { Session } from "../session.ts";
 
-type Spool = Pick<Session, "spoolDirectory" | "owner" | "signal">;
+type Spool = Pick<Session, "spoolDirectory" | "owner" | "signal" | "charge">;
 
 /** A snapshot is stored before the task that uses it, so a recent one is never garbage. */
 const GRACE_MS = HOUR * 1000;
 const SWEEP_STAMP = "swept";
+/** What a file costs besides its content, so that a quota bounds their number too. */
+export const BLOCK_BYTES = 4096;
 
 function folderOf({ spoolDirectory, owner }: Spool): string {
   return join(spoolDirectory, hash("sha256", owner).slice(0, 16));
@@ -36,7 +38,11 @@ export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer
   const draft = join(folderOf(spool), `${randomUUID()}.tmp`);
   const meter = createMeter();
   async function* metered(): AsyncGenerator<Buffer> {
-    for await (const chunk of content) yield meter.add(chunk);
+    for await (const chunk of content) {
+      await spool.charge?.(spool.owner, chunk.length);
+      yield meter.add(chunk);
+    }
+    await spool.charge?.(spool.owner, BLOCK_BYTES);
   }
   try {
     await mkdir(folderOf(spool), { recursive: true, mode: 0o700 });
@@ -49,6 +55,16 @@ export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer
     if (cause instanceof BrokerError || spool.signal?.aborted) throw cause;
     throw new BrokerError("store-failed", `cannot write to ${spool.spoolDirectory}: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** Of all the owner's snapshots, including those being written. */
+export async function spooledBytes(spool: Spool): Promise<number> {
+  const folder = folderOf(spool);
+  let bytes = 0;
+  for (const name of (await unlessMissing(readdir(folder))) ?? []) {
+    bytes += BLOCK_BYTES + ((await unlessMissing(stat(join(folder, name))))?.size ?? 0);
+  }
+  return bytes;
 }
 
 /** Removes the owner's snapshots that no task uses. It does so at most once an hour, however often it is called. */

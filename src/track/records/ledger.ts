@@ -1,4 +1,5 @@
 import { isDefined } from "../../model/collections.ts";
+import { storedBytes } from "../quota.ts";
 import type { TaskFilter } from "../store/store.ts";
 import type { TrackerContext } from "../tracker.ts";
 import { decodeRecord, encodeRecord } from "./codec.ts";
@@ -38,7 +39,7 @@ interface Revision {
   readonly after: TaskRecord;
 }
 
-export function createLedger({ store, now, emit, learn }: TrackerContext, observer: LedgerObserver): Ledger {
+export function createLedger({ store, now, emit, learn, charge }: TrackerContext, observer: LedgerObserver): Ledger {
   const reported = new Set<string>();
 
   function readable(decoded: TaskRecord | string): decoded is TaskRecord {
@@ -105,7 +106,9 @@ export function createLedger({ store, now, emit, learn }: TrackerContext, observ
     },
     async add(drafts, unlessLabels) {
       const records = drafts.map((draft) => ({ ...draft, version: 1 }));
-      if (records.length > 0 && !(await store.add(records.map(encodeRecord), unlessLabels))) return undefined;
+      const rows = records.map(encodeRecord);
+      if (rows[0]) await charge?.(rows[0].owner, storedBytes(rows));
+      if (rows.length > 0 && !(await store.add(rows, unlessLabels))) return undefined;
       await announce(records.map((after) => ({ after })));
       return records;
     },
