@@ -40,8 +40,7 @@ export async function serve(configuration: Configuration, options: ServeOptions)
   try {
     const app = await createApp(context, abandoning.signal);
     if (Object.keys(configuration.settings.peers).length > 0) {
-      const { broker, warn } = options;
-      peering = await openPeering(context.broker, { configuration, options: broker, warn, signal: closing.signal });
+      peering = await openPeering(context, options.broker);
       app.route("/peer", peering.routes);
     }
     const server = await createHttpServer(configuration, getRequestListener(app.fetch));

@@ -1,22 +1,27 @@
 import assert from "node:assert/strict";
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { PassThrough } from "node:stream";
 import { test } from "node:test";
 import { writeJsdl } from "../../src/describe/jsdl/write.ts";
 import { createBroker } from "../../src/index.ts";
+import { systemClock } from "../../src/model/time.ts";
 import { createPeerSite } from "../../src/peer/consumer/peer-site.ts";
 import { REPLIES } from "../../src/peer/protocol/messages.ts";
+import { openTokens } from "../../src/serve/accounts/tokens.ts";
 import { createBrokers, link, offerLocal } from "../support/peers.ts";
 import { eventually } from "../support/programs.ts";
+import { clientOf } from "../support/service.ts";
 import { endOf, localInput, outputOf, shellJob } from "../support/site-contract.ts";
 
 /** Beta provides for alpha and for delta, neither of which runs a server. */
-async function provider(t, terms = {}, ours = {}) {
+async function provider(t, terms = {}, ours = {}, service = {}) {
   const { alpha, beta, delta } = await createBrokers(t, ["alpha", "beta", "delta"]);
   link(alpha, beta, ours, { url: undefined, ...terms });
   link(delta, beta, {}, { url: undefined });
   offerLocal(beta, { one: 1, two: 2 });
+  Object.assign(beta.settings.service, service);
   await beta.serve();
   const siteOf = async (broker, owner = "ann") => {
     const network = await broker.network();
@@ -31,6 +36,13 @@ async function provider(t, terms = {}, ours = {}) {
   }
   return { alpha, beta, delta, channel, create, siteOf, site: await siteOf(alpha) };
 }
+
+async function metricsOf(broker) {
+  const { token } = await openTokens(broker.home, systemClock).issue({ owner: "prometheus", role: "monitor" });
+  return (await clientOf(broker, token).fetch("/metrics")).text();
+}
+
+const hasRefusedAsBusy = async (broker) => (await metricsOf(broker)).includes('{operation="peer",code="429"}');
 
 async function brokerOf(t, { env }) {
   const broker = await createBroker({ environment: env });
@@ -133,4 +145,39 @@ test("a provider tells its consumer of a job's end, which nobody asks after", as
   const broker = await brokerOf(t, alpha);
   const [{ id }] = await broker.submit([shellJob("sleep 1")]);
   await eventually(async () => (await broker.tasks({ refs: [id] }))[0].state === "finished");
+});
+
+test("a monitor's metrics count the tasks that are run for peers", async (t) => {
+  const { beta, site } = await provider(t);
+  const job = shellJob("true");
+  const [{ uri }] = await site.create([{ job, marker: "a" }]);
+  await site.release(uri, job);
+  await endOf(site, uri);
+  const metrics = await metricsOf(beta);
+  assert.match(metrics, /^arcbroker_tasks{state="finished"} 1$/m);
+  assert.match(metrics, /^arcbroker_task_transitions_total{state="finished"} 1$/m);
+});
+
+test("a peer that asks too often is slowed down, and loses nothing", async (t) => {
+  const { beta, create } = await provider(t, {}, {}, { requestsPerSecond: 2 });
+  const failures = await Promise.all(Array.from({ length: 26 }, () => create(shellJob("true"))));
+  assert.deepEqual(failures.filter(Boolean), []);
+  assert.ok(await hasRefusedAsBusy(beta));
+});
+
+test("a peer's transfers past its share wait their turn", async (t) => {
+  const { beta, channel, create } = await provider(t, {}, {}, { maxStreams: 1 });
+  await create(shellJob("true", { inputs: [localInput("in", "in", { sizeBytes: 2 })] }), { id: "a" });
+  const slow = new PassThrough();
+  function open() {
+    const content = new PassThrough();
+    content.write("a");
+    slow.on("end", () => content.end("b"));
+    return slow.readableEnded ? "ab" : content;
+  }
+  const body = { digest: hash("sha256", "ab"), type: "application/octet-stream", open };
+  const uploads = [1, 2].map(() => channel.request({ method: "PUT", path: "/peer/jobs/a/inputs/0", body }));
+  await eventually(() => hasRefusedAsBusy(beta));
+  slow.end().resume();
+  for (const reply of await Promise.all(uploads)) await reply.discard();
 });

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import * as v from "valibot";
 import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/http.ts";
 import { parseJson } from "../../io/json.ts";
+import { pause } from "../../io/pause.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
 import {
@@ -49,13 +50,14 @@ export interface ChannelParts {
 
 const NOTICE_TIMEOUT_MS = 10_000;
 const MAX_ERROR_BYTES = 64 * 1024;
+const BUSY = { status: 429, pauseSeconds: 1, tries: 30 };
 const NO_BODY = hash("sha256", "");
 
 export function createChannel({ ownName, name, settings, connection, authenticator, client }: ChannelParts): Channel {
   let opening: Promise<Agreed> | undefined;
 
   /** Outside a connection no kind of authentication is agreed, so every kind is offered. */
-  async function transmit({ path, body, method = "GET", ...options }: PeerRequest, agreed?: Agreed) {
+  async function transmitOnce({ path, body, method = "GET", ...options }: PeerRequest, agreed?: Agreed) {
     if (!settings.url) throw new BrokerError("unsupported", `the settings give no url for ${name}`);
     const kinds: readonly Authentication[] = agreed ? [agreed.terms.authentication] : connection.stance.authentications;
     const stated = { sender: ownName, connection: agreed?.id ?? "", digest: body?.digest ?? NO_BODY };
@@ -67,6 +69,17 @@ export function createChannel({ ownName, name, settings, connection, authenticat
       ...(await authenticator.prove(kinds, { ...stated, recipient: name, method, path })),
     };
     return client.request(settings.url + path, { ...options, method, headers, body: body?.open() });
+  }
+
+  /** A busy peer has done nothing, so any request may be repeated. Its refusal must never count against a job. */
+  async function transmit(asked: PeerRequest, agreed?: Agreed): Promise<HttpReply> {
+    for (let tries = 1; ; tries++) {
+      const reply = await transmitOnce(asked, agreed);
+      if (reply.status !== BUSY.status) return reply;
+      await reply.discard();
+      if (tries >= BUSY.tries) throw new BrokerError("unreachable", `${name} is too busy to answer`);
+      await pause(BUSY.pauseSeconds, asked.signal);
+    }
   }
 
   async function request(asked: PeerRequest): Promise<HttpReply> {

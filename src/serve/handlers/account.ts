@@ -2,11 +2,12 @@ import { identityOf } from "../../credentials/identity.ts";
 import type { Handlers, ServiceContext } from "../context.ts";
 import { INERT } from "../http/errors.ts";
 import { formatTaskCounts } from "../metrics.ts";
+import { consumerOwners } from "../peering/owners.ts";
 
 type Names = "account" | "requestDelegation" | "delegate" | "withdraw" | "metrics";
 
 export function accountHandlers(context: ServiceContext): Handlers<Names> {
-  const { broker, accounts, metrics, now } = context;
+  const { broker, accounts, configuration, metrics, now } = context;
   const credentialsOf = async (owner: string) => ({
     identity: identityOf((await accounts.credentialsOf(owner)) ?? {}, now()),
   });
@@ -28,7 +29,9 @@ export function accountHandlers(context: ServiceContext): Handlers<Names> {
     },
     async metrics(_, { bearer }) {
       const seesAll = bearer.role !== "user";
-      const owners = seesAll ? await accounts.owners() : [bearer.owner];
+      const owners = seesAll
+        ? [...(await accounts.owners()), ...consumerOwners(configuration.settings)]
+        : [bearer.owner];
       const counts = await Promise.all(owners.map((owner) => broker.count({ owner })));
       const headers = { ...INERT, "content-type": "text/plain; version=0.0.4; charset=utf-8" };
       return new Response(formatTaskCounts(counts) + (seesAll ? metrics.format() : ""), { headers });

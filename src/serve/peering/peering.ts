@@ -1,11 +1,12 @@
-import type { Broker } from "../../broker/broker.ts";
+import type { BrokerOptions } from "../../broker/options.ts";
 import { findCredentials } from "../../credentials/lookup.ts";
 import { messageOf } from "../../model/errors.ts";
 import { systemClock } from "../../model/time.ts";
 import { openNetwork } from "../../peer/network.ts";
 import { createStation } from "../../peer/station.ts";
+import type { ServiceContext } from "../context.ts";
 import type { App } from "../http/app.ts";
-import { openRelay, type RelayOptions } from "./relay.ts";
+import { openRelay } from "./relay.ts";
 import { peerRoutes } from "./routes.ts";
 
 export interface Peering {
@@ -16,11 +17,10 @@ export interface Peering {
   close(): Promise<void>;
 }
 
-/** `usersBroker` is the one that has the tasks of the service's users. */
-export async function openPeering(usersBroker: Broker, options: RelayOptions): Promise<Peering> {
-  const { configuration, warn, signal } = options;
+export async function openPeering(context: ServiceContext, options: BrokerOptions): Promise<Peering> {
+  const { broker: usersBroker, configuration, metrics, warn, closing: signal } = context;
   const network = await openNetwork({ ...configuration, now: systemClock });
-  const relay = await openRelay(network, options);
+  const relay = await openRelay(network, { configuration, options, warn, signal });
   const refreshes = new Set<Promise<unknown>>();
 
   /** A notice is taken as a reason to ask, so it does not matter in what order notices arrive. */
@@ -38,6 +38,7 @@ export async function openPeering(usersBroker: Broker, options: RelayOptions): P
   }
 
   const station = createStation({ network, backend: relay, onNews, warn });
+  relay.broker.subscribe(metrics.countEvent);
   relay.broker.subscribe((event) => {
     if (event.type !== "task") return;
     const peer = relay.peerOf(event.owner);
@@ -45,7 +46,7 @@ export async function openPeering(usersBroker: Broker, options: RelayOptions): P
   });
 
   return {
-    routes: peerRoutes(network, station, { warn, closing: signal }),
+    routes: peerRoutes(network, station, context),
     async run() {
       await Promise.all([station.run(signal), relay.broker.runAgent({ signal })]);
     },

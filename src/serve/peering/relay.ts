@@ -12,6 +12,7 @@ import { createJob } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
 import type { Network } from "../../peer/network.ts";
 import type { Backend, PeerTasks } from "../../peer/provider/backend.ts";
+import { consumerOwners, ownerFor } from "./owners.ts";
 
 /** A second broker on the server's store, which has the operator's credentials and serves only peers. */
 export interface Relay extends Backend {
@@ -30,10 +31,8 @@ export interface RelayOptions {
 
 const BARRED = new Set(["authority-not-trusted", "vo-not-admitted"]);
 
-export async function openRelay({ own, peers, now }: Network, given: RelayOptions): Promise<Relay> {
+export async function openRelay({ own, now }: Network, given: RelayOptions): Promise<Relay> {
   const { configuration, options, warn, signal } = given;
-  // No user's name has a colon. Our own name keeps apart brokers that share a database.
-  const ownerOf = (peer: string): string => `peer:${peer}@${own.name}`;
   const peerOf = (owner: string): string | undefined => {
     const [, peer, provider] = /^peer:(.+)@(.+)$/.exec(owner) ?? [];
     return provider === own.name ? peer : undefined;
@@ -44,7 +43,6 @@ export async function openRelay({ own, peers, now }: Network, given: RelayOption
       warn(failureOf(error));
       return {};
     });
-  const consumers = [...peers.values()].filter(({ settings }) => settings.role !== "provider");
 
   // Relative paths start where the settings are. The inbox is emptied as soon as a task exists, so it copies all.
   const tracking = { ...configuration.settings.tracking, snapshotLimit: Number.POSITIVE_INFINITY };
@@ -57,7 +55,7 @@ export async function openRelay({ own, peers, now }: Network, given: RelayOption
   const policy = choosePolicy(own.policy, relaying).spec;
   const { broker, siteAt } = await assembleBroker(relaying, {
     ...options,
-    owners: async () => consumers.map(({ name }) => ownerOf(name)),
+    owners: async () => consumerOwners(configuration.settings),
     credentialsOf: (owner) => (peerOf(owner) ? ownCredentials() : undefined),
   });
 
@@ -76,7 +74,7 @@ export async function openRelay({ own, peers, now }: Network, given: RelayOption
   }
 
   function tasksOf(peer: string): PeerTasks {
-    const call: CallOptions = { owner: ownerOf(peer), signal };
+    const call: CallOptions = { owner: ownerFor(peer, own.name), signal };
     return {
       async submit(job, { key, id, selection }) {
         // Our agent is always there, so a queue that is full for now must not fail the job.

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import type { ServerResponse } from "node:http";
 import { Hono } from "hono";
 import { readBytes } from "../../io/files.ts";
 import { parseJson } from "../../io/json.ts";
@@ -7,46 +8,70 @@ import { admit, NotConnected, type Visit } from "../../peer/connection/visit.ts"
 import type { Network } from "../../peer/network.ts";
 import { MAX_MESSAGE_BYTES, NOT_CONNECTED, PROTOCOL_VERSION, readMessage } from "../../peer/protocol/messages.ts";
 import type { Station } from "../../peer/station.ts";
+import type { Limits } from "../guard/limits.ts";
 import type { App } from "../http/app.ts";
 import { errorResponse, jsonResponse, Refusal, shuttingDown } from "../http/errors.ts";
+import { chunksOfBody } from "../http/input.ts";
 import { streamResponse } from "../http/stream.ts";
+import type { Metrics } from "../metrics.ts";
 
 export interface RouteOptions {
+  readonly limits: Limits;
+  readonly metrics: Metrics;
   readonly warn: Warn;
   readonly closing: AbortSignal;
 }
 
 /** The routes under /peer. They know peers by their own settings, and accept no user's token. */
-export function peerRoutes(network: Network, station: Station, { warn, closing }: RouteOptions): App {
+export function peerRoutes(network: Network, station: Station, { limits, metrics, warn, closing }: RouteOptions): App {
+  // No user's name has a colon.
+  const shareOf = ({ peer }: Visit): string => `peer:${peer.name}`;
+
   async function visitOf(request: Request): Promise<Visit> {
     if (closing.aborted) throw shuttingDown();
-    return admit(network, request);
+    const visit = await admit(network, request);
+    limits.countRequest(shareOf(visit));
+    return visit;
   }
-  const jobsOf = async (request: Request) => station.jobsOf(await visitOf(request));
+
+  /** Counts as one of the peer's streams until it has been answered. */
+  async function transferOf(request: Request, outgoing: ServerResponse): Promise<Visit> {
+    const visit = await visitOf(request);
+    const closeStream = limits.openStream(shareOf(visit));
+    if (outgoing.closed) closeStream();
+    else outgoing.once("close", closeStream);
+    return visit;
+  }
 
   const app: App = new Hono();
+  app.use(async (exchange, next) => {
+    const startedMs = performance.now();
+    await next();
+    metrics.countRequest("peer", exchange.res.status, (performance.now() - startedMs) / 1000);
+  });
   app.post("/messages", async ({ req, env }) => {
     const visit = await visitOf(req.raw);
-    const body = await readBytes(env.incoming, MAX_MESSAGE_BYTES, "the message");
+    const body = await readBytes(chunksOfBody(env.incoming, MAX_MESSAGE_BYTES), MAX_MESSAGE_BYTES, "the message");
     if (hash("sha256", body) !== visit.digest) throw new BrokerError("invalid-input", "the message has another digest");
     const reply = await station.answer(visit, readMessage(parseJson(body.toString())));
     return jsonResponse({ version: PROTOCOL_VERSION, ...reply });
   });
   app.put("/jobs/:id/inputs/:position{\\d+}", async ({ req, env }) => {
-    const visit = await visitOf(req.raw);
-    const upload = { position: Number(req.param("position")), digest: visit.digest, content: env.incoming };
+    const visit = await transferOf(req.raw, env.outgoing);
+    const content = chunksOfBody(env.incoming, visit.peer.settings.quota.inputBytes);
+    const upload = { position: Number(req.param("position")), digest: visit.digest, content };
     await station.jobsOf(visit).upload(req.param("id"), upload);
     return jsonResponse({ version: PROTOCOL_VERSION });
   });
   app.get("/jobs/:id/file", async ({ req, env }) => {
-    const jobs = await jobsOf(req.raw);
+    const jobs = station.jobsOf(await transferOf(req.raw, env.outgoing));
     return streamResponse(await jobs.read(req.param("id"), req.query("path") ?? ""), env.outgoing, {
       name: "file",
       signal: closing,
     });
   });
   app.get("/jobs/:id/log", async ({ req, env }) => {
-    const jobs = await jobsOf(req.raw);
+    const jobs = station.jobsOf(await transferOf(req.raw, env.outgoing));
     return streamResponse(await jobs.log(req.param("id")), env.outgoing, { name: "log", signal: closing });
   });
   app.onError((error) => {
