@@ -1,10 +1,12 @@
 import * as v from "valibot";
+import { parseFormatted } from "../../io/formatted.ts";
 import { parseJson } from "../../io/json.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { type Bundle, bundleSchema } from "./bundle.ts";
-import { FORMAT, parseFormatted } from "./format.ts";
 import { isSignedBy, MAX_ROTATIONS, rotationSchema, type SigningKey, signText, successorOf } from "./keys.ts";
+
+const FORMAT = 1;
 
 const envelopeSchema = v.object({
   // JSON in a string: the signature covers exact text, so there is no canonical form to get wrong.
@@ -29,7 +31,7 @@ export function sealBundle(bundle: Bundle, key: SigningKey): string {
 
 /** Reads nothing of the payload until its signature holds. */
 export function verifyBundle(text: string, trustedKey: string): VerifiedBundle {
-  const { payload, signature, rotations } = parseFormatted(envelopeSchema, text);
+  const { payload, signature, rotations } = parseFormatted(FORMAT, envelopeSchema, text);
   const key = successorOf(trustedKey, rotations);
   if (!isSignedBy(key, "bundle", payload, signature)) {
     throw new BrokerError("refused", "its signature does not match: it was altered, or signed with another key");

@@ -3,9 +3,9 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as v from "valibot";
 import { readTextFile } from "../../io/files.ts";
+import { parseFormatted } from "../../io/formatted.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
-import { FORMAT, parseFormatted } from "./format.ts";
 import {
   generateSigningKey,
   MAX_ROTATIONS,
@@ -15,6 +15,7 @@ import {
   signingKeyOf,
 } from "./keys.ts";
 
+const FORMAT = 1;
 const MAX_KEY_FILE_BYTES = 256 * 1024;
 const keyFileSchema = v.object({ privateKey: v.string(), rotations: v.array(rotationSchema) });
 
@@ -51,7 +52,7 @@ export async function createKeyFile(keyFile: string, { replaces }: { replaces?: 
 export async function readKeyFile(file: string): Promise<SigningKey> {
   const text = await readTextFile(file, MAX_KEY_FILE_BYTES);
   try {
-    const { privateKey, rotations } = parseFormatted(keyFileSchema, text, file);
+    const { privateKey, rotations } = parseFormatted(FORMAT, keyFileSchema, text, file);
     const key = signingKeyOf(privateKey, rotations);
     if (key.privateKey.asymmetricKeyType === "ed25519") return key;
   } catch (error) {

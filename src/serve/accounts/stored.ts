@@ -1,12 +1,10 @@
-import * as v from "valibot";
+import type * as v from "valibot";
 import { readTextFile, unlessMissing, writeFileAtomically } from "../../io/files.ts";
-import { parseJson } from "../../io/json.ts";
+import { parseFormatted } from "../../io/formatted.ts";
 import { MEGABYTE } from "../../io/quantities.ts";
-import { validate } from "../../io/validate.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
 
-const VERSION = 1;
-const versioned = v.object({ version: v.literal(VERSION, `this arcbroker reads version ${VERSION} only`) });
+const FORMAT = 1;
 
 /** Reads one of the service's own small files. A damaged one is the service's fault, never the request's. */
 export async function readStored<Schema extends v.GenericSchema>(
@@ -15,10 +13,7 @@ export async function readStored<Schema extends v.GenericSchema>(
 ): Promise<v.InferOutput<Schema> | undefined> {
   try {
     const text = await unlessMissing(readTextFile(path, 4 * MEGABYTE));
-    if (text === undefined) return undefined;
-    const content = parseJson(text, path);
-    validate(versioned, content, path);
-    return validate(schema, content, path);
+    return text === undefined ? undefined : parseFormatted(FORMAT, schema, text, path);
   } catch (cause) {
     throw new BrokerError("store-failed", failureOf(cause).message, { cause });
   }
@@ -26,5 +21,5 @@ export async function readStored<Schema extends v.GenericSchema>(
 
 /** Only the operator can read the file, or enter its folder. */
 export function writeStored(path: string, content: object): Promise<void> {
-  return writeFileAtomically(path, JSON.stringify({ version: VERSION, ...content }));
+  return writeFileAtomically(path, JSON.stringify({ format: FORMAT, ...content }));
 }
