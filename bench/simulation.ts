@@ -1,5 +1,5 @@
 // The simulator's figures, as Markdown tables. It needs the logs that the files in bench/scenarios name.
-//   node --import tsx bench/simulation.ts [reference] [standing] [realism] [herding] [sweep] [speed] [plot]
+//   node --import tsx bench/simulation.ts [reference] [standing] [realism] [herding] [sweep] [check] [speed] [plot]
 import { writeFileSync } from "node:fs";
 import { packagePath } from "../src/io/package.ts";
 import { HOUR } from "../src/model/time.ts";
@@ -8,7 +8,7 @@ import { createScheduler } from "../src/schedule/create-scheduler.ts";
 import { waitChart } from "../src/simulate/report/report.ts";
 import { departures, loadReference, policiesOf, runShipped, SCENARIOS } from "./simulation/reference.ts";
 import { geometricMean, standingIn } from "./simulation/standing.ts";
-import { COMBINATIONS, describeCombination, loadCombination } from "./simulation/sweep.ts";
+import { CHECK_COMBINATIONS, COMBINATIONS, describeCombination, loadCombination } from "./simulation/sweep.ts";
 
 const POLICY = "earliest-finish";
 /** ARC's other two brokers ignore load, so they can be its best only on a grid that is nearly idle. */
@@ -103,11 +103,11 @@ export async function benchmarkHerding() {
 }
 
 /** One-shot mean turnaround over that of the best of ARC's deterministic brokers. */
-export async function benchmarkSweep() {
+export async function benchmarkSweep(combinations = COMBINATIONS) {
   const policies = [POLICY, "earliest-start"];
   printHeadings("Log, sites and refresh", "ARC's best, h", ...policies);
   const rows = [];
-  for (const combination of COMBINATIONS) {
+  for (const combination of combinations) {
     const scenario = await loadCombination(combination);
     const arc = await bestTurnaround(scenario, [...ARC_BY_LOAD, "arc-benchmark"]);
     const row = [];
@@ -166,6 +166,7 @@ if (process.argv[1] === import.meta.filename) {
     realism: benchmarkRealism,
     herding: benchmarkHerding,
     sweep: benchmarkSweep,
+    check: () => benchmarkSweep(CHECK_COMBINATIONS),
     speed: benchmarkSpeed,
   };
   const parts = { ...tables, plot: drawPlot };

@@ -4,6 +4,12 @@
 const SURPRISE_SECONDS = 600;
 /** Of two queues with room, the emptier is likelier to have it still. */
 const CROWDING_SECONDS = 2;
+/** A job that does not report its progress has at least this share of its age still to go. */
+const LEAST_LEFT_PER_AGE = 0.7;
+/** To gather a whole site, a job waits for the last of those running, which takes this many times their mean. */
+const LAST_TO_MEAN_END = 8;
+/** A job behind one that is as wide waits for some of its gathering, and then finds the cores together. */
+const SHARE_OF_GATHERING_AHEAD = 0.25;
 
 export const typicalJob = {
   type: "duration",
@@ -20,6 +26,13 @@ const BELIEVED_REQUEST_SECONDS = 4 * 3600;
 export function credence({ estimate, requestedSeconds }) {
   if (estimate || !(requestedSeconds > BELIEVED_REQUEST_SECONDS)) return 1;
   return (BELIEVED_REQUEST_SECONDS / requestedSeconds) ** 0.75;
+}
+
+function secondsLeft(job, target, { now, runSeconds }) {
+  const seconds = runSeconds(job, target) * credence(job);
+  if (job.fractionDone !== undefined) return seconds * (1 - job.fractionDone);
+  const age = now - job.startedAt;
+  return Math.max(seconds - age, 0.1 * seconds, LEAST_LEFT_PER_AGE * age);
 }
 
 export class QueueForecast {
@@ -45,6 +58,9 @@ export class QueueForecast {
     // The backlog takes a walk through our running jobs, so it is worked out only for a job that has to queue.
     this.backlog = undefined;
     this.turnover = 0;
+    this.secondsPerExtraCore = 0;
+    /** The most cores that one of our waiting jobs needs. */
+    this.widest = 0;
     this.bookedSeconds = 0;
 
     this.earlierJobs = ours.queued.size;
@@ -53,31 +69,30 @@ export class QueueForecast {
   waitFor(cores) {
     if (cores <= this.room) return this.waitWithRoom;
     if (this.backlog === undefined) this.measureBacklog();
-    return this.backlog + this.bookedSeconds + this.turnover * Math.sqrt(cores);
+    const extraCores = cores > this.widest ? cores - 1 : SHARE_OF_GATHERING_AHEAD * (this.widest - 1);
+    return this.backlog + this.bookedSeconds + this.turnover * Math.sqrt(cores) + this.secondsPerExtraCore * extraCores;
   }
 
   /** Counts a job that is sent now, and runs for this long. */
   book(cores, seconds) {
     this.room -= cores;
+    if (this.room < 0 && cores > this.widest) this.widest = cores;
     this.waitWithRoom += (CROWDING_SECONDS * cores) / this.slots;
     this.bookedSeconds += (cores * seconds) / this.slots;
   }
 
   measureBacklog() {
     const { target, context, slots } = this;
-    const { running, queued, unpublished } = target.ours;
+    const { running, runningCores, queued, unpublished } = target.ours;
     const { typicalJob } = context.parameters;
     let ownWork = 0;
     for (const job of [...queued].slice(0, this.earlierJobs)) {
       ownWork += job.cores * context.runSeconds(job, target) * credence(job);
     }
-    let ownCores = 0;
-    for (const job of running) {
-      const seconds = context.runSeconds(job, target) * credence(job);
-      const fractionDone = job.fractionDone ?? Math.min(0.9, (context.now - job.startedAt) / (seconds || 1));
-      ownWork += job.cores * seconds * (1 - fractionDone);
-      ownCores += job.cores;
-    }
+    for (const { cores } of queued) if (cores > this.widest) this.widest = cores;
+    let runningWork = 0;
+    for (const job of running) runningWork += job.cores * secondsLeft(job, target, context);
+    ownWork += runningWork;
 
     // With no agent running, our records go stale: the site cannot hold more of our jobs than it holds in all.
     const unseen = unpublished.size - (queued.size - this.earlierJobs);
@@ -85,10 +100,11 @@ export class QueueForecast {
     const stillThere = Math.min(1, (this.busy + this.queued + (target.preparingJobs ?? 0) + unseen) / (ownJobs || 1));
 
     const othersQueued = Math.max(0, this.queued - Math.max(0, this.earlierJobs - unseen));
-    const othersBusy = Math.max(0, this.busy - ownCores) + this.down;
+    const othersBusy = Math.max(0, this.busy - runningCores) + this.down;
     this.backlog = (ownWork * stillThere + othersQueued * typicalJob) / slots;
     this.backlog += SURPRISE_SECONDS * this.surprise + CROWDING_SECONDS;
     // Others' jobs are half done on average, and the more of them there are, the sooner a few will end.
     this.turnover = ((othersBusy / slots) * (typicalJob / 2)) / Math.sqrt(slots);
+    this.secondsPerExtraCore = (LAST_TO_MEAN_END * stillThere * runningWork) / (runningCores || 1) / slots;
   }
 }

@@ -6,6 +6,8 @@ import { Occupancy } from "arcbroker:lib/occupancy";
 export const WAIT_WEIGHT = 1.7;
 /** While a wide job waits, the cores that it gathers stand idle and nothing passes it. */
 const DRAIN_WEIGHT = 30;
+/** Behind a job that is as wide, the queue is blocked anyway. So wide jobs line up together, and leave others open. */
+const DRAIN_WEIGHT_IF_BLOCKED = 7.5;
 /**
  * Work in a queue delays the jobs that follow, so it costs more where we send many. That keeps long jobs out of the
  * queues that short ones pass through, without setting any queue aside.
@@ -62,7 +64,8 @@ export class SitePlan {
   }
 
   waitCost(cores) {
-    const drainFactor = 1 + (DRAIN_WEIGHT * (cores - 1)) / this.occupancy.slots;
+    const drainWeight = this.backlog.widest >= cores ? DRAIN_WEIGHT_IF_BLOCKED : DRAIN_WEIGHT;
+    const drainFactor = 1 + (drainWeight * (cores - 1)) / this.occupancy.slots;
     this.waitCosts[cores] = this.waitSeconds(cores) * WAIT_WEIGHT * drainFactor;
     return this.waitCosts[cores];
   }

@@ -101,6 +101,45 @@ test("earliest-finish", async (t) => {
   });
 });
 
+/** Two equal sites, each with two cores free beside a long job of ours. */
+function nearlyFullSites() {
+  const names = ["a", "b"];
+  const running = {
+    placedAt: NOW - 2 * HOUR,
+    startedAt: NOW - 2 * HOUR,
+    estimate: { seconds: 10 * HOUR, source: "test" },
+  };
+  return {
+    targets: names.map((name) => site(name, { totalSlots: 8, freeSlots: 2, runningJobs: 1 })),
+    placed: names.map((name) => placedAt(name, `long-${name}`, { cores: 6 }, running)),
+  };
+}
+
+for (const policy of ["earliest-finish", "earliest-start"]) {
+  test(`${policy} lines wide jobs up at one site, and so keeps the other open to narrow ones`, async (t) => {
+    const scheduler = await schedulerFor(t, policy);
+    scheduler.learn(nearlyFullSites());
+    const submit = (cores, id) =>
+      scheduler.decide({ now: NOW, arrivals: [arrival(id, { cores, wallSeconds: HOUR })], listed: 1 });
+    const [first, second, narrow] = (await Promise.all([8, 8, 1].map(submit))).flat().flatMap(sitesOf);
+    assert.equal(second, first);
+    assert.notEqual(narrow, first);
+  });
+}
+
+test("earliest-start does not expect a job to end soon because it is long overdue", async (t) => {
+  const scheduler = await schedulerFor(t, "earliest-start");
+  const since = (seconds) => ({ placedAt: NOW - seconds, startedAt: NOW - seconds });
+  const news = {
+    targets: ["overdue", "young"].map((name) => site(name, { freeSlots: 0, runningJobs: 1 })),
+    placed: [
+      placedAt("overdue", "old", { cores: 4, wallSeconds: 30 * DAY }, since(5 * DAY)),
+      placedAt("young", "new", { cores: 4, wallSeconds: 4 * HOUR }, since(HOUR)),
+    ],
+  };
+  assert.deepEqual(summaries(await decideAfresh(scheduler, news, arrivals(1))), ["0 place young"]);
+});
+
 test("edf goes by the job's own deadline, and else by its request", async (t) => {
   const jobs = [arrival("later", { wallSeconds: HOUR }), arrival("due", { wallSeconds: DAY, deadline: NOW + HOUR })];
   const decisions = await decideAfresh(
