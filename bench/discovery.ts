@@ -1,4 +1,4 @@
-// Times our arcinfo beside ARC's, as whole processes, against scripted sites on loopback.
+// Times our arcinfo and rank beside ARC's, as whole processes, against scripted sites on loopback.
 //   node --import tsx bench/discovery.ts [--full]
 
 import { existsSync, readFileSync } from "node:fs";
@@ -16,6 +16,7 @@ const LATENCY_MS = 50;
 /** Where all sites answer, a deadline would only cut a slow machine short. */
 const DEADLINE_SECONDS = { withSilentSites: 5, otherwise: 60 };
 const LONGEST_RUN_SECONDS = 150;
+const JOB = "&(executable=/bin/true)(walltime=10)";
 const RUNS = { cold: 3, warm: 7 };
 const CASES = [
   { protocol: "LDAP", sites: 40, silent: 0 },
@@ -47,13 +48,13 @@ const PROTOCOLS = {
   },
 };
 
-/** Seconds, or `undefined` if the command did not list `expected` sites in time. */
-async function timeListing(command, env, expected) {
+/** Seconds, or `undefined` if the command did not print `pattern` as often as expected, in time. */
+async function timeListing(command, env, expected, pattern = /^Computing service/gm) {
   const start = performance.now();
   const limited = ["-u", "NODE_EXTRA_CA_CERTS", "timeout", "-s", "KILL", String(LONGEST_RUN_SECONDS), ...command];
   const { stdout } = await run("env", limited, { env });
   const seconds = (performance.now() - start) / 1000;
-  return (stdout.match(/^Computing service/gm)?.length ?? 0) === expected ? seconds : undefined;
+  return (stdout.match(pattern)?.length ?? 0) === expected ? seconds : undefined;
 }
 
 async function medianOf(runs, measureOnce) {
@@ -89,7 +90,9 @@ async function measure({ protocol, sites, silent }, scope) {
   const homes = [];
   const cold = await medianOf(RUNS.cold, () => ours(homes[homes.push(newHome()) - 1]));
   const warm = await medianOf(RUNS.warm, () => ours(homes.at(-1)));
-  return [cold, warm, isArcInstalled() ? await medianOf(RUNS.cold, theirs) : "not installed"];
+  const rank = [process.execPath, commandPath("arcbroker"), "rank", ...args, "-e", JOB];
+  const ranked = await medianOf(RUNS.warm, () => timeListing(rank, homes.at(-1), 1, /^1 /gm));
+  return [cold, warm, ranked, isArcInstalled() ? await medianOf(RUNS.cold, theirs) : "not installed"];
 }
 
 /** A global installation of arcbroker may have taken the name. */
@@ -99,7 +102,7 @@ function isArcInstalled() {
 
 /** Prints a Markdown table of medians. ARC's client has no cache, so it has one column. */
 export async function benchmarkDiscovery({ full = false } = {}) {
-  console.log("| Discovery | Cold | Warm | ARC's `arcinfo` |\n|---|--:|--:|--:|");
+  console.log("| Discovery | Cold | Warm | Warm `rank` | ARC's `arcinfo` |\n|---|--:|--:|--:|--:|");
   for (const benchmarkCase of CASES.filter(({ isSlow }) => full || !isSlow)) {
     const cleanUps = [];
     try {
@@ -113,7 +116,7 @@ export async function benchmarkDiscovery({ full = false } = {}) {
     }
   }
   const bareStart = await medianOf(RUNS.warm, () => timeListing([process.execPath, "-e", "0"], {}, 0));
-  console.log(`| A bare Node start | ${bareStart} | ${bareStart} | |`);
+  console.log(`| A bare Node start | ${bareStart} | ${bareStart} | ${bareStart} | |`);
 }
 
 if (process.argv[1] === import.meta.filename) {

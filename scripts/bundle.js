@@ -47,6 +47,7 @@ await build({
   entryPoints: { commands: "src/cli/main.ts" },
   format: "cjs",
   alias: { "string-width": "./scripts/ascii-width.js", undici: "./scripts/undici-core.cjs" },
+  inject: ["scripts/brief-wasm.js"],
   define: { "import.meta.url": "bundleUrl" },
   supported: { "dynamic-import": false },
   logOverride: { "empty-import-meta": "silent" },

@@ -4,10 +4,7 @@ import type { main } from "./main.ts";
 // Importing Node's modules would load all that they export lazily, such as streams for `fs`.
 const require = createRequire(import.meta.url);
 const fs: typeof import("node:fs") = require("node:fs");
-const { setFlagsFromString }: typeof import("node:v8") = require("node:v8");
 const { Script }: typeof import("node:vm") = require("node:vm");
-
-const LONG_COMMANDS = ["agent", "serve", "simulate"];
 
 /**
  * Runs the bundle of commands. Compiling it would take most of a short command's time, and Node 20 keeps no compiled
@@ -15,8 +12,6 @@ const LONG_COMMANDS = ["agent", "serve", "simulate"];
  */
 export async function launch(dropIn?: string): Promise<void> {
   const command = dropIn ?? /^[a-z]{1,12}$/.exec(process.argv[2] ?? "")?.[0] ?? "help";
-  // V8 would optimise undici's HTTP parser and QuickJS as soon as they run, at a cost that a short command never repays.
-  if (!LONG_COMMANDS.includes(command)) setFlagsFromString("--wasm-tiering-budget=2000000000");
   const bundleUrl = new URL("commands.js", import.meta.url);
   const { mtimeMs, size } = fs.statSync(bundleUrl);
   const stamp = Buffer.from(`${bundleUrl} ${mtimeMs} ${size} ${process.version}\n`);

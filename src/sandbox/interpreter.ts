@@ -7,12 +7,12 @@ import {
   RELEASE_SYNC,
 } from "quickjs-emscripten";
 import { packagePath } from "../io/package.ts";
+import { compileWasm, compileWasmForBriefUse } from "../io/wasm.ts";
 import type { Fault, Script, WorkerSetup } from "./protocol.ts";
 
 /** TypeScript declares this only among the browser's types. */
 declare const WebAssembly: {
   Memory: new (pages: { initial: number; maximum: number }) => object;
-  Module: new (code: Uint8Array) => object;
 };
 
 const PAGES_PER_MB = 16;
@@ -31,13 +31,14 @@ export class ScriptFault extends Error {
 }
 
 /** Nothing here is ever disposed of: after a crash that would abort, and ending the worker frees it all. */
-export async function startQuickJs({ memoryMb, signals }: WorkerSetup): Promise<QuickJSContext> {
+export async function startQuickJs({ memoryMb, signals, isBrief }: WorkerSetup): Promise<QuickJSContext> {
   // QuickJS's own memory limit does not count large allocations, so the cap is on the memory that it lives in.
   const wasmMemory = new WebAssembly.Memory({
     initial: INITIAL_MEMORY_MB * PAGES_PER_MB,
     maximum: memoryMb * PAGES_PER_MB,
   });
-  const wasmModule = new WebAssembly.Module(readFileSync(packagePath("dist", "quickjs.wasm")));
+  const compile = isBrief ? compileWasmForBriefUse : compileWasm;
+  const wasmModule = compile(readFileSync(packagePath("dist", "quickjs.wasm")));
   const silent = { wasmMemory, printErr: () => {} };
   const quickJs = await newQuickJSWASMModuleFromVariant(
     newVariant(RELEASE_SYNC, { wasmMemory, wasmModule, emscriptenModule: silent }),

@@ -28,6 +28,8 @@ export interface WorkerSetup {
   /** The path of a bundled program whose default export is a `Harness`. */
   readonly harnessPath?: string;
   readonly memoryMb: number;
+  /** Makes QuickJS cheaper to start and to end, and slower to run. */
+  readonly isBrief?: boolean;
   readonly signals: Signals;
 }
 

@@ -13,15 +13,23 @@ export interface Thread {
 /** Only a command sets this, so the library keeps no global state. */
 let spare: (Thread & ThreadKind) | undefined;
 
-/** Starts a thread ahead of need, for the next sandbox of that kind. It does not keep the process alive. */
+/** Starts a thread ahead of need, for the next sandbox of that kind and a little work. It does not keep the process alive. */
 export function startSpareThread(kind: ThreadKind): void {
-  const thread = { ...startThread(kind), ...kind };
+  const thread = { ...startThread({ ...kind, isBrief: true }), ...kind };
   // A spare that fails is dropped, and the fault shows in the thread that is started in its place.
   const drop = (): void => {
     if (spare === thread) spare = undefined;
   };
   thread.worker.on("error", drop).on("exit", drop).unref();
   spare = thread;
+}
+
+/** For when the work turns out to be more than a little. While the spare lives, other threads share its slow code. */
+export async function endSpareThread(): Promise<void> {
+  const thread = spare;
+  spare = undefined;
+  thread?.worker.ref();
+  await thread?.worker.terminate();
 }
 
 export function takeThread(kind: ThreadKind): Thread {

@@ -144,3 +144,8 @@ for (const [args, complaint] of [
     assert.match(stderr, complaint);
   });
 }
+
+test("a batch too large for the sandbox that starts with the command is ranked in another", async (t) => {
+  const { jobs } = await shellUser(t).json("arcbroker", "rank", "-C", RECORDED, "--array", "1-501", "-e", JOB);
+  assert.equal(jobs.filter(({ ranked }) => ranked.length > 0).length, 501);
+});

@@ -5,8 +5,12 @@ import { withoutUndefined } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { systemClock } from "../../model/time.ts";
+import { endSpareThread } from "../../sandbox/thread.ts";
 import type { DescriptionArguments } from "../flags/descriptions.ts";
 import type { Session } from "../session.ts";
+
+/** For more, an optimised sandbox repays its later start. */
+const MAX_JOBS_FOR_SPARE_THREAD = 500;
 
 /** The jobs that the arguments describe: files first, as in ARC, then texts. */
 export async function readJobs(args: DescriptionArguments, { warn }: Session): Promise<Job[]> {
@@ -24,7 +28,9 @@ export async function readJobs(args: DescriptionArguments, { warn }: Session): P
   for (const warning of parsed.flatMap(({ warnings }) => warnings)) warn(warning);
 
   const jobs = parsed.flatMap((one) => one.jobs).map(applyFlags(args));
-  return copiesOf(jobs, args["instances-max"] ?? args["instances-min"] ?? 1);
+  const copies = copiesOf(jobs, args["instances-max"] ?? args["instances-min"] ?? 1);
+  if (copies.length > MAX_JOBS_FOR_SPARE_THREAD) await endSpareThread();
+  return copies;
 }
 
 /** A flag beats the attribute of the same meaning, except that requirements add up. */
