@@ -91,7 +91,7 @@ async function measure({ protocol, sites, silent }, scope) {
   const cold = await medianOf(RUNS.cold, () => ours(homes[homes.push(newHome()) - 1]));
   const warm = await medianOf(RUNS.warm, () => ours(homes.at(-1)));
   const rank = [process.execPath, commandPath("arcbroker"), "rank", ...args, "-e", JOB];
-  const ranked = await medianOf(RUNS.warm, () => timeListing(rank, homes.at(-1), 1, /^1 /gm));
+  const ranked = await medianOf(RUNS.warm, () => timeListing(rank, homes.at(-1), 1, /^ *1 /gm));
   return [cold, warm, ranked, isArcInstalled() ? await medianOf(RUNS.cold, theirs) : "not installed"];
 }
 
