@@ -47,11 +47,10 @@ export async function openSandbox({ script, harnessPath, memoryMb = 64 }: Sandbo
 
   async function nextResult(allowance: Allowance): Promise<unknown> {
     const stopWatching = watch(signals, allowance, () => deliver({ fault: OUT_OF_TIME }));
-    const reply = await new Promise<Reply>((resolve) => {
-      deliver = resolve;
-    });
-    stopWatching();
-    if (endedBy) throw endedBy;
+    const reply = await new Promise<Reply>((resolve, reject) => {
+      // Decided on arrival: a thread's last reply and its end can come in the same tick.
+      deliver = (arrived) => (endedBy ? reject(endedBy) : resolve(arrived));
+    }).finally(stopWatching);
     const interrupted = Atomics.load(signals.interrupt, 0) === 1;
     if ("json" in reply && !interrupted) return JSON.parse(reply.json).result;
 

@@ -36,6 +36,12 @@ test("a script that cannot load is refused with its line", async (t) => {
   await assert.rejects(open(t, "for (;;);"), /took too long/);
 });
 
+test("the cause of a refusal survives a host so busy that it hears of the thread's end at the same time", async (t) => {
+  const opening = open(t, "throw new Error('the real cause');");
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
+  await assert.rejects(opening, /failed: the real cause/);
+});
+
 test("a script reaches nothing of the host", async (t) => {
   const names = ["process", "require", "fetch", "setTimeout", "WebAssembly", "std", "os", "performance", "program"];
   const found = await evaluate(t, `return ${JSON.stringify(names)}.filter((n) => n in Function("return this")());`);
