@@ -1,5 +1,5 @@
-import { open } from "node:fs/promises";
-import type { Readable } from "node:stream";
+import { createReadStream, openSync, readFileSync, statSync } from "node:fs";
+import { Readable } from "node:stream";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 
@@ -32,20 +32,26 @@ export async function withContent<Result>(
   path: string,
   use: (content: UploadContent) => Promise<Result>,
 ): Promise<Result> {
-  const unreadable = (cause: unknown): never => {
-    throw new BrokerError("invalid-input", `cannot upload ${path}: ${messageOf(cause)}`, { cause });
-  };
-  const file = await open(path).catch(unreadable);
+  const content = openContent(path);
   try {
-    const stats = await file.stat();
-    if (stats.isFile() && stats.size > CHUNK_BYTES) {
-      const body = file.createReadStream({ highWaterMark: CHUNK_BYTES, end: stats.size - 1, autoClose: false });
-      return await use({ sizeBytes: stats.size, body });
-    }
-    const body = await file.readFile().catch(unreadable);
-    return await use({ sizeBytes: body.length, body });
+    return await use(content);
   } finally {
-    await file.close();
+    if (content.body instanceof Readable) content.body.destroy();
+  }
+}
+
+/** Synchronous, because trips through Node's thread pool cost more than sending a small file does. */
+function openContent(path: string): UploadContent {
+  try {
+    const { size } = statSync(path);
+    if (size > CHUNK_BYTES) {
+      const options = { fd: openSync(path, "r"), highWaterMark: CHUNK_BYTES, end: size - 1 };
+      return { sizeBytes: size, body: createReadStream(path, options) };
+    }
+    const body = readFileSync(path);
+    return { sizeBytes: body.length, body };
+  } catch (cause) {
+    throw new BrokerError("invalid-input", `cannot upload ${path}: ${messageOf(cause)}`, { cause });
   }
 }
 
