@@ -5,9 +5,9 @@ import { parseArgs } from "node:util";
 import { createJob } from "../src/model/job.ts";
 import { seededRandom } from "../src/model/random.ts";
 import { createTarget } from "../src/model/target.ts";
-import { loadPolicy } from "../src/rank/catalogue.ts";
-import { DEFAULT_POLICY } from "../src/rank/settings.ts";
-import { createScheduler } from "../src/schedule/create-scheduler.ts";
+import { loadPolicy } from "../src/policy/catalogue.ts";
+import { DEFAULT_POLICY } from "../src/policy/settings.ts";
+import { createScheduler } from "../src/rank/host/create-scheduler.ts";
 
 const NOW = 1_800_000_000;
 const CASES = {

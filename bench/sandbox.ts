@@ -1,7 +1,7 @@
 // Times how long a hostile policy runs before it is stopped, from the start of its sandbox.
 //   node --import tsx bench/sandbox.ts
-import { policyFromSource } from "../src/rank/catalogue.ts";
-import { createScheduler } from "../src/schedule/create-scheduler.ts";
+import { policyFromSource } from "../src/policy/catalogue.ts";
+import { createScheduler } from "../src/rank/host/create-scheduler.ts";
 import { HOSTILE_SCRIPTS, scriptOf } from "../test/support/hostile-scripts.ts";
 import { arrivals, decideAfresh, site } from "../test/support/scheduling.ts";
 

@@ -3,8 +3,8 @@
 import { writeFileSync } from "node:fs";
 import { packagePath } from "../src/io/package.ts";
 import { HOUR } from "../src/model/time.ts";
-import { loadPolicy } from "../src/rank/catalogue.ts";
-import { createScheduler } from "../src/schedule/create-scheduler.ts";
+import { loadPolicy } from "../src/policy/catalogue.ts";
+import { createScheduler } from "../src/rank/host/create-scheduler.ts";
 import { waitChart } from "../src/simulate/report/report.ts";
 import { departures, loadReference, policiesOf, runShipped, SCENARIOS } from "./simulation/reference.ts";
 import { geometricMean, standingIn } from "./simulation/standing.ts";

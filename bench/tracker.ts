@@ -3,8 +3,8 @@
 
 import { writeFileSync } from "node:fs";
 import { chunksOf, median } from "../src/model/collections.ts";
-import { decodeRecord, encodeRecord } from "../src/track/records/codec.ts";
-import { openStore } from "../src/track/store/open.ts";
+import { decodeRecord, encodeRecord } from "../src/tasks/codec.ts";
+import { openStore } from "../src/tasks/store/open.ts";
 import { commandPath, run } from "../test/support/programs.ts";
 import { scriptedUser, startScriptedArex } from "../test/support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../test/support/shell-user.ts";

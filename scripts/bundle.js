@@ -59,17 +59,17 @@ await build({ ...forNode, entryPoints: Object.keys(bin).map((name) => `src/cli/b
 // The sandbox's thread is one file, which starts sooner than several chunks would.
 await build({ ...withPackages, entryPoints: { "sandbox-worker": "src/sandbox/worker.ts" } });
 copyFileSync(new URL(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wasm")), "dist/quickjs.wasm");
-copyFileSync("src/broker/plugin/arcbroker_plugin.py", "dist/arcbroker_plugin.py");
-copyFileSync("src/submit/shell/job-runner.sh", "dist/job-runner.sh");
-copyFileSync("src/submit/ssh/slurm-runner.sh", "dist/slurm-runner.sh");
+copyFileSync("src/tools/plugin/arcbroker_plugin.py", "dist/arcbroker_plugin.py");
+copyFileSync("src/sites/shell/job-runner.sh", "dist/job-runner.sh");
+copyFileSync("src/sites/ssh/slurm-runner.sh", "dist/slurm-runner.sh");
 copyFileSync("src/predict/launch/open-mpi.sh", "dist/open-mpi.sh");
 
 // Each program that runs inside QuickJS is an expression, whose value is its default export.
 await build({
   entryPoints: {
     "sandbox-prelude": "src/sandbox/guest/prelude.ts",
-    "policy-engine": "src/schedule/engine/main.ts",
-    "policy-expressions": "src/schedule/engine/expressions.ts",
+    "policy-engine": "src/rank/guest/main.ts",
+    "policy-expressions": "src/rank/guest/expressions.ts",
   },
   outdir: "dist",
   bundle: true,

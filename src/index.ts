@@ -36,6 +36,6 @@ export type {
   PolicyContext,
   PolicyJob,
   PolicyTarget,
-} from "./rank/policy.ts";
+} from "./policy/policy.ts";
 export { type ConnectOptions, connectBroker } from "./serve/client/remote-broker.ts";
-export type { IndexedTask, Store, StoredDocument, StoredTask, TaskFilter } from "./track/store/store.ts";
+export type { IndexedTask, Store, StoredDocument, StoredTask, TaskFilter } from "./tasks/store/store.ts";

@@ -10,17 +10,19 @@ const LAYERS = [
   ["io"],
   ["config"],
   ["credentials", "expression", "sandbox"],
-  ["describe", "discover", "monitor", "match", "rank", "submit"],
-  ["schedule"],
+  ["policy", "sites", "describe", "discover", "monitor", "match"],
+  ["rank"],
   ["track", "simulate", "predict"],
   ["peer"],
   ["broker"],
+  ["tools"],
   ["serve"],
   ["cli", "index.ts"],
 ];
 
 const SOURCE = join(ROOT, "src");
-const folderOf = (path) => relative(SOURCE, path).split(sep)[0];
+const TRACKER = /^(tasks|files|submit|pipeline)$/;
+const folderOf = (path) => relative(SOURCE, path).split(sep)[0].replace(TRACKER, "track");
 const layerOf = (folder) => LAYERS.findIndex((row) => row.includes(folder));
 
 test("imports point one way", () => {

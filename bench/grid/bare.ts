@@ -3,7 +3,7 @@ import { findCredentials } from "../../src/credentials/lookup.ts";
 import { findTrust, readAuthorities } from "../../src/credentials/trust.ts";
 import { writeAdl } from "../../src/describe/adl/write.ts";
 import { chunksOf } from "../../src/model/collections.ts";
-import { MAX_JOBS_PER_CREATE } from "../../src/submit/site.ts";
+import { MAX_JOBS_PER_CREATE } from "../../src/sites/site.ts";
 
 /** The floor: one request per hundred jobs and one per upload, with no discovery, ranking or bookkeeping. */
 export async function submitBare(jobsByHost, upload) {

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { isRecording } from "../discover/recordings.ts";
 import type { SiteSelection } from "../model/selection.ts";
-import { DEFAULT_POLICY } from "../rank/settings.ts";
-import { parsePolicySpec } from "../rank/spec.ts";
+import { DEFAULT_POLICY } from "../policy/settings.ts";
+import { parsePolicySpec } from "../policy/spec.ts";
 import type { Configuration } from "./configuration.ts";
 
 export interface ChosenPolicy {

@@ -3,8 +3,8 @@ import { identityOf } from "../credentials/identity.ts";
 import { findTrust } from "../credentials/trust.ts";
 import type { HttpClient } from "../io/http.ts";
 import type { Credentials, Identity } from "../model/identity.ts";
-import type { Site } from "../submit/site.ts";
-import type { OnTransfer } from "../submit/transfers.ts";
+import type { Site } from "../sites/site.ts";
+import type { OnTransfer } from "../sites/transfers.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** What one set of credentials can reach. Discovery and submission share it, and so one TLS handshake per site. */
@@ -27,7 +27,7 @@ export function connect(credentials: Credentials, owner: string, workspace: Work
     client: () => client,
     async arexSite(endpoint) {
       const [{ createArexSite }, { writeAdl }] = await Promise.all([
-        import("../submit/arex/arex-site.ts"),
+        import("../sites/arex/arex-site.ts"),
         import("../describe/adl/write.ts"),
       ]);
       const { delegation } = options;

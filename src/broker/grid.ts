@@ -2,7 +2,7 @@ import { discoverTargets } from "../discover/discover.ts";
 import type { DiscoveryContext } from "../discover/search.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { SiteSelection } from "../model/selection.ts";
-import type { Grid } from "../track/grid.ts";
+import type { Grid } from "../tasks/grid.ts";
 import type { Discovery } from "./broker.ts";
 import type { Connection } from "./connection.ts";
 import type { Workspace } from "./workspace.ts";

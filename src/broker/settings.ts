@@ -5,10 +5,10 @@ import { parseToml } from "../io/toml.ts";
 import { validate, versionSchema } from "../io/validate.ts";
 import { monitorSettingsEntries } from "../monitor/settings.ts";
 import { peerSettingsEntries } from "../peer/settings.ts";
-import { policySettingsEntries } from "../rank/settings.ts";
-import { localSettingsEntries } from "../submit/local/settings.ts";
-import { sshSettingsEntries } from "../submit/ssh/settings.ts";
-import { trackerSettingsEntries } from "../track/settings.ts";
+import { policySettingsEntries } from "../policy/settings.ts";
+import { localSettingsEntries } from "../sites/local/settings.ts";
+import { sshSettingsEntries } from "../sites/ssh/settings.ts";
+import { trackerSettingsEntries } from "../tasks/settings.ts";
 import { serviceSettingsEntries } from "./service-settings.ts";
 
 const VERSION = 1;

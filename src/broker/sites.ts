@@ -1,9 +1,9 @@
 import type { InformationSource } from "../model/sources.ts";
 import type { Clock } from "../model/time.ts";
 import { createPeerSites } from "../peer/consumer/peer-sites.ts";
-import { createLocalSites } from "../submit/local/local-sites.ts";
-import type { Site } from "../submit/site.ts";
-import { createSshSites } from "../submit/ssh/ssh-sites.ts";
+import { createLocalSites } from "../sites/local/local-sites.ts";
+import type { Site } from "../sites/site.ts";
+import { createSshSites } from "../sites/ssh/ssh-sites.ts";
 import type { Configuration } from "./configuration.ts";
 
 /** A kind of site that needs no grid credential, and describes itself. */

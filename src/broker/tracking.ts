@@ -1,14 +1,14 @@
+import { createQuota } from "../files/quota.ts";
 import { settingsPath } from "../io/home.ts";
 import { groupBy } from "../model/collections.ts";
 import { failureOf } from "../model/errors.ts";
 import type { Target } from "../model/target.ts";
 import type { CacheCheck } from "../monitor/cached-inputs.ts";
+import type { Grid } from "../tasks/grid.ts";
+import { openStore } from "../tasks/store/open.ts";
+import { createTaskRegistry, type TaskRegistry } from "../tasks/types/registry.ts";
 import { createTracker } from "../track/create-tracker.ts";
-import type { Grid } from "../track/grid.ts";
-import { createQuota } from "../track/quota.ts";
-import { openStore } from "../track/store/open.ts";
 import type { Tracker } from "../track/tracker.ts";
-import { createTaskRegistry, type TaskRegistry } from "../track/types/registry.ts";
 import type { Connections } from "./connections.ts";
 import { createGrid } from "./grid.ts";
 import { CHANNEL_RECHECK_SECONDS, type Workspace } from "./workspace.ts";
@@ -57,7 +57,7 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
 }
 
 async function bundledTypes({ configuration: { home }, events: { warn }, now }: Workspace) {
-  const { refreshChannels, subscribedTaskTypes } = await import("../rank/channels/subscribed.ts");
+  const { refreshChannels, subscribedTaskTypes } = await import("../policy/channels/subscribed.ts");
   await refreshChannels({ home, now, warn, recheckSeconds: CHANNEL_RECHECK_SECONDS });
   return subscribedTaskTypes(home);
 }

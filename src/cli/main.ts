@@ -1,9 +1,9 @@
 import yargs, { type Argv } from "yargs";
 import { packageVersion } from "../io/package.ts";
+import { didYouMean } from "../io/suggest.ts";
 import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
-import { didYouMean } from "../model/suggest.ts";
+import { ENGINE_THREAD } from "../rank/host/engine-thread.ts";
 import { startSpareThread } from "../sandbox/thread.ts";
-import { ENGINE_THREAD } from "../schedule/engine-thread.ts";
 import { type CatalogueEntry, type CatalogueGroup, COMMANDS } from "./catalogue.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
 import { GLOBAL_FLAGS, PARSING } from "./flags/global.ts";

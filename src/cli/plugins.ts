@@ -1,4 +1,4 @@
-import { listPolicies } from "../rank/catalogue.ts";
+import { listPolicies } from "../policy/catalogue.ts";
 import { print } from "./output.ts";
 
 /** ARC's `-P`. */

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { readTextFile, unlessMissing } from "../io/files.ts";
 import { type Environment, expandHome, userHome } from "../io/home.ts";
+import { didYouMean } from "../io/suggest.ts";
 import { groupBy, withoutUndefined } from "../model/collections.ts";
 import { BrokerError, type SourceLocation, type Warn } from "../model/errors.ts";
-import { didYouMean } from "../model/suggest.ts";
 import { type IniEntry, type IniSection, parseIni } from "./ini.ts";
 import { parseLegacyServices, type Service } from "./services.ts";
 

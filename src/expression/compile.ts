@@ -1,6 +1,6 @@
 import jsep from "jsep";
+import { didYouMean } from "../io/suggest.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
-import { didYouMean } from "../model/suggest.ts";
 import { FUNCTIONS, OPERATORS, type Operation } from "./operations.ts";
 import {
   benchmark,

@@ -6,7 +6,7 @@ import type { SqliteDatabase } from "../io/sqlite.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Clock } from "../model/time.ts";
 import { type Authenticator, createAuthenticator } from "./connection/authentication.ts";
-import { type Channel, createChannel } from "./connection/channel.ts";
+import { type Channel, createChannel } from "./connection/client.ts";
 import { type Connection, createConnection } from "./connection/connection.ts";
 import { type Copy, createCopy } from "./resources/copy.ts";
 import type { OwnSettings, PeeringSettings, PeerSettings } from "./settings.ts";

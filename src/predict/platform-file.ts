@@ -2,9 +2,9 @@ import * as v from "valibot";
 import { readTextFile } from "../io/files.ts";
 import { parseJson } from "../io/json.ts";
 import { durationSchema } from "../io/quantities.ts";
+import { didYouMean } from "../io/suggest.ts";
 import { validate } from "../io/validate.ts";
 import { BrokerError } from "../model/errors.ts";
-import { didYouMean } from "../model/suggest.ts";
 import { CLUSTER_NETWORK, type Host, type Link, type Platform, SHARED_MEMORY } from "./platform.ts";
 
 const MAX_FILE_BYTES = 16 * 1024 ** 2;

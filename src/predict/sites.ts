@@ -1,6 +1,6 @@
 import type { Target } from "../model/target.ts";
-import type { Host as Shell } from "../submit/shell/host.ts";
-import type { SshHost } from "../submit/ssh/ssh-sites.ts";
+import type { Host as Shell } from "../sites/shell/host.ts";
+import type { SshHost } from "../sites/ssh/ssh-sites.ts";
 import type { HostEntry } from "./platform-file.ts";
 
 /** The site behind a host of a platform. Its `address` is what one would give to `arcsub -C`. */

@@ -2,8 +2,8 @@
 import { maxOf } from "../model/collections.ts";
 import { BrokerError, failureOf, type Warn } from "../model/errors.ts";
 import type { Target } from "../model/target.ts";
-import { STRICT_OPTIONS } from "../submit/ssh/connection.ts";
-import { type LinkFigures, measureLink } from "../submit/ssh/measure.ts";
+import { STRICT_OPTIONS } from "../sites/ssh/connection.ts";
+import { type LinkFigures, measureLink } from "../sites/ssh/measure.ts";
 import type { Host, Link, Platform } from "./platform.ts";
 import { type HostEntry, hostOf, type PlatformFile, pairKey, statedCores } from "./platform-file.ts";
 import type { HostSite, Sites } from "./sites.ts";

@@ -1,8 +1,8 @@
-import { type CatalogueOptions, type LoadedPolicy, loadPolicy } from "../rank/catalogue.ts";
-import { createScheduler } from "../schedule/create-scheduler.ts";
-import type { Scheduler } from "../schedule/scheduler.ts";
-import { replay } from "./engine/replay.ts";
+import { type CatalogueOptions, type LoadedPolicy, loadPolicy } from "../policy/catalogue.ts";
+import { createScheduler } from "../rank/host/create-scheduler.ts";
+import type { Scheduler } from "../rank/scheduler.ts";
 import { lowerBound, type Metrics, measure, type Run } from "./metrics.ts";
+import { replay } from "./replay/replay.ts";
 import type { Scenario } from "./scenario/scenario.ts";
 
 const LOWER_BOUND = "lower-bound";

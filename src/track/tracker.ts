@@ -8,10 +8,10 @@ import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
 import type { Task, TaskState } from "../model/task.ts";
 import type { Clock, EpochSeconds } from "../model/time.ts";
-import type { SessionFile } from "../submit/site.ts";
-import type { Grid } from "./grid.ts";
-import type { TrackerSettings } from "./settings.ts";
-import type { Store } from "./store/store.ts";
+import type { SessionFile } from "../sites/site.ts";
+import type { Grid } from "../tasks/grid.ts";
+import type { TrackerSettings } from "../tasks/settings.ts";
+import type { Store } from "../tasks/store/store.ts";
 
 /** Asked before more is stored for an owner. Throws `limit-exceeded` where they have no room for it. */
 export type Charge = (owner: string, bytes: number) => Promise<void>;

@@ -1,7 +1,7 @@
-import { sealBundle } from "../../src/rank/channels/envelope.ts";
-import { generateSigningKey } from "../../src/rank/channels/keys.ts";
-import { subscribedPolicy } from "../../src/rank/channels/subscribed.ts";
-import { subscribe, updateChannel } from "../../src/rank/channels/subscriptions.ts";
+import { sealBundle } from "../../src/policy/channels/envelope.ts";
+import { generateSigningKey } from "../../src/policy/channels/keys.ts";
+import { subscribedPolicy } from "../../src/policy/channels/subscribed.ts";
+import { subscribe, updateChannel } from "../../src/policy/channels/subscriptions.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { serveOnLoopback } from "../support/web-server.ts";
 

@@ -3,9 +3,9 @@ import { readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { formatProblem } from "../../src/model/errors.ts";
-import { createKeyFile, readPublicKey } from "../../src/rank/channels/key-file.ts";
-import { publishChannel } from "../../src/rank/channels/publish.ts";
-import { tryChannel } from "../../src/schedule/channel-trial.ts";
+import { createKeyFile, readPublicKey } from "../../src/policy/channels/key-file.ts";
+import { publishChannel } from "../../src/policy/channels/publish.ts";
+import { tryChannel } from "../../src/rank/pool/channel-trial.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { NOW } from "./channel.ts";
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { changeJobList, readJobList } from "../../src/track/jobs-dat/job-list.ts";
+import { changeJobList, readJobList } from "../../src/tools/jobs-dat/job-list.ts";
 import { eventually } from "../support/programs.ts";
 import { pretendFor, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";

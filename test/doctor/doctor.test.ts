@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { examineClock } from "../../src/broker/doctor/clock.ts";
-import { diagnose } from "../../src/broker/doctor/doctor.ts";
 import { DAY, HOUR, systemClock } from "../../src/model/time.ts";
+import { examineClock } from "../../src/tools/doctor/clock.ts";
+import { diagnose } from "../../src/tools/doctor/doctor.ts";
 import { createAuthority, installAuthority, proxyOf, revocationList, tokenWith } from "../support/pki.ts";
 import { commandPath, freePort } from "../support/programs.ts";
 import { scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";

@@ -11,7 +11,7 @@ import { findCredentials } from "../../src/credentials/lookup.ts";
 import { findTrust } from "../../src/credentials/trust.ts";
 import { writeAdl } from "../../src/describe/adl/write.ts";
 import { memoryCache } from "../../src/io/cache.ts";
-import { createArexSite } from "../../src/submit/arex/arex-site.ts";
+import { createArexSite } from "../../src/sites/arex/arex-site.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { createAuthority, issueUser, proxyOf, tokenWith } from "../support/pki.ts";
 import { eventually, run, runCommand } from "../support/programs.ts";

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { didYouMean } from "../../src/io/suggest.ts";
 import { chunksOf, keepRecent, median, sortedBy } from "../../src/model/collections.ts";
 import { formatBytes, formatDuration } from "../../src/model/format.ts";
 import { createJob, requestedSecondsOf } from "../../src/model/job.ts";
-import { didYouMean } from "../../src/model/suggest.ts";
 
 test("the median is by number, and halfway between the middle two of an even count", () => {
   assert.deepEqual([[10, 9, 100], [4, 1, 2, 100], []].map(median), [10, 3, Number.NaN]);

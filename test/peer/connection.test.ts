@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { systemClock } from "../../src/model/time.ts";
 import { createAuthenticator } from "../../src/peer/connection/authentication.ts";
 import { REPLIES } from "../../src/peer/protocol/messages.ts";
-import { createKeyFile } from "../../src/rank/channels/key-file.ts";
+import { createKeyFile } from "../../src/policy/channels/key-file.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { createBrokers, link } from "../support/peers.ts";
 import { createAuthority, issueHost } from "../support/pki.ts";

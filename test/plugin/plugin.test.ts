@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { choosePolicy } from "../../src/broker/brokering.ts";
-import { DEFAULT_POLICY } from "../../src/rank/settings.ts";
+import { DEFAULT_POLICY } from "../../src/policy/settings.ts";
 import { commandPath, runCommand } from "../support/programs.ts";
 import { scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { shellUser } from "../support/shell-user.ts";

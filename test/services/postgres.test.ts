@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { openStore } from "../../src/track/store/open.ts";
+import { openStore } from "../../src/tasks/store/open.ts";
 import { needsPostgres, queryOnce, startPostgres } from "../support/postgres.ts";
 import { eventually, freePort } from "../support/programs.ts";
 import { storeContract } from "../support/store-contract.ts";

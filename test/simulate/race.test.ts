@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { maxOf, sumOf } from "../../src/model/collections.ts";
-import { SimulatedGrid } from "../../src/simulate/engine/simulated-grid.ts";
+import { SimulatedGrid } from "../../src/simulate/replay/simulated-grid.ts";
 import { arrival, decideAfresh, NOW, outcome, schedulerFor, site } from "../support/scheduling.ts";
 
 const SITES = [

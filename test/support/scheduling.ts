@@ -1,7 +1,7 @@
 import { createJob } from "../../src/model/job.ts";
 import { createTarget } from "../../src/model/target.ts";
-import { loadPolicy, policyFromSource } from "../../src/rank/catalogue.ts";
-import { createScheduler } from "../../src/schedule/create-scheduler.ts";
+import { loadPolicy, policyFromSource } from "../../src/policy/catalogue.ts";
+import { createScheduler } from "../../src/rank/host/create-scheduler.ts";
 
 export const NOW = 1_000_000;
 

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { groupBy } from "../../src/model/collections.ts";
 import { seededRandom } from "../../src/model/random.ts";
-import { openStore } from "../../src/track/store/open.ts";
+import { openStore } from "../../src/tasks/store/open.ts";
 import { ROOT } from "../support/files.ts";
 import { eventually } from "../support/programs.ts";
 import { pretendFor, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";

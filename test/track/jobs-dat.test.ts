@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { listedJobOf, rowOf } from "../../src/track/jobs-dat/rows.ts";
+import { listedJobOf, rowOf } from "../../src/tools/jobs-dat/rows.ts";
 
 test("any name comes back from its row, which holds nothing that would break ARC's SQL", () => {
   const unit = fc.oneof(fc.constantFrom("%", "%27", "'", "#", "\r\n", "\0", "0a"), fc.string({ unit: "grapheme" }));

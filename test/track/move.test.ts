@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { heard } from "../../src/track/watch/observe.ts";
+import { heard } from "../../src/tasks/transitions/observing.ts";
 import { failing } from "./memory-site.ts";
 import { CLOSED, CONGESTED, createWorld, freezeAt, jobs, siteOf, statesOf } from "./world.ts";
 

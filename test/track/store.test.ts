@@ -3,7 +3,7 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { openSqlite } from "../../src/io/sqlite.ts";
-import { openStore } from "../../src/track/store/open.ts";
+import { openStore } from "../../src/tasks/store/open.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { storeContract } from "../support/store-contract.ts";
 import { createWorld, jobs } from "./world.ts";

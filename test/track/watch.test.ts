@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import fc from "fast-check";
 import { HOUR, MINUTE } from "../../src/model/time.ts";
-import { fractionIn } from "../../src/track/watch/progress-file.ts";
+import { fractionIn } from "../../src/track/progress-file.ts";
 import { eventually } from "../support/programs.ts";
 import { failing } from "./memory-site.ts";
 import { CLOSED, createWorld, job, jobs, siteOf, statesOf } from "./world.ts";

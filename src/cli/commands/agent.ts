@@ -3,11 +3,11 @@ import { brokerHome } from "../../io/home.ts";
 import { packagePath } from "../../io/package.ts";
 import type { BrokerEvent } from "../../model/events.ts";
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
 import { figure, toggle, value } from "../flags/kinds.ts";
 import { print, printJson } from "../output.ts";
 import { formatLocalTime, jobIdOf } from "../render/status.ts";
-import { withBroker } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -4,12 +4,12 @@ import { pipeline } from "node:stream/promises";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
+import { type Session, withBroker } from "../command-env.ts";
 import { chosen } from "../flags/connection.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { type JobResult, printFailures, reportNoJobs, reportResults } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { statusOf } from "../render/status.ts";
-import { type Session, withBroker } from "../session.ts";
 
 type Wanted = "stdout" | "stderr" | "log" | { readonly path: string };
 

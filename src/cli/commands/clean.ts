@@ -1,12 +1,12 @@
 import { isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { confirm } from "../confirm.ts";
 import { toggle } from "../flags/kinds.ts";
 import { cleanJobs, reportNoJobs, reportResults, succeeded, warnOfSkipped } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { printNotice } from "../output.ts";
 import { statusOf } from "../render/status.ts";
-import { withBroker } from "../session.ts";
 
 const QUESTION = "Their sites say nothing of some jobs, which may still be running. Forget them all the same?";
 

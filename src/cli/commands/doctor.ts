@@ -1,6 +1,6 @@
-import { diagnose } from "../../broker/doctor/doctor.ts";
-import type { Finding } from "../../broker/doctor/finding.ts";
 import { formatCount } from "../../model/format.ts";
+import { diagnose } from "../../tools/doctor/doctor.ts";
+import type { Finding } from "../../tools/doctor/finding.ts";
 import { defineCommand } from "../command.ts";
 import { connectionFlags, connectionOf } from "../flags/connection.ts";
 import { selectionOf, siteFlags } from "../flags/sites.ts";

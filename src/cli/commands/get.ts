@@ -1,10 +1,10 @@
 import { isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { fetchResults, hasResults } from "../jobs/fetch.ts";
 import { cleanJobs, reportNoJobs, reportResults, succeeded, warnOfSkipped, withLaterFailures } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
-import { withBroker } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -1,10 +1,10 @@
 import type { Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { jobListFlag } from "../flags/connection.ts";
 import { tasksNamed } from "../jobs/selection.ts";
 import { print, printJson } from "../output.ts";
 import { formatLocalTime } from "../render/status.ts";
-import { withBroker } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

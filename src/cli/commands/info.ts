@@ -1,13 +1,13 @@
 import type { ClientConf } from "../../config/client-conf.ts";
 import { systemClock } from "../../model/time.ts";
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { connectionFlags } from "../flags/connection.ts";
 import { toggle } from "../flags/kinds.ts";
 import { clusterFlag, interfaceFlags, selectionOf, siteFlags } from "../flags/sites.ts";
 import { print, printError, printJson } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { formatSites } from "../render/targets.ts";
-import { withBroker } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -1,9 +1,9 @@
 import { idsOf, isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { toggle } from "../flags/kinds.ts";
 import { cleanJobs, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, storedJobs, withJobSelection } from "../jobs/selection.ts";
-import { withBroker } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

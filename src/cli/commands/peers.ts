@@ -1,14 +1,14 @@
+import { didYouMean } from "../../io/suggest.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatCount, formatDuration } from "../../model/format.ts";
-import { didYouMean } from "../../model/suggest.ts";
 import { type EpochSeconds, systemClock } from "../../model/time.ts";
 import { type Network, openNetwork, type Peer } from "../../peer/network.ts";
 import { limitsInWords } from "../../peer/protocol/negotiation.ts";
 import { connectTo, type PeerReport, reportOn } from "../../peer/report.ts";
 import { defineCommand } from "../command.ts";
+import { configure } from "../command-env.ts";
 import { toggle } from "../flags/kinds.ts";
 import { print, printError, printJson } from "../output.ts";
-import { configure } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -119,8 +119,8 @@ async function compare(
 /** Loads the broker, which a platform that states everything can do without. */
 async function runWithSites(args: Arguments, inputs: Inputs, context: CommandContext): Promise<number> {
   const [{ withBroker }, { openPrediction }] = await Promise.all([
-    import("../session.ts"),
-    import("../../broker/prediction.ts"),
+    import("../command-env.ts"),
+    import("../../tools/mpi-launch.ts"),
   ]);
   return withBroker(args, context, async ({ broker, configuration, jobList, warn, signal }) => {
     const prediction = openPrediction(inputs.file, broker, configuration, signal);

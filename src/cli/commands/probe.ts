@@ -4,9 +4,9 @@ import { formatDuration } from "../../model/format.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { SiteFigure } from "../../monitor/figures.ts";
 import { defineCommand } from "../command.ts";
+import { configure } from "../command-env.ts";
 import { toggle } from "../flags/kinds.ts";
 import { print, printJson } from "../output.ts";
-import { configure } from "../session.ts";
 import { formatTable } from "../table.ts";
 
 export default defineCommand({

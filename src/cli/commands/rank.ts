@@ -1,7 +1,7 @@
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { withBrokeringFlags } from "../flags/brokering.ts";
 import { preview } from "../jobs/preview.ts";
-import { withBroker } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

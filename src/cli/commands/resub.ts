@@ -1,5 +1,6 @@
 import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { chosen, delegationFlags } from "../flags/connection.ts";
 import { policyFlag } from "../flags/descriptions.ts";
 import { repeatable, toggle, value } from "../flags/kinds.ts";
@@ -10,7 +11,6 @@ import { selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { jobIdOf } from "../render/status.ts";
-import { withBroker } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -5,10 +5,10 @@ import { withoutUndefined } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { serve } from "../../serve/service.ts";
 import { defineCommand } from "../command.ts";
+import { configure } from "../command-env.ts";
 import { value } from "../flags/kinds.ts";
 import { selectionOf, siteFlags } from "../flags/sites.ts";
 import { print, printJson } from "../output.ts";
-import { configure } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -2,12 +2,12 @@ import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
+import { type Session, withBroker } from "../command-env.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { reportNoJobs } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print, printJson, printWarning } from "../output.ts";
 import { formatStatus, jobIdOf, statusDocument, statusOf } from "../render/status.ts";
-import { type Session, withBroker } from "../session.ts";
 
 const ORDERS: Readonly<Record<string, (a: Task, b: Task) => number>> = {
   jobid: (a, b) => jobIdOf(a).localeCompare(jobIdOf(b)),

@@ -3,6 +3,7 @@ import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
+import { type Session, withBroker } from "../command-env.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
 import { fetchResults, hasResults } from "../jobs/fetch.ts";
 import { withTaskProgress } from "../jobs/follow.ts";
@@ -13,7 +14,6 @@ import { type Submitted, submitJobs, wasRefused } from "../jobs/submission.ts";
 import { print, printError, printJson, printWarning } from "../output.ts";
 import { decisionDocument } from "../render/decisions.ts";
 import { jobIdOf, statusOf } from "../render/status.ts";
-import { type Session, withBroker } from "../session.ts";
 
 const INTERRUPTED_WAIT =
   "stopped waiting, but the jobs go on; arcget fetches them, arckill stops them, and arcbroker agent sends any held here";

@@ -1,11 +1,11 @@
 import { defineCommand } from "../command.ts";
+import { withBroker } from "../command-env.ts";
 import { connectionFlags, jobListFlag } from "../flags/connection.ts";
 import { toggle } from "../flags/kinds.ts";
 import { clusterFlag, selectionOf, siteFlags } from "../flags/sites.ts";
 import { print, printJson } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { jobIdOf } from "../render/status.ts";
-import { withBroker } from "../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -1,7 +1,7 @@
 import type { InferredOptionTypes } from "yargs";
+import { didYouMean } from "../../io/suggest.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InformationInterface, SiteSelection } from "../../model/selection.ts";
-import { didYouMean } from "../../model/suggest.ts";
 import { repeatable, toggle, value } from "./kinds.ts";
 
 export const siteFlags = {

@@ -2,7 +2,7 @@ import type { Broker, CallOptions, TaskResult } from "../../broker/broker.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
-import { withBroker } from "../session.ts";
+import { withBroker } from "../command-env.ts";
 import { reportNoJobs, reportResults, succeeded, warnOfSkipped } from "./report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "./selection.ts";
 

@@ -5,10 +5,10 @@ import { sumOf } from "../../model/collections.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
 import { isFinal, type Task } from "../../model/task.ts";
+import type { Session } from "../command-env.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { shortIdOf, statusOf } from "../render/status.ts";
-import type { Session } from "../session.ts";
 import type { JobResult } from "./report.ts";
 
 const PARALLEL_JOBS = 16;

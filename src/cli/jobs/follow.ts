@@ -1,7 +1,7 @@
 import { groupBy } from "../../model/collections.ts";
 import type { Task, TaskState } from "../../model/task.ts";
+import type { Session } from "../command-env.ts";
 import { withProgress } from "../progress.ts";
-import type { Session } from "../session.ts";
 
 /** Runs `work` while a terminal shows how many of the tasks that it touches are in each state. */
 export async function withTaskProgress<Result>(

@@ -1,12 +1,12 @@
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy } from "../../broker/brokering.ts";
 import type { Target } from "../../model/target.ts";
+import type { Session } from "../command-env.ts";
 import type { BrokeringArguments } from "../flags/brokering.ts";
 import { selectionOf } from "../flags/sites.ts";
 import { print, printJson } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { type DecidedJob, decisionDocument, formatDecisions } from "../render/decisions.ts";
-import type { Session } from "../session.ts";
 import { readJobs } from "./read.ts";
 
 export function rankOptionsOf(args: BrokeringArguments, { signal, configuration, inform }: Session): RankOptions {

@@ -6,8 +6,8 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { systemClock } from "../../model/time.ts";
 import { endSpareThread } from "../../sandbox/thread.ts";
+import type { Session } from "../command-env.ts";
 import type { DescriptionArguments } from "../flags/descriptions.ts";
-import type { Session } from "../session.ts";
 
 /** For more, an optimised sandbox repays its later start. */
 const MAX_JOBS_FOR_SPARE_THREAD = 500;

@@ -4,9 +4,9 @@ import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
+import type { Session } from "../command-env.ts";
 import { print, printError, printJson, printNotice, printWarning } from "../output.ts";
 import { jobIdOf } from "../render/status.ts";
-import type { Session } from "../session.ts";
 
 export function succeeded(results: readonly TaskResult[]): Task[] {
   return results.flatMap(({ task, failure }) => (failure ? [] : [task]));

@@ -1,17 +1,17 @@
 import type { Argv, InferredOptionTypes } from "yargs";
 import { servicesNamed } from "../../config/client-conf.ts";
 import { createUrlMatcher } from "../../config/url-pattern.ts";
+import { closestName } from "../../io/suggest.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { JOB_STATES } from "../../model/status.ts";
-import { closestName } from "../../model/suggest.ts";
 import { TASK_STATES, type Task } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
+import type { Session } from "../command-env.ts";
 import { connectionFlags, jobListFlag } from "../flags/connection.ts";
 import { repeatable, toggle } from "../flags/kinds.ts";
 import { printNotice } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { statusOf } from "../render/status.ts";
-import type { Session } from "../session.ts";
 import { readIdFile } from "./id-file.ts";
 
 const group = "Choosing jobs:";

@@ -1,11 +1,11 @@
 import type { Decision } from "../../model/decision.ts";
 import type { Job } from "../../model/job.ts";
 import type { Task } from "../../model/task.ts";
+import type { Session } from "../command-env.ts";
 import type { BrokeringArguments } from "../flags/brokering.ts";
 import { print, printAside, printError } from "../output.ts";
 import { type DecidedJob, formatDecisions, formatRejections, jobLabel } from "../render/decisions.ts";
 import { jobIdOf } from "../render/status.ts";
-import type { Session } from "../session.ts";
 import { withTaskProgress } from "./follow.ts";
 import { appendIdFile } from "./id-file.ts";
 import { rankOptionsOf, targetsSeen } from "./preview.ts";

@@ -1,5 +1,5 @@
+import { didYouMean } from "../../io/suggest.ts";
 import { sumOf } from "../../model/collections.ts";
-import { didYouMean } from "../../model/suggest.ts";
 import { located, type Source } from "../source.ts";
 import { type Field, type FieldValue, rows } from "./field.ts";
 import type { Group, List, Reference, Relation, Request, Text } from "./syntax.ts";

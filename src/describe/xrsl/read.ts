@@ -1,6 +1,6 @@
+import { didYouMean } from "../../io/suggest.ts";
 import { groupBy, isDefined, withoutUndefined } from "../../model/collections.ts";
 import { createJob, type Job } from "../../model/job.ts";
-import { didYouMean } from "../../model/suggest.ts";
 import { invalid, located } from "../source.ts";
 import { ATTRIBUTES, type Attribute, type ReadContext } from "./attributes.ts";
 import type { Variants } from "./expand.ts";

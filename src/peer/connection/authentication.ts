@@ -3,8 +3,8 @@ import { resolve } from "node:path";
 import { readSecret } from "../../credentials/lookup.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
-import { readKeyFile, readPublicKey } from "../../rank/channels/key-file.ts";
-import { isSignedBy, signText } from "../../rank/channels/keys.ts";
+import { readKeyFile, readPublicKey } from "../../policy/channels/key-file.ts";
+import { isSignedBy, signText } from "../../policy/channels/keys.ts";
 import type { Authentication } from "../protocol/negotiation.ts";
 
 export const HEADERS = {

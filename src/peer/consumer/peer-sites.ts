@@ -1,7 +1,7 @@
+import { didYouMean } from "../../io/suggest.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InformationSource } from "../../model/sources.ts";
-import { didYouMean } from "../../model/suggest.ts";
-import type { Site } from "../../submit/site.ts";
+import type { Site } from "../../sites/site.ts";
 import type { Network, NetworkOptions, Peer } from "../network.ts";
 
 export interface PeerSites {

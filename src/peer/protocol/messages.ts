@@ -3,7 +3,7 @@ import { MEGABYTE } from "../../io/quantities.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError, type ErrorCode } from "../../model/errors.ts";
 import { JOB_STATES } from "../../model/status.ts";
-import { MAX_JOBS_PER_CREATE } from "../../submit/site.ts";
+import { MAX_JOBS_PER_CREATE } from "../../sites/site.ts";
 import { brokerNameSchema, DETAILS, MAX_ROUNDS, periodSchema, ROLES } from "../settings.ts";
 import { AUTHENTICATIONS } from "./negotiation.ts";
 import { descriptionSchema, MAX_OFFERS, offerSchema } from "./offer.ts";

@@ -4,7 +4,7 @@ import type { Job } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";
 import type { Target } from "../../model/target.ts";
 import type { Task } from "../../model/task.ts";
-import type { LiveProgress, SessionFile } from "../../submit/site.ts";
+import type { LiveProgress, SessionFile } from "../../sites/site.ts";
 
 /** The provider's own broker, acting under its own credentials. */
 export interface Backend {

@@ -5,7 +5,7 @@ import type { JobStatus } from "../../model/status.ts";
 import { isFinal, type Task } from "../../model/task.ts";
 import { DAY, MINUTE } from "../../model/time.ts";
 import { MAX_IDS_PER_MESSAGE } from "../protocol/messages.ts";
-import type { Premises } from "./premises.ts";
+import type { Premises } from "./context.ts";
 import type { Consignment, JobKey } from "./register.ts";
 
 /** Turns released jobs into tasks, and keeps the register in step with those. Every step is safe to repeat. */

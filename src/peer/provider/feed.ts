@@ -5,8 +5,8 @@ import type { Limits } from "../protocol/negotiation.ts";
 import { changesSince, type Edition, editionOf } from "../resources/editions.ts";
 import { summarise } from "../resources/summary.ts";
 import type { Detail } from "../settings.ts";
-import type { Premises } from "./premises.ts";
-import { stockFor, withinQuota } from "./stock.ts";
+import type { Premises } from "./context.ts";
+import { stockFor, withinQuota } from "./offers.ts";
 
 /** What one consumer is told of our resources. */
 export interface Feed {

@@ -14,10 +14,10 @@ import { idOf, MAX_HOPS } from "../protocol/offer.ts";
 import { withPath } from "../protocol/path.ts";
 import { summaryIdOf } from "../resources/summary.ts";
 import { type OwnSettings, UNLIMITED } from "../settings.ts";
+import type { Premises } from "./context.ts";
 import { guarded } from "./guard.ts";
-import type { Premises } from "./premises.ts";
+import { type Resource, stockFor } from "./offers.ts";
 import type { Consignment } from "./register.ts";
-import { type Resource, stockFor } from "./stock.ts";
 
 export interface Order {
   readonly peer: Peer;

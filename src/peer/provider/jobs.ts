@@ -4,12 +4,12 @@ import { isDefined } from "../../model/collections.ts";
 import { BrokerError, type Failure } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
-import { partsOfJobPath } from "../../submit/paths.ts";
+import { partsOfJobPath } from "../../sites/paths.ts";
 import type { Reply } from "../protocol/messages.ts";
 import type { Limits } from "../protocol/negotiation.ts";
+import type { Premises } from "./context.ts";
 import type { Dispatch } from "./dispatch.ts";
 import type { Upload } from "./inbox.ts";
-import type { Premises } from "./premises.ts";
 import type { Consignment } from "./register.ts";
 import { progressOf, statusOf } from "./status.ts";
 

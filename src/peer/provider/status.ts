@@ -1,6 +1,6 @@
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { isFinal, type Task } from "../../model/task.ts";
-import type { LiveProgress } from "../../submit/site.ts";
+import type { LiveProgress } from "../../sites/site.ts";
 import type { Consignment } from "./register.ts";
 
 /** Absent while we have lost sight of the job ourselves, so that the consumer comes to doubt it as we do. */

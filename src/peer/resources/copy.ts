@@ -2,7 +2,7 @@ import type { SqliteDatabase } from "../../io/sqlite.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { createTarget, type Target } from "../../model/target.ts";
 import type { Clock, EpochSeconds } from "../../model/time.ts";
-import type { Channel } from "../connection/channel.ts";
+import type { Channel } from "../connection/client.ts";
 import type { Connection } from "../connection/connection.ts";
 import { REPLIES, type ResourceData } from "../protocol/messages.ts";
 import { type Description, MAX_OFFERS } from "../protocol/offer.ts";

@@ -7,8 +7,8 @@ import { isRecording } from "../../discover/recordings.ts";
 import { BrokerError, hasCode } from "../../model/errors.ts";
 import type { SiteSelection } from "../../model/selection.ts";
 import type { Target } from "../../model/target.ts";
-import { parsePolicySpec } from "../../rank/spec.ts";
-import { arexEndpoint, parseJobUri } from "../../submit/uri.ts";
+import { parsePolicySpec } from "../../policy/spec.ts";
+import { arexEndpoint, parseJobUri } from "../../sites/uri.ts";
 
 type Permission = keyof ServiceSettings & `allow${string}`;
 

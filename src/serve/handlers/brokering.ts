@@ -1,10 +1,10 @@
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy, namesSites } from "../../broker/brokering.ts";
-import { surveyPolicies } from "../../broker/policies/survey.ts";
 import { parseJobs } from "../../describe/parse.ts";
 import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
+import { surveyPolicies } from "../../tools/policies/survey.ts";
 import type { InputOf } from "../api/operations.ts";
 import type { Handlers, ServiceContext, Visit } from "../context.ts";
 import { withoutServerPaths, withSentFiles } from "../guard/inputs.ts";

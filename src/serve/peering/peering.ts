@@ -3,9 +3,9 @@ import { findCredentials } from "../../credentials/lookup.ts";
 import { messageOf } from "../../model/errors.ts";
 import { systemClock } from "../../model/time.ts";
 import { openNetwork } from "../../peer/network.ts";
-import { createStation } from "../../peer/station.ts";
+import { createStation } from "../../peer/server.ts";
+import type { App } from "../app.ts";
 import type { ServiceContext } from "../context.ts";
-import type { App } from "../http/app.ts";
 import { openRelay } from "./relay.ts";
 import { peerRoutes } from "./routes.ts";
 

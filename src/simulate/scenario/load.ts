@@ -1,11 +1,11 @@
 import { dirname, resolve } from "node:path";
 import { readTextFile } from "../../io/files.ts";
 import { parseJson } from "../../io/json.ts";
+import { didYouMean } from "../../io/suggest.ts";
 import { validate } from "../../io/validate.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { type Random, seededRandom } from "../../model/random.ts";
-import { didYouMean } from "../../model/suggest.ts";
 import { generateLocalLoad, generateOutages, generateWorkload } from "./generate.ts";
 import type { DraftJob, Outage, Scenario, SiteDescription } from "./scenario.ts";
 import { type ScenarioFile, type ScenarioInput, scenarioSchema } from "./schema.ts";

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { readTextFile } from "../../io/files.ts";
+import { didYouMean } from "../../io/suggest.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
-import { didYouMean } from "../../model/suggest.ts";
 import { systemClock } from "../../model/time.ts";
 import { parseMachines } from "./machines.ts";
 import type { SiteDescription } from "./scenario.ts";

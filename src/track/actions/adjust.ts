@@ -1,8 +1,8 @@
-import type { Change } from "../records/ledger.ts";
-import { livePresencesOf, presenceOf, presencesOf } from "../records/presence.ts";
-import { lastAttempt, type TaskRecord, whileLive, withLastAttempt } from "../records/record.ts";
-import type { Session } from "../session.ts";
-import { actOnJobs } from "../sites.ts";
+import type { Session } from "../../tasks/call.ts";
+import { lastAttempt, type TaskRecord, whileLive, withLastAttempt } from "../../tasks/record.ts";
+import type { Change } from "../../tasks/repository.ts";
+import { actOnJobs } from "../../tasks/site-client.ts";
+import { livePresencesOf, presenceOf, presencesOf } from "../../tasks/site-job.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 
 /** The attempt is reopened first, so that nothing sends the task elsewhere while its site may be running it again. */

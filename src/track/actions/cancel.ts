@@ -1,9 +1,9 @@
+import { childrenOf, handOver } from "../../files/handover.ts";
 import { isFinal } from "../../model/task.ts";
-import { childrenOf, handOver } from "../inputs/handover.ts";
-import { livePresencesOf } from "../records/presence.ts";
-import { liveAttempt, type TaskRecord, withLeftover } from "../records/record.ts";
-import type { Session } from "../session.ts";
-import { killStopping, settleStops, stopping } from "../watch/stop.ts";
+import { killStopping, settleStops, stopping } from "../../submit/stop.ts";
+import type { Session } from "../../tasks/call.ts";
+import { liveAttempt, type TaskRecord, withLeftover } from "../../tasks/record.ts";
+import { livePresencesOf } from "../../tasks/site-job.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 
 /** Enough for a quick site. A slower one's word is collected by the next command. */

@@ -1,12 +1,12 @@
+import { childrenOf, handOver } from "../../files/handover.ts";
+import { sweepSpool } from "../../files/spool.ts";
 import { isFinal } from "../../model/task.ts";
-import { childrenOf, handOver } from "../inputs/handover.ts";
-import { sweepSpool } from "../inputs/spool.ts";
-import { decodeRecord } from "../records/codec.ts";
-import { liveAttempt, type TaskRecord } from "../records/record.ts";
-import { updatedBy } from "../records/refs.ts";
-import type { Session } from "../session.ts";
-import { actOnJobs } from "../sites.ts";
-import { removeLeftovers } from "../watch/leftovers.ts";
+import { removeLeftovers } from "../../submit/leftovers.ts";
+import type { Session } from "../../tasks/call.ts";
+import { decodeRecord } from "../../tasks/codec.ts";
+import { liveAttempt, type TaskRecord } from "../../tasks/record.ts";
+import { updatedBy } from "../../tasks/refs.ts";
+import { actOnJobs } from "../../tasks/site-client.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 
 export async function clean(session: Session, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {

@@ -1,16 +1,16 @@
+import { childrenOf, handOver } from "../../files/handover.ts";
+import { inputProblemsOf } from "../../files/inputs.ts";
+import { TASK_OVERHEAD_BYTES } from "../../files/quota.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import { isFinal } from "../../model/task.ts";
-import { childrenOf, handOver } from "../inputs/handover.ts";
-import { inputProblemsOf } from "../inputs/inputs.ts";
-import { followUp } from "../place/deliver.ts";
-import { TASK_OVERHEAD_BYTES } from "../quota.ts";
-import { livePresencesOf } from "../records/presence.ts";
-import { lastAttempt, liveAttempt, type TaskRecord } from "../records/record.ts";
-import { reload } from "../records/refs.ts";
-import type { Session } from "../session.ts";
+import { removeLeftovers } from "../../submit/leftovers.ts";
+import { followUp } from "../../submit/send.ts";
+import { discarding, killStopping, stopping } from "../../submit/stop.ts";
+import type { Session } from "../../tasks/call.ts";
+import { lastAttempt, liveAttempt, type TaskRecord } from "../../tasks/record.ts";
+import { reload } from "../../tasks/refs.ts";
+import { livePresencesOf } from "../../tasks/site-job.ts";
 import type { Resubmission } from "../tracker.ts";
-import { removeLeftovers } from "../watch/leftovers.ts";
-import { discarding, killStopping, stopping } from "../watch/stop.ts";
 import { withFullDescriptions } from "./adopt.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 

@@ -1,7 +1,7 @@
 import type { Failure } from "../../model/errors.ts";
-import type { Failures } from "../../submit/site.ts";
-import type { Presence } from "../records/presence.ts";
-import type { TaskRecord } from "../records/record.ts";
+import type { Failures } from "../../sites/site.ts";
+import type { TaskRecord } from "../../tasks/record.ts";
+import type { Presence } from "../../tasks/site-job.ts";
 
 /** Why an action failed, by task ID. */
 export type TaskFailures = ReadonlyMap<string, Failure>;

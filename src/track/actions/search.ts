@@ -1,12 +1,12 @@
 import { isFinal } from "../../model/task.ts";
-import { isOwnerWatched } from "../place/assign.ts";
-import { place } from "../place/deliver.ts";
-import { needsPlace, type TaskRecord } from "../records/record.ts";
-import { findByRefs, findPageByRefs, reload, updatedBy } from "../records/refs.ts";
-import type { Session } from "../session.ts";
+import { isOwnerWatched } from "../../pipeline/place.ts";
+import { place } from "../../submit/send.ts";
+import type { Session } from "../../tasks/call.ts";
+import { needsPlace, type TaskRecord } from "../../tasks/record.ts";
+import { findByRefs, findPageByRefs, reload, updatedBy } from "../../tasks/refs.ts";
+import { poll } from "../poll.ts";
+import { continueStops, recover } from "../recover.ts";
 import type { TaskSearch } from "../tracker.ts";
-import { poll } from "../watch/poll.ts";
-import { continueStops, recover } from "../watch/recover.ts";
 
 export async function search(session: Session, query: TaskSearch): Promise<TaskRecord[]> {
   const { states, refresh } = query;

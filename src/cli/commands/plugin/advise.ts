@@ -1,15 +1,15 @@
 import { createInterface } from "node:readline";
 import yargs from "yargs";
-import { type Advice, advise } from "../../../broker/plugin/advise.ts";
-import { requireProtocol } from "../../../broker/plugin/protocol.ts";
 import type { Failure } from "../../../model/errors.ts";
+import { type Advice, advise } from "../../../tools/plugin/advise.ts";
+import { requireProtocol } from "../../../tools/plugin/protocol.ts";
 import { defineCommand } from "../../command.ts";
+import { configure, type Verbosity } from "../../command-env.ts";
 import { GLOBAL_FLAGS, PARSING } from "../../flags/global.ts";
 import { figure, value } from "../../flags/kinds.ts";
 import { clusterFlag, selectionOf, siteFlags } from "../../flags/sites.ts";
 import { print, printAside, printError } from "../../output.ts";
 import { formatDecisions, formatVerdict } from "../../render/decisions.ts";
-import { configure, type Verbosity } from "../../session.ts";
 
 const IN_TURN = "ARC's client offers its broker the sites of -C one at a time; to rank them together, use -c or -Y";
 

@@ -1,12 +1,12 @@
 import { choosePolicy } from "../../../broker/brokering.ts";
-import { installPlugin } from "../../../broker/plugin/install.ts";
 import { shellWord } from "../../../io/shell.ts";
-import { loadPolicy } from "../../../rank/catalogue.ts";
+import { loadPolicy } from "../../../policy/catalogue.ts";
+import { installPlugin } from "../../../tools/plugin/install.ts";
 import { defineCommand } from "../../command.ts";
+import { configure } from "../../command-env.ts";
 import { policyFlag } from "../../flags/descriptions.ts";
 import { value } from "../../flags/kinds.ts";
 import { print, printJson } from "../../output.ts";
-import { configure } from "../../session.ts";
 
 export default defineCommand({
   options: (parser) =>

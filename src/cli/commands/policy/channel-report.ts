@@ -1,6 +1,6 @@
 import type { EpochSeconds } from "../../../model/time.ts";
-import type { Bundle } from "../../../rank/channels/bundle.ts";
-import type { Channel } from "../../../rank/channels/subscriptions.ts";
+import type { Bundle } from "../../../policy/channels/bundle.ts";
+import type { Channel } from "../../../policy/channels/subscriptions.ts";
 import type { GlobalArguments } from "../../command.ts";
 import { print, printJson } from "../../output.ts";
 

@@ -1,5 +1,5 @@
 import { brokerHome } from "../../../io/home.ts";
-import { listChannels } from "../../../rank/channels/subscriptions.ts";
+import { listChannels } from "../../../policy/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
 import { print, printJson } from "../../output.ts";
 import { channelDocument, channelLines, NO_CHANNELS } from "./channel-report.ts";

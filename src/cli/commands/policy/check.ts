@@ -1,6 +1,6 @@
 import { failureOf } from "../../../model/errors.ts";
-import { loadPolicy } from "../../../rank/catalogue.ts";
-import { tryPolicy } from "../../../schedule/trial.ts";
+import { loadPolicy } from "../../../policy/catalogue.ts";
+import { tryPolicy } from "../../../rank/pool/trial.ts";
 import { defineCommand } from "../../command.ts";
 import { print, printJson, printWarning } from "../../output.ts";
 import { catalogueOptions, POLICY_ARGUMENT } from "./policy-argument.ts";

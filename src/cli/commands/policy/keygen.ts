@@ -1,4 +1,4 @@
-import { createKeyFile } from "../../../rank/channels/key-file.ts";
+import { createKeyFile } from "../../../policy/channels/key-file.ts";
 import { defineCommand } from "../../command.ts";
 import { value } from "../../flags/kinds.ts";
 import { print, printAside, printJson } from "../../output.ts";

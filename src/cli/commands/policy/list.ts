@@ -1,7 +1,7 @@
-import { surveyPolicies } from "../../../broker/policies/survey.ts";
+import { surveyPolicies } from "../../../tools/policies/survey.ts";
 import { defineCommand } from "../../command.ts";
+import { configure } from "../../command-env.ts";
 import { print, printJson } from "../../output.ts";
-import { configure } from "../../session.ts";
 import { formatTable } from "../../table.ts";
 
 export default defineCommand({

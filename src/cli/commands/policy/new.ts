@@ -1,4 +1,4 @@
-import { scaffoldPolicy } from "../../../rank/scaffold.ts";
+import { scaffoldPolicy } from "../../../policy/scaffold.ts";
 import { defineCommand } from "../../command.ts";
 import { print, printJson } from "../../output.ts";
 import { catalogueOptions } from "./policy-argument.ts";

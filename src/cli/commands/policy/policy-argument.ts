@@ -1,6 +1,6 @@
-import type { CatalogueOptions } from "../../../rank/catalogue.ts";
+import type { CatalogueOptions } from "../../../policy/catalogue.ts";
 import type { GlobalArguments } from "../../command.ts";
-import { configure } from "../../session.ts";
+import { configure } from "../../command-env.ts";
 
 export const POLICY_ARGUMENT = {
   type: "string",

@@ -1,7 +1,7 @@
 import { systemClock } from "../../../model/time.ts";
-import type { Manifest } from "../../../rank/channels/manifest.ts";
-import { publishChannel } from "../../../rank/channels/publish.ts";
-import { tryChannel } from "../../../schedule/channel-trial.ts";
+import type { Manifest } from "../../../policy/channels/manifest.ts";
+import { publishChannel } from "../../../policy/channels/publish.ts";
+import { tryChannel } from "../../../rank/pool/channel-trial.ts";
 import { defineCommand } from "../../command.ts";
 import { figure, value } from "../../flags/kinds.ts";
 import { print, printJson, printWarning } from "../../output.ts";

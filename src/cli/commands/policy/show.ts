@@ -1,7 +1,7 @@
 import { formatDuration } from "../../../model/format.ts";
-import { loadPolicy } from "../../../rank/catalogue.ts";
-import type { ParameterDeclaration, ParameterValue } from "../../../rank/policy.ts";
-import { describePolicy } from "../../../schedule/open-policy.ts";
+import { loadPolicy } from "../../../policy/catalogue.ts";
+import type { ParameterDeclaration, ParameterValue } from "../../../policy/policy.ts";
+import { describePolicy } from "../../../rank/host/open-policy.ts";
 import { defineCommand } from "../../command.ts";
 import { toggle } from "../../flags/kinds.ts";
 import { print, printJson } from "../../output.ts";

@@ -1,8 +1,8 @@
 import { brokerHome } from "../../../io/home.ts";
 import { parseDuration } from "../../../io/quantities.ts";
 import { systemClock } from "../../../model/time.ts";
-import { readPublicKey } from "../../../rank/channels/key-file.ts";
-import { subscribe } from "../../../rank/channels/subscriptions.ts";
+import { readPublicKey } from "../../../policy/channels/key-file.ts";
+import { subscribe } from "../../../policy/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
 import { value } from "../../flags/kinds.ts";
 import { reportChannel } from "./channel-report.ts";

@@ -1,4 +1,4 @@
-import { testPolicy } from "../../../broker/policies/run-cases.ts";
+import { testPolicy } from "../../../tools/policies/run-cases.ts";
 import { defineCommand } from "../../command.ts";
 import { print, printJson } from "../../output.ts";
 import { catalogueOptions, POLICY_ARGUMENT } from "./policy-argument.ts";

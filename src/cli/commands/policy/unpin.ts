@@ -1,5 +1,5 @@
 import { brokerHome } from "../../../io/home.ts";
-import { pinChannel } from "../../../rank/channels/subscriptions.ts";
+import { pinChannel } from "../../../policy/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
 import { reportChannel, VO_ARGUMENT } from "./channel-report.ts";
 

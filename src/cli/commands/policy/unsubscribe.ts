@@ -1,5 +1,5 @@
 import { brokerHome } from "../../../io/home.ts";
-import { unsubscribe } from "../../../rank/channels/subscriptions.ts";
+import { unsubscribe } from "../../../policy/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
 import { print, printJson } from "../../output.ts";
 import { VO_ARGUMENT } from "./channel-report.ts";

@@ -1,6 +1,6 @@
 import { brokerHome } from "../../../io/home.ts";
 import { systemClock } from "../../../model/time.ts";
-import { updateChannels } from "../../../rank/channels/subscriptions.ts";
+import { updateChannels } from "../../../policy/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
 import { print, printError, printJson } from "../../output.ts";
 import { channelDocument, channelLines, NO_CHANNELS } from "./channel-report.ts";

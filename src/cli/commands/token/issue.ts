@@ -3,9 +3,9 @@ import { BrokerError } from "../../../model/errors.ts";
 import { DAY, systemClock } from "../../../model/time.ts";
 import { openAccounts } from "../../../serve/accounts/accounts.ts";
 import { defineCommand } from "../../command.ts";
+import { configure } from "../../command-env.ts";
 import { toggle, value } from "../../flags/kinds.ts";
 import { print, printJson } from "../../output.ts";
-import { configure } from "../../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -1,9 +1,9 @@
 import { systemClock } from "../../../model/time.ts";
 import { openAccounts } from "../../../serve/accounts/accounts.ts";
 import { defineCommand } from "../../command.ts";
+import { configure } from "../../command-env.ts";
 import { print, printJson } from "../../output.ts";
 import { formatLocalTime } from "../../render/status.ts";
-import { configure } from "../../session.ts";
 import { formatTable } from "../../table.ts";
 
 export default defineCommand({

@@ -1,8 +1,8 @@
 import { systemClock } from "../../../model/time.ts";
 import { openAccounts } from "../../../serve/accounts/accounts.ts";
 import { defineCommand } from "../../command.ts";
+import { configure } from "../../command-env.ts";
 import { print, printJson } from "../../output.ts";
-import { configure } from "../../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -1,9 +1,9 @@
 import { readTextFile } from "../../../io/files.ts";
 import { MEGABYTE, parseDuration } from "../../../io/quantities.ts";
 import { defineCommand } from "../../command.ts";
+import { withBroker } from "../../command-env.ts";
 import { repeatable, value } from "../../flags/kinds.ts";
 import { print, printJson } from "../../output.ts";
-import { withBroker } from "../../session.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -1,7 +1,7 @@
 import { defineCommand } from "../../command.ts";
+import { withBroker } from "../../command-env.ts";
 import { print, printJson } from "../../output.ts";
 import { formatTaskTypes } from "../../render/task-types.ts";
-import { withBroker } from "../../session.ts";
 
 export default defineCommand({
   options: (parser) => parser.example("$0 types list", "The registry's types, and those of your VOs"),

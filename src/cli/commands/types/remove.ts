@@ -1,6 +1,6 @@
 import { defineCommand } from "../../command.ts";
+import { withBroker } from "../../command-env.ts";
 import { print, printJson } from "../../output.ts";
-import { withBroker } from "../../session.ts";
 
 export default defineCommand({
   options: (parser) =>

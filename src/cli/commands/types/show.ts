@@ -1,9 +1,9 @@
-import { typeNamed } from "../../../track/types/match.ts";
-import { unknownType } from "../../../track/types/registry.ts";
+import { typeNamed } from "../../../tasks/types/match.ts";
+import { unknownType } from "../../../tasks/types/registry.ts";
 import { defineCommand } from "../../command.ts";
+import { withBroker } from "../../command-env.ts";
 import { print, printJson } from "../../output.ts";
 import { formatTaskType } from "../../render/task-types.ts";
-import { withBroker } from "../../session.ts";
 
 export default defineCommand({
   options: (parser) =>

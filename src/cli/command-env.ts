@@ -1,0 +1,98 @@
+import { join, resolve } from "node:path";
+import type { Broker } from "../broker/broker.ts";
+import { type Configuration, loadConfiguration } from "../broker/configuration.ts";
+import { openBroker } from "../broker/create-broker.ts";
+import type { BrokerOptions } from "../broker/options.ts";
+import type { ClientConf } from "../config/client-conf.ts";
+import { userHome } from "../io/home.ts";
+import { formatProblem, type Warn, type Warning } from "../model/errors.ts";
+import { JobList } from "../tools/jobs-dat/listed-tasks.ts";
+import type { CommandContext, GlobalArguments } from "./command.ts";
+import { type ConnectionArguments, connectionOf } from "./flags/connection.ts";
+import { printAside, printWarning } from "./output.ts";
+
+/** What a command works with. */
+export interface Session {
+  readonly broker: Broker;
+  readonly configuration: Configuration;
+  readonly clientConf: ClientConf;
+  readonly jobList: JobList;
+  readonly warn: Warn;
+  /** Says what is worth knowing only at `-d INFO` and beyond. */
+  inform(message: string): void;
+  readonly signal: AbortSignal;
+}
+
+export type Verbosity = "quiet" | "usual" | "talkative";
+
+interface Configured extends Pick<Session, "configuration" | "warn" | "inform"> {
+  readonly options: BrokerOptions;
+  readonly verbosity: Verbosity;
+}
+
+type SessionArguments = GlobalArguments & ConnectionArguments;
+
+const REPEAT_WARNING_MS = 10 * 60_000;
+const QUIET_LEVELS = ["FATAL", "ERROR"];
+const TALKATIVE_LEVELS = ["INFO", "VERBOSE", "DEBUG"];
+
+export async function withBroker(
+  args: SessionArguments,
+  { signal }: CommandContext,
+  use: (session: Session) => Promise<number>,
+): Promise<number> {
+  const { options, configuration, warn, inform } = await configure(args);
+  const { clientConf, environment, user, home, server } = configuration;
+  if (args.listplugins) return (await import("./plugins.ts")).listPlugins(home);
+  const broker = server
+    ? await (await import("../serve/client/remote-broker.ts")).openRemoteBroker(configuration, options)
+    : await openBroker(configuration, options);
+
+  const defaultList = resolve(clientConf.jobList ?? join(userHome(environment), ".arc", "jobs.dat"));
+  const path = resolve(args.joblist ?? defaultList);
+  const jobList = new JobList(path, { broker, isDefault: path === defaultList, warn, signal });
+  broker.subscribe((event) => {
+    if (event.type === "task" && (server || event.owner === user)) jobList.record(event.task);
+  });
+  try {
+    return await use({ broker, configuration, clientConf, jobList, warn, inform, signal });
+  } finally {
+    await jobList.flush();
+    await broker.close();
+  }
+}
+
+/** Reads the configuration that the global flags select, for a command that needs no broker or makes its own. */
+export async function configure(args: SessionArguments): Promise<Configured> {
+  const chosen = { clientConf: args.conffile, timeoutSeconds: args.timeout, ...connectionOf(args) };
+  const early: Warning[] = [];
+  const configuration = await loadConfiguration(chosen, (warning) => early.push(warning));
+
+  const level = args.debug?.toUpperCase() ?? configuration.clientConf.verbosity ?? "WARNING";
+  const verbosity = verbosityOf(level);
+  const warn: Warn = verbosity === "quiet" ? () => {} : withoutRepeats(printWarning);
+  for (const warning of early) warn(warning);
+  const options: BrokerOptions = { ...chosen, onEvent: (event) => event.type === "warning" && warn(event.warning) };
+  const inform = (message: string): void => {
+    if (verbosity === "talkative") printAside(`INFO: ${message}`);
+  };
+  return { options, configuration, warn, inform, verbosity };
+}
+
+function verbosityOf(level: string): Verbosity {
+  if (QUIET_LEVELS.includes(level)) return "quiet";
+  return TALKATIVE_LEVELS.includes(level) ? "talkative" : "usual";
+}
+
+/** An agent meets the same silent site on every round. */
+function withoutRepeats(warn: Warn): Warn {
+  const said = new Set<string>();
+  return (warning) => {
+    // Ages and counts change from one round to the next, while the complaint stays the same.
+    const gist = formatProblem(warning).replace(/\(.*\)$/, "");
+    if (said.has(gist)) return;
+    said.add(gist);
+    setTimeout(() => said.delete(gist), REPEAT_WARNING_MS).unref();
+    warn(warning);
+  };
+}

@@ -1,0 +1,109 @@
+import { stat } from "node:fs/promises";
+import { hostname } from "node:os";
+import { mapInParallel } from "../io/parallel.ts";
+import { sumOf } from "../model/collections.ts";
+import { BrokerError, messageOf } from "../model/errors.ts";
+import type { InputFile, Job } from "../model/job.ts";
+import type { Session } from "../tasks/call.ts";
+import type { Fingerprint, Snapshot, TaskRecord } from "../tasks/record.ts";
+import { snapshotFile, snapshotPath } from "./spool.ts";
+
+const FILES_AT_ONCE = 16;
+const LOCAL = "local ";
+
+/** The key of an input in `TaskRecord.files`. */
+export function sourceKey(source: InputFile["source"]): string {
+  if (source.kind === "parent") return `parent ${source.parent} ${source.file}`;
+  return source.kind === "local" ? LOCAL + source.path : `remote ${source.url}`;
+}
+
+export function sourcesOf(job: Job): InputFile["source"][] {
+  return [job, ...(job.alternatives ?? [])].flatMap(({ inputs }) => inputs.map(({ source }) => source));
+}
+
+/** Snapshots each local input of up to `limitBytes`, and notes the size and time of the larger ones. */
+export async function captureInputs(
+  session: Session,
+  drafts: readonly TaskRecord[],
+  limitBytes: number,
+): Promise<TaskRecord[]> {
+  const pathsOf = ({ job }: TaskRecord): string[] =>
+    sourcesOf(job).flatMap((source) => (source.kind === "local" ? source.path : []));
+  const capture = async (path: string) => [path, await captureFile(session, path, limitBytes)] as const;
+  const captured = new Map(await mapInParallel(new Set(drafts.flatMap(pathsOf)), capture, FILES_AT_ONCE));
+  return drafts.map((draft) => {
+    const entries = pathsOf(draft).map((path) => [LOCAL + path, captured.get(path)]);
+    return entries.length > 0 ? { ...draft, files: Object.fromEntries(entries) } : draft;
+  });
+}
+
+async function captureFile(session: Session, path: string, limitBytes: number): Promise<Snapshot | Fingerprint> {
+  try {
+    const stats = await stat(path);
+    if (!stats.isFile()) throw new BrokerError("invalid-input", `the input ${path} is not a file`);
+    const fingerprint = { host: hostname(), sizeBytes: stats.size, modifiedMs: stats.mtimeMs };
+    if (stats.size > limitBytes) return fingerprint;
+    const snapshot = await snapshotFile(session, path);
+    if (await isUnchanged(path, fingerprint)) return snapshot;
+    throw new BrokerError("conflict", `the input ${path} changed while it was being read`);
+  } catch (cause) {
+    if (cause instanceof BrokerError || session.signal?.aborted) throw cause;
+    throw new BrokerError("invalid-input", `cannot read the input ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+async function isUnchanged(path: string, { sizeBytes, modifiedMs }: Omit<Fingerprint, "host">): Promise<boolean> {
+  const stats = await stat(path).catch(() => undefined);
+  return stats?.size === sizeBytes && stats.mtimeMs === modifiedMs;
+}
+
+export interface InputProblem {
+  /** False where the file may be in order on another machine. */
+  readonly isFinal: boolean;
+  readonly message: string;
+}
+
+/** Why the task cannot be sent, from here, as it was submitted. */
+export async function inputProblemOf(session: Session, record: TaskRecord): Promise<InputProblem | undefined> {
+  for (const [key, file] of Object.entries(record.files ?? {})) {
+    if ("digest" in file) {
+      const stats = await stat(snapshotPath(session, file)).catch(() => undefined);
+      if (stats?.size === file.sizeBytes) continue;
+      return { isFinal: false, message: `snapshots of its inputs are missing from ${session.spoolDirectory}` };
+    }
+    const path = key.slice(LOCAL.length);
+    if (await isUnchanged(path, file)) continue;
+    if (file.host !== hostname()) return { isFinal: false, message: `its input ${path} is on ${file.host}` };
+    return { isFinal: true, message: `its input ${path} has changed or gone since it was submitted` };
+  }
+  return undefined;
+}
+
+/** By task ID, for the tasks that have one. */
+export async function inputProblemsOf(
+  session: Session,
+  records: readonly TaskRecord[],
+): Promise<ReadonlyMap<string, InputProblem>> {
+  const check = async (record: TaskRecord) => {
+    const problem = await inputProblemOf(session, record);
+    return problem ? [[record.id, problem] as const] : [];
+  };
+  const withFiles = records.filter(({ files }) => files);
+  return new Map((await mapInParallel(withFiles, check, FILES_AT_ONCE)).flat());
+}
+
+/** The job with each input read from its snapshot, where it has one. */
+export function withSnapshots(session: Session, { files }: TaskRecord, job: Job): Job {
+  if (!files) return job;
+  const inputs = job.inputs.map((input): InputFile => {
+    const file = files[sourceKey(input.source)];
+    if (!file || !("digest" in file)) return input;
+    return { ...input, source: { kind: "local", path: snapshotPath(session, file) }, sizeBytes: file.sizeBytes };
+  });
+  return { ...job, inputs };
+}
+
+/** How much of the job crosses our own link. */
+export function uploadBytesOf({ files }: TaskRecord, job: Job): number {
+  return sumOf(job.inputs, ({ source }) => files?.[sourceKey(source)]?.sizeBytes ?? 0);
+}

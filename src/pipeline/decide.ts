@@ -1,0 +1,208 @@
+import type { Decision } from "../model/decision.ts";
+import { BrokerError } from "../model/errors.ts";
+import type { Target } from "../model/target.ts";
+import { idsOf } from "../model/task.ts";
+import type { News, PlacedJob, Round, ScheduledJob, Scheduler } from "../rank/scheduler.ts";
+import type { Session } from "../tasks/call.ts";
+import { draftRecords } from "../tasks/draft.ts";
+import { jobOf, type TaskRecord } from "../tasks/record.ts";
+import { watchedOwners } from "../tasks/roster.ts";
+import { fractionDoneOf } from "../tasks/view.ts";
+import type { Advisor, Brokering } from "../track/tracker.ts";
+import { hearAlone } from "./previews.ts";
+import { type Placement, placementsAt } from "./workload.ts";
+
+export interface Question extends Pick<Round, "mayHold" | "listed"> {
+  readonly brokering: Brokering;
+  /** The tasks that need a place. */
+  readonly arrivals: readonly TaskRecord[];
+  /** The queued tasks that may be moved or taken back, by ID. */
+  readonly movable?: ReadonlyMap<string, TaskRecord>;
+  /** The decisions are only shown. */
+  readonly isPreview?: boolean;
+  /** A site that none of them may go to this time, with the reason. */
+  readonly barred?: Readonly<Record<string, string>>;
+}
+
+export interface Verdicts {
+  /** In the order in which to carry them out. */
+  readonly decisions: readonly Decision[];
+  readonly targets: readonly Target[];
+}
+
+/** Further rejected jobs of one batch list only a few targets, and count the rest. */
+const REJECTIONS_EXPLAINED = 100;
+
+/** One round of the scheduler, which changes nothing. `rank`, `submit` and the agent all decide through this. */
+export async function decide(session: Session, question: Question): Promise<Verdicts> {
+  const { brokering, arrivals, mayHold, listed, movable } = question;
+  const targets = await session.targets(brokering.selection);
+  const jobs = arrivals.map((record) => ({
+    ...scheduledJobOf(record),
+    excluded: exclusionsOf(session, record, targets, question.barred),
+  }));
+  if (brokering.selection.informationInterface === "none") {
+    return { targets, decisions: jobs.map((job) => firstInOrder(job, targets, session.now())) };
+  }
+  const estimated = await withEstimates(session, jobs, targets);
+  const hear = question.isPreview && jobs.length === 1 ? session.previews : hearAlone;
+  const decisions = await hear({
+    policy: brokering.policy,
+    targets,
+    withScheduler: (use) => session.grid.withScheduler(brokering.policy, use),
+    news: async () => ({ targets, ...(await workloadNews(session, targets, new Set(idsOf(arrivals)), movable)) }),
+    async play(scheduler, isTrial) {
+      if (jobs.length === 0 && !scheduler.moves) return [];
+      const informed = await withCachedBytes(session, scheduler, estimated, targets);
+      const { identity } = session.grid;
+      const round = { now: session.now(), arrivals: informed, mayHold, listed, identity, isTrial };
+      return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
+    },
+  });
+  return { decisions, targets };
+}
+
+/** Decides on jobs one by one, for a client that submits them itself. Each counts as placed for those after it. */
+export function advise(session: Session, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void> {
+  let isFirst = true;
+  return session.grid.withScheduler(policy, (scheduler) =>
+    use(async (id, job, targets) => {
+      const drafts = (await draftRecords(session, [job])).map((draft) => scheduledJobOf({ ...draft, id }));
+      const arrivals = await withCachedBytes(
+        session,
+        scheduler,
+        await withEstimates(session, drafts, targets),
+        targets,
+      );
+      scheduler.learn({ targets, gone: [id], ...(isFirst && (await workloadNews(session, targets, new Set()))) });
+      isFirst = false;
+      const { identity } = session.grid;
+      const [decision] = await scheduler.decide({
+        now: session.now(),
+        arrivals,
+        listed: Number.POSITIVE_INFINITY,
+        identity,
+      });
+      if (!decision) throw new BrokerError("policy-failed", `${scheduler.policy.name} decided nothing`);
+      return decision;
+    }),
+  );
+}
+
+/** What the store knows of the jobs at these targets, but for the arriving ones, and of those that have ended. */
+async function workloadNews(
+  session: Session,
+  targets: readonly Target[],
+  arriving: ReadonlySet<string>,
+  movable?: Question["movable"],
+): Promise<News> {
+  const { placed, outcomes } = await session.workload.read(session.ledger);
+  const watched = placed.size > 0 ? await watchedOwners(session) : new Set();
+  const isWatched = ({ owner }: TaskRecord): boolean =>
+    watched.has(owner) || (session.role === "watcher" && owner === session.owner);
+  const placements = placementsAt(
+    targets,
+    (movable ? new Map([...placed, ...movable]) : placed).values(),
+    isWatched,
+    session.now(),
+  );
+  const others = placements.filter(({ record }) => !arriving.has(record.id));
+  return { outcomes, placed: others.map((other) => placedJobOf(session, other, movable)) };
+}
+
+function scheduledJobOf({ id, job, owner, kind, createdAt }: TaskRecord): ScheduledJob {
+  return { id, job, owner, kind, createdAt };
+}
+
+function placedJobOf(
+  session: Session,
+  { record, attempt, target }: Placement,
+  movable: Question["movable"],
+): PlacedJob {
+  const isMovable = movable?.has(record.id) ?? false;
+  return {
+    ...scheduledJobOf(record),
+    job: jobOf(record, attempt),
+    estimate: record.decision?.estimate,
+    excluded: isMovable ? exclusionsOf(session, record, []) : undefined,
+    targetId: target.id,
+    placedAt: attempt.submittedAt,
+    startedAt: attempt.startedAt,
+    fractionDone: fractionDoneOf(record, session.now()),
+    movable: isMovable,
+  };
+}
+
+function exclusionsOf(
+  { avoided }: Session,
+  { excluded, onlySite }: TaskRecord,
+  targets: readonly Target[],
+  barred?: Question["barred"],
+): ScheduledJob["excluded"] {
+  if (!excluded && !barred && onlySite === undefined && avoided.size === 0) return undefined;
+  const others = onlySite === undefined ? [] : targets.filter(({ site }) => site !== onlySite);
+  return {
+    ...Object.fromEntries([...avoided, ...others.map(({ site }) => [site, `it must go to ${onlySite} again`])]),
+    ...barred,
+    ...excluded,
+  };
+}
+
+async function withEstimates(
+  { estimate }: Session,
+  jobs: readonly ScheduledJob[],
+  targets: readonly Target[],
+): Promise<readonly ScheduledJob[]> {
+  if (!estimate || jobs.length === 0) return jobs;
+  const descriptions = jobs.map(({ job }) => job);
+  const estimates = await estimate(descriptions, targets);
+  return jobs.map((job, index) => ({ ...job, estimate: estimates[index] }));
+}
+
+async function withCachedBytes(
+  session: Session,
+  scheduler: Scheduler,
+  jobs: readonly ScheduledJob[],
+  targets: readonly Target[],
+): Promise<readonly ScheduledJob[]> {
+  if (!session.findCachedBytes || jobs.length === 0 || !scheduler.needs.includes("cachedBytes")) return jobs;
+  const descriptions = jobs.map(({ job }) => job);
+  const cached = await session.findCachedBytes(descriptions, targets, session);
+  return jobs.map((job, index) => ({ ...job, cachedBytes: cached[index] }));
+}
+
+/** Listing every target is costly for a whole batch, so only the jobs that none takes are asked about again. */
+async function explainRejections(
+  scheduler: Scheduler,
+  round: Round,
+  decisions: readonly Decision[],
+): Promise<readonly Decision[]> {
+  const cut = decisions.filter(({ action, rejected }) => action === "reject" && rejected.length >= round.listed);
+  if (cut.length === 0) return decisions;
+  const ids = new Set(cut.slice(0, REJECTIONS_EXPLAINED).map(({ id }) => id));
+  const arrivals = round.arrivals.filter(({ id }) => ids.has(id));
+  const again = await scheduler.decide({ ...round, arrivals, listed: Number.POSITIVE_INFINITY });
+  const full = new Map(again.filter(({ action }) => action === "reject").map((decision) => [decision.id, decision]));
+  return decisions.map((decision) => full.get(decision.id) ?? decision);
+}
+
+/** Without information there is nothing to match or rank, so the sites are tried in the order given. */
+function firstInOrder({ id, excluded }: ScheduledJob, targets: readonly Target[], at: number): Decision {
+  const reasons = new Map(Object.entries(excluded ?? {}));
+  const reasonAgainst = (target: Target): string | undefined => reasons.get(target.id) ?? reasons.get(target.site);
+  const open = targets.filter((target) => reasonAgainst(target) === undefined);
+  const rejected = targets.flatMap((target) => {
+    const message = reasonAgainst(target);
+    return message === undefined ? [] : { site: target.site, queue: target.queue, code: "excluded", message };
+  });
+  return {
+    id,
+    action: open.length > 0 ? "place" : "reject",
+    reason: open.length > 0 ? "sent without brokering" : undefined,
+    at,
+    policy: { name: "none", hash: "" },
+    ranked: open.map(({ site, queue }) => ({ site, queue, score: 0 })),
+    rejected,
+    rejectedCounts: rejected.length > 0 ? { excluded: rejected.length } : {},
+  };
+}

@@ -1,0 +1,80 @@
+import type { Mismatch } from "../../model/decision.ts";
+import type { PolicyJob } from "../../policy/policy.ts";
+import { describeAs, type Entry } from "./bookings.ts";
+import { MAX_TEXT_CHARACTERS } from "./protocol.ts";
+import { type Session, wrongResult } from "./state.ts";
+import type { LiveTarget } from "./target.ts";
+
+/** The targets that could take a job now. */
+export interface Shortlist {
+  readonly description: number;
+  readonly targets: readonly LiveTarget[];
+  /** Those that matched, but are not among them. */
+  readonly dropped: readonly (readonly [targetIndex: number, reason: Mismatch])[];
+  /** Whether a target that is missing now may be there later. */
+  readonly mayWiden: boolean;
+}
+
+const NONE: readonly never[] = [];
+
+/** Leaves the job described as the first of its alternatives that some target takes, or else as it was written. */
+export function shortlistFor(session: Session, entry: Entry): Shortlist {
+  const { descriptions, job, matchIds } = entry;
+  if (!descriptions) return screen(session, job, matchIds[0] ?? -1, 0);
+
+  const tried: Shortlist[] = [];
+  for (const [description, fields] of descriptions.entries()) {
+    describeAs(entry, fields);
+    const shortlist = screen(session, job, matchIds[description] ?? -1, description);
+    if (shortlist.targets.length > 0) return shortlist;
+    tried.push(shortlist);
+  }
+  const [main = job] = descriptions;
+  describeAs(entry, main);
+  return { description: 0, targets: NONE, dropped: tried[0]?.dropped ?? NONE, mayWiden: tried.some((s) => s.mayWiden) };
+}
+
+export function screen(session: Session, job: PolicyJob, matchId: number, description: number): Shortlist {
+  const { policy, context, candidates } = session;
+  const { full, avoided } = candidates;
+  const matching = candidates.matching(matchId);
+  let mayWiden = candidates.mayWiden(matchId);
+  if (!policy.filter && full.size + avoided.size === 0) {
+    return { description, targets: matching, dropped: NONE, mayWiden };
+  }
+
+  const targets: LiveTarget[] = [];
+  const lastResorts: [LiveTarget, Mismatch][] = [];
+  const dropped: [number, Mismatch][] = [];
+  let someAreFull = false;
+  for (const target of matching) {
+    const refusal = policy.filter?.(job, target, context);
+    if (refusal !== undefined) {
+      dropped.push([target.index, checkedMismatch(session, refusal)]);
+      continue;
+    }
+    const noRoom = full.get(target);
+    const avoidance = avoided.get(target);
+    someAreFull ||= noRoom !== undefined;
+    if (noRoom) dropped.push([target.index, noRoom]);
+    else if (avoidance) lastResorts.push([target, avoidance]);
+    else targets.push(target);
+  }
+  session.controls.countCalls(matching.length);
+  mayWiden ||= someAreFull;
+
+  // A site that keeps failing is better than none, but not better than waiting for room at a sound one.
+  if (targets.length === 0 && !(someAreFull && context.mayHold)) {
+    return { description, targets: lastResorts.map(([target]) => target), dropped, mayWiden };
+  }
+  for (const [target, reason] of lastResorts) dropped.push([target.index, reason]);
+  return { description, targets, dropped, mayWiden };
+}
+
+function checkedMismatch({ policy }: Session, refusal: Mismatch): Mismatch {
+  if (typeof refusal?.code !== "string" || typeof refusal.message !== "string") {
+    throw wrongResult(policy, "filter", refusal, "{ code, message } or undefined");
+  }
+  if (refusal.message.length <= MAX_TEXT_CHARACTERS) return refusal;
+  return { ...refusal, message: refusal.message.slice(0, MAX_TEXT_CHARACTERS) };
+}

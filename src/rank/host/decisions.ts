@@ -1,0 +1,155 @@
+import type { Decision, PolicyStamp, RankedTarget, RejectedTarget } from "../../model/decision.ts";
+import type { BrokerError } from "../../model/errors.ts";
+import type { Target } from "../../model/target.ts";
+import { maskIncludes } from "../guest/mask.ts";
+import type { Scored, Verdict } from "../guest/protocol.ts";
+import type { Round } from "../scheduler.ts";
+import type { KnownJob, Mirror } from "./engine-sync.ts";
+import type { Match } from "./matches.ts";
+
+export interface Arbiter {
+  readonly mirror: Mirror;
+  readonly stamp: PolicyStamp;
+  readonly moves: boolean;
+  /** The error for a script that has broken the rules. */
+  misconduct(problem: string): BrokerError;
+}
+
+/** Turns the verdicts of one round into decisions. Whatever the script has done to the engine, these are lawful. */
+export class RoundRecord {
+  /** By job ID. A job that is taken back and then placed keeps only its last decision. */
+  private readonly decisions = new Map<string, Decision>();
+  private readonly takenBack = new Map<string, { readonly from?: string; readonly reason?: string }>();
+  private readonly answered = new Set<string>();
+
+  constructor(
+    private readonly arbiter: Arbiter,
+    private readonly round: Round,
+  ) {}
+
+  add(verdict: Verdict): void {
+    const { id, action } = verdict;
+    const known = this.arbiter.mirror.jobs.get(id);
+    const match = known?.matches[verdict.description ?? 0];
+    if (!known || !match || !this.isAllowed(verdict, known)) {
+      throw this.arbiter.misconduct(`tried to ${action} a job that it may not`);
+    }
+    const decision = this.decisionOf(verdict, known, match);
+    if (action === "take-back") this.takenBack.set(id, { from: known.targetId, reason: verdict.reason });
+    else this.answered.add(id);
+    this.follow(verdict, known);
+
+    const earlier = action === "take-back" ? undefined : this.takenBack.get(id);
+    this.decisions.delete(id);
+    if (!earlier) this.decisions.set(id, decision);
+    else if (action !== "place") this.decisions.set(id, { ...decision, action: "hold", reason: earlier.reason });
+    else if (known.targetId !== earlier.from)
+      this.decisions.set(id, { ...decision, action: "move", reason: earlier.reason });
+  }
+
+  finish(): Decision[] {
+    if (this.round.arrivals.some(({ id }) => !this.answered.has(id))) throw this.arbiter.misconduct("lost a job");
+    return [...this.decisions.values()];
+  }
+
+  private isAllowed({ id, action }: Verdict, { state }: KnownJob): boolean {
+    const { mayHold = false, mayMove = false } = this.round;
+    if (this.answered.has(id)) return false;
+    if (action === "move") return state === "movable" && mayMove;
+    if (action === "take-back") return state === "movable" && mayMove && mayHold;
+    if (action === "hold") return state === "arrived" && mayHold;
+    return state === "arrived" || state === "held";
+  }
+
+  private follow({ id, action, best }: Verdict, known: KnownJob): void {
+    const { mirror, moves } = this.arbiter;
+    if (action === "reject" || this.round.isTrial) {
+      mirror.jobs.delete(id);
+    } else if (action === "hold" || action === "take-back") {
+      known.state = "held";
+    } else {
+      known.targetId = this.targetAt(best?.[0]?.index ?? -1).id;
+      known.state = moves && !known.scheduled.job.pinned ? "movable" : "fixed";
+      if (known.state === "fixed") known.matches = [];
+    }
+  }
+
+  private decisionOf(verdict: Verdict, { scheduled }: KnownJob, match: Match): Decision {
+    const { id, action, description } = verdict;
+    const { now, listed } = this.round;
+    const ranked = this.scoredIn(verdict).map((scored) => {
+      if (!maskIncludes(match.result.mask, scored.index))
+        throw this.arbiter.misconduct("chose a target that does not match");
+      return rankedTarget(this.targetAt(scored.index), scored);
+    });
+    const { rejected, rejectedCounts } = this.rejectionsIn(verdict, match);
+    const reason = verdict.reason ?? this.reasonFor(verdict, rejectedCounts);
+    return {
+      id,
+      action: action === "take-back" ? "hold" : action,
+      ...(reason !== undefined && { reason }),
+      at: now,
+      policy: this.arbiter.stamp,
+      ...(description ? { alternative: description - 1 } : undefined),
+      ...(scheduled.estimate && { estimate: scheduled.estimate }),
+      ranked,
+      rejected: rejected.length > listed ? rejected.slice(0, listed) : rejected,
+      rejectedCounts,
+    };
+  }
+
+  /** The first always, since it says where the job goes. */
+  private scoredIn({ action, best = [], all }: Verdict): readonly Scored[] {
+    if (action !== "place" && action !== "move") return [];
+    const listed = Math.max(1, Math.min(this.round.listed, this.arbiter.mirror.targets.length));
+    if (!all) return best.length > listed ? best.slice(0, listed) : best;
+    const explained = new Set(best.map(({ index }) => index));
+    const isRanked = best[0]?.rank !== undefined;
+    const rest: Scored[] = [];
+    for (let at = 0; at < all.length; at += 3) {
+      const index = all[at] ?? -1;
+      if (!explained.has(index))
+        rest.push({ index, rank: isRanked ? all[at + 1] : undefined, score: all[at + 2] ?? 0 });
+    }
+    rest.sort((a, b) => (b.rank ?? 0) - (a.rank ?? 0) || b.score - a.score);
+    return best.concat(rest).slice(0, listed);
+  }
+
+  private rejectionsIn(
+    { dropped = [], droppedCounts }: Verdict,
+    { result }: Match,
+  ): Pick<Decision, "rejected" | "rejectedCounts"> {
+    if (!droppedCounts) return result;
+    const rejected = dropped.map(([index, mismatch]): RejectedTarget => {
+      const { site, queue } = this.targetAt(index);
+      return { site, queue, ...mismatch };
+    });
+    const counts = new Map(Object.entries(result.rejectedCounts));
+    for (const [code, count] of droppedCounts) counts.set(code, (counts.get(code) ?? 0) + count);
+    // Those that came closest to taking the job are listed first.
+    return { rejected: rejected.concat(result.rejected), rejectedCounts: Object.fromEntries(counts) };
+  }
+
+  private reasonFor({ action }: Verdict, counts: Decision["rejectedCounts"]): string | undefined {
+    if (action !== "hold" && action !== "reject") return undefined;
+    const { targets } = this.arbiter.mirror;
+    if (targets.length === 0) return "no site has described itself";
+    const entries = Object.entries(counts);
+    const isAnyLeft = entries.reduce((left, [, count]) => left - count, targets.length) > 0;
+    if (action === "hold" && isAnyLeft) return "no site would start it soon enough";
+    const summary = entries.map(([code, count]) => `${count} ${code}`).join(", ");
+    return `no queue ${action === "hold" ? "can take it now" : "takes this job"} (${summary})`;
+  }
+
+  private targetAt(index: number): Target {
+    const target = this.arbiter.mirror.targets[index];
+    if (!target) throw this.arbiter.misconduct("chose a target that does not exist");
+    return target;
+  }
+}
+
+/** Where the job's rank expression decided, its value is the score, and the policy's own only broke ties. */
+function rankedTarget({ site, queue }: Target, { score, rank, components }: Scored): RankedTarget {
+  if (rank !== undefined) return { site, queue, score: rank, components: { ...components, policyScore: score } };
+  return components ? { site, queue, score, components } : { site, queue, score };
+}

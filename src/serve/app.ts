@@ -1,0 +1,104 @@
+import type { HttpBindings } from "@hono/node-server";
+import { type Context, Hono } from "hono";
+import type * as v from "valibot";
+import { validate } from "../io/validate.ts";
+import { BrokerError, formatProblem, type Warning } from "../model/errors.ts";
+import type { Bearer } from "./accounts/tokens.ts";
+import { type InputOf, OPERATIONS, type Operation, type OperationName, PREFIX } from "./api/operations.ts";
+import type { Handlers, ServiceContext, Visit } from "./context.ts";
+import { accountHandlers } from "./handlers/account.ts";
+import { brokeringHandlers } from "./handlers/brokering.ts";
+import { streamHandlers } from "./handlers/streams.ts";
+import { taskTypeHandlers } from "./handlers/task-types.ts";
+import { taskHandlers } from "./handlers/tasks.ts";
+import { mountDashboard } from "./http/dashboard.ts";
+import { errorResponse, invalidToken, jsonResponse, shuttingDown } from "./http/errors.ts";
+import { readJsonBody, readQuery } from "./http/input.ts";
+
+export type App = Hono<{ Bindings: HttpBindings }>;
+type Exchange = Context<{ Bindings: HttpBindings }>;
+
+const MAX_WARNINGS = 100;
+
+/** `signal` aborts when the service can wait no longer for the requests under way. */
+export async function createApp(context: ServiceContext, signal: AbortSignal): Promise<App> {
+  const { accounts, limits, audience, metrics, configuration, closing, warn } = context;
+  const schemas: { [Name in OperationName]: { input: v.GenericSchema<unknown, InputOf<Name>> } } = OPERATIONS;
+  const handlers: Handlers<OperationName> = {
+    ...accountHandlers(context),
+    ...brokeringHandlers(context),
+    ...taskHandlers(context),
+    ...taskTypeHandlers(context),
+    ...streamHandlers(context),
+  };
+
+  async function authenticate({ env }: Exchange): Promise<Bearer> {
+    const token = /^Bearer +(\S+)$/i.exec(env.incoming.headers.authorization ?? "")?.[1];
+    const bearer = token && (await accounts.verify(token));
+    if (!bearer) throw invalidToken();
+    return bearer;
+  }
+
+  async function readInput({ req, env }: Exchange, operation: Operation): Promise<unknown> {
+    const hasJson = (operation.method === "POST" || operation.method === "PUT") && !operation.takesBytes;
+    if (!hasJson) return { ...readQuery(req.queries(), operation), ...req.param() };
+    const body = await readJsonBody(env.incoming, configuration.settings.service.maxBodySize);
+    if (typeof body === "object" && body && !Array.isArray(body)) return { ...body, ...req.param() };
+    throw new BrokerError("invalid-input", "the request must be a JSON object");
+  }
+
+  /** The reply carries the warnings that the user got meanwhile. */
+  async function perform<Name extends OperationName>(name: Name, input: unknown, visit: Visit): Promise<Response> {
+    const warnings = new Map<string, Warning>();
+    const stopListening = audience.listen(visit.call.owner, (event) => {
+      if (event.type !== "warning" || warnings.size >= MAX_WARNINGS) return;
+      warnings.set(formatProblem(event.warning), event.warning);
+    });
+    try {
+      const reply: object = await handlers[name](validate(schemas[name].input, input), visit);
+      if (typeof OPERATIONS[name].reply === "string" && reply instanceof Response) return reply;
+      return jsonResponse(warnings.size > 0 ? { ...reply, warnings: [...warnings.values()] } : reply);
+    } catch (error) {
+      const failure = signal.aborted ? shuttingDown() : error;
+      return errorResponse(failure, warn, [...warnings.values()]);
+    } finally {
+      stopListening();
+    }
+  }
+
+  async function answer(name: OperationName, exchange: Exchange): Promise<Response> {
+    if (closing.aborted) throw shuttingDown();
+    const bearer = await authenticate(exchange);
+    if (bearer.role === "monitor" && name !== "metrics") {
+      throw new BrokerError("forbidden", "a monitor's token reads only the metrics");
+    }
+    limits.countRequest(bearer.owner);
+    const input = await readInput(exchange, OPERATIONS[name]);
+    return perform(name, input, { bearer, call: { owner: bearer.owner, signal }, ...exchange.env });
+  }
+
+  const app: App = new Hono();
+  for (const name of Object.keys(OPERATIONS).filter(isOperationName)) {
+    const { method, path } = OPERATIONS[name];
+    app.on(method, PREFIX + path.replace(/\{(\w+)\}/g, ":$1"), async (exchange) => {
+      const startedMs = performance.now();
+      const response = await answer(name, exchange).catch((error) => errorResponse(error, warn));
+      metrics.countRequest(name, response.status, (performance.now() - startedMs) / 1000);
+      return response;
+    });
+  }
+  app.get("/health", () => (closing.aborted ? errorResponse(shuttingDown(), warn) : jsonResponse({ status: "ok" })));
+  let openApi: Promise<object> | undefined;
+  app.get("/openapi.json", async () => {
+    openApi ??= import("./http/openapi.ts").then(({ openApiDocument }) => openApiDocument());
+    return jsonResponse(await openApi);
+  });
+  await mountDashboard(app);
+  app.notFound(({ req }) => errorResponse(new BrokerError("not-found", `there is no ${req.method} ${req.path}`), warn));
+  app.onError((error) => errorResponse(error, warn));
+  return app;
+}
+
+function isOperationName(name: string): name is OperationName {
+  return Object.hasOwn(OPERATIONS, name);
+}

@@ -1,0 +1,30 @@
+import * as v from "valibot";
+import { TASK_STATES } from "../model/task.ts";
+import { labelsOf } from "./labels.ts";
+import type { TaskRecord } from "./record.ts";
+import { parseUnlessDamaged } from "./store/json.ts";
+import type { IndexedTask, StoredTask } from "./store/store.ts";
+
+const FORMAT = 1;
+
+/** Only we write records, so this looks for damage, and is no full schema. */
+const outline = v.object({
+  owner: v.string(),
+  state: v.picklist(TASK_STATES),
+  job: v.object({ inputs: v.array(v.object({ source: v.object({}) })), outputs: v.array(v.unknown()) }),
+  attempts: v.array(v.object({ site: v.string(), endpoint: v.string(), marker: v.string() })),
+});
+
+export function encodeRecord(record: TaskRecord): IndexedTask {
+  const { id, version, ...fields } = record;
+  const body = JSON.stringify({ format: FORMAT, task: fields });
+  return { id, version, owner: record.owner, state: record.state, labels: labelsOf(record), body };
+}
+
+/** The record, or why it cannot be read. */
+export function decodeRecord({ id, version, body }: StoredTask): TaskRecord | string {
+  const stored = parseUnlessDamaged(body);
+  if (stored?.format > FORMAT) return `task ${id} was written by a newer arcbroker; upgrade to see it`;
+  const record: TaskRecord = { ...stored?.task, id, version };
+  return v.is(outline, record) ? record : `the record of task ${id} is damaged; arcclean --force ${id} removes it`;
+}

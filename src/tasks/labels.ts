@@ -1,0 +1,44 @@
+import { hash } from "node:crypto";
+import { isDefined } from "../model/collections.ts";
+import { isInTransit, type TaskRecord } from "./record.ts";
+
+type LabelKind =
+  | "uri"
+  | "name"
+  | "key"
+  /** Followed by the ID of a parent that the task waits for. */
+  | "awaits"
+  /** Followed by the digest of a snapshot that the task uses. */
+  | "content"
+  /** It has work that some call began and did not end. */
+  | "unsettled"
+  /** It has finished, and no agent has fetched its outputs. */
+  | "unfetched";
+
+/** Hashed, so that a label is short and plain whatever the user called the job. */
+export function label(kind: LabelKind, owner: string, value = ""): string {
+  const text = JSON.stringify([owner, kind === "uri" ? withoutDefaultPort(value) : value]);
+  return `${kind}:${hash("sha256", text, "base64url").slice(0, 22)}`;
+}
+
+export function labelsOf(record: TaskRecord): string[] {
+  const { owner } = record;
+  const labels = (kind: LabelKind, values: readonly (string | undefined)[]): string[] =>
+    [...new Set(values)].filter(isDefined).map((value) => label(kind, owner, value));
+  const uris = [...record.attempts, ...(record.leftovers ?? [])].map(({ uri }) => uri && withoutDefaultPort(uri));
+  const digests = Object.values(record.files ?? {}).map((file) => ("digest" in file ? file.digest : undefined));
+  return [
+    ...labels("uri", uris),
+    ...labels("name", [record.job.name]),
+    ...labels("key", [record.idempotencyKey]),
+    ...labels("awaits", record.state === "waiting" ? (record.awaits ?? []) : []),
+    ...labels("content", digests),
+    ...(isInTransit(record) || record.stop || record.leftovers ? [label("unsettled", owner)] : []),
+    ...(record.state === "finished" && record.brokering && !record.fetchedTo ? [label("unfetched", owner)] : []),
+  ];
+}
+
+/** ARC's tools write a job's ID with the port, and people and other tools often leave it out. */
+export function withoutDefaultPort(uri: string): string {
+  return uri.replace(/^(https:\/\/[^/]+):443(?=\/)/, "$1");
+}

@@ -1,0 +1,167 @@
+import type { Outcome } from "../model/history.ts";
+import type { Job } from "../model/job.ts";
+import type { Attempt, Task } from "../model/task.ts";
+import type { EpochSeconds } from "../model/time.ts";
+import type { Brokering } from "../track/tracker.ts";
+
+/** Says that a running call is looking after something. */
+export interface Claim {
+  readonly holder: string;
+  /** Where `pid` has a meaning. */
+  readonly machine: string;
+  readonly pid: number;
+  /** It lapses then, unless its holder's heartbeat says otherwise. */
+  readonly until: EpochSeconds;
+}
+
+export interface AttemptRecord extends Attempt {
+  /** Unique, and sent with the job. */
+  readonly marker: string;
+  /** The job cannot start before `releasing`, which is entered by the same write that stores its URI. */
+  readonly phase: "creating" | "releasing" | "released";
+  /** When the credential that the site was last given expires. */
+  readonly delegatedUntil?: EpochSeconds;
+  readonly targetId?: string;
+  readonly alternative?: number;
+  readonly speed?: number;
+  readonly cpuType?: string;
+  readonly expectedSeconds?: number;
+  readonly transferSeconds?: number;
+  readonly startedAt?: EpochSeconds;
+  /** Live evidence showed it running, which outweighs a published state. */
+  readonly seenRunning?: boolean;
+  /** When the site's word for its state last changed. */
+  readonly statusSince?: EpochSeconds;
+  readonly silentSince?: EpochSeconds;
+  readonly resumedAt?: EpochSeconds;
+  /** Absent where the attempt says nothing about the job or the site, as when we stopped it. */
+  readonly result?: Outcome["result"];
+  /** Its files are no longer the task's concern. */
+  readonly discarded?: boolean;
+}
+
+/** The intent to stop the present attempt. It is stored before the kill is sent. */
+export interface Stop {
+  readonly purpose: "move" | "take-back" | "resubmit" | "cancel" | "fail";
+  readonly reason: string;
+  readonly askedAt: EpochSeconds;
+  /** Leaves the job's files at its site. */
+  readonly keep?: boolean;
+}
+
+/** A job that may exist at a site, cannot run, and is to be removed. Without a URI, its marker must find it. */
+export interface Leftover {
+  readonly site: string;
+  readonly endpoint: string;
+  readonly marker: string;
+  readonly uri?: string;
+  readonly since: EpochSeconds;
+}
+
+export interface Snapshot {
+  /** SHA-256 of the content, which names it in the spool. */
+  readonly digest: string;
+  readonly sizeBytes: number;
+}
+
+/** By which a change to a file without a snapshot is noticed. */
+export interface Fingerprint {
+  readonly host: string;
+  readonly sizeBytes: number;
+  readonly modifiedMs: number;
+}
+
+/** All that is stored of a task. Only its last attempt can be one that has not ended. */
+export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
+  /** 0 until it is stored. */
+  readonly version: number;
+  readonly attempts: readonly AttemptRecord[];
+  /** Absent for a job that another client submitted. */
+  readonly brokering?: Brokering;
+  readonly hold?: boolean;
+  readonly idempotencyKey?: string;
+  readonly kind: string;
+  /** By `sourceKey`. */
+  readonly files?: Readonly<Record<string, Snapshot | Fingerprint>>;
+  /** The IDs of the parents that it still waits for. */
+  readonly awaits?: readonly string[];
+
+  readonly claim?: Claim;
+  readonly stop?: Stop;
+  readonly leftovers?: readonly Leftover[];
+  /** The leftovers are not looked for again before then. */
+  readonly tidyAt?: EpochSeconds;
+  /** It is not sent on its way again before then. */
+  readonly retryAt?: EpochSeconds;
+
+  /** The ID of the target that a move is bound for. */
+  readonly destination?: string;
+  /** The one site that a resubmission may go to. */
+  readonly onlySite?: string;
+  /** Sites, or target IDs, that it must not go to, each with the reason. */
+  readonly excluded?: Readonly<Record<string, string>>;
+  /** The IDs of some targets that have matched it. */
+  readonly candidates?: readonly string[];
+  /** How many targets there were when it was submitted. */
+  readonly targetsAtFirst?: number;
+  /** Since when no target has been able to take it. */
+  readonly strandedSince?: EpochSeconds;
+  readonly moves?: number;
+  readonly retries?: number;
+  readonly fetchedTo?: string;
+}
+
+/** Gives the changed record, or nothing where the change does not apply, or no longer does. */
+export type Transition = (record: TaskRecord) => TaskRecord | undefined;
+
+export function lastAttempt(record: TaskRecord): AttemptRecord | undefined {
+  return record.attempts.at(-1);
+}
+
+export function liveAttempt(record: TaskRecord): AttemptRecord | undefined {
+  const attempt = lastAttempt(record);
+  return attempt?.endedAt === undefined ? attempt : undefined;
+}
+
+export function withLastAttempt(record: TaskRecord, fields: Partial<AttemptRecord>): TaskRecord {
+  const last = record.attempts.length - 1;
+  return {
+    ...record,
+    attempts: record.attempts.map((attempt, index) => (index === last ? { ...attempt, ...fields } : attempt)),
+  };
+}
+
+/** The fence: a transition applies only while the attempt that its caller saw is still the live one. */
+export function whileLive(
+  seen: Pick<AttemptRecord, "marker">,
+  transition: (record: TaskRecord, attempt: AttemptRecord) => TaskRecord | undefined,
+): Transition {
+  return (record) => {
+    const attempt = liveAttempt(record);
+    return attempt?.marker === seen.marker ? transition(record, attempt) : undefined;
+  };
+}
+
+export function withLeftover(record: TaskRecord, attempt: AttemptRecord, now: EpochSeconds): TaskRecord {
+  const { site, endpoint, marker, uri } = attempt;
+  return { ...record, leftovers: [...(record.leftovers ?? []), { site, endpoint, marker, uri, since: now }] };
+}
+
+export function withExcluded(record: TaskRecord, siteOrTarget: string, reason: string): TaskRecord {
+  return { ...record, excluded: { ...record.excluded, [siteOrTarget]: reason } };
+}
+
+export function needsPlace(record: TaskRecord): boolean {
+  return (record.state === "held" || record.state === "submitting") && !liveAttempt(record);
+}
+
+/** Whether it is on its way to a site, which any command will see through. */
+export function isInTransit(record: TaskRecord): boolean {
+  const attempt = liveAttempt(record);
+  return attempt ? attempt.phase !== "released" && !record.stop : record.state === "submitting";
+}
+
+/** The description that an attempt was made from. */
+export function jobOf({ job }: TaskRecord, { alternative }: Pick<AttemptRecord, "alternative">): Job {
+  return (alternative === undefined ? undefined : job.alternatives?.[alternative]) ?? job;
+}

@@ -1,0 +1,121 @@
+import { storedBytes } from "../files/quota.ts";
+import { isDefined } from "../model/collections.ts";
+import type { TrackerContext } from "../track/tracker.ts";
+import { decodeRecord, encodeRecord } from "./codec.ts";
+import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
+import type { TaskFilter } from "./store/store.ts";
+import { outcomeOf, taskOf } from "./view.ts";
+
+export type Change = readonly [record: TaskRecord, transition: Transition];
+
+/** The store in terms of records. Every write passes through here, and so does every event about a task. */
+export interface Ledger {
+  /** Leaves out, with a warning, records that cannot be read. */
+  find(filter: TaskFilter): Promise<TaskRecord[]>;
+  /** Oldest first, so that only a page is in memory at a time. */
+  pages(filter: TaskFilter): AsyncGenerator<TaskRecord[]>;
+  /** As `Store.add`; gives the stored records. */
+  add(records: readonly TaskRecord[], unlessLabels?: readonly string[]): Promise<TaskRecord[] | undefined>;
+  /**
+   * Applies the transitions in one write, and gives the records that changed. Where someone else wrote first, the
+   * transition is applied again to what they wrote.
+   */
+  change(changes: readonly Change[]): Promise<TaskRecord[]>;
+  /** Removes the records that nobody has changed since they were read, and gives their IDs. */
+  remove(records: readonly TaskRecord[]): Promise<ReadonlySet<string>>;
+}
+
+export interface LedgerObserver {
+  saved(record: TaskRecord): void;
+  outcomesAdded(): void;
+  removed(id: string): void;
+}
+
+const TASKS_PER_PAGE = 2_000;
+const OUTCOMES_KEPT = 20_000;
+
+interface Revision {
+  readonly before?: TaskRecord;
+  readonly after: TaskRecord;
+}
+
+export function createLedger({ store, now, emit, learn, charge }: TrackerContext, observer: LedgerObserver): Ledger {
+  const reported = new Set<string>();
+
+  function readable(decoded: TaskRecord | string): decoded is TaskRecord {
+    if (typeof decoded !== "string") return true;
+    if (!reported.has(decoded)) emit({ type: "warning", warning: { code: "unreadable-record", message: decoded } });
+    reported.add(decoded);
+    return false;
+  }
+
+  async function find(filter: TaskFilter): Promise<TaskRecord[]> {
+    if (filter.ids?.length === 0 || filter.labels?.length === 0) return [];
+    return (await store.find(filter)).map(decodeRecord).filter(readable);
+  }
+
+  async function announce(revisions: readonly Revision[]): Promise<void> {
+    const outcomes = revisions.flatMap(({ before, after }) => {
+      const attempt = before && liveAttempt(before) && lastAttempt(after);
+      return (attempt && outcomeOf(after, attempt)) ?? [];
+    });
+    if (outcomes.length > 0) {
+      await store.addOutcomes(outcomes, OUTCOMES_KEPT);
+      observer.outcomesAdded();
+      await learn?.(outcomes);
+    }
+    for (const { before, after } of revisions) {
+      observer.saved(after);
+      const uri = lastAttempt(after)?.uri;
+      if (before?.state === after.state && (!uri || uri === lastAttempt(before)?.uri)) continue;
+      emit({ type: "task", owner: after.owner, task: taskOf(after, now()), previousState: before?.state });
+    }
+  }
+
+  async function change(changes: readonly Change[]): Promise<TaskRecord[]> {
+    const revisions = changes.flatMap(([before, transition]) => {
+      const changed = transition(before);
+      return changed
+        ? { before, transition, after: { ...changed, version: before.version + 1, updatedAt: now() } }
+        : [];
+    });
+    if (revisions.length === 0) return [];
+    const written = new Set(await store.update(revisions.map(({ after }) => encodeRecord(after))));
+    const saved = revisions.filter(({ after }) => written.has(after.id));
+    await announce(saved);
+
+    const overtaken = revisions.filter(({ after }) => !written.has(after.id));
+    const current = new Map((await find({ ids: overtaken.map(({ after }) => after.id) })).map((r) => [r.id, r]));
+    const retries = overtaken.map(({ after, transition }): Change | undefined => {
+      const record = current.get(after.id);
+      return record && [record, transition];
+    });
+    return [...saved.map(({ after }) => after), ...(await change(retries.filter(isDefined)))];
+  }
+
+  return {
+    find,
+    change,
+    async *pages(filter) {
+      let after: string | undefined;
+      do {
+        const rows = await store.find({ ...filter, after, oldestFirst: true, limit: TASKS_PER_PAGE });
+        if (rows.length > 0) yield rows.map(decodeRecord).filter(readable);
+        after = rows[TASKS_PER_PAGE - 1]?.id;
+      } while (after !== undefined);
+    },
+    async add(drafts, unlessLabels) {
+      const records = drafts.map((draft) => ({ ...draft, version: 1 }));
+      const rows = records.map(encodeRecord);
+      if (rows[0]) await charge?.(rows[0].owner, storedBytes(rows));
+      if (rows.length > 0 && !(await store.add(rows, unlessLabels))) return undefined;
+      await announce(records.map((after) => ({ after })));
+      return records;
+    },
+    async remove(records) {
+      const ids = records.length === 0 ? [] : await store.remove(records);
+      for (const id of ids) observer.removed(id);
+      return new Set(ids);
+    },
+  };
+}

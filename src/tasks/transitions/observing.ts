@@ -1,0 +1,101 @@
+import { formatDuration } from "../../model/format.ts";
+import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
+import { MINUTE } from "../../model/time.ts";
+import type { Session } from "../call.ts";
+import { type AttemptRecord, liveAttempt, type TaskRecord, withExcluded, withLastAttempt } from "../record.ts";
+
+// What a site's word, or its silence, does to a task. These are pure: each gives nothing where nothing changes.
+
+type Rules = Pick<Session, "now" | "settings" | "claim">;
+
+const BEGUN: readonly JobState[] = ["Running", "Finishing"];
+/** States that say nothing of whether the job has begun. */
+const VAGUE: readonly JobState[] = ["Hold", "Other", "Undefined"];
+/** States that a healthy job soon leaves. */
+const PASSING: readonly JobState[] = [...VAGUE, "Accepted", "Submitting"];
+/** For this long, a site may go on publishing the failure from which a job was resumed. */
+const RESUME_LAG_SECONDS = 5 * MINUTE;
+
+/** Silence loses no job: the task stays as it is, and past the grace period it is called doubtful. */
+export function unheard({ now, settings }: Rules, record: TaskRecord): TaskRecord | undefined {
+  const attempt = liveAttempt(record);
+  if (!attempt || record.state === "doubtful") return undefined;
+  const { silentSince = now() } = attempt;
+  const silent = withLastAttempt(record, { silentSince });
+  if (now() - silentSince < settings.tracking.doubtfulAfter) return attempt.silentSince ? undefined : silent;
+  const reason = `${attempt.site} has said nothing of the job for ${formatDuration(now() - silentSince)}`;
+  return { ...silent, state: "doubtful", reason };
+}
+
+/** `mayRetry` is whether anything will come back to send the task elsewhere. */
+export function heard(rules: Rules, record: TaskRecord, status: JobStatus, mayRetry: boolean): TaskRecord | undefined {
+  const attempt = liveAttempt(record);
+  if (!attempt || predatesResume(rules, attempt, status)) return undefined;
+  if (hasEnded(status.state)) return ended(rules, record, status, mayRetry);
+  const now = rules.now();
+  const isNews = status.rawState !== attempt.status?.rawState;
+  const statusSince = isNews ? now : (attempt.statusSince ?? now);
+  // ARC calls a job that is being killed running, even one that never left its queue.
+  const isVague = VAGUE.includes(status.state) || record.stop !== undefined;
+  const hasBegun = isVague ? attempt.startedAt !== undefined : BEGUN.includes(status.state);
+  const state = hasBegun || attempt.seenRunning ? "running" : "queued";
+  const isStuck = PASSING.includes(status.state) && now - statusSince >= rules.settings.tracking.stuckAfter;
+  const reason =
+    isStuck && !record.job.dryRun ? `it is stuck at ${attempt.site} in the state ${status.rawState}` : undefined;
+  if (!isNews && !attempt.silentSince && state === record.state && reason === record.reason) return undefined;
+  const firstSeenAt = attempt.startedAt ?? now - (status.usedWallSeconds ?? 0);
+  const startedAt = state === "running" ? (status.startedAt ?? firstSeenAt) : undefined;
+  return { ...withLastAttempt(record, { status, statusSince, startedAt, silentSince: undefined }), state, reason };
+}
+
+export function seenRunning({ now }: Rules, record: TaskRecord): TaskRecord | undefined {
+  const attempt = liveAttempt(record);
+  if (!attempt || (attempt.seenRunning && !attempt.silentSince)) return undefined;
+  const fields = { seenRunning: true, startedAt: attempt.startedAt ?? now(), silentSince: undefined };
+  return { ...withLastAttempt(record, fields), state: "running", reason: undefined };
+}
+
+function predatesResume({ now }: Rules, { resumedAt }: AttemptRecord, { state, endedAt = 0 }: JobStatus): boolean {
+  return resumedAt !== undefined && state === "Failed" && endedAt < resumedAt && now() - resumedAt < RESUME_LAG_SECONDS;
+}
+
+export function isOwnFailure({ state, blame, exitCode }: JobStatus): boolean {
+  return state === "Failed" && (blame ? blame === "job" : Boolean(exitCode));
+}
+
+/** Ends the live attempt, and with it all that was being done about it. */
+export function closed({ now }: Rules, record: TaskRecord, fields: Partial<AttemptRecord>): TaskRecord {
+  const attempt = liveAttempt(record);
+  const { startedAt, endedAt = now(), usedWallSeconds } = fields.status ?? {};
+  const derivedStart = usedWallSeconds === undefined ? attempt?.startedAt : endedAt - usedWallSeconds;
+  return {
+    ...withLastAttempt(record, { endedAt, startedAt: startedAt ?? derivedStart, silentSince: undefined, ...fields }),
+    stop: undefined,
+    claim: undefined,
+    retryAt: undefined,
+    destination: undefined,
+  };
+}
+
+export function ended(rules: Rules, record: TaskRecord, status: JobStatus, mayRetry: boolean): TaskRecord {
+  const site = liveAttempt(record)?.site ?? "its site";
+  const end = (state: TaskRecord["state"], reason?: string, result?: AttemptRecord["result"]): TaskRecord => ({
+    ...closed(rules, record, { status, result, endReason: reason }),
+    state,
+    reason,
+  });
+  if (status.state === "Finished") return end("finished", undefined, "finished");
+  if (status.state === "Killed") return end("cancelled", `it was killed at ${site}`);
+  if (status.state === "Deleted") return end("failed", `${site} has deleted the job and its results`);
+  const cause = status.errors?.[0] ?? (status.exitCode ? `exit code ${status.exitCode}` : "no reason given");
+  if (status.neverStarted && record.brokering) {
+    return { ...end("submitting", `${site} gave up waiting for its upload`), claim: rules.claim() };
+  }
+  if (isOwnFailure(status)) return end("failed", cause, "job-failed");
+
+  const reason = `${site} failed the job: ${cause}`;
+  const retries = (record.retries ?? 0) + 1;
+  const isRetried = (mayRetry || record.hold) && record.brokering && !record.job.pinned && !record.job.dryRun;
+  if (!isRetried || retries > rules.settings.tracking.maxRetries) return end("failed", reason, "site-failed");
+  return { ...withExcluded(end("held", reason, "site-failed"), site, reason), retries, onlySite: undefined };
+}

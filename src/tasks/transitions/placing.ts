@@ -1,0 +1,135 @@
+import { randomUUID } from "node:crypto";
+import type { Decision, RankedTarget } from "../../model/decision.ts";
+import { formatCount } from "../../model/format.ts";
+import { requestedSecondsOf } from "../../model/job.ts";
+import type { Target } from "../../model/target.ts";
+import type { Session } from "../call.ts";
+import { type AttemptRecord, jobOf, lastAttempt, liveAttempt, type TaskRecord } from "../record.ts";
+import { nextTry } from "../site-client.ts";
+
+/** How many ranked and rejected targets a stored decision lists. */
+export const LISTED = 5;
+/** Ends a loop of sites that each take a job and then lose it, whatever the cause. */
+const MAX_ATTEMPTS = 50;
+const REASONS_SHOWN = 3;
+
+export function targetIdOf({ site, queue }: Pick<RankedTarget, "site" | "queue">): string {
+  return `${site}/${queue}`;
+}
+
+export function trimmed(decision: Decision): Decision {
+  if (decision.action === "reject") return decision;
+  return { ...decision, ranked: decision.ranked.slice(0, LISTED), rejected: decision.rejected.slice(0, LISTED) };
+}
+
+export function chosenTarget(decision: Decision, targetsById: ReadonlyMap<string, Target>): Target | undefined {
+  const [best] = decision.action === "place" || decision.action === "move" ? decision.ranked : [];
+  return best && targetsById.get(targetIdOf(best));
+}
+
+/** The intent to send the task to the target, which is stored before the site hears of it. */
+export function boundFor(session: Session, record: TaskRecord, target: Target, decision: Decision): TaskRecord {
+  if (record.attempts.length >= MAX_ATTEMPTS) return failed(record, `it was sent ${MAX_ATTEMPTS} times`);
+  const { alternative, estimate } = decision;
+  const cpuType = target.nodeTypes[0]?.cpuModel;
+  const byCpuType = new Map(Object.entries(estimate?.byCpuType ?? {}));
+  const referenceSeconds = estimate?.seconds ?? requestedSecondsOf(jobOf(record, { alternative }));
+  const choice = decision.reason ?? `ranked first by ${decision.policy.name}`;
+  const attempt: AttemptRecord = {
+    site: target.site,
+    queue: target.queue || undefined,
+    endpoint: target.endpoint,
+    targetId: target.id,
+    marker: randomUUID(),
+    phase: "creating",
+    submittedAt: session.now(),
+    reason: record.state === "submitting" && record.reason ? `${record.reason}; ${choice}` : choice,
+    delegatedUntil: session.grid.identity?.expiresAt,
+    alternative,
+    speed: target.speed,
+    cpuType,
+    expectedSeconds: byCpuType.get(cpuType ?? "") ?? (referenceSeconds && referenceSeconds / (target.speed || 1)),
+  };
+  return {
+    ...decided(record, decision),
+    state: "submitting",
+    reason: undefined,
+    attempts: [...record.attempts, attempt],
+    claim: session.claim(),
+    fractionDone: undefined,
+  };
+}
+
+function decided(record: TaskRecord, decision: Decision): TaskRecord {
+  const candidates = decision.ranked.length > 0 ? decision.ranked.slice(0, LISTED).map(targetIdOf) : record.candidates;
+  return {
+    ...withoutPlans(record),
+    decision: trimmed(decision),
+    candidates: [...new Set([...(record.candidates ?? []), ...(candidates ?? [])])],
+    strandedSince: undefined,
+  };
+}
+
+function withoutPlans(record: TaskRecord): TaskRecord {
+  return { ...record, claim: undefined, destination: undefined, retryAt: undefined };
+}
+
+export function failed(record: TaskRecord, reason: string): TaskRecord {
+  return { ...withoutPlans(record), state: "failed", reason };
+}
+
+export function postponed(session: Session, record: TaskRecord, reason: string): TaskRecord {
+  return { ...record, reason, claim: undefined, retryAt: nextTry(session, liveAttempt(record)?.silentSince) };
+}
+
+/** Gives nothing for a task that the policy was holding already, so that a long wait costs no writes. */
+export function held(record: TaskRecord, decision: Decision): TaskRecord | undefined {
+  if (record.state === "held" && record.decision?.action === "hold" && !record.strandedSince) return undefined;
+  return { ...decided(record, decision), state: "held", reason: decision.reason };
+}
+
+/**
+ * No target takes the task now. It fails if that is likely to last, or if the user is there to be told and nobody
+ * will come back for it; otherwise it is tried again until `giveUpAfter`.
+ */
+export function rejected(
+  session: Session,
+  record: TaskRecord,
+  decision: Decision,
+  { targets, isWatched }: { targets: readonly Target[]; isWatched: boolean },
+): TaskRecord {
+  const { retryPause, giveUpAfter } = session.settings.tracking;
+  const now = session.now();
+  // Time spent waiting for a new credential does not count.
+  const isPaused = [...session.down.values()].some(({ code }) => code === "credentials");
+  const strandedSince = isPaused ? now : (record.strandedSince ?? now);
+  const reason = rejectionReason(record, decision);
+  const hasPatience = (isWatched || session.role !== "submitter") && now - strandedSince < giveUpAfter;
+  if (!hasPatience || !mayFindPlaceLater(session, record, targets)) return failed({ ...record, decision }, reason);
+  const state = isWatched ? "held" : "submitting";
+  return { ...withoutPlans(record), decision, state, reason, strandedSince, retryAt: now + retryPause };
+}
+
+/** A site that is avoided for now, or missing from the targets, might be the one for the task. */
+function mayFindPlaceLater({ avoided }: Session, record: TaskRecord, targets: readonly Target[]): boolean {
+  const barred = new Set(Object.keys(record.excluded ?? {}));
+  const isOpen = (id: string): boolean => {
+    const [site = ""] = id.split("/");
+    return !barred.has(id) && !barred.has(site) && (record.onlySite ?? site) === site;
+  };
+  return (
+    targets.length < (record.targetsAtFirst ?? 0) ||
+    targets.some(({ id, site }) => avoided.has(site) && isOpen(id)) ||
+    (record.candidates ?? []).some(isOpen)
+  );
+}
+
+function rejectionReason(record: TaskRecord, { reason, rejected }: Decision): string {
+  const { result, endReason } = lastAttempt(record) ?? {};
+  if (result === "site-failed") return `${endReason}; no other site takes the job`;
+  const refusals = [...new Set(rejected.filter(({ code }) => code === "excluded").map(({ message }) => message))];
+  if (refusals.length === 0) return reason ?? "no target takes the job";
+  const rest = refusals.length - REASONS_SHOWN;
+  const shown = [...refusals.slice(0, REASONS_SHOWN), ...(rest > 0 ? [`and ${formatCount(rest, "other")}`] : [])];
+  return `no site took the job: ${shown.join("; ")}`;
+}

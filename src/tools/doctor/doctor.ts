@@ -1,0 +1,77 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { chooseSites } from "../../broker/brokering.ts";
+import { loadConfiguration } from "../../broker/configuration.ts";
+import { createConnections } from "../../broker/connections.ts";
+import type { BrokerOptions } from "../../broker/options.ts";
+import { readSettings } from "../../broker/settings.ts";
+import { openWorkspace } from "../../broker/workspace.ts";
+import { EMPTY_CLIENT_CONF, loadClientConf } from "../../config/client-conf.ts";
+import { brokerHome } from "../../io/home.ts";
+import { formatProblem, type Warning } from "../../model/errors.ts";
+import type { SiteSelection } from "../../model/selection.ts";
+import { systemClock } from "../../model/time.ts";
+import { examineAuthorities } from "./authorities.ts";
+import { examineCredentials } from "./credentials.ts";
+import { examine, type Finding, ok, warning } from "./finding.ts";
+import { examineCommands, examinePolicy, examineStore } from "./installation.ts";
+import { examineMonitors } from "./monitors.ts";
+import { examineSites } from "./sites.ts";
+
+export interface Examination extends Omit<BrokerOptions, "home" | "directory" | "settings"> {
+  /** In place of the configured sites. */
+  readonly selection: SiteSelection;
+  readonly signal?: AbortSignal;
+}
+
+const MEND_FILE = "correct that line";
+
+/** Checks all that a submission relies on. It contacts only what the user has configured or named. */
+export async function diagnose(examination: Examination): Promise<readonly Finding[]> {
+  const { environment = process.env, trust: kind } = examination;
+  let clientConf = EMPTY_CLIENT_CONF;
+  const files = [
+    ...(await examine("settings", MEND_FILE, async () => {
+      const warnings: Warning[] = [];
+      const warn = (heard: Warning) => warnings.push(heard);
+      clientConf = await loadClientConf({ path: examination.clientConf, environment, warn });
+      if (warnings.length === 0) return [ok("settings", "client.conf has no fault")];
+      return warnings.map((heard) => warning("settings", formatProblem(heard), MEND_FILE));
+    })),
+    ...(await examine("settings", MEND_FILE, () => examineSettings(join(brokerHome(environment), "settings.toml")))),
+  ];
+  const now = systemClock();
+  const local = [
+    ...files,
+    ...(await examineCommands(environment)),
+    ...(await examineCredentials({ environment, clientConf }, now)),
+    ...(await examineAuthorities({ environment, clientConf, kind }, now)),
+  ];
+  if (!files.some(({ status }) => status === "problem")) return [...local, ...(await examineConfigured(examination))];
+  const skipped = "the policy, the store, sites and monitors were not checked";
+  return [...local, warning("settings", skipped, "mend the configuration, and run this again")];
+}
+
+async function examineSettings(path: string): Promise<Finding[]> {
+  await readSettings(path);
+  return [ok("settings", existsSync(path) ? `${path} has no fault` : `there is no ${path}, so the defaults hold`)];
+}
+
+async function examineConfigured({ selection, signal, ...options }: Examination): Promise<readonly Finding[]> {
+  const configuration = await loadConfiguration(options, () => {});
+  const workspace = await openWorkspace(configuration, options);
+  const connections = createConnections(workspace);
+  try {
+    const connection = await connections.forCall({});
+    // In turn, so that a busy moment of ours does not make a monitor miss its short deadline.
+    return [
+      ...(await examinePolicy(workspace)),
+      ...(await examineStore(workspace)),
+      ...(await examineSites(chooseSites(selection, configuration), { workspace, connection, signal })),
+      ...(await examineMonitors(workspace, signal)),
+    ];
+  } finally {
+    await connections.close();
+    await workspace.close();
+  }
+}

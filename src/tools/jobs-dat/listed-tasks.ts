@@ -1,0 +1,142 @@
+import pLimit from "p-limit";
+import type { Broker, ForeignJob } from "../../broker/broker.ts";
+import { groupBy } from "../../model/collections.ts";
+import { failureOf, type Warn } from "../../model/errors.ts";
+import { isFinal, type Task } from "../../model/task.ts";
+import { MINUTE, systemClock } from "../../model/time.ts";
+import { changeJobList, readJobList } from "./job-list.ts";
+import { type ListedJob, restUriOf, spellingsOf } from "./rows.ts";
+
+const WRITE_DELAY_MS = 100;
+/** A site may deny knowing a job for some minutes after it accepted it. */
+const DENIAL_SECONDS = 10 * MINUTE;
+
+const loadTranslation = () => import("./translate.ts");
+
+/**
+ * Keeps ARC's `jobs.dat` and our store in step, both ways. A task remembers its list as its `collection`, so a move
+ * reaches the right file, and `-a` means the jobs of one list, as it does to ARC.
+ */
+export class JobList {
+  readonly #changed = new Map<string, Task>();
+  #writing: Promise<void> = Promise.resolve();
+  #timer?: NodeJS.Timeout;
+
+  constructor(
+    readonly path: string,
+    private readonly context: { broker: Broker; isDefault: boolean; warn: Warn; signal: AbortSignal },
+  ) {}
+
+  /** Lists the task under its present URI alone, soon. */
+  record(task: Task): void {
+    if (!task.attempts.some(({ uri }) => isArcJob(uri))) return;
+    this.#changed.set(task.id, task);
+    this.#timer ??= setTimeout(() => this.flush(), WRITE_DELAY_MS);
+  }
+
+  flush(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const tasks = [...this.#changed.values()];
+    this.#changed.clear();
+    return this.#write(tasks, (task) => task.uri);
+  }
+
+  async remove(tasks: readonly Task[]): Promise<void> {
+    for (const task of tasks) this.#changed.delete(task.id);
+    await this.#write(tasks, () => undefined);
+  }
+
+  /** The tasks that each ID or name stands for. IDs count from any list; names only from this one. */
+  async findTasks(refs: readonly string[]): Promise<ReadonlyMap<string, readonly Task[]>> {
+    const { broker, signal } = this.context;
+    const known = await broker.tasks({ refs: refs.map(restUriOf), signal });
+    const adopted = await this.#adopt((await this.#read(refs)) ?? [], known);
+    const keyed = [...known, ...adopted].flatMap((task) => this.#refsOf(task).map((ref) => ({ ref, task })));
+    return new Map([...groupBy(keyed, ({ ref }) => ref)].map(([ref, all]) => [ref, all.map(({ task }) => task)]));
+  }
+
+  /** Oldest first. */
+  async allTasks(): Promise<Task[]> {
+    const { broker, signal } = this.context;
+    const known = (await broker.tasks({ signal })).toReversed();
+    const listed = await this.#read();
+    // That a job is missing from a list that cannot be read is no sign that it was cleaned away.
+    if (!listed) return known.filter((task) => this.#holds(task));
+    const listedUris = new Set(listed.map(({ uri }) => uri));
+    const isListed = (task: Task): boolean => listedUris.has(task.uri ?? "");
+    const ours = known.filter((task) => this.#holds(task) || isListed(task));
+    const gone = await this.#settleUnlisted(ours.filter((task) => isArcJob(task.uri) && !isListed(task)));
+    return [...ours.filter((task) => !gone.has(task)), ...(await this.#adopt(listed, known))];
+  }
+
+  #holds(task: Task): boolean {
+    return task.collection === undefined ? this.context.isDefault : task.collection === this.path;
+  }
+
+  #refsOf(task: Task): string[] {
+    const uris = task.attempts.flatMap(({ uri }) => (uri ? [...spellingsOf(uri), uri.replace(":443/", "/")] : []));
+    const names = task.job.name !== undefined && this.#holds(task) ? [task.job.name] : [];
+    return [...new Set([task.id, ...uris, ...names])];
+  }
+
+  async #adopt(listed: readonly ListedJob[], known: readonly Task[]): Promise<readonly Task[]> {
+    const knownUris = new Set(known.flatMap((task) => task.attempts.map(({ uri }) => uri)));
+    const unknown = listed.filter(({ uri }) => !knownUris.has(uri));
+    if (unknown.length === 0) return [];
+    const jobs: ForeignJob[] = await Promise.all(unknown.map((await loadTranslation()).foreignJobOf));
+    return this.context.broker.adopt(jobs, { collection: this.path, signal: this.context.signal });
+  }
+
+  /** Either ARC's tools cleaned these jobs away, or we were killed before listing them. Returns the former. */
+  async #settleUnlisted(unlisted: readonly Task[]): Promise<ReadonlySet<Task>> {
+    const { broker, signal } = this.context;
+    const gone = new Set<Task>();
+    await pLimit(8).map(unlisted, async (task) => {
+      const failure = await broker.files(task.id, { signal }).then(() => undefined, failureOf);
+      if (!failure) this.record(task);
+      else if (failure.code === "not-found" && siteHadTimeToShow(task)) gone.add(task);
+    });
+    const refs = [...gone].map((task) => task.id);
+    if (refs.length > 0) await broker.clean(refs, { force: true, signal });
+    return gone;
+  }
+
+  #read(refs?: readonly string[]): Promise<ListedJob[] | undefined> {
+    return readJobList(this.path, refs).catch((error) => {
+      this.#complain(error);
+      return undefined;
+    });
+  }
+
+  #write(tasks: readonly Task[], keptUri: (task: Task) => string | undefined): Promise<void> {
+    for (const [path, inList] of groupBy(tasks, (task) => task.collection ?? this.path)) {
+      const remove = inList.flatMap((task) =>
+        task.attempts.flatMap(({ uri }) => (isArcJob(uri) && uri !== keptUri(task) ? [uri] : [])),
+      );
+      if (remove.length === 0 && !inList.some((task) => isArcJob(keptUri(task)))) continue;
+      this.#writing = this.#writing
+        .then(loadTranslation)
+        .then(({ listedJobOfTask }) => {
+          const add = inList.filter((task) => isArcJob(keptUri(task))).map(listedJobOfTask);
+          return changeJobList(path, { add, remove });
+        })
+        .catch((error) => this.#complain(error));
+    }
+    return this.#writing;
+  }
+
+  #complain(error: unknown): void {
+    const message = `ARC's job list is out of step, though our own store is not: ${failureOf(error).message}`;
+    this.context.warn({ code: "job-list-unusable", message });
+  }
+}
+
+function isArcJob(uri: string | undefined): uri is string {
+  return uri?.startsWith("https://") ?? false;
+}
+
+function siteHadTimeToShow({ state, attempts }: Task): boolean {
+  const attempt = attempts.at(-1);
+  return isFinal(state) || (attempt !== undefined && systemClock() - attempt.submittedAt > DENIAL_SECONDS);
+}
