@@ -12,7 +12,7 @@ import { type ConnectionArguments, connectionOf } from "./flags/connection.ts";
 import { printAside, printWarning } from "./output.ts";
 
 /** What a command works with. */
-export interface Session {
+export interface CommandEnv {
   readonly broker: Broker;
   readonly configuration: Configuration;
   readonly clientConf: ClientConf;
@@ -25,7 +25,7 @@ export interface Session {
 
 export type Verbosity = "quiet" | "usual" | "talkative";
 
-interface Configured extends Pick<Session, "configuration" | "warn" | "inform"> {
+interface Configured extends Pick<CommandEnv, "configuration" | "warn" | "inform"> {
   readonly options: BrokerOptions;
   readonly verbosity: Verbosity;
 }
@@ -39,7 +39,7 @@ const TALKATIVE_LEVELS = ["INFO", "VERBOSE", "DEBUG"];
 export async function withBroker(
   args: SessionArguments,
   { signal }: CommandContext,
-  use: (session: Session) => Promise<number>,
+  use: (env: CommandEnv) => Promise<number>,
 ): Promise<number> {
   const { options, configuration, warn, inform } = await configure(args);
   const { clientConf, environment, user, home, server } = configuration;

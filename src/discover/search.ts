@@ -48,7 +48,7 @@ export function startSearch(
   const failures: SourceFailure[] = [];
   const skipped = new Set<string>();
   const within = (seconds: number): AskSource => {
-    const ask = gatherer.startRound({ deadlineSeconds: seconds, warn, signal, fresh });
+    const ask = gatherer.withDeadline({ deadlineSeconds: seconds, warn, signal, fresh });
     return async (source, question) => {
       const outcome = await ask(question, { insist: insistOn.has(question.id) });
       if (!outcome.failure) return outcome.answer;

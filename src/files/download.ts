@@ -9,21 +9,21 @@ import { mapInParallel } from "../io/parallel.ts";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import { partsOfJobPath } from "../sites/paths.ts";
 import type { SessionFile, Site } from "../sites/site.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import type { TaskRecord } from "../tasks/record.ts";
-import { presenceOf } from "../tasks/site-job.ts";
+import { siteJobOf } from "../tasks/site-job.ts";
 
-export async function jobAtSite({ grid, down }: Session, record: TaskRecord): Promise<{ site: Site; uri: string }> {
-  const presence = presenceOf(record);
-  if (!presence) throw new BrokerError("not-found", `task ${record.id} is ${record.state}, and has no job at a site`);
-  const failure = down.get(presence.attempt.endpoint);
+export async function jobAtSite({ grid, down }: Call, record: TaskRecord): Promise<{ site: Site; uri: string }> {
+  const siteJob = siteJobOf(record);
+  if (!siteJob) throw new BrokerError("not-found", `task ${record.id} is ${record.state}, and has no job at a site`);
+  const failure = down.get(siteJob.attempt.endpoint);
   if (failure) throw new BrokerError(failure.code, failure.message);
-  return { site: await grid.site(presence.attempt.endpoint), uri: presence.uri };
+  return { site: await grid.site(siteJob.attempt.endpoint), uri: siteJob.uri };
 }
 
-export async function download(session: Session, record: TaskRecord, directory: string): Promise<SessionFile[]> {
-  const { signal, settings } = session;
-  const { site, uri } = await jobAtSite(session, record);
+export async function download(call: Call, record: TaskRecord, directory: string): Promise<SessionFile[]> {
+  const { signal, settings } = call;
+  const { site, uri } = await jobAtSite(call, record);
   const source = { files: await site.files(uri, signal), read: (path: string) => site.read(uri, path, signal) };
   const all = withLog(source, record.job.logDirectory, () => site.log(uri, signal));
   return copyFiles(all, directory, settings.tracking.transfersPerSite, signal);

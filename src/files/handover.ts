@@ -2,36 +2,36 @@ import { mapInParallel } from "../io/parallel.ts";
 import { groupBy, isDefined } from "../model/collections.ts";
 import type { ParentOutput } from "../model/job.ts";
 import { idsOf, isFinal } from "../model/task.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import { label } from "../tasks/labels.ts";
 import type { Snapshot, TaskRecord, Transition } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
 import { askSite } from "../tasks/site-client.ts";
-import { presenceOf } from "../tasks/site-job.ts";
+import { siteJobOf } from "../tasks/site-job.ts";
 import { sourceKey, sourcesOf } from "./inputs.ts";
 import { snapshotStream } from "./spool.ts";
 
 /** The snapshot of a parent's output, or why there will never be one. */
 type Delivery = Snapshot | string;
 
-export function childrenOf({ ledger, owner }: Session, parents: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  return ledger.find({ owner, labels: parents.map(({ id }) => label("awaits", owner, id)) });
+export function childrenOf({ repository, owner }: Call, parents: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  return repository.find({ owner, labels: parents.map(({ id }) => label("awaits", owner, id)) });
 }
 
 /**
  * Copies the outputs of these tasks' finished parents into the spool, after which they no longer need those parents.
  * A task with none left to wait for is held for placing, and one whose parent did not finish is blocked.
  */
-export async function handOver(session: Session, waiting: readonly TaskRecord[]): Promise<void> {
-  const changed = await session.ledger.change(await changesFor(session, waiting));
+export async function handOver(call: Call, waiting: readonly TaskRecord[]): Promise<void> {
+  const changed = await call.repository.change(await changesFor(call, waiting));
   await blockDescendants(
-    session,
+    call,
     changed.filter(({ state }) => state === "blocked"),
   );
 }
 
 /** In one write, however many generations there are. */
-async function blockDescendants(session: Session, blocked: readonly TaskRecord[]): Promise<void> {
+async function blockDescendants(call: Call, blocked: readonly TaskRecord[]): Promise<void> {
   const changes = new Map<string, Change>();
   for (let parents = blocked; parents.length > 0; ) {
     const reasons = new Map(parents.map((parent) => [parent.id, `${nameOf(parent)} is blocked`]));
@@ -39,16 +39,16 @@ async function blockDescendants(session: Session, blocked: readonly TaskRecord[]
       const reason = record.awaits?.map((id) => reasons.get(id)).find(isDefined);
       return record.state === "waiting" && reason ? { ...record, state: "blocked", reason } : undefined;
     };
-    parents = (await childrenOf(session, parents)).filter(({ id }) => !changes.has(id));
+    parents = (await childrenOf(call, parents)).filter(({ id }) => !changes.has(id));
     for (const child of parents) changes.set(child.id, [child, block]);
   }
-  await session.ledger.change([...changes.values()]);
+  await call.repository.change([...changes.values()]);
 }
 
-async function changesFor(session: Session, children: readonly TaskRecord[]): Promise<Change[]> {
+async function changesFor(call: Call, children: readonly TaskRecord[]): Promise<Change[]> {
   const ids = [...new Set(children.flatMap(({ awaits = [] }) => awaits))];
-  const parents = new Map((await session.ledger.find({ ids })).map((parent) => [parent.id, parent]));
-  const deliveries = await fetchOutputs(session, children.flatMap(awaitedOutputsOf), parents);
+  const parents = new Map((await call.repository.find({ ids })).map((parent) => [parent.id, parent]));
+  const deliveries = await fetchOutputs(call, children.flatMap(awaitedOutputsOf), parents);
   const asked = new Set(ids);
   return children.map((child) => [
     child,
@@ -66,24 +66,24 @@ function awaitedOutputsOf({ job, awaits }: TaskRecord): ParentOutput[] {
 
 /** By source key. An output whose site is silent is left out, to be tried again. */
 async function fetchOutputs(
-  session: Session,
+  call: Call,
   outputs: readonly ParentOutput[],
   parents: ReadonlyMap<string, TaskRecord>,
 ): Promise<ReadonlyMap<string, Delivery>> {
   const deliveries = new Map<string, Delivery>();
   const fetch = async ([key, { parent: id, file }]: [string, ParentOutput]): Promise<void> => {
     const parent = parents.get(id);
-    const presence = parent?.state === "finished" ? presenceOf(parent) : undefined;
-    if (!presence) return;
-    const { value, failure } = await askSite(session, presence.attempt, async (site) =>
-      snapshotStream(session, await site.read(presence.uri, file, session.signal)),
+    const siteJob = parent?.state === "finished" ? siteJobOf(parent) : undefined;
+    if (!siteJob) return;
+    const { value, failure } = await askSite(call, siteJob.attempt, async (site) =>
+      snapshotStream(call, await site.read(siteJob.uri, file, call.signal)),
     );
     if (!failure) deliveries.set(key, value);
-    else if (failure.code === "not-found") deliveries.set(key, `${nameOf(presence.record)} left no file ${file}`);
-    else session.warn("output-unavailable", `cannot fetch ${file} of ${nameOf(presence.record)}: ${failure.message}`);
+    else if (failure.code === "not-found") deliveries.set(key, `${nameOf(siteJob.record)} left no file ${file}`);
+    else call.warn("output-unavailable", `cannot fetch ${file} of ${nameOf(siteJob.record)}: ${failure.message}`);
   };
   const distinct = new Map(outputs.map((output) => [sourceKey(output), output]));
-  await mapInParallel(distinct, fetch, session.settings.tracking.transfersPerSite);
+  await mapInParallel(distinct, fetch, call.settings.tracking.transfersPerSite);
   return deliveries;
 }
 
@@ -121,12 +121,12 @@ function nameOf({ id, job }: TaskRecord): string {
 }
 
 /** The tasks together with every task that they still wait for, directly or not. */
-export async function withAncestors({ ledger }: Session, records: readonly TaskRecord[]): Promise<string[]> {
+export async function withAncestors({ repository }: Call, records: readonly TaskRecord[]): Promise<string[]> {
   const ids = new Set(idsOf(records));
   for (let generation = records; generation.length > 0; ) {
     const parents = new Set(generation.flatMap(({ awaits = [] }) => awaits).filter((id) => !ids.has(id)));
     for (const id of parents) ids.add(id);
-    generation = await ledger.find({ ids: [...parents] });
+    generation = await repository.find({ ids: [...parents] });
   }
   return [...ids];
 }

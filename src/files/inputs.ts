@@ -4,7 +4,7 @@ import { mapInParallel } from "../io/parallel.ts";
 import { sumOf } from "../model/collections.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import type { InputFile, Job } from "../model/job.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../tasks/record.ts";
 import { snapshotFile, snapshotPath } from "./spool.ts";
 
@@ -23,13 +23,13 @@ export function sourcesOf(job: Job): InputFile["source"][] {
 
 /** Snapshots each local input of up to `limitBytes`, and notes the size and time of the larger ones. */
 export async function captureInputs(
-  session: Session,
+  call: Call,
   drafts: readonly TaskRecord[],
   limitBytes: number,
 ): Promise<TaskRecord[]> {
   const pathsOf = ({ job }: TaskRecord): string[] =>
     sourcesOf(job).flatMap((source) => (source.kind === "local" ? source.path : []));
-  const capture = async (path: string) => [path, await captureFile(session, path, limitBytes)] as const;
+  const capture = async (path: string) => [path, await captureFile(call, path, limitBytes)] as const;
   const captured = new Map(await mapInParallel(new Set(drafts.flatMap(pathsOf)), capture, FILES_AT_ONCE));
   return drafts.map((draft) => {
     const entries = pathsOf(draft).map((path) => [LOCAL + path, captured.get(path)]);
@@ -37,17 +37,17 @@ export async function captureInputs(
   });
 }
 
-async function captureFile(session: Session, path: string, limitBytes: number): Promise<Snapshot | Fingerprint> {
+async function captureFile(call: Call, path: string, limitBytes: number): Promise<Snapshot | Fingerprint> {
   try {
     const stats = await stat(path);
     if (!stats.isFile()) throw new BrokerError("invalid-input", `the input ${path} is not a file`);
     const fingerprint = { host: hostname(), sizeBytes: stats.size, modifiedMs: stats.mtimeMs };
     if (stats.size > limitBytes) return fingerprint;
-    const snapshot = await snapshotFile(session, path);
+    const snapshot = await snapshotFile(call, path);
     if (await isUnchanged(path, fingerprint)) return snapshot;
     throw new BrokerError("conflict", `the input ${path} changed while it was being read`);
   } catch (cause) {
-    if (cause instanceof BrokerError || session.signal?.aborted) throw cause;
+    if (cause instanceof BrokerError || call.signal?.aborted) throw cause;
     throw new BrokerError("invalid-input", `cannot read the input ${path}: ${messageOf(cause)}`, { cause });
   }
 }
@@ -64,12 +64,12 @@ export interface InputProblem {
 }
 
 /** Why the task cannot be sent, from here, as it was submitted. */
-export async function inputProblemOf(session: Session, record: TaskRecord): Promise<InputProblem | undefined> {
+export async function inputProblemOf(call: Call, record: TaskRecord): Promise<InputProblem | undefined> {
   for (const [key, file] of Object.entries(record.files ?? {})) {
     if ("digest" in file) {
-      const stats = await stat(snapshotPath(session, file)).catch(() => undefined);
+      const stats = await stat(snapshotPath(call, file)).catch(() => undefined);
       if (stats?.size === file.sizeBytes) continue;
-      return { isFinal: false, message: `snapshots of its inputs are missing from ${session.spoolDirectory}` };
+      return { isFinal: false, message: `snapshots of its inputs are missing from ${call.spoolDirectory}` };
     }
     const path = key.slice(LOCAL.length);
     if (await isUnchanged(path, file)) continue;
@@ -81,11 +81,11 @@ export async function inputProblemOf(session: Session, record: TaskRecord): Prom
 
 /** By task ID, for the tasks that have one. */
 export async function inputProblemsOf(
-  session: Session,
+  call: Call,
   records: readonly TaskRecord[],
 ): Promise<ReadonlyMap<string, InputProblem>> {
   const check = async (record: TaskRecord) => {
-    const problem = await inputProblemOf(session, record);
+    const problem = await inputProblemOf(call, record);
     return problem ? [[record.id, problem] as const] : [];
   };
   const withFiles = records.filter(({ files }) => files);
@@ -93,12 +93,12 @@ export async function inputProblemsOf(
 }
 
 /** The job with each input read from its snapshot, where it has one. */
-export function withSnapshots(session: Session, { files }: TaskRecord, job: Job): Job {
+export function withSnapshots(call: Call, { files }: TaskRecord, job: Job): Job {
   if (!files) return job;
   const inputs = job.inputs.map((input): InputFile => {
     const file = files[sourceKey(input.source)];
     if (!file || !("digest" in file)) return input;
-    return { ...input, source: { kind: "local", path: snapshotPath(session, file) }, sizeBytes: file.sizeBytes };
+    return { ...input, source: { kind: "local", path: snapshotPath(call, file) }, sizeBytes: file.sizeBytes };
   });
   return { ...job, inputs };
 }

@@ -6,11 +6,11 @@ import { pipeline } from "node:stream/promises";
 import { unlessMissing } from "../io/files.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { HOUR } from "../model/time.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import { label } from "../tasks/labels.ts";
 import type { Snapshot } from "../tasks/record.ts";
 
-type Spool = Pick<Session, "spoolDirectory" | "owner" | "signal" | "charge">;
+type Spool = Pick<Call, "spoolDirectory" | "owner" | "signal" | "charge">;
 
 /** A snapshot is stored before the task that uses it, so a recent one is never garbage. */
 const GRACE_MS = HOUR * 1000;
@@ -68,16 +68,16 @@ export async function spooledBytes(spool: Spool): Promise<number> {
 }
 
 /** Removes the owner's snapshots that no task uses. It does so at most once an hour, however often it is called. */
-export async function sweepSpool(session: Session): Promise<void> {
+export async function sweepSpool(call: Call): Promise<void> {
   try {
-    await sweep(session);
+    await sweep(call);
   } catch (error) {
-    session.warn("sweep-failed", `cannot tidy ${session.spoolDirectory}: ${messageOf(error)}`);
+    call.warn("sweep-failed", `cannot tidy ${call.spoolDirectory}: ${messageOf(error)}`);
   }
 }
 
-async function sweep(session: Session): Promise<void> {
-  const folder = folderOf(session);
+async function sweep(call: Call): Promise<void> {
+  const folder = folderOf(call);
   const stamp = join(folder, SWEEP_STAMP);
   if (await isRecent(stamp)) return;
   const names = await unlessMissing(readdir(folder));
@@ -86,7 +86,7 @@ async function sweep(session: Session): Promise<void> {
   for (const name of names) {
     const path = join(folder, name);
     if (name === SWEEP_STAMP || (await isRecent(path))) continue;
-    const users = await session.store.find({ labels: [label("content", session.owner, name)], limit: 1 });
+    const users = await call.store.find({ labels: [label("content", call.owner, name)], limit: 1 });
     if (users.length === 0) await removeUnlessTouched(path);
   }
 }

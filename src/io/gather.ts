@@ -40,7 +40,7 @@ interface Unanswered {
 
 type Outcome<Answer> = Answered<Answer> | Unanswered;
 
-interface RoundOptions {
+interface DeadlineOptions {
   readonly deadlineSeconds: number;
   readonly warn: Warn;
   readonly signal?: AbortSignal;
@@ -53,7 +53,7 @@ export type Ask = <Answer>(question: Question<Answer>, options?: { insist?: bool
 
 export interface Gatherer {
   /** All that is asked through the result shares one deadline, which counts from now. */
-  startRound(options: RoundOptions): Ask;
+  withDeadline(options: DeadlineOptions): Ask;
 }
 
 interface Reply extends Answered<unknown> {
@@ -125,7 +125,7 @@ export function createGatherer({ cache, now }: { readonly cache: Cache; readonly
     const failure = reply?.failure ?? silence(wait, request.progress());
     if (!OUTAGES.includes(failure.code))
       return request.isOwn || !reply ? { failure } : askSource(question, wait, before);
-    // A source whose turn came late in the round is not to blame.
+    // A source whose turn came late is not to blame.
     if (reply || request.runningSeconds() >= wait.seconds / 3) {
       const failuresInARow = (before?.failuresInARow ?? 0) + 1;
       const { version } = question;
@@ -134,20 +134,20 @@ export function createGatherer({ cache, now }: { readonly cache: Cache; readonly
     return { failure };
   }
 
-  async function settle(question: Question<unknown>, round: Wait, insist: boolean): Promise<Reply | Unanswered> {
+  async function settle(question: Question<unknown>, deadline: Wait, insist: boolean): Promise<Reply | Unanswered> {
     const memo = await recall(question);
     const isUsable = memo !== undefined && isCurrent(memo, question, now());
-    if (!memo?.failure) return isUsable ? memo : askSource(question, round);
-    if (insist) return askSource(question, round, memo);
-    return isUsable ? skipped(memo, now()) : askSource(question, waitForRetry(memo, round), memo);
+    if (!memo?.failure) return isUsable ? memo : askSource(question, deadline);
+    if (insist) return askSource(question, deadline, memo);
+    return isUsable ? skipped(memo, now()) : askSource(question, waitForRetry(memo, deadline), memo);
   }
 
   return {
-    startRound({ deadlineSeconds, warn, signal, fresh }) {
-      const round = { seconds: deadlineSeconds, endMs: performance.now() + deadlineSeconds * 1000, signal };
+    withDeadline({ deadlineSeconds, warn, signal, fresh }) {
+      const deadline = { seconds: deadlineSeconds, endMs: performance.now() + deadlineSeconds * 1000, signal };
       return async <Answer>(question: Question<Answer>, { insist = false } = {}) => {
         signal?.throwIfAborted();
-        const outcome = await (fresh ? askSource(question, round) : settle(question, round, insist));
+        const outcome = await (fresh ? askSource(question, deadline) : settle(question, deadline, insist));
         if (outcome.failure) return outcome;
         for (const warning of outcome.warnings) warn(warning);
         return outcome as Answered<Answer>;
@@ -189,10 +189,10 @@ async function awaitReply<Result>(
 }
 
 /** A source that was silent mostly still is. Now and then it gets the whole deadline, in case it is merely slow. */
-function waitForRetry({ wasSilent, failuresInARow }: Outage, round: Wait): Wait {
+function waitForRetry({ wasSilent, failuresInARow }: Outage, deadline: Wait): Wait {
   const endMs = performance.now() + BRIEF_RETRY_SECONDS * 1000;
-  const isBrief = wasSilent && failuresInARow % FULL_RETRY_EVERY !== 0 && endMs < round.endMs;
-  return isBrief ? { ...round, seconds: BRIEF_RETRY_SECONDS, endMs } : round;
+  const isBrief = wasSilent && failuresInARow % FULL_RETRY_EVERY !== 0 && endMs < deadline.endMs;
+  return isBrief ? { ...deadline, seconds: BRIEF_RETRY_SECONDS, endMs } : deadline;
 }
 
 function isCurrent(memo: Memo, { version, cacheSeconds }: Question<unknown>, now: EpochSeconds): boolean {

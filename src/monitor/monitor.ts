@@ -63,7 +63,7 @@ export function createMonitoring(context: MonitoringContext): Monitoring {
   const attach = createFigureAttacher();
 
   async function figures({ warn = context.warn, ...options }: AskOptions = {}): Promise<SiteFigure[]> {
-    const ask = gatherer.startRound({ deadlineSeconds, warn, ...options });
+    const ask = gatherer.withDeadline({ deadlineSeconds, warn, ...options });
     const [links, ...monitored] = await Promise.all([
       history.forecasts(),
       ...monitors.map((monitor) => askMonitor(monitor, { ask, now, warn })),
@@ -79,7 +79,7 @@ export function createMonitoring(context: MonitoringContext): Monitoring {
     recordFetches: history.recordFetches,
     findCachedBytes(jobs, checks, { warn = context.warn, ...options } = {}) {
       const round = { deadlineSeconds: Math.max(deadlineSeconds, MIN_CACHE_CHECK_SECONDS), warn, ...options };
-      return findCachedBytes(jobs, checks, { ask: gatherer.startRound(round), warn });
+      return findCachedBytes(jobs, checks, { ask: gatherer.withDeadline(round), warn });
     },
     async probe(options) {
       if (settings.probes.sites.length === 0) return [];

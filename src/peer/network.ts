@@ -6,7 +6,7 @@ import type { SqliteDatabase } from "../io/sqlite.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Clock } from "../model/time.ts";
 import { type Authenticator, createAuthenticator } from "./connection/authentication.ts";
-import { type Channel, createChannel } from "./connection/client.ts";
+import { createPeerClient, type PeerClient } from "./connection/client.ts";
 import { type Connection, createConnection } from "./connection/connection.ts";
 import { type Copy, createCopy } from "./resources/copy.ts";
 import type { OwnSettings, PeeringSettings, PeerSettings } from "./settings.ts";
@@ -17,7 +17,7 @@ export interface Peer {
   readonly settings: PeerSettings;
   readonly authenticator: Authenticator;
   readonly connection: Connection;
-  readonly channel: Channel;
+  readonly channel: PeerClient;
   /** Of what it offers us. */
   readonly copy: Copy;
 }
@@ -56,7 +56,7 @@ export async function openNetwork({ home, settings, timeoutSeconds, now }: Netwo
     const authenticator = createAuthenticator({ home, tokenFile, publicKey, keyFile: own.keyFile }, now);
     const connection = createConnection(name, settings, { records: notesOf(database, "connection"), now });
     const parts = { ownName: own.name, name, settings, authenticator, connection };
-    const channel = createChannel({ ...parts, client });
+    const channel = createPeerClient({ ...parts, client });
     return { ...parts, channel, copy: createCopy({ ...parts, channel, database, now }) };
   }
 

@@ -3,12 +3,12 @@ import { BrokerError, type Warn } from "../model/errors.ts";
 import type { Task } from "../model/task.ts";
 import { answerOpening, takeNotice } from "./connection/accept.ts";
 import { createKeeper, type Keeper, repeat } from "./connection/keeper.ts";
-import type { Visit } from "./connection/request.ts";
+import type { PeerRequest } from "./connection/request.ts";
 import type { Network, Peer } from "./network.ts";
 import type { Message, MessageOf } from "./protocol/messages.ts";
 import type { Limits, Terms } from "./protocol/negotiation.ts";
 import type { Backend } from "./provider/backend.ts";
-import { openPremises } from "./provider/context.ts";
+import { openProvider } from "./provider/context.ts";
 import { createDispatch } from "./provider/dispatch.ts";
 import { createFeed, type Feed } from "./provider/feed.ts";
 import { takeIn } from "./provider/intake.ts";
@@ -16,16 +16,16 @@ import { type ConsumerJobs, jobsOf } from "./provider/jobs.ts";
 import { statusOfTask } from "./provider/status.ts";
 
 /** The part of peering that needs a running server, short of HTTP. */
-export interface Station {
-  answer(visit: Visit, message: Message): Promise<object>;
-  jobsOf(visit: Visit): ConsumerJobs;
+export interface PeerServer {
+  answer(visit: PeerRequest, message: Message): Promise<object>;
+  jobsOf(visit: PeerRequest): ConsumerJobs;
   /** To be told of every change of a task that is run for a consumer. */
   taskChanged(peer: string, task: Task): void;
   /** Keeps the connections and the jobs going until the signal aborts, and then closes the connections. */
   run(signal: AbortSignal): Promise<void>;
 }
 
-export interface StationOptions {
+export interface PeerServerOptions {
   readonly network: Network;
   readonly backend: Backend;
   /** A provider has news of these jobs of one of our users. */
@@ -35,19 +35,19 @@ export interface StationOptions {
 
 const CATCH_UP_SECONDS = 10;
 
-export function createStation({ network, backend, onNews, warn }: StationOptions): Station {
-  const premises = openPremises(network, backend, warn);
-  const dispatch = createDispatch(premises);
+export function createPeerServer({ network, backend, onNews, warn }: PeerServerOptions): PeerServer {
+  const provider = openProvider(network, backend, warn);
+  const dispatch = createDispatch(provider);
   const desks = new Map<string, { readonly feed: Feed; readonly keeper: Keeper; readonly jobs: ConsumerJobs }>();
 
   function deskOf(peer: Peer) {
     const known = desks.get(peer.name);
     if (known) return known;
-    const feed = createFeed(peer, premises);
+    const feed = createFeed(peer, provider);
     const desk = {
       feed,
       keeper: createKeeper(peer, feed, network.now, warn),
-      jobs: jobsOf(peer.name, premises, dispatch),
+      jobs: jobsOf(peer.name, provider, dispatch),
     };
     desks.set(peer.name, desk);
     return desk;
@@ -56,13 +56,13 @@ export function createStation({ network, backend, onNews, warn }: StationOptions
   function submitJob(peer: Peer, terms: Terms, message: MessageOf<"submitJob">): Promise<object> {
     const { jobs } = deskOf(peer);
     const quota = quotaUnder(terms);
-    if (message.phase === "create") return takeIn(premises, { ...message, peer, quota });
+    if (message.phase === "create") return takeIn(provider, { ...message, peer, quota });
     return message.phase === "release" ? jobs.release(message.id) : jobs.resume(message.ids, quota);
   }
 
   async function queryJob(peer: Peer, message: MessageOf<"queryJob">): Promise<object> {
     const { jobs } = deskOf(peer);
-    if (message.about === "list") return { ids: premises.register.idsOf(peer.name, message.account) };
+    if (message.about === "list") return { ids: provider.register.idsOf(peer.name, message.account) };
     return message.about === "status" ? jobs.status(message.ids) : jobs[message.about](message.id);
   }
 
@@ -74,7 +74,7 @@ export function createStation({ network, backend, onNews, warn }: StationOptions
     }
   }
 
-  async function answer(visit: Visit, message: Message): Promise<object | undefined> {
+  async function answer(visit: PeerRequest, message: Message): Promise<object | undefined> {
     const { peer } = visit;
     if (message.type === "openConn") return answerOpening(peer, message, visit.proven);
     if (message.type === "notifyConn") return void takeNotice(peer, message);
@@ -113,7 +113,7 @@ export function createStation({ network, backend, onNews, warn }: StationOptions
     taskChanged(name, task) {
       const key = { peer: name, id: task.collection ?? "" };
       dispatch.observe(key, task);
-      const [peer, account] = [network.peers.get(name), premises.register.get(key)?.account];
+      const [peer, account] = [network.peers.get(name), provider.register.get(key)?.account];
       if (peer && account !== undefined)
         deskOf(peer).keeper.announce({ id: key.id, account, state: statusOfTask(task).state });
     },

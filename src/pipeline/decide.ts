@@ -2,8 +2,8 @@ import type { Decision } from "../model/decision.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Target } from "../model/target.ts";
 import { idsOf } from "../model/task.ts";
-import type { News, PlacedJob, Round, ScheduledJob, Scheduler } from "../rank/scheduler.ts";
-import type { Session } from "../tasks/call.ts";
+import type { DecisionBatch, News, PlacedJob, ScheduledJob, Scheduler } from "../rank/scheduler.ts";
+import type { Call } from "../tasks/call.ts";
 import { draftRecords } from "../tasks/draft.ts";
 import { jobOf, type TaskRecord } from "../tasks/record.ts";
 import { watchedOwners } from "../tasks/roster.ts";
@@ -12,7 +12,7 @@ import type { Advisor, Brokering } from "../track/tracker.ts";
 import { hearAlone } from "./previews.ts";
 import { type Placement, placementsAt } from "./workload.ts";
 
-export interface Question extends Pick<Round, "mayHold" | "listed"> {
+export interface DecideRequest extends Pick<DecisionBatch, "mayHold" | "listed"> {
   readonly brokering: Brokering;
   /** The tasks that need a place. */
   readonly arrivals: readonly TaskRecord[];
@@ -24,7 +24,7 @@ export interface Question extends Pick<Round, "mayHold" | "listed"> {
   readonly barred?: Readonly<Record<string, string>>;
 }
 
-export interface Verdicts {
+export interface Decided {
   /** In the order in which to carry them out. */
   readonly decisions: readonly Decision[];
   readonly targets: readonly Target[];
@@ -34,28 +34,28 @@ export interface Verdicts {
 const REJECTIONS_EXPLAINED = 100;
 
 /** One round of the scheduler, which changes nothing. `rank`, `submit` and the agent all decide through this. */
-export async function decide(session: Session, question: Question): Promise<Verdicts> {
-  const { brokering, arrivals, mayHold, listed, movable } = question;
-  const targets = await session.targets(brokering.selection);
+export async function decide(call: Call, request: DecideRequest): Promise<Decided> {
+  const { brokering, arrivals, mayHold, listed, movable } = request;
+  const targets = await call.targets(brokering.selection);
   const jobs = arrivals.map((record) => ({
     ...scheduledJobOf(record),
-    excluded: exclusionsOf(session, record, targets, question.barred),
+    excluded: exclusionsOf(call, record, targets, request.barred),
   }));
   if (brokering.selection.informationInterface === "none") {
-    return { targets, decisions: jobs.map((job) => firstInOrder(job, targets, session.now())) };
+    return { targets, decisions: jobs.map((job) => firstInOrder(job, targets, call.now())) };
   }
-  const estimated = await withEstimates(session, jobs, targets);
-  const hear = question.isPreview && jobs.length === 1 ? session.previews : hearAlone;
+  const estimated = await withEstimates(call, jobs, targets);
+  const hear = request.isPreview && jobs.length === 1 ? call.previews : hearAlone;
   const decisions = await hear({
     policy: brokering.policy,
     targets,
-    withScheduler: (use) => session.grid.withScheduler(brokering.policy, use),
-    news: async () => ({ targets, ...(await workloadNews(session, targets, new Set(idsOf(arrivals)), movable)) }),
+    withScheduler: (use) => call.grid.withScheduler(brokering.policy, use),
+    news: async () => ({ targets, ...(await workloadNews(call, targets, new Set(idsOf(arrivals)), movable)) }),
     async play(scheduler, isTrial) {
       if (jobs.length === 0 && !scheduler.moves) return [];
-      const informed = await withCachedBytes(session, scheduler, estimated, targets);
-      const { identity } = session.grid;
-      const round = { now: session.now(), arrivals: informed, mayHold, listed, identity, isTrial };
+      const informed = await withCachedBytes(call, scheduler, estimated, targets);
+      const { identity } = call.grid;
+      const round = { now: call.now(), arrivals: informed, mayHold, listed, identity, isTrial };
       return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
     },
   });
@@ -63,22 +63,17 @@ export async function decide(session: Session, question: Question): Promise<Verd
 }
 
 /** Decides on jobs one by one, for a client that submits them itself. Each counts as placed for those after it. */
-export function advise(session: Session, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void> {
+export function advise(call: Call, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void> {
   let isFirst = true;
-  return session.grid.withScheduler(policy, (scheduler) =>
+  return call.grid.withScheduler(policy, (scheduler) =>
     use(async (id, job, targets) => {
-      const drafts = (await draftRecords(session, [job])).map((draft) => scheduledJobOf({ ...draft, id }));
-      const arrivals = await withCachedBytes(
-        session,
-        scheduler,
-        await withEstimates(session, drafts, targets),
-        targets,
-      );
-      scheduler.learn({ targets, gone: [id], ...(isFirst && (await workloadNews(session, targets, new Set()))) });
+      const drafts = (await draftRecords(call, [job])).map((draft) => scheduledJobOf({ ...draft, id }));
+      const arrivals = await withCachedBytes(call, scheduler, await withEstimates(call, drafts, targets), targets);
+      scheduler.learn({ targets, gone: [id], ...(isFirst && (await workloadNews(call, targets, new Set()))) });
       isFirst = false;
-      const { identity } = session.grid;
+      const { identity } = call.grid;
       const [decision] = await scheduler.decide({
-        now: session.now(),
+        now: call.now(),
         arrivals,
         listed: Number.POSITIVE_INFINITY,
         identity,
@@ -91,53 +86,49 @@ export function advise(session: Session, policy: string, use: (ask: Advisor) => 
 
 /** What the store knows of the jobs at these targets, but for the arriving ones, and of those that have ended. */
 async function workloadNews(
-  session: Session,
+  call: Call,
   targets: readonly Target[],
   arriving: ReadonlySet<string>,
-  movable?: Question["movable"],
+  movable?: DecideRequest["movable"],
 ): Promise<News> {
-  const { placed, outcomes } = await session.workload.read(session.ledger);
-  const watched = placed.size > 0 ? await watchedOwners(session) : new Set();
+  const { placed, outcomes } = await call.workload.read(call.repository);
+  const watched = placed.size > 0 ? await watchedOwners(call) : new Set();
   const isWatched = ({ owner }: TaskRecord): boolean =>
-    watched.has(owner) || (session.role === "watcher" && owner === session.owner);
+    watched.has(owner) || (call.role === "watcher" && owner === call.owner);
   const placements = placementsAt(
     targets,
     (movable ? new Map([...placed, ...movable]) : placed).values(),
     isWatched,
-    session.now(),
+    call.now(),
   );
   const others = placements.filter(({ record }) => !arriving.has(record.id));
-  return { outcomes, placed: others.map((other) => placedJobOf(session, other, movable)) };
+  return { outcomes, placed: others.map((other) => placedJobOf(call, other, movable)) };
 }
 
 function scheduledJobOf({ id, job, owner, kind, createdAt }: TaskRecord): ScheduledJob {
   return { id, job, owner, kind, createdAt };
 }
 
-function placedJobOf(
-  session: Session,
-  { record, attempt, target }: Placement,
-  movable: Question["movable"],
-): PlacedJob {
+function placedJobOf(call: Call, { record, attempt, target }: Placement, movable: DecideRequest["movable"]): PlacedJob {
   const isMovable = movable?.has(record.id) ?? false;
   return {
     ...scheduledJobOf(record),
     job: jobOf(record, attempt),
     estimate: record.decision?.estimate,
-    excluded: isMovable ? exclusionsOf(session, record, []) : undefined,
+    excluded: isMovable ? exclusionsOf(call, record, []) : undefined,
     targetId: target.id,
     placedAt: attempt.submittedAt,
     startedAt: attempt.startedAt,
-    fractionDone: fractionDoneOf(record, session.now()),
+    fractionDone: fractionDoneOf(record, call.now()),
     movable: isMovable,
   };
 }
 
 function exclusionsOf(
-  { avoided }: Session,
+  { avoided }: Call,
   { excluded, onlySite }: TaskRecord,
   targets: readonly Target[],
-  barred?: Question["barred"],
+  barred?: DecideRequest["barred"],
 ): ScheduledJob["excluded"] {
   if (!excluded && !barred && onlySite === undefined && avoided.size === 0) return undefined;
   const others = onlySite === undefined ? [] : targets.filter(({ site }) => site !== onlySite);
@@ -149,7 +140,7 @@ function exclusionsOf(
 }
 
 async function withEstimates(
-  { estimate }: Session,
+  { estimate }: Call,
   jobs: readonly ScheduledJob[],
   targets: readonly Target[],
 ): Promise<readonly ScheduledJob[]> {
@@ -160,21 +151,21 @@ async function withEstimates(
 }
 
 async function withCachedBytes(
-  session: Session,
+  call: Call,
   scheduler: Scheduler,
   jobs: readonly ScheduledJob[],
   targets: readonly Target[],
 ): Promise<readonly ScheduledJob[]> {
-  if (!session.findCachedBytes || jobs.length === 0 || !scheduler.needs.includes("cachedBytes")) return jobs;
+  if (!call.findCachedBytes || jobs.length === 0 || !scheduler.needs.includes("cachedBytes")) return jobs;
   const descriptions = jobs.map(({ job }) => job);
-  const cached = await session.findCachedBytes(descriptions, targets, session);
+  const cached = await call.findCachedBytes(descriptions, targets, call);
   return jobs.map((job, index) => ({ ...job, cachedBytes: cached[index] }));
 }
 
 /** Listing every target is costly for a whole batch, so only the jobs that none takes are asked about again. */
 async function explainRejections(
   scheduler: Scheduler,
-  round: Round,
+  round: DecisionBatch,
   decisions: readonly Decision[],
 ): Promise<readonly Decision[]> {
   const cut = decisions.filter(({ action, rejected }) => action === "reject" && rejected.length >= round.listed);

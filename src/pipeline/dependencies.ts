@@ -3,7 +3,7 @@ import { didYouMean } from "../io/suggest.ts";
 import { groupBy, sumOf } from "../model/collections.ts";
 import { BrokerError, hasCode } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import { requireOne } from "../tasks/refs.ts";
 
@@ -19,13 +19,13 @@ function parentRefsOf(job: Job): string[] {
  * Turns the names by which a batch's jobs refer to their parents into task IDs, and makes those jobs wait. A name
  * that several jobs of the batch share stands, in `after`, for all of them.
  */
-export async function linkDependencies(session: Session, drafts: readonly TaskRecord[]): Promise<TaskRecord[]> {
+export async function linkDependencies(call: Call, drafts: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const refs = new Set(drafts.flatMap(({ job }) => parentRefsOf(job)));
   if (refs.size === 0) return [...drafts];
   const byName = groupBy(drafts, ({ job }) => job.name ?? "");
   const parents = new Map<string, string[]>();
   for (const ref of refs) {
-    parents.set(ref, byName.get(ref)?.map(({ id }) => id) ?? [await earlierTaskId(session, ref, byName.keys())]);
+    parents.set(ref, byName.get(ref)?.map(({ id }) => id) ?? [await earlierTaskId(call, ref, byName.keys())]);
   }
   refuseTooMany(drafts, parents);
   const linked = drafts.map((draft): TaskRecord => {
@@ -46,9 +46,9 @@ function refuseTooMany(drafts: readonly TaskRecord[], parents: ReadonlyMap<strin
   });
 }
 
-async function earlierTaskId(session: Session, ref: string, names: Iterable<string>): Promise<string> {
+async function earlierTaskId(call: Call, ref: string, names: Iterable<string>): Promise<string> {
   try {
-    return (await requireOne(session, ref)).id;
+    return (await requireOne(call, ref)).id;
   } catch (cause) {
     if (!hasCode(cause, "not-found")) throw cause;
     const message = `a job depends on "${ref}", which is neither in this batch nor an earlier task`;

@@ -3,14 +3,14 @@ import { groupBy } from "../model/collections.ts";
 import type { Decision } from "../model/decision.ts";
 import { failureOf } from "../model/errors.ts";
 import type { Target } from "../model/target.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import { needsPlace, type TaskRecord, type Transition } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
 import { watchedOwners } from "../tasks/roster.ts";
 import { boundFor, chosenTarget, failed, held, LISTED, postponed, rejected } from "../tasks/transitions/placing.ts";
 import { heedExpiry } from "../track/credentials.ts";
 import type { Brokering } from "../track/tracker.ts";
-import { decide, type Question, type Verdicts } from "./decide.ts";
+import { type Decided, type DecideRequest, decide } from "./decide.ts";
 
 /** Tasks that one round of the scheduler can decide together. */
 export interface Group {
@@ -19,7 +19,7 @@ export interface Group {
   readonly records: readonly TaskRecord[];
 }
 
-type AssignOptions = Pick<Question, "movable" | "barred">;
+type AssignOptions = Pick<DecideRequest, "movable" | "barred">;
 
 export interface Assignment {
   /** The tasks that were decided, as stored. Those with a new attempt are claimed, and await delivery. */
@@ -37,19 +37,19 @@ export function groupsOf(records: readonly TaskRecord[]): Group[] {
 }
 
 /** Whether something will come back for the owner's tasks. */
-export async function isOwnerWatched(session: Session): Promise<boolean> {
-  return session.role === "watcher" || (await watchedOwners(session)).has(session.owner);
+export async function isOwnerWatched(call: Call): Promise<boolean> {
+  return call.role === "watcher" || (await watchedOwners(call)).has(call.owner);
 }
 
-export function listedFor({ explain }: Session): number {
+export function listedFor({ explain }: Call): number {
   return explain ? Number.POSITIVE_INFINITY : LISTED;
 }
 
 /** What each decision does to the task that it is about, in the decisions' order. */
 export function changesFrom(
-  session: Session,
+  call: Call,
   arrivals: readonly TaskRecord[],
-  { decisions, targets }: Verdicts,
+  { decisions, targets }: Decided,
   isWatched: boolean,
 ): Change[] {
   const targetsById = byId(targets);
@@ -58,75 +58,71 @@ export function changesFrom(
     const arrival = arrivalsById.get(decision.id);
     const target = chosenTarget(decision, targetsById);
     const carryOut: Transition = (record) => {
-      if (target) return boundFor(session, record, target, decision);
+      if (target) return boundFor(call, record, target, decision);
       if (decision.action === "hold") return held(record, decision);
-      return rejected(session, record, decision, { targets, isWatched });
+      return rejected(call, record, decision, { targets, isWatched });
     };
     return arrival ? [whileUnplaced(arrival, carryOut)] : [];
   });
 }
 
-export function emitDecisions(
-  { emit, owner }: Session,
-  decisions: readonly Decision[],
-  of: readonly TaskRecord[],
-): void {
+export function emitDecisions({ emit, owner }: Call, decisions: readonly Decision[], of: readonly TaskRecord[]): void {
   const carriedOut = byId(of);
   for (const decision of decisions) if (carriedOut.has(decision.id)) emit({ type: "decision", owner, decision });
 }
 
 /** Decides where the group's stored tasks go, and stores that. No site hears of it yet. */
-export async function assign(session: Session, group: Group, options: AssignOptions): Promise<Assignment> {
+export async function assign(call: Call, group: Group, options: AssignOptions): Promise<Assignment> {
   const { records } = group;
-  const problems = await inputProblemsOf(session, records);
+  const problems = await inputProblemsOf(call, records);
   const unsendable = records.flatMap((record) => {
     const problem = problems.get(record.id);
-    return problem ? [withoutInputs(session, record, problem)] : [];
+    return problem ? [withoutInputs(call, record, problem)] : [];
   });
   const sendable = records.filter(({ id }) => !problems.has(id));
-  const { changes, decisions } = await plan(session, { ...group, records: sendable }, options).catch((error) => {
+  const { changes, decisions } = await plan(call, { ...group, records: sendable }, options).catch((error) => {
     // A broken policy or an unreadable site list is no fault of the tasks.
     const reason = `cannot be brokered now: ${failureOf(error).message}`;
-    session.warn("cannot-broker", `tasks ${reason}`);
-    const postpone: Transition = (record) => postponed(session, record, `it ${reason}`);
+    call.warn("cannot-broker", `tasks ${reason}`);
+    const postpone: Transition = (record) => postponed(call, record, `it ${reason}`);
     return { changes: sendable.map((record) => whileUnplaced(record, postpone)), decisions: [] };
   });
-  const stored = await session.ledger.change([...unsendable, ...changes]);
-  emitDecisions(session, decisions, stored);
+  const stored = await call.repository.change([...unsendable, ...changes]);
+  emitDecisions(call, decisions, stored);
   return { records: stored, moves: decisions.filter(({ id }) => options.movable?.has(id)) };
 }
 
 async function plan(
-  session: Session,
+  call: Call,
   { brokering, hold, records }: Group,
   options: AssignOptions,
 ): Promise<{ changes: Change[]; decisions: readonly Decision[] }> {
-  const targets = await session.targets(brokering.selection);
-  if (session.role === "watcher") heedExpiry(session, targets);
-  const bound = boundChanges(session, records, targets);
+  const targets = await call.targets(brokering.selection);
+  if (call.role === "watcher") heedExpiry(call, targets);
+  const bound = boundChanges(call, records, targets);
   const isBound = new Set(bound.map(([record]) => record));
   const arrivals = records.filter((record) => !isBound.has(record));
   if (arrivals.length === 0 && !options.movable?.size) return { changes: bound, decisions: [] };
 
-  const isWatched = hold === true || (await isOwnerWatched(session));
-  const question = { ...options, brokering, arrivals, mayHold: hold ?? isWatched, listed: listedFor(session) };
-  const verdicts = await decide(session, question);
-  return { changes: [...bound, ...changesFrom(session, arrivals, verdicts, isWatched)], decisions: verdicts.decisions };
+  const isWatched = hold === true || (await isOwnerWatched(call));
+  const request = { ...options, brokering, arrivals, mayHold: hold ?? isWatched, listed: listedFor(call) };
+  const decided = await decide(call, request);
+  return { changes: [...bound, ...changesFrom(call, arrivals, decided, isWatched)], decisions: decided.decisions };
 }
 
 /** A moved task goes where the move was bound, without being decided a second time. */
-function boundChanges(session: Session, records: readonly TaskRecord[], targets: readonly Target[]): Change[] {
+function boundChanges(call: Call, records: readonly TaskRecord[], targets: readonly Target[]): Change[] {
   const targetsById = byId(targets);
   return records.flatMap((record): Change[] => {
     const { decision, destination = "" } = record;
     const target = targetsById.get(destination);
-    if (!decision || !target || session.avoided.has(target.site)) return [];
-    return [whileUnplaced(record, (current) => boundFor(session, { ...current, reason: undefined }, target, decision))];
+    if (!decision || !target || call.avoided.has(target.site)) return [];
+    return [whileUnplaced(record, (current) => boundFor(call, { ...current, reason: undefined }, target, decision))];
   });
 }
 
-function withoutInputs(session: Session, record: TaskRecord, { isFinal, message }: InputProblem): Change {
-  if (!isFinal) session.warn("inputs-elsewhere", `a task cannot be sent from here: ${message}`);
+function withoutInputs(call: Call, record: TaskRecord, { isFinal, message }: InputProblem): Change {
+  if (!isFinal) call.warn("inputs-elsewhere", `a task cannot be sent from here: ${message}`);
   return whileUnplaced(record, (current) => {
     if (isFinal) return failed(current, message);
     return current.claim && { ...current, claim: undefined };

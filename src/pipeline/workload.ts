@@ -3,7 +3,7 @@ import type { Outcome } from "../model/history.ts";
 import type { Target } from "../model/target.ts";
 import { type EpochSeconds, HOUR, MINUTE } from "../model/time.ts";
 import { type AttemptRecord, liveAttempt, type TaskRecord } from "../tasks/record.ts";
-import type { Ledger, LedgerObserver } from "../tasks/repository.ts";
+import type { RepositoryObserver, TaskRepository } from "../tasks/repository.ts";
 import type { TrackerContext } from "../track/tracker.ts";
 
 interface WorkloadView {
@@ -13,8 +13,8 @@ interface WorkloadView {
 }
 
 /** What a policy is told of our own jobs. It follows this process's writes at once, and others' within a second. */
-export interface Workload extends LedgerObserver {
-  read(ledger: Ledger): Promise<WorkloadView>;
+export interface Workload extends RepositoryObserver {
+  read(repository: TaskRepository): Promise<WorkloadView>;
 }
 
 export interface Placement {
@@ -43,11 +43,11 @@ export function createWorkload({ store }: TrackerContext): Workload {
     else if (placed.has(id) || placed.size < 2 * MAX_PLACED) placed.set(id, record);
   }
 
-  async function load(ledger: Ledger): Promise<void> {
+  async function load(repository: TaskRepository): Promise<void> {
     const written = new Map<string, TaskRecord | undefined>();
     overtaking = written;
     try {
-      const records = await ledger.find({ states: ["submitting", "queued", "running"], limit: MAX_PLACED });
+      const records = await repository.find({ states: ["submitting", "queued", "running"], limit: MAX_PLACED });
       [placed, overtaking, outcomes] = [new Map(), undefined, undefined];
       for (const record of records.reverse()) note(record.id, record);
       for (const [id, record] of written) note(id, record);
@@ -63,8 +63,8 @@ export function createWorkload({ store }: TrackerContext): Workload {
     outcomesAdded() {
       outcomes = undefined;
     },
-    async read(ledger) {
-      if (performance.now() >= reusableUntilMs) loading ??= load(ledger);
+    async read(repository) {
+      if (performance.now() >= reusableUntilMs) loading ??= load(repository);
       await loading;
       outcomes ??= store.outcomes(MAX_OUTCOMES);
       return { outcomes: await outcomes, placed };

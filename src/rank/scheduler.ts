@@ -45,7 +45,7 @@ export interface News {
   readonly outcomes?: readonly Outcome[];
 }
 
-export interface Round {
+export interface DecisionBatch {
   readonly now: EpochSeconds;
   /** Jobs that join those which the scheduler already holds. */
   readonly arrivals: readonly ScheduledJob[];
@@ -78,7 +78,7 @@ export interface Scheduler {
    * Rounds that are asked for without waiting are played in order, and cost less than they would one by one.
    * After a failure, only `close` is of any use.
    */
-  decide(round: Round): Promise<readonly Decision[]>;
+  decide(round: DecisionBatch): Promise<readonly Decision[]>;
   /** Forgets all news and decisions, which is far cheaper than starting another sandbox. */
   reset(): void;
   close(): Promise<void>;

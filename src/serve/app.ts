@@ -5,7 +5,7 @@ import { validate } from "../io/validate.ts";
 import { BrokerError, formatProblem, type Warning } from "../model/errors.ts";
 import type { Bearer } from "./accounts/tokens.ts";
 import { type InputOf, OPERATIONS, type Operation, type OperationName, PREFIX } from "./api/operations.ts";
-import type { Handlers, ServiceContext, Visit } from "./context.ts";
+import type { AuthenticatedRequest, Handlers, ServiceContext } from "./context.ts";
 import { accountHandlers } from "./handlers/account.ts";
 import { brokeringHandlers } from "./handlers/brokering.ts";
 import { streamHandlers } from "./handlers/streams.ts";
@@ -48,7 +48,11 @@ export async function createApp(context: ServiceContext, signal: AbortSignal): P
   }
 
   /** The reply carries the warnings that the user got meanwhile. */
-  async function perform<Name extends OperationName>(name: Name, input: unknown, visit: Visit): Promise<Response> {
+  async function perform<Name extends OperationName>(
+    name: Name,
+    input: unknown,
+    visit: AuthenticatedRequest,
+  ): Promise<Response> {
     const warnings = new Map<string, Warning>();
     const stopListening = audience.listen(visit.call.owner, (event) => {
       if (event.type !== "warning" || warnings.size >= MAX_WARNINGS) return;

@@ -30,7 +30,7 @@ export interface ServiceContext {
 }
 
 /** One request whose token has been checked. */
-export interface Visit {
+export interface AuthenticatedRequest {
   readonly bearer: Bearer;
   /** For every call to the broker. Work goes on if the client leaves, and ends only with the service. */
   readonly call: { readonly owner: string; readonly signal: AbortSignal };
@@ -38,6 +38,9 @@ export interface Visit {
   readonly outgoing: ServerResponse;
 }
 
-type Handler<Name extends OperationName> = (input: InputOf<Name>, visit: Visit) => Promise<ReplyOf<Name>>;
+type Handler<Name extends OperationName> = (
+  input: InputOf<Name>,
+  visit: AuthenticatedRequest,
+) => Promise<ReplyOf<Name>>;
 
 export type Handlers<Names extends OperationName> = { readonly [Name in Names]: Handler<Name> };

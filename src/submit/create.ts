@@ -4,7 +4,7 @@ import type { Failure } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
 import type { CreatedJob } from "../sites/site.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import {
   type AttemptRecord,
   jobOf,
@@ -19,7 +19,7 @@ import { askSite, type SiteAddress } from "../tasks/site-client.ts";
 import { findByMarkers } from "./leftovers.ts";
 
 /** A task with the attempt that is to be made, or was cut short. */
-export interface Parcel {
+export interface Submission {
   readonly record: TaskRecord;
   readonly attempt: AttemptRecord;
 }
@@ -31,54 +31,54 @@ const LOST_REPLIES_BORNE = 3;
  * to be released, or without the attempt and in need of a place again.
  */
 export async function createJobs(
-  session: Session,
+  call: Call,
   address: SiteAddress,
-  parcels: readonly (Parcel & { readonly target: Target })[],
+  submissions: readonly (Submission & { readonly target: Target })[],
 ): Promise<TaskRecord[]> {
-  const avoidedBecause = session.avoided.get(address.site);
-  if (avoidedBecause !== undefined) return withdraw(session, parcels, avoidedBecause);
-  const requests = parcels.map(({ record, attempt, target }) => ({
+  const avoidedBecause = call.avoided.get(address.site);
+  if (avoidedBecause !== undefined) return withdraw(call, submissions, avoidedBecause);
+  const requests = submissions.map(({ record, attempt, target }) => ({
     marker: attempt.marker,
     targetId: target.id,
-    job: bindJob(jobToSend(session, { record, attempt }), target),
+    job: bindJob(jobToSend(call, { record, attempt }), target),
   }));
-  const { value, failure } = await askSite(session, address, (site) => site.create(requests, session.signal));
+  const { value, failure } = await askSite(call, address, (site) => site.create(requests, call.signal));
   if (failure?.code === "outcome-unknown" || failure?.code === "bad-reply") {
-    return afterLostReply(session, address, parcels, failure);
+    return afterLostReply(call, address, submissions, failure);
   }
   if (failure) {
-    avoid(session, address, failure);
-    return withdraw(session, parcels, failure.message);
+    avoid(call, address, failure);
+    return withdraw(call, submissions, failure.message);
   }
-  return session.ledger.change(
-    parcels.map((parcel, index) => {
+  return call.repository.change(
+    submissions.map((submission, index) => {
       const result = value[index];
-      if (!result) return abandoned(session, parcel);
-      return "uri" in result ? created(parcel, result) : refused(session, parcel, result);
+      if (!result) return abandoned(call, submission);
+      return "uri" in result ? created(submission, result) : refused(call, submission, result);
     }),
   );
 }
 
-export function jobToSend(session: Session, { record, attempt }: Parcel): Job {
-  return withSnapshots(session, record, jobOf(record, attempt));
+export function jobToSend(call: Call, { record, attempt }: Submission): Job {
+  return withSnapshots(call, record, jobOf(record, attempt));
 }
 
-function avoid(session: Session, { site }: SiteAddress, { message }: Failure): void {
-  session.avoided.set(site, message);
-  session.warn("site-failed", `no jobs were sent to ${site}: ${message}`);
+function avoid(call: Call, { site }: SiteAddress, { message }: Failure): void {
+  call.avoided.set(site, message);
+  call.warn("site-failed", `no jobs were sent to ${site}: ${message}`);
 }
 
 async function afterLostReply(
-  session: Session,
+  call: Call,
   address: SiteAddress,
-  parcels: readonly Parcel[],
+  submissions: readonly Submission[],
   failure: Failure,
 ): Promise<TaskRecord[]> {
-  const records = await settleCreations(session, address, parcels);
+  const records = await settleCreations(call, address, submissions);
   const wasInVain = records.every(({ attempts }) => attempts.at(-1)?.phase !== "releasing");
-  const losses = wasInVain ? (session.lostReplies.get(address.site) ?? 0) + 1 : 0;
-  session.lostReplies.set(address.site, losses);
-  if (losses >= LOST_REPLIES_BORNE) avoid(session, address, failure);
+  const losses = wasInVain ? (call.lostReplies.get(address.site) ?? 0) + 1 : 0;
+  call.lostReplies.set(address.site, losses);
+  if (losses >= LOST_REPLIES_BORNE) avoid(call, address, failure);
   return records;
 }
 
@@ -87,49 +87,51 @@ async function afterLostReply(
  * That is safe even if the site is silent or still at work on the request, since nobody will release those jobs.
  */
 export async function settleCreations(
-  session: Session,
+  call: Call,
   address: SiteAddress,
-  parcels: readonly Parcel[],
+  submissions: readonly Submission[],
 ): Promise<TaskRecord[]> {
-  const markers = parcels.map(({ attempt }) => attempt.marker);
-  const found = await findByMarkers(session, address, markers);
-  return session.ledger.change(
-    parcels.map((parcel) => {
-      const job = found?.get(parcel.attempt.marker);
-      return job ? created(parcel, job) : abandoned(session, parcel);
+  const markers = submissions.map(({ attempt }) => attempt.marker);
+  const found = await findByMarkers(call, address, markers);
+  return call.repository.change(
+    submissions.map((submission) => {
+      const job = found?.get(submission.attempt.marker);
+      return job ? created(submission, job) : abandoned(call, submission);
     }),
   );
 }
 
 /** Takes back attempts of which the site has made nothing. */
-export function withdraw(session: Session, parcels: readonly Parcel[], reason: string): Promise<TaskRecord[]> {
-  return session.ledger.change(parcels.map((parcel) => whileCreating(parcel, (record) => withdrawn(record, reason))));
+export function withdraw(call: Call, submissions: readonly Submission[], reason: string): Promise<TaskRecord[]> {
+  return call.repository.change(
+    submissions.map((submission) => whileCreating(submission, (record) => withdrawn(record, reason))),
+  );
 }
 
-function created(parcel: Parcel, job: CreatedJob): Change {
-  return whileCreating(parcel, (record) => withLastAttempt(record, { ...job, phase: "releasing" }));
+function created(submission: Submission, job: CreatedJob): Change {
+  return whileCreating(submission, (record) => withLastAttempt(record, { ...job, phase: "releasing" }));
 }
 
-function refused(session: Session, parcel: Parcel, { code, message }: Failure): Change {
-  const { targetId, site } = parcel.attempt;
+function refused(call: Call, submission: Submission, { code, message }: Failure): Change {
+  const { targetId, site } = submission.attempt;
   if (code === "unreachable") {
-    session.avoided.set(site, message);
-    return whileCreating(parcel, (record) => withdrawn(record, message));
+    call.avoided.set(site, message);
+    return whileCreating(submission, (record) => withdrawn(record, message));
   }
-  session.warn("job-refused", `a job was refused: ${message}`);
-  return whileCreating(parcel, (record) => withExcluded(withdrawn(record, message), targetId ?? site, message));
+  call.warn("job-refused", `a job was refused: ${message}`);
+  return whileCreating(submission, (record) => withExcluded(withdrawn(record, message), targetId ?? site, message));
 }
 
-function abandoned(session: Session, parcel: Parcel): Change {
-  const reason = `no answer came from ${parcel.attempt.site}`;
-  return whileCreating(parcel, (record) => withLeftover(withdrawn(record, reason), parcel.attempt, session.now()));
+function abandoned(call: Call, submission: Submission): Change {
+  const reason = `no answer came from ${submission.attempt.site}`;
+  return whileCreating(submission, (record) => withLeftover(withdrawn(record, reason), submission.attempt, call.now()));
 }
 
 function withdrawn(record: TaskRecord, reason: string): TaskRecord {
   return { ...record, attempts: record.attempts.slice(0, -1), state: "submitting", reason };
 }
 
-function whileCreating({ record, attempt }: Parcel, transition: (record: TaskRecord) => TaskRecord): Change {
+function whileCreating({ record, attempt }: Submission, transition: (record: TaskRecord) => TaskRecord): Change {
   const isOurs = (current: TaskRecord): boolean => current.claim?.holder === record.claim?.holder;
   return [
     record,

@@ -1,7 +1,7 @@
 import { chunksOf } from "../model/collections.ts";
 import { DAY, MINUTE } from "../model/time.ts";
 import type { CreatedJob } from "../sites/site.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import { label, withoutDefaultPort } from "../tasks/labels.ts";
 import type { Leftover, TaskRecord } from "../tasks/record.ts";
 import { actOnJobs, askSite, nextTry, perSite, type SiteAddress } from "../tasks/site-client.ts";
@@ -13,10 +13,10 @@ const REQUEST_LIFE_SECONDS = 10 * MINUTE;
 const LEFTOVER_LIFE_SECONDS = 7 * DAY;
 
 /** Of these URIs, those that a task of the owner has or had, as `withoutDefaultPort` spells them. */
-export async function trackedUris({ ledger, owner }: Session, uris: readonly string[]): Promise<ReadonlySet<string>> {
+export async function trackedUris({ repository, owner }: Call, uris: readonly string[]): Promise<ReadonlySet<string>> {
   const tracked = new Set<string>();
   for (const chunk of chunksOf(uris, URIS_PER_QUERY)) {
-    const page = await ledger.find({ owner, labels: chunk.map((uri) => label("uri", owner, uri)) });
+    const page = await repository.find({ owner, labels: chunk.map((uri) => label("uri", owner, uri)) });
     for (const { uri } of page.flatMap(({ attempts, leftovers = [] }) => [...attempts, ...leftovers])) {
       if (uri) tracked.add(withoutDefaultPort(uri));
     }
@@ -26,56 +26,56 @@ export async function trackedUris({ ledger, owner }: Session, uris: readonly str
 
 /** Absent where the site gave no answer. */
 export async function findByMarkers(
-  session: Session,
+  call: Call,
   address: SiteAddress,
   markers: readonly string[],
 ): Promise<ReadonlyMap<string, CreatedJob> | undefined> {
-  const { value } = await askSite(session, address, async (site) => {
-    const tracked = await trackedUris(session, await site.list(session.signal));
-    return site.find(markers, (uri) => tracked.has(withoutDefaultPort(uri)), session.signal);
+  const { value } = await askSite(call, address, async (site) => {
+    const tracked = await trackedUris(call, await site.list(call.signal));
+    return site.find(markers, (uri) => tracked.has(withoutDefaultPort(uri)), call.signal);
   });
   return value;
 }
 
 /** Removes the tasks' leftovers from their sites. What cannot be settled now is tried again after a pause. */
-export async function removeLeftovers(session: Session, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+export async function removeLeftovers(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const untidy = records.filter(({ leftovers }) => leftovers);
   const all = untidy.flatMap(({ leftovers = [] }) => leftovers.map((attempt) => ({ attempt })));
   const settled = new Set(
     await perSite(all, (address, group) =>
       removeAtSite(
-        session,
+        call,
         address,
         group.map(({ attempt }) => attempt),
       ),
     ),
   );
-  const now = session.now();
+  const now = call.now();
   const tidied = (record: TaskRecord): TaskRecord => {
     const open = record.leftovers?.filter(
       ({ marker, since }) => !settled.has(marker) && now - since < LEFTOVER_LIFE_SECONDS,
     );
     return open?.length
-      ? { ...record, leftovers: open, tidyAt: nextTry(session, open.at(-1)?.since) }
+      ? { ...record, leftovers: open, tidyAt: nextTry(call, open.at(-1)?.since) }
       : { ...record, leftovers: undefined, tidyAt: undefined };
   };
-  return session.ledger.change(untidy.map((record) => [record, tidied]));
+  return call.repository.change(untidy.map((record) => [record, tidied]));
 }
 
 /** Gives the markers of the leftovers that are now known not to exist. */
-async function removeAtSite(session: Session, address: SiteAddress, leftovers: readonly Leftover[]): Promise<string[]> {
+async function removeAtSite(call: Call, address: SiteAddress, leftovers: readonly Leftover[]): Promise<string[]> {
   const unnamed = leftovers.filter(({ uri }) => uri === undefined).map(({ marker }) => marker);
-  const found = unnamed.length > 0 ? await findByMarkers(session, address, unnamed) : undefined;
+  const found = unnamed.length > 0 ? await findByMarkers(call, address, unnamed) : undefined;
   const jobs = leftovers.flatMap(({ marker, uri = found?.get(marker)?.uri }) =>
     uri === undefined ? [] : { attempt: address, marker, uri },
   );
   // An orphan still waits for its uploads, and some sites clean only what has ended.
   const orphans = jobs.filter(({ marker }) => found?.has(marker));
-  await actOnJobs(session, "kill", orphans);
-  const failures = await actOnJobs(session, "clean", jobs);
+  await actOnJobs(call, "kill", orphans);
+  const failures = await actOnJobs(call, "clean", jobs);
   const removed = jobs.filter(({ uri }) => (failures.get(uri)?.code ?? "not-found") === "not-found");
   const neverMade = leftovers.filter(
-    ({ uri, marker, since }) => !uri && found?.has(marker) === false && session.now() - since > REQUEST_LIFE_SECONDS,
+    ({ uri, marker, since }) => !uri && found?.has(marker) === false && call.now() - since > REQUEST_LIFE_SECONDS,
   );
   return [...removed, ...neverMade].map(({ marker }) => marker);
 }

@@ -10,7 +10,7 @@ import type { Claim } from "./record.ts";
  * Claims say who is looking after what, so that work is not done twice over and is taken over when its holder dies.
  * Safety does not rest on them: a holder that was wrongly thought dead is stopped by the versions of the records.
  */
-export interface Leases {
+export interface Claims {
   /** The claims that `work` makes stay alive until it ends. */
   during<Result>(work: (claim: () => Claim) => Promise<Result>): Promise<Result>;
   /** Gives the test of whether a claim is alive at present. */
@@ -22,7 +22,7 @@ export const claimSchema = v.object({ holder: v.string(), machine: v.string(), p
 const HEARTBEATS = "lease/heartbeat/";
 const BEATS_PER_LEASE = 3;
 
-export function createLeases({ store, now, emit, settings }: TrackerContext): Leases {
+export function createClaims({ store, now, emit, settings }: TrackerContext): Claims {
   const leaseSeconds = settings.tracking.lease;
   const machine = nameOfMachine();
   const holderPrefix = randomUUID().slice(-12);

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Job } from "../model/job.ts";
-import type { Session } from "./call.ts";
+import type { Call } from "./call.ts";
 import type { TaskRecord } from "./record.ts";
 
 /** Gives IDs that sort in the order in which they were made, also within one tick of the clock. */
@@ -15,13 +15,13 @@ export function createIdSource(): (count: number, nowSeconds: number) => string[
 }
 
 /** Records for new jobs, in order, not yet stored. */
-export async function draftRecords(session: Session, jobs: readonly Job[]): Promise<TaskRecord[]> {
-  const { owner } = session;
-  const now = session.now();
-  const ids = session.nextIds(jobs.length, now);
+export async function draftRecords(call: Call, jobs: readonly Job[]): Promise<TaskRecord[]> {
+  const { owner } = call;
+  const now = call.now();
+  const ids = call.nextIds(jobs.length, now);
   const records: TaskRecord[] = [];
   for (const [index, job] of jobs.entries()) {
-    const kind = (await session.kindOf?.(job)) ?? job.taskType ?? job.executable ?? "";
+    const kind = (await call.kindOf?.(job)) ?? job.taskType ?? job.executable ?? "";
     const id = String(ids[index]);
     records.push({
       id,

@@ -1,7 +1,7 @@
 import { groupBy } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import { idsOf } from "../model/task.ts";
-import type { Session } from "./call.ts";
+import type { Call } from "./call.ts";
 import { label, withoutDefaultPort } from "./labels.ts";
 import type { TaskRecord } from "./record.ts";
 import type { TaskFilter } from "./store/store.ts";
@@ -11,13 +11,13 @@ const TASK_ID = /^[0-9a-z]+-\d+$/;
 type Page = Pick<TaskFilter, "states" | "before" | "limit">;
 
 /** The owner's tasks that each ref names: by ID, or else by a URI that they ever had, or else by name. */
-async function lookUp({ ledger, owner }: Session, refs: readonly string[], page?: Page): Promise<TaskRecord[][]> {
+async function lookUp({ repository, owner }: Call, refs: readonly string[], page?: Page): Promise<TaskRecord[][]> {
   const ids = refs.filter((ref) => TASK_ID.test(ref));
-  const byId = groupBy(await ledger.find({ owner, ids }), ({ id }) => id);
+  const byId = groupBy(await repository.find({ owner, ids }), ({ id }) => id);
   const labels = refs
     .filter((ref) => !byId.has(ref))
     .flatMap((ref) => [label("uri", owner, ref), label("name", owner, ref)]);
-  const labelled = await ledger.find({ owner, labels, ...(page ?? { oldestFirst: true }) });
+  const labelled = await repository.find({ owner, labels, ...(page ?? { oldestFirst: true }) });
   const byName = groupBy(labelled, ({ job }) => job.name);
   const byUri = new Map(
     labelled.flatMap((record) => record.attempts.map(({ uri }) => [uri && withoutDefaultPort(uri), [record]])),
@@ -30,36 +30,36 @@ function distinct(matches: readonly TaskRecord[][]): TaskRecord[] {
 }
 
 /** In the order of the refs, each task once. */
-export async function findByRefs(session: Session, refs: readonly string[]): Promise<TaskRecord[]> {
-  return distinct(await lookUp(session, [...new Set(refs)]));
+export async function findByRefs(call: Call, refs: readonly string[]): Promise<TaskRecord[]> {
+  return distinct(await lookUp(call, [...new Set(refs)]));
 }
 
 /** Newest first. A whole job array may share one name, so no more of it is read than the page takes. */
-export async function findPageByRefs(session: Session, refs: readonly string[], page: Page): Promise<TaskRecord[]> {
+export async function findPageByRefs(call: Call, refs: readonly string[], page: Page): Promise<TaskRecord[]> {
   const { states, before, limit } = page;
-  return distinct(await lookUp(session, [...new Set(refs)], page))
+  return distinct(await lookUp(call, [...new Set(refs)], page))
     .filter(({ id, state }) => (before === undefined || id < before) && (states?.includes(state) ?? true))
     .sort((a, b) => (a.id < b.id ? 1 : -1))
     .slice(0, limit);
 }
 
-export async function requireByRefs(session: Session, refs: readonly string[]): Promise<TaskRecord[]> {
+export async function requireByRefs(call: Call, refs: readonly string[]): Promise<TaskRecord[]> {
   const wanted = [...new Set(refs)];
-  const matches = await lookUp(session, wanted);
+  const matches = await lookUp(call, wanted);
   const missing = wanted.find((_, index) => matches[index]?.length === 0);
   if (missing !== undefined) throw new BrokerError("not-found", `no task is known as ${missing}`);
   return distinct(matches);
 }
 
-export async function requireOne(session: Session, ref: string): Promise<TaskRecord> {
-  const [record, ...others] = await requireByRefs(session, [ref]);
+export async function requireOne(call: Call, ref: string): Promise<TaskRecord> {
+  const [record, ...others] = await requireByRefs(call, [ref]);
   if (record && others.length === 0) return record;
   throw new BrokerError("conflict", `${others.length + 1} tasks are named ${ref}`, { suggestion: "give an ID" });
 }
 
 /** The records as they now stand, in the same order, without those that are gone. */
-export async function reload({ ledger }: Session, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  const current = new Map((await ledger.find({ ids: idsOf(records) })).map((record) => [record.id, record]));
+export async function reload({ repository }: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const current = new Map((await repository.find({ ids: idsOf(records) })).map((record) => [record.id, record]));
   return records.flatMap(({ id }) => current.get(id) ?? []);
 }
 

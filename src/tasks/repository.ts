@@ -9,7 +9,7 @@ import { outcomeOf, taskOf } from "./view.ts";
 export type Change = readonly [record: TaskRecord, transition: Transition];
 
 /** The store in terms of records. Every write passes through here, and so does every event about a task. */
-export interface Ledger {
+export interface TaskRepository {
   /** Leaves out, with a warning, records that cannot be read. */
   find(filter: TaskFilter): Promise<TaskRecord[]>;
   /** Oldest first, so that only a page is in memory at a time. */
@@ -25,7 +25,7 @@ export interface Ledger {
   remove(records: readonly TaskRecord[]): Promise<ReadonlySet<string>>;
 }
 
-export interface LedgerObserver {
+export interface RepositoryObserver {
   saved(record: TaskRecord): void;
   outcomesAdded(): void;
   removed(id: string): void;
@@ -39,7 +39,10 @@ interface Revision {
   readonly after: TaskRecord;
 }
 
-export function createLedger({ store, now, emit, learn, charge }: TrackerContext, observer: LedgerObserver): Ledger {
+export function createRepository(
+  { store, now, emit, learn, charge }: TrackerContext,
+  observer: RepositoryObserver,
+): TaskRepository {
   const reported = new Set<string>();
 
   function readable(decoded: TaskRecord | string): decoded is TaskRecord {

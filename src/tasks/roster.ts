@@ -5,7 +5,7 @@ import type { Services } from "./call.ts";
 import { claimSchema } from "./claims.ts";
 import type { Claim } from "./record.ts";
 
-type RosterServices = Pick<Services, "store" | "leases" | "now">;
+type RosterServices = Pick<Services, "store" | "claims" | "now">;
 
 const LEASES = "lease/";
 const AGENTS = `${LEASES}agent/`;
@@ -18,20 +18,20 @@ const entrySchema = v.object({ owners: v.array(v.string()), claim: claimSchema, 
 const waiterSchema = v.object({ ...claimSchema.entries, ids: v.array(v.string()) });
 
 /** The owners whose tasks some agent, in any process, is looking after. */
-export async function watchedOwners({ store, leases, now }: RosterServices): Promise<ReadonlySet<string>> {
+export async function watchedOwners({ store, claims, now }: RosterServices): Promise<ReadonlySet<string>> {
   const entries = (await store.documents(AGENTS)).flatMap(({ value }) => (v.is(entrySchema, value) ? value : []));
   if (entries.length === 0) return new Set();
-  const isAlive = await leases.liveness();
+  const isAlive = await claims.liveness();
   return new Set(entries.flatMap(({ owners, claim, backBy = 0 }) => (isAlive(claim) || backBy > now() ? owners : [])));
 }
 
 /** Lets other processes know, while `work` lasts, that these tasks are looked after. */
 export function whileWaitingFor<Result>(
-  { store, leases }: RosterServices,
+  { store, claims }: RosterServices,
   ids: readonly string[],
   work: () => Promise<Result>,
 ): Promise<Result> {
-  return leases.during(async (claim) => {
+  return claims.during(async (claim) => {
     const key = WAITERS + claim().holder;
     await store.putDocument(key, { ...claim(), ids }, 0);
     try {
@@ -42,9 +42,9 @@ export function whileWaitingFor<Result>(
   });
 }
 
-export async function areAllAwaited({ store, leases }: RosterServices, ids: readonly string[]): Promise<boolean> {
+export async function areAllAwaited({ store, claims }: RosterServices, ids: readonly string[]): Promise<boolean> {
   const waiters = (await store.documents(WAITERS)).flatMap(({ value }) => (v.is(waiterSchema, value) ? value : []));
-  const awaited = new Set(waiters.filter(await leases.liveness()).flatMap((waiter) => waiter.ids));
+  const awaited = new Set(waiters.filter(await claims.liveness()).flatMap((waiter) => waiter.ids));
   return ids.every((id) => awaited.has(id));
 }
 
@@ -63,14 +63,14 @@ export async function enrol(
 
 /** Does `work` unless another agent is busy with this owner, which is how agents divide the owners among them. */
 export async function takeTurn(
-  { store, leases }: RosterServices,
+  { store, claims }: RosterServices,
   owner: string,
   claim: Claim,
   work: () => Promise<void>,
 ): Promise<void> {
   const key = TURNS + JSON.stringify(owner);
   const [{ value, version } = { value: undefined, version: 0 }] = await store.documents(key);
-  if (v.is(claimSchema, value) && (await leases.liveness())(value)) return;
+  if (v.is(claimSchema, value) && (await claims.liveness())(value)) return;
   if (!(await store.putDocument(key, claim, version))) return;
   try {
     await work();
@@ -80,9 +80,9 @@ export async function takeTurn(
 }
 
 /** Removes what killed processes left behind. */
-export async function sweepLeases({ store, leases, now }: RosterServices): Promise<void> {
+export async function sweepClaims({ store, claims, now }: RosterServices): Promise<void> {
   const documents = await store.documents(LEASES);
-  const isAlive = await leases.liveness();
+  const isAlive = await claims.liveness();
   for (const { key, value, version } of documents) {
     const isKept = v.is(entrySchema, value)
       ? isAlive(value.claim) || (value.backBy ?? 0) > now()

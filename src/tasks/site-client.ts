@@ -3,9 +3,9 @@ import { groupBy } from "../model/collections.ts";
 import { type Failure, failureOf } from "../model/errors.ts";
 import { type EpochSeconds, HOUR } from "../model/time.ts";
 import type { Failures, LiveProgress, Site } from "../sites/site.ts";
-import type { Session } from "./call.ts";
+import type { Call } from "./call.ts";
 import { jobOf } from "./record.ts";
-import type { Presence } from "./site-job.ts";
+import type { SiteJob } from "./site-job.ts";
 
 export interface SiteAddress {
   readonly site: string;
@@ -16,30 +16,30 @@ export type Answer<Value> = { value: Value; failure?: undefined } | { value?: un
 
 /** Turns a site's failure into a value. A site that is down, or rejects our credential, is not asked again. */
 export async function askSite<Value>(
-  session: Session,
+  call: Call,
   address: SiteAddress,
   ask: (site: Site) => Promise<Value>,
 ): Promise<Answer<Value>> {
-  const known = session.down.get(address.endpoint);
+  const known = call.down.get(address.endpoint);
   if (known) return { failure: known };
   try {
-    session.signal?.throwIfAborted();
-    return { value: await ask(await session.grid.site(address.endpoint)) };
+    call.signal?.throwIfAborted();
+    return { value: await ask(await call.grid.site(address.endpoint)) };
   } catch (error) {
-    session.signal?.throwIfAborted();
+    call.signal?.throwIfAborted();
     const failure = failureOf(error);
-    if (failure.code === "unreachable" || failure.code === "credentials") markDown(session, address, failure);
+    if (failure.code === "unreachable" || failure.code === "credentials") markDown(call, address, failure);
     return { failure };
   }
 }
 
-export function markDown(session: Session, { site, endpoint }: SiteAddress, failure: Failure): void {
-  session.down.set(endpoint, failure);
-  session.avoided.set(site, failure.message);
+export function markDown(call: Call, { site, endpoint }: SiteAddress, failure: Failure): void {
+  call.down.set(endpoint, failure);
+  call.avoided.set(site, failure.message);
 }
 
 /** The longer a site has been silent, the less often it may cost a command a timeout. */
-export function nextTry({ now, settings }: Pick<Session, "now" | "settings">, troubleSince = now()): EpochSeconds {
+export function nextTry({ now, settings }: Pick<Call, "now" | "settings">, troubleSince = now()): EpochSeconds {
   return now() + Math.max(settings.tracking.retryPause, Math.min(HOUR, (now() - troubleSince) / 4));
 }
 
@@ -54,30 +54,27 @@ export async function perSite<Item extends { readonly attempt: SiteAddress }, Re
 
 /** One bulk request per site. A failure of the whole site becomes a failure of each of its jobs. */
 export async function actOnJobs(
-  session: Session,
+  call: Call,
   action: "kill" | "clean" | "resume" | "renew",
   jobs: readonly { readonly attempt: SiteAddress; readonly uri: string }[],
 ): Promise<Failures> {
   const failures = await perSite(jobs, async (address, group) => {
     const uris = group.map(({ uri }) => uri);
-    const { value, failure } = await askSite(session, address, (site) => site[action](uris, session.signal));
+    const { value, failure } = await askSite(call, address, (site) => site[action](uris, call.signal));
     return failure ? uris.map((uri): [string, Failure] => [uri, failure]) : [...value];
   });
   return new Map(failures);
 }
 
 /** Absent where the site gave no answer. */
-export async function liveProgressOf(
-  session: Session,
-  { record, attempt, uri }: Presence,
-): Promise<LiveProgress | undefined> {
-  const ask = (site: Site): Promise<LiveProgress> => site.progress(uri, jobOf(record, attempt), session.signal);
-  return (await askSite(session, attempt, ask)).value;
+export async function liveProgressOf(call: Call, { record, attempt, uri }: SiteJob): Promise<LiveProgress | undefined> {
+  const ask = (site: Site): Promise<LiveProgress> => site.progress(uri, jobOf(record, attempt), call.signal);
+  return (await askSite(call, attempt, ask)).value;
 }
 
 /** For requests that each concern one job: a bounded number at a time per site. */
 export function perJob<Item extends { readonly attempt: SiteAddress }, Result>(
-  { settings }: Session,
+  { settings }: Call,
   items: readonly Item[],
   work: (item: Item) => Promise<Result>,
 ): Promise<Result[]> {

@@ -2,7 +2,7 @@ import type { Outcome } from "../model/history.ts";
 import type { Attempt, Task } from "../model/task.ts";
 import type { EpochSeconds } from "../model/time.ts";
 import { type AttemptRecord, jobOf, liveAttempt, type TaskRecord } from "./record.ts";
-import { presenceOf } from "./site-job.ts";
+import { siteJobOf } from "./site-job.ts";
 
 /** An estimate alone never says that a job is done. */
 const MOST_ESTIMATED_FRACTION = 0.99;
@@ -16,7 +16,7 @@ export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
     job,
     state,
     reason: record.stop ? `being stopped: ${record.stop.reason}` : record.reason,
-    uri: presenceOf(record)?.uri,
+    uri: siteJobOf(record)?.uri,
     attempts: record.attempts.map(attemptOf),
     decision,
     fractionDone: fractionDoneOf(record, now),

@@ -5,12 +5,12 @@ import { mapInParallel } from "../io/parallel.ts";
 import { pause } from "../io/pause.ts";
 import { failureOf } from "../model/errors.ts";
 import { HOUR } from "../model/time.ts";
-import { type Services, type Session, withSession } from "../tasks/call.ts";
+import { type Call, type Services, withCall } from "../tasks/call.ts";
 import type { Grid } from "../tasks/grid.ts";
 import { label } from "../tasks/labels.ts";
 import type { Claim, TaskRecord } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
-import { enrol, sweepLeases, takeTurn } from "../tasks/roster.ts";
+import { enrol, sweepClaims, takeTurn } from "../tasks/roster.ts";
 import { runRound } from "./round.ts";
 import type { AgentRun } from "./tracker.ts";
 
@@ -25,7 +25,7 @@ interface Memory {
 }
 
 export async function runAgent(services: Services, run: AgentRun): Promise<void> {
-  await services.leases.during(async (claim) => {
+  await services.claims.during(async (claim) => {
     const memory: Memory = { claim, warned: new Set() };
     try {
       await (run.once ? serveOwners(services, run, memory) : serveUntilAborted(services, run, memory));
@@ -60,32 +60,32 @@ async function serveOwners(services: Services, run: AgentRun, memory: Memory): P
   if (backBy || !run.once) await enrol(services, memory.claim(), owners, backBy);
   const serve = async ([owner, grid]: [string, Grid]): Promise<void> => {
     const caller = { owner, grid, signal: run.signal };
-    await withSession(
+    await withCall(
       services,
       caller,
       { role: "watcher", intervalSeconds: run.intervalSeconds, warned: memory.warned },
-      async (session) => {
+      async (call) => {
         // A turn is two writes to the store, and most users of a service are idle.
-        if (!withTasks.has(owner)) return sweepSpool(session);
-        await takeTurn(services, owner, session.claim(), async () => {
-          await runNextRound(session);
-          if (run.outputDirectory !== undefined) await fetchOutputs(session, run.outputDirectory);
-          await sweepSpool(session);
+        if (!withTasks.has(owner)) return sweepSpool(call);
+        await takeTurn(services, owner, call.claim(), async () => {
+          await runNextRound(call);
+          if (run.outputDirectory !== undefined) await fetchOutputs(call, run.outputDirectory);
+          await sweepSpool(call);
         });
       },
     ).catch((error) => warnOfFailure(services, memory, owner, error));
   };
   await mapInParallel(grids, serve, OWNERS_AT_ONCE);
-  await sweepLeases(services);
+  await sweepClaims(services);
 }
 
 /** The place reached is kept in the store, as the next round may be another process's. */
-async function runNextRound(session: Session): Promise<void> {
-  const key = `polled-to/${JSON.stringify(session.owner)}`;
-  const [stored] = await session.store.documents(key);
+async function runNextRound(call: Call): Promise<void> {
+  const key = `polled-to/${JSON.stringify(call.owner)}`;
+  const [stored] = await call.store.documents(key);
   const after = typeof stored?.value === "string" ? stored.value : undefined;
-  const next = await runRound(session, { after });
-  if (next !== after) await session.store.putDocument(key, next, stored?.version ?? 0);
+  const next = await runRound(call, { after });
+  if (next !== after) await call.store.putDocument(key, next, stored?.version ?? 0);
 }
 
 async function gridsOfOwners(
@@ -111,19 +111,19 @@ function warnOfFailure({ emit }: Services, { warned }: Memory, owner: string | u
 }
 
 /** Into a folder named after each task's ID. The jobs stay at their sites, so that `arcget` still works. */
-async function fetchOutputs(session: Session, directory: string): Promise<void> {
-  const { ledger, owner } = session;
+async function fetchOutputs(call: Call, directory: string): Promise<void> {
+  const { repository, owner } = call;
   const fetch = async (record: TaskRecord): Promise<Change[]> => {
     const fetchedTo = join(directory, record.id);
     try {
-      await download(session, record, fetchedTo);
+      await download(call, record, fetchedTo);
     } catch (error) {
       const { code, message } = failureOf(error);
-      session.warn("fetch-failed", `cannot fetch outputs: ${message}`);
+      call.warn("fetch-failed", `cannot fetch outputs: ${message}`);
       if (code !== "not-found") return [];
     }
     return [[record, (current) => (current.version === record.version ? { ...current, fetchedTo } : undefined)]];
   };
-  const finished = await ledger.find({ owner, labels: [label("unfetched", owner)], limit: FETCHES_PER_ROUND });
-  await ledger.change((await mapInParallel(finished, fetch, FETCHES_AT_ONCE)).flat());
+  const finished = await repository.find({ owner, labels: [label("unfetched", owner)], limit: FETCHES_PER_ROUND });
+  await repository.change((await mapInParallel(finished, fetch, FETCHES_AT_ONCE)).flat());
 }

@@ -6,12 +6,12 @@ import { createPreviews } from "../pipeline/previews.ts";
 import { rank, submit } from "../pipeline/submit.ts";
 import { createWorkload } from "../pipeline/workload.ts";
 import type { Site } from "../sites/site.ts";
-import { type Services, type Session, withSession } from "../tasks/call.ts";
-import { createLeases } from "../tasks/claims.ts";
+import { type Call, type Services, withCall } from "../tasks/call.ts";
+import { createClaims } from "../tasks/claims.ts";
 import { createIdSource } from "../tasks/draft.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import { reload, requireByRefs, requireOne, updatedBy } from "../tasks/refs.ts";
-import { createLedger } from "../tasks/repository.ts";
+import { createRepository } from "../tasks/repository.ts";
 import { areAllAwaited, watchedOwners } from "../tasks/roster.ts";
 import { taskOf } from "../tasks/view.ts";
 import { pin, renew, resume } from "./actions/adjust.ts";
@@ -26,79 +26,78 @@ import { recover } from "./recover.ts";
 import type { ActionResult, Caller, Tracker, TrackerContext } from "./tracker.ts";
 import { waitFor } from "./wait.ts";
 
-type Action = (session: Session, records: readonly TaskRecord[]) => Promise<TaskFailures>;
+type Action = (call: Call, records: readonly TaskRecord[]) => Promise<TaskFailures>;
 
 export function createTracker(context: TrackerContext): Tracker {
   const workload = createWorkload(context);
-  const ledger = createLedger(context, workload);
+  const repository = createRepository(context, workload);
   const services: Services = {
     ...context,
     workload,
-    ledger,
-    leases: createLeases(context),
+    repository,
+    claims: createClaims(context),
     previews: createPreviews(),
     nextIds: createIdSource(),
   };
 
   const tasksOf = (records: readonly TaskRecord[]): Task[] => records.map((record) => taskOf(record, context.now()));
-  const visit = <Result>(caller: Caller, work: (session: Session) => Promise<Result>): Promise<Result> =>
-    withSession(services, caller, { role: "visitor" }, work);
+  const visit = <Result>(caller: Caller, work: (call: Call) => Promise<Result>): Promise<Result> =>
+    withCall(services, caller, { role: "visitor" }, work);
 
   /** Every action starts from the latest news of its tasks, and reports them as it leaves them. */
   function act(caller: Caller, refs: readonly string[], action: Action): Promise<ActionResult[]> {
-    return visit(caller, async (session) => {
-      const named = await requireByRefs(session, refs);
+    return visit(caller, async (call) => {
+      const named = await requireByRefs(call, refs);
       const open = named.filter(({ state }) => !isFinal(state));
-      const records = updatedBy(named, await refreshed(session, open));
-      return resultsOf(session, records, await action(session, records));
+      const records = updatedBy(named, await refreshed(call, open));
+      return resultsOf(call, records, await action(call, records));
     });
   }
 
-  async function resultsOf(session: Session, records: readonly TaskRecord[], failures: TaskFailures) {
+  async function resultsOf(call: Call, records: readonly TaskRecord[], failures: TaskFailures) {
     // Last, so that an interrupted task is not sent on its way just before it is cancelled.
-    await recover(session);
-    const tasks = tasksOf(updatedBy(records, await reload(session, records)));
+    await recover(call);
+    const tasks = tasksOf(updatedBy(records, await reload(call, records)));
     return tasks.map((task) => ({ task, ...(failures.has(task.id) && { failure: failures.get(task.id) }) }));
   }
 
   function atSite<Result>(caller: Caller, ref: string, use: (site: Site, uri: string) => Promise<Result>) {
-    return visit(caller, async (session) => {
-      const { site, uri } = await jobAtSite(session, await requireOne(session, ref));
+    return visit(caller, async (call) => {
+      const { site, uri } = await jobAtSite(call, await requireOne(call, ref));
       return use(site, uri);
     });
   }
 
   return {
-    advise: (caller, policy, use) => visit(caller, (session) => advise(session, policy, use)),
-    rank: (caller, jobs, brokering) => visit(caller, (session) => rank(session, jobs, brokering)),
+    advise: (caller, policy, use) => visit(caller, (call) => advise(call, policy, use)),
+    rank: (caller, jobs, brokering) => visit(caller, (call) => rank(call, jobs, brokering)),
     submit: (caller, jobs, submission) =>
-      withSession(services, caller, { role: "submitter", explain: submission.explain }, (session) =>
-        submit(session, jobs, submission),
+      withCall(services, caller, { role: "submitter", explain: submission.explain }, (call) =>
+        submit(call, jobs, submission),
       ).then(tasksOf),
-    adopt: (caller, jobs, collection) => visit(caller, (session) => adopt(session, jobs, collection)).then(tasksOf),
-    sync: (caller, selection, collection) =>
-      visit(caller, (session) => sync(session, selection, collection)).then(tasksOf),
+    adopt: (caller, jobs, collection) => visit(caller, (call) => adopt(call, jobs, collection)).then(tasksOf),
+    sync: (caller, selection, collection) => visit(caller, (call) => sync(call, selection, collection)).then(tasksOf),
 
-    tasks: (caller, query = {}) => visit(caller, (session) => search(session, query)).then(tasksOf),
+    tasks: (caller, query = {}) => visit(caller, (call) => search(call, query)).then(tasksOf),
     count: ({ owner }) => context.store.count(owner),
     wait: (caller, refs) => waitFor(services, caller, refs).then(tasksOf),
 
     cancel: (caller, refs) => act(caller, refs, cancel),
     async clean(caller, refs, { force = false } = {}) {
-      const readable = force ? await visit(caller, (session) => removeDamaged(session, refs)) : refs;
-      return act(caller, readable, (session, records) => clean(session, records, force));
+      const readable = force ? await visit(caller, (call) => removeDamaged(call, refs)) : refs;
+      return act(caller, readable, (call, records) => clean(call, records, force));
     },
     resubmit: (caller, refs, options = {}) =>
-      act(caller, refs, (session, records) => resubmit({ ...session, role: "submitter" }, records, options)),
+      act(caller, refs, (call, records) => resubmit({ ...call, role: "submitter" }, records, options)),
     resume: (caller, refs) => act(caller, refs, resume),
     renew: (caller, refs) => act(caller, refs, renew),
-    pin: (caller, refs, pinned) => act(caller, refs, (session, records) => pin(session, records, pinned)),
+    pin: (caller, refs, pinned) => act(caller, refs, (call, records) => pin(call, records, pinned)),
 
     files: (caller, ref) => atSite(caller, ref, (site, uri) => site.files(uri, caller.signal)),
     read: (caller, ref, path) => atSite(caller, ref, (site, uri) => site.read(uri, path, caller.signal)),
     log: (caller, ref) => atSite(caller, ref, (site, uri) => site.log(uri, caller.signal)),
     download: (caller, ref, directory) =>
-      visit(caller, async (session) => download(session, await requireOne(session, ref), directory)),
+      visit(caller, async (call) => download(call, await requireOne(call, ref), directory)),
 
     runAgent: (run = {}) => runAgent(services, run),
     hasAgent: async ({ owner }, ids) =>

@@ -3,18 +3,18 @@ import type { Decision } from "../model/decision.ts";
 import { emitDecisions } from "../pipeline/place.ts";
 import { followUp } from "../submit/send.ts";
 import { killStopping, stopping } from "../submit/stop.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import { liveAttempt, type TaskRecord, whileLive } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
 import { askSite, liveProgressOf, perJob } from "../tasks/site-client.ts";
-import { livePresencesOf } from "../tasks/site-job.ts";
+import { liveSiteJobsOf } from "../tasks/site-job.ts";
 import { seenRunning } from "../tasks/transitions/observing.ts";
 import { targetIdOf, trimmed } from "../tasks/transitions/placing.ts";
 
 /** Few enough that the first one's evidence is still fresh when the kills are sent. */
 const MOVES_PER_ROUND = 100;
 
-export function isMovable({ settings }: Session, record: TaskRecord): boolean {
+export function isMovable({ settings }: Call, record: TaskRecord): boolean {
   const { state, job, stop, brokering, moves = 0, onlySite } = record;
   const attempt = liveAttempt(record);
   const isInQueue = state === "queued" && attempt?.status !== undefined && !attempt.silentSince && !stop;
@@ -23,48 +23,43 @@ export function isMovable({ settings }: Session, record: TaskRecord): boolean {
 }
 
 /** Checks that each job has not begun, stores the intent, kills, and sends on each job whose end is confirmed. */
-export async function move(session: Session, decisions: readonly Decision[]): Promise<void> {
+export async function move(call: Call, decisions: readonly Decision[]): Promise<void> {
   const decisionsById = new Map(decisions.slice(0, MOVES_PER_ROUND).map((decision) => [decision.id, decision]));
-  const records = await session.ledger.find({ ids: [...decisionsById.keys()] });
-  const problems = await inputProblemsOf(session, records);
-  const presences = livePresencesOf(records.filter(({ id }) => !problems.has(id)));
-  const changes = await perJob(session, presences, async (presence): Promise<Change> => {
-    const { record, attempt } = presence;
+  const records = await call.repository.find({ ids: [...decisionsById.keys()] });
+  const problems = await inputProblemsOf(call, records);
+  const siteJobs = liveSiteJobsOf(records.filter(({ id }) => !problems.has(id)));
+  const changes = await perJob(call, siteJobs, async (siteJob): Promise<Change> => {
+    const { record, attempt } = siteJob;
     const decision = decisionsById.get(record.id);
-    const progress =
-      decision && (await canReach(session, record, decision)) && (await liveProgressOf(session, presence));
+    const progress = decision && (await canReach(call, record, decision)) && (await liveProgressOf(call, siteJob));
     const begin = (current: TaskRecord): TaskRecord | undefined => {
-      if (progress === "started") return seenRunning(session, current);
-      return progress === "not-started" && decision && isMovable(session, current)
-        ? moving(session, current, decision)
+      if (progress === "started") return seenRunning(call, current);
+      return progress === "not-started" && decision && isMovable(call, current)
+        ? moving(call, current, decision)
         : undefined;
     };
     return [record, whileLive(attempt, begin)];
   });
-  const begun = (await session.ledger.change(changes)).filter(({ stop }) => stop);
-  await killStopping(session, begun);
-  emitDecisions(session, decisions, begun);
-  await followUp(session, begun);
+  const begun = (await call.repository.change(changes)).filter(({ stop }) => stop);
+  await killStopping(call, begun);
+  emitDecisions(call, decisions, begun);
+  await followUp(call, begun);
 }
 
 /** A job is not taken from its queue for a site that we have no credential for. */
-async function canReach(
-  session: Session,
-  { brokering }: TaskRecord,
-  { action, ranked: [best] }: Decision,
-): Promise<boolean> {
+async function canReach(call: Call, { brokering }: TaskRecord, { action, ranked: [best] }: Decision): Promise<boolean> {
   if (action !== "move") return action === "hold";
-  const targets = brokering ? await session.targets(brokering.selection) : [];
+  const targets = brokering ? await call.targets(brokering.selection) : [];
   const target = best && targets.find(({ id }) => id === targetIdOf(best));
-  return target !== undefined && !(await askSite(session, target, async () => true)).failure;
+  return target !== undefined && !(await askSite(call, target, async () => true)).failure;
 }
 
-function moving(session: Session, record: TaskRecord, decision: Decision): TaskRecord {
+function moving(call: Call, record: TaskRecord, decision: Decision): TaskRecord {
   const [best] = decision.action === "move" ? decision.ranked : [];
   const what = best ? `moved to ${targetIdOf(best)}` : "taken back";
   const reason = `${what} by ${decision.policy.name}${decision.reason ? `: ${decision.reason}` : ""}`;
   return {
-    ...stopping(session, best ? "move" : "take-back", reason)(record),
+    ...stopping(call, best ? "move" : "take-back", reason)(record),
     decision: trimmed(decision),
     destination: best && targetIdOf(best),
     moves: (record.moves ?? 0) + 1,

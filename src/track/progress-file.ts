@@ -1,29 +1,29 @@
 import { readBytes } from "../io/files.ts";
 import { MEGABYTE } from "../io/quantities.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import { jobOf, type TaskRecord, whileLive } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
 import { askSite, perJob } from "../tasks/site-client.ts";
-import { presencesOf } from "../tasks/site-job.ts";
+import { siteJobsOf } from "../tasks/site-job.ts";
 
 const MAX_PROGRESS_FILES = 100;
 const MAX_PROGRESS_BYTES = MEGABYTE;
 
 /** Stores what running jobs say of their own progress, and gives the tasks that changed. */
-export async function readProgressFiles(session: Session, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  const reporting = presencesOf(records.filter(({ state, job }) => state === "running" && job.progressFile));
+export async function readProgressFiles(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const reporting = siteJobsOf(records.filter(({ state, job }) => state === "running" && job.progressFile));
   // Those that have gone longest without news come first, so that all get their turn.
   const due = reporting.sort((a, b) => a.record.updatedAt - b.record.updatedAt).slice(0, MAX_PROGRESS_FILES);
-  const changes = await perJob(session, due, async ({ record, attempt, uri }): Promise<Change> => {
+  const changes = await perJob(call, due, async ({ record, attempt, uri }): Promise<Change> => {
     const file = jobOf(record, attempt).progressFile ?? "";
-    const { value } = await askSite(session, attempt, async (site) =>
-      readBytes(await site.read(uri, file, session.signal), MAX_PROGRESS_BYTES, file),
+    const { value } = await askSite(call, attempt, async (site) =>
+      readBytes(await site.read(uri, file, call.signal), MAX_PROGRESS_BYTES, file),
     );
     const fractionDone = fractionIn(String(value ?? "")) ?? record.fractionDone;
     const isWorthWriting = fractionDone !== record.fractionDone || reporting.length > due.length;
     return [record, whileLive(attempt, (current) => (isWorthWriting ? { ...current, fractionDone } : undefined))];
   });
-  return session.ledger.change(changes);
+  return call.repository.change(changes);
 }
 
 /** The last line that is not blank, as `0.4`, `40%` or `2/5`. */

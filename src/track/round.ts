@@ -3,7 +3,7 @@ import { mapInParallel } from "../io/parallel.ts";
 import { isFinal, TASK_STATES } from "../model/task.ts";
 import { assign, groupsOf } from "../pipeline/place.ts";
 import { deliver } from "../submit/send.ts";
-import type { Session } from "../tasks/call.ts";
+import type { Call } from "../tasks/call.ts";
 import { liveAttempt, needsPlace, type TaskRecord } from "../tasks/record.ts";
 import { heedExpiry, renewDelegations } from "./credentials.ts";
 import { isMovable, move } from "./move.ts";
@@ -26,40 +26,39 @@ interface Scope {
  * Does all that is due for the tasks in scope. A round polls only so many, each site in one go, so that its cost has
  * a bound; it gives the ID after which the next round is to go on, if it did not reach the end.
  */
-export async function runRound(session: Session, { ids, after }: Scope): Promise<string | undefined> {
-  const { ledger, owner, settings } = session;
+export async function runRound(call: Call, { ids, after }: Scope): Promise<string | undefined> {
+  const { repository, owner, settings } = call;
   const limit = settings.tracking.pollsPerRound;
-  await recover(session);
+  await recover(call);
 
-  const atSites = await ledger.find({ owner, ids, states: AT_SITES, after, limit, oldestFirst: true });
-  const polled = await poll(session, atSites, true);
-  await renewDelegations(session, polled);
+  const atSites = await repository.find({ owner, ids, states: AT_SITES, after, limit, oldestFirst: true });
+  const polled = await poll(call, atSites, true);
+  await renewDelegations(call, polled);
   heedExpiry(
-    session,
+    call,
     polled.flatMap((record) => liveAttempt(record) ?? []),
   );
-  for await (const page of ledger.pages({ owner, ids, states: ["waiting"] })) await handOver(session, page);
+  for await (const page of repository.pages({ owner, ids, states: ["waiting"] })) await handOver(call, page);
 
-  const held = await ledger.find({ owner, ids, states: ["held"], oldestFirst: true, limit: MAX_HELD });
-  const due = held.filter(({ retryAt = 0 }) => retryAt <= session.now());
-  const movable = polled.filter((record) => isMovable(session, record)).slice(-MAX_MOVABLE);
-  await schedule(session, [...due, ...movable]);
+  const held = await repository.find({ owner, ids, states: ["held"], oldestFirst: true, limit: MAX_HELD });
+  const due = held.filter(({ retryAt = 0 }) => retryAt <= call.now());
+  const movable = polled.filter((record) => isMovable(call, record)).slice(-MAX_MOVABLE);
+  await schedule(call, [...due, ...movable]);
 
   // Going by the count would stop short wherever a damaged record is left out.
   const last = atSites.at(-1)?.id;
-  const rest =
-    last === undefined ? [] : await session.store.find({ owner, ids, states: AT_SITES, after: last, limit: 1 });
+  const rest = last === undefined ? [] : await call.store.find({ owner, ids, states: AT_SITES, after: last, limit: 1 });
   return rest.length > 0 ? last : undefined;
 }
 
-async function schedule(session: Session, records: readonly TaskRecord[]): Promise<void> {
+async function schedule(call: Call, records: readonly TaskRecord[]): Promise<void> {
   const steps: (() => Promise<void>)[] = [];
   for (const group of groupsOf(records)) {
     const movable = new Map(group.records.filter((record) => !needsPlace(record)).map((record) => [record.id, record]));
-    const assignment = await assign(session, { ...group, records: group.records.filter(needsPlace) }, { movable });
+    const assignment = await assign(call, { ...group, records: group.records.filter(needsPlace) }, { movable });
     steps.push(
-      () => deliver(session, assignment.records),
-      () => move(session, assignment.moves),
+      () => deliver(call, assignment.records),
+      () => move(call, assignment.moves),
     );
   }
   await mapInParallel(steps, (step) => step());

@@ -57,7 +57,7 @@ export interface Brokering {
   readonly policy: string;
 }
 
-export interface Submission extends Brokering {
+export interface SubmitRequest extends Brokering {
   /** Lets the policy keep jobs in the client. By default it may only while an agent is alive. */
   readonly hold?: boolean;
   readonly idempotencyKey?: string;
@@ -116,7 +116,7 @@ export interface Tracker {
   /** Ranks the jobs of a client that submits them itself, and stores nothing. */
   advise(caller: Caller, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void>;
   rank(caller: Caller, jobs: readonly Job[], brokering: Brokering): Promise<readonly Decision[]>;
-  submit(caller: Caller, jobs: readonly Job[], submission: Submission): Promise<readonly Task[]>;
+  submit(caller: Caller, jobs: readonly Job[], submission: SubmitRequest): Promise<readonly Task[]>;
   /** Tracks these jobs as pinned tasks, and returns those that were not tracked before. */
   adopt(caller: Caller, jobs: readonly ForeignJob[], collection?: string): Promise<readonly Task[]>;
   sync(caller: Caller, selection: SiteSelection, collection?: string): Promise<readonly Task[]>;

@@ -2,7 +2,7 @@ import { withAncestors } from "../files/handover.ts";
 import { pause } from "../io/pause.ts";
 import { isFinal } from "../model/task.ts";
 import { removeLeftovers } from "../submit/leftovers.ts";
-import { type Services, withSession } from "../tasks/call.ts";
+import { type Services, withCall } from "../tasks/call.ts";
 import { liveAttempt, type TaskRecord } from "../tasks/record.ts";
 import { reload, requireByRefs, updatedBy } from "../tasks/refs.ts";
 import { whileWaitingFor } from "../tasks/roster.ts";
@@ -18,7 +18,7 @@ function isOver(record: TaskRecord): boolean {
 }
 
 export async function waitFor(services: Services, caller: Caller, refs: readonly string[]): Promise<TaskRecord[]> {
-  const records = await withSession(services, caller, { role: "visitor" }, (session) => requireByRefs(session, refs));
+  const records = await withCall(services, caller, { role: "visitor" }, (call) => requireByRefs(call, refs));
   const ids = records.map(({ id }) => id);
   return whileWaitingFor(services, ids, () => seeThrough(services, caller, records));
 }
@@ -31,10 +31,10 @@ async function seeThrough(services: Services, caller: Caller, awaited: TaskRecor
   let after: string | undefined;
   for (let open = records.filter((record) => !isOver(record)); open.length > 0; ) {
     const grid = (await caller.currentGrid?.()) ?? caller.grid;
-    const current = await withSession(services, { ...caller, grid }, options, async (session) => {
-      after = await runRound(session, { ids: await withAncestors(session, open), after });
-      const reloaded = await reload(session, open);
-      if (reloaded.every(isOver)) await removeLeftovers(session, reloaded);
+    const current = await withCall(services, { ...caller, grid }, options, async (call) => {
+      after = await runRound(call, { ids: await withAncestors(call, open), after });
+      const reloaded = await reload(call, open);
+      if (reloaded.every(isOver)) await removeLeftovers(call, reloaded);
       return reloaded;
     });
     records = updatedBy(records, current);

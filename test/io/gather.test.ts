@@ -9,7 +9,7 @@ import { eventually } from "../support/programs.ts";
 function setUp(cache = memoryCache()) {
   const clock = { now: 1000 };
   const gatherer = createGatherer({ cache, now: () => clock.now });
-  const ask = (question, options) => gatherer.startRound({ deadlineSeconds: 120, warn() {}, ...options })(question);
+  const ask = (question, options) => gatherer.withDeadline({ deadlineSeconds: 120, warn() {}, ...options })(question);
   return { clock, ask, cache };
 }
 

@@ -31,7 +31,7 @@ const later = (scheduler, jobs = [], round = {}) =>
   scheduler.decide({ now: NOW + 100, arrivals: jobs, mayHold: true, listed: 1, ...round }).then(summaries);
 const republished = (name, fields) => site(name, { publishedAt: NOW + 50, ...fields });
 
-test("jobs are held until there is room, and get no verdict while they stay held", async (t) => {
+test("jobs are held until there is room, and get no decision while they stay held", async (t) => {
   const scheduler = await schedulerFor(t, PASSING);
   const first = await decideAfresh(scheduler, { targets: [site("a", { freeSlots: 1 })] }, arrivals(4), {
     mayHold: true,

@@ -4,7 +4,7 @@ import { pipeline } from "node:stream/promises";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
-import { type Session, withBroker } from "../command-env.ts";
+import { type CommandEnv, withBroker } from "../command-env.ts";
 import { chosen } from "../flags/connection.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { type JobResult, printFailures, reportNoJobs, reportResults } from "../jobs/report.ts";
@@ -26,16 +26,16 @@ export default defineCommand({
       .example("arccat -e fit", "The standard error of the jobs named fit, so far"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
+    withBroker(args, context, async (env) => {
       const file = { path: args.file ?? "" };
       const wanted = chosen<Wanted>(args, { stdout: "stdout", stderr: "stderr", joblog: "log", file }) ?? "stdout";
-      const { tasks } = await selectJobs(args, session);
+      const { tasks } = await selectJobs(args, env);
       if (tasks.length === 0) return reportNoJobs(args);
 
       const results: JobResult[] = [];
       for (const task of tasks) {
         try {
-          const content = await open(task, wanted, session);
+          const content = await open(task, wanted, env);
           if (args.json) results.push({ task, details: { content: await text(content) } });
           else await pipeline(content, process.stdout, { end: false });
         } catch (error) {
@@ -49,7 +49,7 @@ export default defineCommand({
     }),
 });
 
-async function open(task: Task, wanted: Wanted, { broker, signal }: Session): Promise<Readable> {
+async function open(task: Task, wanted: Wanted, { broker, signal }: CommandEnv): Promise<Readable> {
   if (wanted === "log") return broker.log(task.id, { signal });
   const path = typeof wanted === "string" ? (task.job[wanted] ?? statusOf(task)[wanted]) : wanted.path;
   if (path === undefined || path === "/dev/null")

@@ -17,17 +17,17 @@ export default defineCommand({
       .example("arcclean -s Failed", "Remove the failed jobs, results and all"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
-      const { tasks } = await selectJobs(args, session);
+    withBroker(args, context, async (env) => {
+      const { tasks } = await selectJobs(args, env);
       const ended = tasks.filter((task) => isFinal(task.state));
       const unknown = tasks.filter((task) => statusOf(task).state === "Undefined");
       const namedByState = args.status !== undefined && unknown.length > 0;
-      const forgets = args.force || (namedByState && (await confirm(QUESTION, session.signal)));
+      const forgets = args.force || (namedByState && (await confirm(QUESTION, env.signal)));
       if (namedByState && !forgets) printNotice(args, "Jobs missing information will not be cleaned!");
 
       const chosen = new Set(forgets ? [...ended, ...unknown] : ended);
       warnOfSkipped(tasks.filter((task) => !chosen.has(task)));
-      const cleaned = await cleanJobs([...chosen], session, forgets);
+      const cleaned = await cleanJobs([...chosen], env, forgets);
       if (cleaned.length === 0) return reportNoJobs(args);
       return reportResults(args, cleaned, { deleted: succeeded(cleaned).length });
     }),

@@ -19,16 +19,16 @@ export default defineCommand({
       .example("arcget -a -J -D results", "Fetch all ended jobs into results/NAME, and clean them away"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
-      const { tasks } = await selectJobs(args, session);
+    withBroker(args, context, async (env) => {
+      const { tasks } = await selectJobs(args, env);
       if (tasks.length === 0) return reportNoJobs(args);
       warnOfSkipped(tasks.filter((task) => !isFinal(task.state)));
 
-      const directory = args.dir ?? session.clientConf.jobDownloadDirectory ?? ".";
+      const directory = args.dir ?? env.clientConf.jobDownloadDirectory ?? ".";
       const onClash = args.force ? "overwrite" : "fail";
       const options = { directory, useJobName: args.usejobname, onClash, json: args.json } as const;
-      const fetched = await fetchResults(tasks.filter(hasResults), options, session);
-      const cleaned = args.keep ? [] : await cleanJobs(succeeded(fetched), session);
+      const fetched = await fetchResults(tasks.filter(hasResults), options, env);
+      const cleaned = args.keep ? [] : await cleanJobs(succeeded(fetched), env);
       return reportResults(args, withLaterFailures(fetched, cleaned), {
         "successfully retrieved": succeeded(fetched).length,
         "successfully cleaned": args.keep ? undefined : succeeded(cleaned).length,

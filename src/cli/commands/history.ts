@@ -15,8 +15,8 @@ export default defineCommand({
       .example("arcbroker history", "The same for every job"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
-      const tasks = await (args.job === undefined ? session.jobList.allTasks() : tasksNamed(args.job, session));
+    withBroker(args, context, async (env) => {
+      const tasks = await (args.job === undefined ? env.jobList.allTasks() : tasksNamed(args.job, env));
       if (!args.json) for (const task of tasks) print(formatHistory(task));
       else
         printJson({

@@ -12,17 +12,17 @@ export default defineCommand({
       .example("arckill -s Queuing", "Kill the jobs that have not started"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
+    withBroker(args, context, async (env) => {
       // Asking the sites also finishes interrupted submissions, which would start the very jobs that are to be killed.
-      const tasks = args.status ? (await selectJobs(args, session)).tasks : await storedJobs(args, session);
+      const tasks = args.status ? (await selectJobs(args, env)).tasks : await storedJobs(args, env);
       if (tasks.length === 0) return reportNoJobs(args);
 
       const active = tasks.filter((task) => !isFinal(task.state));
-      const results = await session.broker.cancel(idsOf(active), { signal: session.signal });
+      const results = await env.broker.cancel(idsOf(active), { signal: env.signal });
       const killed = results.filter(({ task, failure }) => !(failure?.code === "conflict" && isFinal(task.state)));
       // A job that its site has yet to stop stays listed, and so does one that finished just in time.
       const stopped = succeeded(killed).filter((task) => task.state === "cancelled");
-      const cleaned = args.keep ? undefined : await cleanJobs(stopped, session);
+      const cleaned = args.keep ? undefined : await cleanJobs(stopped, env);
       return reportResults(args, killed, {
         "successfully killed": succeeded(killed).length,
         "successfully cleaned": cleaned && succeeded(cleaned).length,

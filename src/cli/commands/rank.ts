@@ -9,5 +9,5 @@ export default defineCommand({
       .example("arcbroker rank -Y example.org job.xrsl", "Where the job would go, and why")
       .example("arcbroker rank -C file:grid.ldif -b ./mine.js job.xrsl", "Try a policy on a recorded grid"),
 
-  run: (args, context) => withBroker(args, context, (session) => preview(args, session)),
+  run: (args, context) => withBroker(args, context, (env) => preview(args, env)),
 });

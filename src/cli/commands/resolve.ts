@@ -13,8 +13,8 @@ export default defineCommand({
       .example("arcbroker resolve OLD-URI", "Where that job is now"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
-      const tasks = await tasksNamed(args.job, session);
+    withBroker(args, context, async (env) => {
+      const tasks = await tasksNamed(args.job, env);
       if (args.json) printJson({ jobs: tasks.map(({ id, uri, state }) => ({ task: id, uri, state })) });
       else print(tasks.map(jobIdOf).join("\n"));
       return 0;

@@ -29,20 +29,20 @@ export default defineCommand({
       .example("arcresub -M -s Failed", "Run the failed jobs again, elsewhere"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
+    withBroker(args, context, async (env) => {
       const options = {
         ...selectionOf({ ...args, cluster: args.qluster }),
         where: chosen(args, { same: "same-site", "not-same": "other-site" }),
         policy: args.broker,
         keep: args.keep,
-        signal: session.signal,
+        signal: env.signal,
       };
-      const { tasks } = await selectJobs({ ...args, "computing-element": undefined }, session);
+      const { tasks } = await selectJobs({ ...args, "computing-element": undefined }, env);
       if (tasks.length === 0) return reportNoJobs(args);
 
       const results = await withProgress(
         () => "Stopping the old jobs, and submitting them again",
-        session.broker.resubmit(idsOf(tasks), options),
+        env.broker.resubmit(idsOf(tasks), options),
       );
       const newIds = succeeded(results).map(jobIdOf);
       if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, newIds);

@@ -2,7 +2,7 @@ import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
-import { type Session, withBroker } from "../command-env.ts";
+import { type CommandEnv, withBroker } from "../command-env.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { reportNoJobs } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
@@ -32,8 +32,8 @@ export default defineCommand({
       .example("arcstat -s Failed -p", "The IDs of the failed ones"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
-      const { tasks, queried } = await selectJobs(args, session);
+    withBroker(args, context, async (env) => {
+      const { tasks, queried } = await selectJobs(args, env);
       if (queried === 0) return reportNoJobs(args, "No jobs found, try later");
 
       const order = args.sort ?? args.rsort;
@@ -41,7 +41,7 @@ export default defineCommand({
       if (args.rsort) sorted.reverse();
       const long = args.long ?? false;
       const idsOnly = args.printJobids && !long;
-      await warnIfAbandoned(tasks, session);
+      await warnIfAbandoned(tasks, env);
 
       if (args.json) {
         printJson({ jobs: sorted.map((task) => (idsOnly ? jobIdOf(task) : statusDocument(task, long))) });
@@ -54,7 +54,7 @@ export default defineCommand({
     }),
 });
 
-async function warnIfAbandoned(tasks: readonly Task[], { broker, signal }: Session): Promise<void> {
+async function warnIfAbandoned(tasks: readonly Task[], { broker, signal }: CommandEnv): Promise<void> {
   const held = tasks.filter(({ state }) => state === "held" || state === "waiting");
   if (held.length === 0 || (await broker.hasAgent({ ids: idsOf(held), signal }))) return;
   printWarning({

@@ -3,7 +3,7 @@ import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
-import { type Session, withBroker } from "../command-env.ts";
+import { type CommandEnv, withBroker } from "../command-env.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
 import { fetchResults, hasResults } from "../jobs/fetch.ts";
 import { withTaskProgress } from "../jobs/follow.ts";
@@ -26,13 +26,13 @@ export default defineCommand({
       .example("arcsub --array 1-100 --fetch results job.xrsl", "Run 100 jobs, and fetch their outputs"),
 
   run: (args, context) =>
-    withBroker(args, context, async (session) => {
-      if (args.dumpdescription) return preview(args, session);
-      const submitted = await submitJobs(await readJobs(args, session), args, session);
+    withBroker(args, context, async (env) => {
+      if (args.dumpdescription) return preview(args, env);
+      const submitted = await submitJobs(await readJobs(args, env), args, env);
       const accepted = submitted.tasks.filter((task) => !wasRefused(task));
       const waits = args.wait || args.fetch !== undefined;
-      const ended = waits ? await seeThrough(accepted, args, session) : [];
-      if (!waits) await warnOfUnsent(accepted, session);
+      const ended = waits ? await seeThrough(accepted, args, env) : [];
+      if (!waits) await warnOfUnsent(accepted, env);
 
       if (args.json) printJson({ jobs: documentsOf(submitted, ended, args) });
       const allWell = ended.every(({ task, failure }) => task.state === "finished" && !failure);
@@ -40,10 +40,10 @@ export default defineCommand({
     }),
 });
 
-async function seeThrough(tasks: readonly Task[], args: BrokeringArguments, session: Session): Promise<JobResult[]> {
+async function seeThrough(tasks: readonly Task[], args: BrokeringArguments, env: CommandEnv): Promise<JobResult[]> {
   if (tasks.length === 0) return [];
-  const { broker, signal } = session;
-  const ended = await withTaskProgress(session, tasks, () => broker.wait(idsOf(tasks), { signal })).finally(() => {
+  const { broker, signal } = env;
+  const ended = await withTaskProgress(env, tasks, () => broker.wait(idsOf(tasks), { signal })).finally(() => {
     if (signal.aborted) printWarning({ message: INTERRUPTED_WAIT });
   });
   for (const task of ended.filter(({ state }) => state !== "finished")) {
@@ -51,11 +51,11 @@ async function seeThrough(tasks: readonly Task[], args: BrokeringArguments, sess
   }
 
   const options = { directory: args.fetch ?? ".", useJobName: true, json: args.json, onClash: "rename" } as const;
-  const fetched = args.fetch === undefined ? [] : await fetchResults(ended.filter(hasResults), options, session);
+  const fetched = args.fetch === undefined ? [] : await fetchResults(ended.filter(hasResults), options, env);
   printFailures(fetched);
   // A failed job stays at its site, where arccat -l and arcresume need it.
   const finished = succeeded(fetched).filter(({ state }) => state === "finished");
-  printFailures(await cleanJobs(finished, session));
+  printFailures(await cleanJobs(finished, env));
 
   const counts = [...groupBy(ended, ({ state }) => state)].map(([state, all]) => `${all.length} ${state}`);
   if (!args.json) print(`Jobs ended: ${counts.join(", ")}`);
@@ -63,7 +63,7 @@ async function seeThrough(tasks: readonly Task[], args: BrokeringArguments, sess
   return ended.map((task) => results.get(task.id) ?? { task });
 }
 
-async function warnOfUnsent(tasks: readonly Task[], { broker, signal }: Session): Promise<void> {
+async function warnOfUnsent(tasks: readonly Task[], { broker, signal }: CommandEnv): Promise<void> {
   const unsent = tasks.filter(({ uri }) => uri === undefined).length;
   if (unsent === 0) return;
   const sender = (await broker.hasAgent({ signal })) ? "the agent" : "`arcbroker agent`, which is not running";

@@ -23,11 +23,11 @@ export function defineJobAction({ example, done, appliesTo, act }: JobAction) {
         .example(...example),
 
     run: (args, context) =>
-      withBroker(args, context, async (session) => {
-        const { tasks } = await selectJobs(args, session);
+      withBroker(args, context, async (env) => {
+        const { tasks } = await selectJobs(args, env);
         if (tasks.length === 0) return reportNoJobs(args);
         warnOfSkipped(tasks.filter((task) => !appliesTo(task)));
-        const results = await act(session.broker, idsOf(tasks.filter(appliesTo)), { signal: session.signal });
+        const results = await act(env.broker, idsOf(tasks.filter(appliesTo)), { signal: env.signal });
         return reportResults(args, results, { [done]: succeeded(results).length });
       }),
   });

@@ -5,7 +5,7 @@ import { sumOf } from "../../model/collections.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
 import { isFinal, type Task } from "../../model/task.ts";
-import type { Session } from "../command-env.ts";
+import type { CommandEnv } from "../command-env.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { shortIdOf, statusOf } from "../render/status.ts";
@@ -26,7 +26,7 @@ export function hasResults(task: Task): boolean {
 }
 
 /** Downloads each task's files into a folder of its own, and says where as each one is complete. */
-export function fetchResults(tasks: readonly Task[], options: FetchOptions, session: Session): Promise<JobResult[]> {
+export function fetchResults(tasks: readonly Task[], options: FetchOptions, env: CommandEnv): Promise<JobResult[]> {
   const taken = new Set<string>();
   const fetched = { jobs: 0, bytes: 0 };
 
@@ -41,7 +41,7 @@ export function fetchResults(tasks: readonly Task[], options: FetchOptions, sess
     if (options.onClash !== "overwrite" && existsSync(directory)) {
       throw new BrokerError("conflict", `${directory} exists already`, { suggestion: "arcget -f overwrites it" });
     }
-    const files = await session.broker.download(task.id, directory, { signal: session.signal });
+    const files = await env.broker.download(task.id, directory, { signal: env.signal });
     fetched.jobs += 1;
     fetched.bytes += sumOf(files, (file) => file.sizeBytes ?? 0);
     if (!options.json) print(`Results stored at: ${directory}`);

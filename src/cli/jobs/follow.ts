@@ -1,11 +1,11 @@
 import { groupBy } from "../../model/collections.ts";
 import type { Task, TaskState } from "../../model/task.ts";
-import type { Session } from "../command-env.ts";
+import type { CommandEnv } from "../command-env.ts";
 import { withProgress } from "../progress.ts";
 
 /** Runs `work` while a terminal shows how many of the tasks that it touches are in each state. */
 export async function withTaskProgress<Result>(
-  { broker }: Session,
+  { broker }: CommandEnv,
   known: readonly Task[],
   work: () => Promise<Result>,
 ): Promise<Result> {

@@ -1,7 +1,7 @@
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy } from "../../broker/brokering.ts";
 import type { Target } from "../../model/target.ts";
-import type { Session } from "../command-env.ts";
+import type { CommandEnv } from "../command-env.ts";
 import type { BrokeringArguments } from "../flags/brokering.ts";
 import { selectionOf } from "../flags/sites.ts";
 import { print, printJson } from "../output.ts";
@@ -9,33 +9,30 @@ import { withProgress } from "../progress.ts";
 import { type DecidedJob, decisionDocument, formatDecisions } from "../render/decisions.ts";
 import { readJobs } from "./read.ts";
 
-export function rankOptionsOf(args: BrokeringArguments, { signal, configuration, inform }: Session): RankOptions {
+export function rankOptionsOf(args: BrokeringArguments, { signal, configuration, inform }: CommandEnv): RankOptions {
   const { spec, origin } = choosePolicy(args.broker, configuration);
   inform(`the policy is ${spec}, from ${origin}`);
   return { ...selectionOf(args), policy: args.broker, fresh: args.fresh, signal };
 }
 
 /** Shows what a submission would do. Exits 1 where it would leave a job unsubmitted. */
-export async function preview(args: BrokeringArguments, session: Session): Promise<number> {
-  const jobs = await readJobs(args, session);
-  const options = rankOptionsOf(args, session);
+export async function preview(args: BrokeringArguments, env: CommandEnv): Promise<number> {
+  const jobs = await readJobs(args, env);
+  const options = rankOptionsOf(args, env);
   const [decisions, targets] = await withProgress(
     () => "Asking the sites",
-    Promise.all([
-      session.broker.rank(jobs, options),
-      args.json && !args.dumpdescription ? [] : targetsSeen(options, session),
-    ]),
+    Promise.all([env.broker.rank(jobs, options), args.json && !args.dumpdescription ? [] : targetsSeen(options, env)]),
   );
   const decided = jobs.flatMap((job, index) => (decisions[index] ? [{ job, decision: decisions[index] }] : []));
 
-  if (args.dumpdescription) await dump(decided, { targets, directory: session.configuration.directory }, args.json);
+  if (args.dumpdescription) await dump(decided, { targets, directory: env.configuration.directory }, args.json);
   else if (args.json) printJson({ jobs: decided.map(decisionDocument) });
   else print(formatDecisions(decided, targets, args.long));
   return decisions.some(({ action }) => action === "reject") ? 1 : 0;
 }
 
 /** For showing each queue's load. The decision itself shares these queries, or their cached answers. */
-export async function targetsSeen(options: RankOptions, { broker }: Session): Promise<readonly Target[]> {
+export async function targetsSeen(options: RankOptions, { broker }: CommandEnv): Promise<readonly Target[]> {
   return (await broker.discover(options)).targets;
 }
 

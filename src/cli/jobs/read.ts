@@ -6,14 +6,14 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { systemClock } from "../../model/time.ts";
 import { endSpareThread } from "../../sandbox/thread.ts";
-import type { Session } from "../command-env.ts";
+import type { CommandEnv } from "../command-env.ts";
 import type { DescriptionArguments } from "../flags/descriptions.ts";
 
 /** For more, an optimised sandbox repays its later start. */
 const MAX_JOBS_FOR_SPARE_THREAD = 500;
 
 /** The jobs that the arguments describe: files first, as in ARC, then texts. */
-export async function readJobs(args: DescriptionArguments, { warn }: Session): Promise<Job[]> {
+export async function readJobs(args: DescriptionArguments, { warn }: CommandEnv): Promise<Job[]> {
   const files = [...(args.jobdescrfile ?? []), ...(args.files ?? [])];
   const texts = args.jobdescrstring ?? [];
   if (files.length + texts.length === 0) {

@@ -4,7 +4,7 @@ import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
-import type { Session } from "../command-env.ts";
+import type { CommandEnv } from "../command-env.ts";
 import { print, printError, printJson, printNotice, printWarning } from "../output.ts";
 import { jobIdOf } from "../render/status.ts";
 
@@ -58,12 +58,12 @@ export function reportResults(
 /** Removes the tasks from their sites, our store and ARC's job list. */
 export async function cleanJobs(
   tasks: readonly Task[],
-  session: Session,
+  env: CommandEnv,
   force = false,
 ): Promise<readonly TaskResult[]> {
   if (tasks.length === 0) return [];
-  const results = await session.broker.clean(idsOf(tasks), { force, signal: session.signal });
-  await session.jobList.remove(succeeded(results));
+  const results = await env.broker.clean(idsOf(tasks), { force, signal: env.signal });
+  await env.jobList.remove(succeeded(results));
   return results;
 }
 

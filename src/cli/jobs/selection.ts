@@ -6,7 +6,7 @@ import { BrokerError } from "../../model/errors.ts";
 import { JOB_STATES } from "../../model/status.ts";
 import { TASK_STATES, type Task } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
-import type { Session } from "../command-env.ts";
+import type { CommandEnv } from "../command-env.ts";
 import { connectionFlags, jobListFlag } from "../flags/connection.ts";
 import { repeatable, toggle } from "../flags/kinds.ts";
 import { printNotice } from "../output.ts";
@@ -44,15 +44,15 @@ export interface Selected {
 }
 
 /** The jobs that the arguments name, as last stored, and whatever their state. */
-export async function storedJobs(args: SelectionArguments, session: Session): Promise<Task[]> {
-  const isExcluded = isAtAnyOf([...(args.rejectmanagement ?? []), ...session.clientConf.rejectManagement], session);
-  return (await candidatesOf(args, session)).filter((task) => !isExcluded(task));
+export async function storedJobs(args: SelectionArguments, env: CommandEnv): Promise<Task[]> {
+  const isExcluded = isAtAnyOf([...(args.rejectmanagement ?? []), ...env.clientConf.rejectManagement], env);
+  return (await candidatesOf(args, env)).filter((task) => !isExcluded(task));
 }
 
 /** The jobs that the arguments name, as their sites report them now. */
-export async function selectJobs(args: SelectionArguments, session: Session): Promise<Selected> {
-  const { broker, signal } = session;
-  const candidates = await storedJobs(args, session);
+export async function selectJobs(args: SelectionArguments, env: CommandEnv): Promise<Selected> {
+  const { broker, signal } = env;
+  const candidates = await storedJobs(args, env);
   if (candidates.length === 0) return { tasks: [], queried: 0 };
 
   const refs = candidates.map((task) => task.id);
@@ -62,20 +62,20 @@ export async function selectJobs(args: SelectionArguments, session: Session): Pr
   );
   const byId = new Map(refreshed.map((task) => [task.id, task]));
   const tasks = refs.flatMap((id) => byId.get(id) ?? []);
-  for (const state of args.status ?? []) warnIfMisspelt(state, tasks, session);
+  for (const state of args.status ?? []) warnIfMisspelt(state, tasks, env);
   const states = args.status?.map((state) => state.toLowerCase());
   return { tasks: states ? tasks.filter((task) => isInAny(task, states)) : tasks, queried: tasks.length };
 }
 
 /** Sites may have states of their own, so one that we do not know is no error. */
-function warnIfMisspelt(state: string, tasks: readonly Task[], { warn }: Session): void {
+function warnIfMisspelt(state: string, tasks: readonly Task[], { warn }: CommandEnv): void {
   const meant = closestName(state, [...JOB_STATES, ...TASK_STATES]);
   const typed = state.toLowerCase();
   if (!meant || meant.toLowerCase() === typed || tasks.some((task) => isInAny(task, [typed]))) return;
   warn({ code: "unknown-state", message: `no job is in the state ${state}; did you mean "${meant}"?` });
 }
 
-async function candidatesOf(args: SelectionArguments, session: Session): Promise<Task[]> {
+async function candidatesOf(args: SelectionArguments, env: CommandEnv): Promise<Task[]> {
   const fromFiles = await Promise.all((args["jobids-from-file"] ?? []).map(readIdFile));
   const refs = [...(args.jobs ?? []), ...fromFiles.flat()];
   const sites = [...(args.cluster ?? []), ...(args["computing-element"] ?? [])];
@@ -87,13 +87,13 @@ async function candidatesOf(args: SelectionArguments, session: Session): Promise
     throw new BrokerError("invalid-input", "No jobs given", { suggestion });
   }
 
-  const named = refs.length > 0 ? await findNamed(refs, args, session) : [];
-  const listed = wantsAll || sites.length > 0 ? await session.jobList.allTasks() : [];
-  const chosen = wantsAll ? listed : listed.filter(isAtAnyOf(sites, session));
+  const named = refs.length > 0 ? await findNamed(refs, args, env) : [];
+  const listed = wantsAll || sites.length > 0 ? await env.jobList.allTasks() : [];
+  const chosen = wantsAll ? listed : listed.filter(isAtAnyOf(sites, env));
   return [...new Map([...named, ...chosen].map((task) => [task.id, task])).values()];
 }
 
-async function findNamed(refs: readonly string[], args: GlobalArguments, { jobList }: Session): Promise<Task[]> {
+async function findNamed(refs: readonly string[], args: GlobalArguments, { jobList }: CommandEnv): Promise<Task[]> {
   const found = await jobList.findTasks(refs);
   return refs.flatMap((ref) => {
     const tasks = found.get(ref) ?? [];
@@ -102,7 +102,7 @@ async function findNamed(refs: readonly string[], args: GlobalArguments, { jobLi
   });
 }
 
-function isAtAnyOf(sites: readonly string[], { clientConf }: Session): (task: Task) => boolean {
+function isAtAnyOf(sites: readonly string[], { clientConf }: CommandEnv): (task: Task) => boolean {
   const addresses = sites.flatMap((name) => servicesNamed(clientConf, name)?.map(({ url }) => url) ?? name);
   // Jobs are at a site's REST endpoint, whichever of its addresses the user knows it by.
   const matches = createUrlMatcher(
@@ -117,7 +117,7 @@ function isInAny(task: Task, lowerCaseStates: readonly string[]): boolean {
 }
 
 /** For commands that report on one job, and ask no site. */
-export async function tasksNamed(ref: string, { jobList }: Session): Promise<readonly Task[]> {
+export async function tasksNamed(ref: string, { jobList }: CommandEnv): Promise<readonly Task[]> {
   const tasks = (await jobList.findTasks([ref])).get(ref);
   if (!tasks) throw new BrokerError("not-found", `no job is known as ${ref}`);
   return tasks;

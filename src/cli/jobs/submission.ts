@@ -1,7 +1,7 @@
 import type { Decision } from "../../model/decision.ts";
 import type { Job } from "../../model/job.ts";
 import type { Task } from "../../model/task.ts";
-import type { Session } from "../command-env.ts";
+import type { CommandEnv } from "../command-env.ts";
 import type { BrokeringArguments } from "../flags/brokering.ts";
 import { print, printAside, printError } from "../output.ts";
 import { type DecidedJob, formatDecisions, formatRejections, jobLabel } from "../render/decisions.ts";
@@ -24,8 +24,8 @@ export function wasRefused({ state, uri }: Task): boolean {
 }
 
 /** Submits the jobs, and reports as ARC's `arcsub` does unless `--json` is given. */
-export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments, session: Session): Promise<Submitted> {
-  const { broker, jobList } = session;
+export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments, env: CommandEnv): Promise<Submitted> {
+  const { broker, jobList } = env;
   // Finding out now that the file cannot be written leaves no job behind whose ID nobody has.
   if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, []);
 
@@ -33,10 +33,10 @@ export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments,
   const unsubscribe = broker.subscribe((event) => {
     if (event.type === "decision") decisions.set(event.decision.id, event.decision);
   });
-  const options = rankOptionsOf(args, session);
-  const targets = args.explain && !args.json ? await targetsSeen(options, session) : undefined;
+  const options = rankOptionsOf(args, env);
+  const targets = args.explain && !args.json ? await targetsSeen(options, env) : undefined;
   const hold = args.hold || args.wait || args.fetch !== undefined || undefined;
-  const tasks = await withTaskProgress(session, [], () =>
+  const tasks = await withTaskProgress(env, [], () =>
     broker.submit(jobs, {
       ...options,
       fresh: args.fresh && !targets,
@@ -50,7 +50,7 @@ export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments,
   if (targets) print(formatDecisions(decidedJobs({ tasks, decisions }), targets, args.long), "");
   if (!args.json) printOutcome(tasks);
   explainRefusals(tasks);
-  await cleanJobs(tasks.filter(wasRefused), session);
+  await cleanJobs(tasks.filter(wasRefused), env);
   return { tasks, decisions };
 }
 

@@ -19,27 +19,27 @@ import type { PeerSettings } from "../settings.ts";
 import { type Authenticator, HEADERS } from "./authentication.ts";
 import type { Agreed, Connection } from "./connection.ts";
 
-interface PeerRequest extends Pick<HttpRequest, "method" | "repeatable" | "signal"> {
+interface OutgoingRequest extends Pick<HttpRequest, "method" | "repeatable" | "signal"> {
   readonly path: string;
   /** `open` may be called twice. */
   readonly body?: { readonly digest: string; readonly type: string; open(): HttpRequest["body"] };
 }
 
 /** Our way to one peer. It opens the connection when there is none, or when the peer has forgotten it. */
-export interface Channel {
+export interface PeerClient {
   send<Schema extends v.GenericSchema>(
     message: Message,
     reply: Schema,
     signal?: AbortSignal,
   ): Promise<v.InferOutput<Schema>>;
   /** Resolves only for a success. */
-  request(request: PeerRequest): Promise<HttpReply>;
+  request(request: OutgoingRequest): Promise<HttpReply>;
   /** Never fails for want of the peer, which finds out by itself if it misses this. */
   notify(event: MessageOf<"notifyConn">["event"], reason: string): Promise<void>;
   close(reason: string): Promise<void>;
 }
 
-export interface ChannelParts {
+export interface PeerClientParts {
   readonly ownName: string;
   readonly name: string;
   readonly settings: PeerSettings;
@@ -53,11 +53,18 @@ const MAX_ERROR_BYTES = 64 * 1024;
 const BUSY = { status: 429, pauseSeconds: 1, tries: 30 };
 const NO_BODY = hash("sha256", "");
 
-export function createChannel({ ownName, name, settings, connection, authenticator, client }: ChannelParts): Channel {
+export function createPeerClient({
+  ownName,
+  name,
+  settings,
+  connection,
+  authenticator,
+  client,
+}: PeerClientParts): PeerClient {
   let opening: Promise<Agreed> | undefined;
 
   /** Outside a connection no kind of authentication is agreed, so every kind is offered. */
-  async function transmitOnce({ path, body, method = "GET", ...options }: PeerRequest, agreed?: Agreed) {
+  async function transmitOnce({ path, body, method = "GET", ...options }: OutgoingRequest, agreed?: Agreed) {
     if (!settings.url) throw new BrokerError("unsupported", `the settings give no url for ${name}`);
     const kinds: readonly Authentication[] = agreed ? [agreed.terms.authentication] : connection.stance.authentications;
     const stated = { sender: ownName, connection: agreed?.id ?? "", digest: body?.digest ?? NO_BODY };
@@ -72,7 +79,7 @@ export function createChannel({ ownName, name, settings, connection, authenticat
   }
 
   /** A busy peer has done nothing, so any request may be repeated. Its refusal must never count against a job. */
-  async function transmit(asked: PeerRequest, agreed?: Agreed): Promise<HttpReply> {
+  async function transmit(asked: OutgoingRequest, agreed?: Agreed): Promise<HttpReply> {
     for (let tries = 1; ; tries++) {
       const reply = await transmitOnce(asked, agreed);
       if (reply.status !== BUSY.status) return reply;
@@ -82,7 +89,7 @@ export function createChannel({ ownName, name, settings, connection, authenticat
     }
   }
 
-  async function request(asked: PeerRequest): Promise<HttpReply> {
+  async function request(asked: OutgoingRequest): Promise<HttpReply> {
     let reply = await transmit(asked, connection.current() ?? (await open(asked.signal)));
     if (reply.status === NOT_CONNECTED) {
       await reply.discard();
@@ -123,7 +130,7 @@ export function createChannel({ ownName, name, settings, connection, authenticat
     throw new BrokerError("refused", `${ownName} and ${name} cannot agree on terms: ${outcome.refusal}`);
   }
 
-  const notify: Channel["notify"] = async (event, reason) => {
+  const notify: PeerClient["notify"] = async (event, reason) => {
     const signal = AbortSignal.timeout(NOTICE_TIMEOUT_MS);
     await transmit(posting({ type: "notifyConn", event, reason }, signal)).then(
       (reply) => reply.discard(),
@@ -145,7 +152,7 @@ export function createChannel({ ownName, name, settings, connection, authenticat
   };
 }
 
-function posting(message: Message, signal?: AbortSignal): PeerRequest {
+function posting(message: Message, signal?: AbortSignal): OutgoingRequest {
   const text = JSON.stringify({ version: PROTOCOL_VERSION, ...message });
   // Creating twice does no harm either, but the caller must learn that the jobs may exist, to remove them.
   const repeatable = message.type !== "submitJob" || message.phase !== "create";

@@ -4,7 +4,7 @@ import type { Authentication, Terms } from "../protocol/negotiation.ts";
 import { HEADERS } from "./authentication.ts";
 
 /** A request from a listed peer that has proved who it is. */
-export interface Visit {
+export interface PeerRequest {
   readonly peer: Peer;
   readonly proven: readonly [Authentication, ...Authentication[]];
   /** What the body must hash to. */
@@ -20,7 +20,7 @@ export class NotConnected extends BrokerError {
 }
 
 /** Looks at the headers alone. A stranger cannot tell from the refusal which peers are listed. */
-export async function admit({ own, peers }: Network, { method, url, headers }: Request): Promise<Visit> {
+export async function admit({ own, peers }: Network, { method, url, headers }: Request): Promise<PeerRequest> {
   const stated = (header: string): string => headers.get(header) ?? "";
   const [sender, id, digest] = [stated(HEADERS.sender), stated(HEADERS.connection), stated(HEADERS.digest)];
   const { pathname, search } = new URL(url);

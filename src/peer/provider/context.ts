@@ -7,7 +7,7 @@ import { createInbox, type Inbox } from "./inbox.ts";
 import { createRegister, type Register } from "./register.ts";
 
 /** What the parts of a provider share. */
-export interface Premises {
+export interface ProviderContext {
   readonly network: Network;
   readonly backend: Backend;
   readonly register: Register;
@@ -17,7 +17,7 @@ export interface Premises {
   readonly warn: Warn;
 }
 
-export function openPremises(network: Network, backend: Backend, warn: Warn): Premises {
+export function openProvider(network: Network, backend: Backend, warn: Warn): ProviderContext {
   const { database, home } = network;
   const inbox = createInbox(join(home, "peer-inputs"));
   return {

@@ -5,8 +5,8 @@ import type { JobStatus } from "../../model/status.ts";
 import { isFinal, type Task } from "../../model/task.ts";
 import { DAY, MINUTE } from "../../model/time.ts";
 import { MAX_IDS_PER_MESSAGE } from "../protocol/messages.ts";
-import type { Premises } from "./context.ts";
-import type { Consignment, JobKey } from "./register.ts";
+import type { ProviderContext } from "./context.ts";
+import type { ForwardedJob, JobKey } from "./register.ts";
 
 /** Turns released jobs into tasks, and keeps the register in step with those. Every step is safe to repeat. */
 export interface Dispatch {
@@ -26,7 +26,14 @@ const RELEASE_WAIT_SECONDS = DAY;
 const SUBMISSION_WAIT_SECONDS = 10 * MINUTE;
 const ENDED_LIFE_SECONDS = 30 * DAY;
 
-export function createDispatch({ network: { now }, backend, register, inbox, turnarounds, warn }: Premises): Dispatch {
+export function createDispatch({
+  network: { now },
+  backend,
+  register,
+  inbox,
+  turnarounds,
+  warn,
+}: ProviderContext): Dispatch {
   const steps = new Map<string, Promise<void>>();
   const inTurn = pLimit(SUBMISSIONS_AT_ONCE);
   const nameOf = ({ peer, id }: JobKey): string => `${peer}/${id}`;
@@ -43,10 +50,10 @@ export function createDispatch({ network: { now }, backend, register, inbox, tur
     turnarounds.set("", [...(turnarounds.get("") ?? []), seconds].slice(-TURNAROUNDS_KEPT));
   }
 
-  async function submit(consignment: Consignment): Promise<Task | undefined> {
-    const { peer, id, ticket, job, selection, releasedAt = 0 } = consignment;
+  async function submit(forwarded: ForwardedJob): Promise<Task | undefined> {
+    const { peer, id, ticket, job, selection, releasedAt = 0 } = forwarded;
     const tasks = backend.tasksOf(peer);
-    if (register.get(consignment)?.isCancelled) return tasks.submitted(ticket);
+    if (register.get(forwarded)?.isCancelled) return tasks.submitted(ticket);
     try {
       return await tasks.submit(job, { key: ticket, id, selection });
     } catch (error) {
@@ -55,7 +62,7 @@ export function createDispatch({ network: { now }, backend, register, inbox, tur
       const task = await tasks.submitted(ticket);
       const mayPass = code === "unreachable" && now() - releasedAt < SUBMISSION_WAIT_SECONDS;
       if (!task && !mayPass)
-        end(consignment, { state: "Failed", rawState: "REJECTED", blame: "site", errors: [message] });
+        end(forwarded, { state: "Failed", rawState: "REJECTED", blame: "site", errors: [message] });
       return task;
     }
   }
@@ -85,20 +92,20 @@ export function createDispatch({ network: { now }, backend, register, inbox, tur
     return next;
   }
 
-  async function observeAll(peer: string, consignments: readonly Consignment[]): Promise<void> {
-    const found = await backend.tasksOf(peer).get(consignments.flatMap(({ taskId }) => taskId ?? []));
+  async function observeAll(peer: string, forwardedJobs: readonly ForwardedJob[]): Promise<void> {
+    const found = await backend.tasksOf(peer).get(forwardedJobs.flatMap(({ taskId }) => taskId ?? []));
     const tasks = new Map(found.map((task) => [task.id, task]));
-    for (const consignment of consignments) {
-      const task = tasks.get(consignment.taskId ?? "");
-      if (!task) register.update(consignment, { endedAt: now() });
-      else if (isFinal(task.state)) observe(consignment, task);
+    for (const forwarded of forwardedJobs) {
+      const task = tasks.get(forwarded.taskId ?? "");
+      if (!task) register.update(forwarded, { endedAt: now() });
+      else if (isFinal(task.state)) observe(forwarded, task);
     }
   }
 
   async function expire(): Promise<void> {
-    for (const consignment of register.open()) {
-      if (consignment.releasedAt || now() - consignment.createdAt < RELEASE_WAIT_SECONDS) continue;
-      end(consignment, { state: "Failed", rawState: "EXPIRED", neverStarted: true, errors: ["it was never released"] });
+    for (const forwarded of register.open()) {
+      if (forwarded.releasedAt || now() - forwarded.createdAt < RELEASE_WAIT_SECONDS) continue;
+      end(forwarded, { state: "Failed", rawState: "EXPIRED", neverStarted: true, errors: ["it was never released"] });
     }
     for (const old of register.endedBefore(now() - ENDED_LIFE_SECONDS)) {
       const tasks = backend.tasksOf(old.peer);
@@ -112,7 +119,7 @@ export function createDispatch({ network: { now }, backend, register, inbox, tur
     observe,
     async catchUp() {
       const open = register.open();
-      const isBehind = ({ releasedAt, taskId, isCancelled }: Consignment) => isCancelled || (releasedAt && !taskId);
+      const isBehind = ({ releasedAt, taskId, isCancelled }: ForwardedJob) => isCancelled || (releasedAt && !taskId);
       for (const behind of open.filter(isBehind)) if (!steps.has(nameOf(behind))) void advance(behind);
       const submitted = open.filter(({ taskId }) => taskId);
       for (const [peer, all] of groupBy(submitted, ({ peer }) => peer)) {

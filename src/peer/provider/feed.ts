@@ -5,8 +5,8 @@ import type { Limits } from "../protocol/negotiation.ts";
 import { changesSince, type Edition, editionOf } from "../resources/editions.ts";
 import { summarise } from "../resources/summary.ts";
 import type { Detail } from "../settings.ts";
-import type { Premises } from "./context.ts";
-import { stockFor, withinQuota } from "./offers.ts";
+import type { ProviderContext } from "./context.ts";
+import { offersFor, withinQuota } from "./offers.ts";
 
 /** What one consumer is told of our resources. */
 export interface Feed {
@@ -16,11 +16,14 @@ export interface Feed {
   push(detail: Detail, quota: Limits, signal: AbortSignal): Promise<void>;
 }
 
-export function createFeed({ name, channel }: Peer, { network, backend, register, turnarounds }: Premises): Feed {
+export function createFeed(
+  { name, channel }: Peer,
+  { network, backend, register, turnarounds }: ProviderContext,
+): Feed {
   let sent: Edition | undefined;
 
   const data: Feed["data"] = async (detail, quota, have) => {
-    const resources = (await stockFor(network, backend))([name]);
+    const resources = (await offersFor(network, backend))([name]);
     const openJobs = register.countOpen(name);
     const offers = resources.map(({ offer }) => withinQuota(offer, quota, openJobs));
     const recent = turnarounds.get("") ?? [];

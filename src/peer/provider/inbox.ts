@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { unlessMissing } from "../../io/files.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
-import type { Consignment } from "./register.ts";
+import type { ForwardedJob } from "./register.ts";
 
 export interface Upload {
   /** Among the job's inputs. */
@@ -18,8 +18,8 @@ export interface Upload {
 export interface Inbox {
   pathOf(ticket: string, position: number): string;
   /** The file appears whole and as announced, or not at all. */
-  receive(consignment: Consignment, upload: Upload): Promise<void>;
-  missing(consignment: Consignment): Promise<number[]>;
+  receive(forwarded: ForwardedJob, upload: Upload): Promise<void>;
+  missing(forwarded: ForwardedJob): Promise<number[]>;
   discard(ticket: string): Promise<void>;
   /** Removes what a crash left behind. */
   sweep(ticketsInUse: () => ReadonlySet<string>): Promise<void>;

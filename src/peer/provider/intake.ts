@@ -14,10 +14,10 @@ import { idOf, MAX_HOPS } from "../protocol/offer.ts";
 import { withPath } from "../protocol/path.ts";
 import { summaryIdOf } from "../resources/summary.ts";
 import { type OwnSettings, UNLIMITED } from "../settings.ts";
-import type { Premises } from "./context.ts";
+import type { ProviderContext } from "./context.ts";
 import { guarded } from "./guard.ts";
-import { type Resource, stockFor } from "./offers.ts";
-import type { Consignment } from "./register.ts";
+import { offersFor, type Resource } from "./offers.ts";
+import type { ForwardedJob } from "./register.ts";
 
 export interface Order {
   readonly peer: Peer;
@@ -27,20 +27,20 @@ export interface Order {
 }
 
 /** Registers the jobs that we can take. None starts, and one that is registered already stays as it is. */
-export async function takeIn(premises: Premises, order: Order): Promise<Reply<"failures">> {
-  const { network, backend, register } = premises;
+export async function takeIn(provider: ProviderContext, order: Order): Promise<Reply<"failures">> {
+  const { network, backend, register } = provider;
   const { peer, quota } = order;
-  const stock = await stockFor(network, backend);
+  const stock = await offersFor(network, backend);
   const stocks = new Map<string, Resource[]>();
   const failures: Reply<"failures">["failures"] = [];
-  const drafts = new Map<string, Consignment>();
+  const drafts = new Map<string, ForwardedJob>();
   const isNew = ({ id }: Pick<NewJob, "id">): boolean => !register.get({ peer: peer.name, id });
 
   for (const sent of order.jobs.filter(isNew)) {
     const resources = stocks.get(sent.path.join()) ?? stock(sent.path);
     stocks.set(sent.path.join(), resources);
     try {
-      drafts.set(sent.id, await draftOf(premises, order, sent, resources));
+      drafts.set(sent.id, await draftOf(provider, order, sent, resources));
     } catch (error) {
       failures.push({ id: sent.id, ...failureOf(error) });
     }
@@ -57,11 +57,11 @@ export async function takeIn(premises: Premises, order: Order): Promise<Reply<"f
 }
 
 async function draftOf(
-  { network: { own, now }, inbox }: Premises,
+  { network: { own, now }, inbox }: ProviderContext,
   { peer, quota, account }: Order,
   { id, jsdl, target, path }: NewJob,
   stock: readonly Resource[],
-): Promise<Consignment> {
+): Promise<ForwardedJob> {
   checkPath(path, peer.name, own.name);
   const ticket = randomUUID();
   const pathOf = (position: number): string => inbox.pathOf(ticket, position);

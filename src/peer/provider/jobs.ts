@@ -7,10 +7,10 @@ import type { Task } from "../../model/task.ts";
 import { partsOfJobPath } from "../../sites/paths.ts";
 import type { Reply } from "../protocol/messages.ts";
 import type { Limits } from "../protocol/negotiation.ts";
-import type { Premises } from "./context.ts";
+import type { ProviderContext } from "./context.ts";
 import type { Dispatch } from "./dispatch.ts";
 import type { Upload } from "./inbox.ts";
-import type { Consignment } from "./register.ts";
+import type { ForwardedJob } from "./register.ts";
 import { progressOf, statusOf } from "./status.ts";
 
 /** The jobs of one consumer, which can name no others. */
@@ -32,32 +32,36 @@ const PATIENCE_SECONDS = 8;
 
 export function jobsOf(
   peer: string,
-  { network, backend, register, inbox }: Premises,
+  { network, backend, register, inbox }: ProviderContext,
   dispatch: Dispatch,
 ): ConsumerJobs {
   const tasks = backend.tasksOf(peer);
-  const known = (ids: readonly string[]): Consignment[] => ids.flatMap((id) => register.get({ peer, id }) ?? []);
-  const taskIdsOf = (all: readonly Consignment[]): string[] => all.map(({ taskId }) => taskId).filter(isDefined);
+  const known = (ids: readonly string[]): ForwardedJob[] => ids.flatMap((id) => register.get({ peer, id }) ?? []);
+  const taskIdsOf = (all: readonly ForwardedJob[]): string[] => all.map(({ taskId }) => taskId).filter(isDefined);
   const unknown = (id: string) => new BrokerError("not-found", `there is no job ${id}`);
-  const awaitsRelease = ({ releasedAt, endedAt, isCancelled }: Consignment) => !(releasedAt || endedAt || isCancelled);
+  const awaitsRelease = ({ releasedAt, endedAt, isCancelled }: ForwardedJob) => !(releasedAt || endedAt || isCancelled);
 
-  function required(id: string): Consignment {
-    const consignment = register.get({ peer, id });
-    if (consignment) return consignment;
+  function required(id: string): ForwardedJob {
+    const forwarded = register.get({ peer, id });
+    if (forwarded) return forwarded;
     throw unknown(id);
   }
 
   /** By the consumer's ID. */
-  async function tasksFor(all: readonly Consignment[]): Promise<Map<string | undefined, Task>> {
+  async function tasksFor(all: readonly ForwardedJob[]): Promise<Map<string | undefined, Task>> {
     return new Map((await tasks.get(taskIdsOf(all))).map((task) => [task.collection, task]));
   }
 
-  async function refresh(all: readonly Consignment[]): Promise<void> {
+  async function refresh(all: readonly ForwardedJob[]): Promise<void> {
     const ids = taskIdsOf(all.filter(({ endedAt }) => endedAt === undefined));
     if (ids.length > 0) await patiently(tasks.get(ids, { refresh: true }));
   }
 
-  function reply(ids: readonly string[], all: readonly Consignment[], failed = new Map<string | undefined, Failure>()) {
+  function reply(
+    ids: readonly string[],
+    all: readonly ForwardedJob[],
+    failed = new Map<string | undefined, Failure>(),
+  ) {
     const present = new Set(all.map(({ id }) => id));
     const failures = ids.flatMap((id) => {
       const failure = present.has(id) ? failed.get(id) : unknown(id);
@@ -66,7 +70,7 @@ export function jobsOf(
     return { failures };
   }
 
-  async function actOn(action: "clean" | "resume", all: readonly Consignment[]) {
+  async function actOn(action: "clean" | "resume", all: readonly ForwardedJob[]) {
     const existing = [...(await tasksFor(all)).values()].map(({ id }) => id);
     const results = existing.length > 0 ? await tasks.act(action, existing) : [];
     return new Map(results.flatMap(({ task, failure }) => (failure ? [[task.collection, failure]] : [])));
@@ -79,8 +83,8 @@ export function jobsOf(
 
   return {
     async upload(id, upload) {
-      const consignment = required(id);
-      if (awaitsRelease(consignment)) await inbox.receive(consignment, upload);
+      const forwarded = required(id);
+      if (awaitsRelease(forwarded)) await inbox.receive(forwarded, upload);
       else for await (const _ of upload.content);
     },
     async release(id) {
@@ -96,17 +100,17 @@ export function jobsOf(
       await refresh(known(ids));
       const all = known(ids);
       const found = await tasksFor(all);
-      const jobs = all.flatMap((consignment) => {
-        const status = statusOf(consignment, found.get(consignment.id));
-        return status ? { id: consignment.id, status } : [];
+      const jobs = all.flatMap((forwarded) => {
+        const status = statusOf(forwarded, found.get(forwarded.id));
+        return status ? { id: forwarded.id, status } : [];
       });
       return { jobs };
     },
     async progress(id) {
       await refresh(known([id]).filter(({ isCancelled }) => isCancelled));
-      const [consignment] = known([id]);
-      if (consignment && !consignment.taskId) return { progress: consignment.ending ? "ended" : "not-started" };
-      const task = consignment && (await tasksFor([consignment])).get(id);
+      const [forwarded] = known([id]);
+      if (forwarded && !forwarded.taskId) return { progress: forwarded.ending ? "ended" : "not-started" };
+      const task = forwarded && (await tasksFor([forwarded])).get(id);
       if (!task) return { progress: "unknown" };
       return { progress: progressOf(task, task.uri === undefined ? "not-started" : await tasks.progress(task)) };
     },
@@ -114,7 +118,7 @@ export function jobsOf(
     async cancel(ids) {
       const all = known(ids);
       const open = all.filter(({ endedAt }) => endedAt === undefined);
-      register.put(open.map((consignment) => ({ ...consignment, isCancelled: true })));
+      register.put(open.map((forwarded) => ({ ...forwarded, isCancelled: true })));
       await patiently(Promise.all(open.map(dispatch.advance)));
       return reply(ids, all);
     },

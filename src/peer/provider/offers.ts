@@ -19,7 +19,7 @@ export interface Resource {
  * All that we can offer to work that has come along `path`: our own sites, and our providers' offers that lead to no
  * broker on it. Those come from the copies that we hold, as asking for them now would go round a ring for ever.
  */
-export async function stockFor(network: Network, backend: Backend): Promise<(path: readonly string[]) => Resource[]> {
+export async function offersFor(network: Network, backend: Backend): Promise<(path: readonly string[]) => Resource[]> {
   const own = await backend.ownTargets();
   const provided = [...network.peers.values()].flatMap((peer) =>
     isPassedOn(peer, network) ? peer.copy.targets() : [],

@@ -10,7 +10,7 @@ export interface JobKey {
 }
 
 /** A job that a consumer has sent. It becomes a task of our broker only once it is released. */
-export interface Consignment extends JobKey {
+export interface ForwardedJob extends JobKey {
   readonly account: string;
   /** Of our own making, and never used twice: the name of the inputs' folder, and the task's idempotency key. */
   readonly ticket: string;
@@ -27,35 +27,35 @@ export interface Consignment extends JobKey {
 
 /** Every method is synchronous, so none of the server's other work comes between a read and a write. */
 export interface Register {
-  get(key: JobKey): Consignment | undefined;
-  put(consignments: readonly Consignment[]): void;
+  get(key: JobKey): ForwardedJob | undefined;
+  put(forwardedJobs: readonly ForwardedJob[]): void;
   /** Absent where it has been removed meanwhile. */
-  update(key: JobKey, fields: Partial<Consignment>): Consignment | undefined;
+  update(key: JobKey, fields: Partial<ForwardedJob>): ForwardedJob | undefined;
   remove(key: JobKey): void;
   idsOf(peer: string, account: string): string[];
   /** Of one consumer, or of all. */
   countOpen(peer?: string): number;
-  open(): Consignment[];
-  endedBefore(time: EpochSeconds): Consignment[];
+  open(): ForwardedJob[];
+  endedBefore(time: EpochSeconds): ForwardedJob[];
 }
 
 export function createRegister(database: SqliteDatabase): Register {
-  const where = (condition: string, ...values: (string | number)[]): Consignment[] =>
+  const where = (condition: string, ...values: (string | number)[]): ForwardedJob[] =>
     database
       .query<{ record: string }>(`SELECT record FROM jobs WHERE ${condition}`, values)
       .map(({ record }) => JSON.parse(record));
   const get: Register["get"] = ({ peer, id }) => where("peer = ? AND id = ?", peer, id)[0];
 
-  const put: Register["put"] = (consignments) =>
+  const put: Register["put"] = (forwardedJobs) =>
     database.transaction(() => {
-      for (const consignment of consignments) {
-        const { peer, id, account, endedAt = null } = consignment;
+      for (const forwarded of forwardedJobs) {
+        const { peer, id, account, endedAt = null } = forwarded;
         database.query("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?)", [
           peer,
           id,
           account,
           endedAt,
-          JSON.stringify(consignment),
+          JSON.stringify(forwarded),
         ]);
       }
     });

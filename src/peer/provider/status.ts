@@ -1,11 +1,11 @@
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { isFinal, type Task } from "../../model/task.ts";
 import type { LiveProgress } from "../../sites/site.ts";
-import type { Consignment } from "./register.ts";
+import type { ForwardedJob } from "./register.ts";
 
 /** Absent while we have lost sight of the job ourselves, so that the consumer comes to doubt it as we do. */
-export function statusOf(consignment: Consignment, task: Task | undefined): JobStatus | undefined {
-  const { job, createdAt, releasedAt, taskId, ending } = consignment;
+export function statusOf(forwarded: ForwardedJob, task: Task | undefined): JobStatus | undefined {
+  const { job, createdAt, releasedAt, taskId, ending } = forwarded;
   const { name, stdin, stdout, stderr } = job;
   const described = { name, stdin, stdout, stderr, submittedAt: createdAt };
   if (task) return task.state === "doubtful" ? undefined : { ...statusOfTask(task), ...described };

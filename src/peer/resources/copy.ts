@@ -2,7 +2,7 @@ import type { SqliteDatabase } from "../../io/sqlite.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { createTarget, type Target } from "../../model/target.ts";
 import type { Clock, EpochSeconds } from "../../model/time.ts";
-import type { Channel } from "../connection/client.ts";
+import type { PeerClient } from "../connection/client.ts";
 import type { Connection } from "../connection/connection.ts";
 import { REPLIES, type ResourceData } from "../protocol/messages.ts";
 import { type Description, MAX_OFFERS } from "../protocol/offer.ts";
@@ -34,7 +34,7 @@ interface CopyParts {
   readonly name: string;
   readonly settings: PeerSettings;
   readonly connection: Connection;
-  readonly channel: Channel;
+  readonly channel: PeerClient;
   readonly database: SqliteDatabase;
   readonly now: Clock;
 }

@@ -38,7 +38,7 @@ export interface Entry {
 }
 
 /** The targets, and where each of our jobs is. */
-export class Ledger {
+export class Bookings {
   targets: readonly LiveTarget[] = [];
   readonly entries = new Map<string, Entry>();
   readonly waiting = new Set<PolicyJob>();

@@ -1,35 +1,41 @@
 // The scheduler's engine. It runs inside the sandbox, where calling the script is cheap, and keeps the grid and the
 // jobs there between rounds. The script can tamper with it, so the scheduler trusts nothing that it says.
 import type { Controls } from "../../sandbox/protocol.ts";
-import { Ledger } from "./bookings.ts";
+import { Bookings } from "./bookings.ts";
 import { Candidates } from "./candidates.ts";
-import type { Configuration, Page, Step, Verdict } from "./protocol.ts";
+import type { Configuration, Page, RawDecision, Step } from "./protocol.ts";
 import { Ranks } from "./ranks.ts";
 import { Rounds } from "./rounds.ts";
-import { type Engine, learn, type Script, type Session, setClock, startSession } from "./state.ts";
+import { type EngineState, type LoadedPolicy, learn, type PolicyHooks, setClock, startEngine } from "./state.ts";
 
 /** A page ends once it lists about this many targets. */
 const PAGE_SIZE = 10_000;
 
-export default function harness({ default: policy }: { readonly default: Script }, controls: Controls): object {
+export default function harness({ default: policy }: { readonly default: PolicyHooks }, controls: Controls): object {
   if (typeof policy !== "object" || policy === null) throw new Error("its default export must be an object");
-  const engine: Engine = { policy, controls, ledger: new Ledger(), candidates: new Candidates(), ranks: new Ranks() };
-  let session: Session;
+  const loaded: LoadedPolicy = {
+    policy,
+    controls,
+    bookings: new Bookings(),
+    candidates: new Candidates(),
+    ranks: new Ranks(),
+  };
+  let engine: EngineState;
   let rounds: Rounds;
-  let underWay: Iterator<Verdict | null>;
+  let underWay: Iterator<RawDecision | null>;
 
   function reset(configuration: Configuration): void {
-    engine.ledger.forgetJobs();
-    engine.candidates.avoidances = [];
-    session = startSession(engine, configuration);
-    rounds = new Rounds(session);
+    loaded.bookings.forgetJobs();
+    loaded.candidates.avoidances = [];
+    engine = startEngine(loaded, configuration);
+    rounds = new Rounds(engine);
   }
 
-  function* follow(steps: readonly Step[]): Generator<Verdict | null> {
+  function* follow(steps: readonly Step[]): Generator<RawDecision | null> {
     for (const step of steps) {
       if (step.type === "reset") reset(step.configuration);
       else if (step.type === "news") rounds.hasNews = true;
-      else if (step.type !== "round") takeIn(session, step);
+      else if (step.type !== "round") takeIn(engine, step);
       else {
         yield* rounds.play(step.orders);
         yield null;
@@ -38,14 +44,14 @@ export default function harness({ default: policy }: { readonly default: Script 
   }
 
   function nextPage(): Page {
-    const verdicts: (Verdict | null)[] = [];
+    const rawDecisions: (RawDecision | null)[] = [];
     for (let size = 0; size < PAGE_SIZE; ) {
       const { done, value } = underWay.next();
-      if (done) return { verdicts, more: false };
-      verdicts.push(value);
+      if (done) return { rawDecisions, more: false };
+      rawDecisions.push(value);
       size += 1 + (value?.best?.length ?? 0) + (value?.dropped?.length ?? 0) + (value?.all?.length ?? 0) / 10;
     }
-    return { verdicts, more: true };
+    return { rawDecisions, more: true };
   }
 
   return {
@@ -62,22 +68,22 @@ export default function harness({ default: policy }: { readonly default: Script 
   };
 }
 
-function takeIn(session: Session, step: Exclude<Step, { type: "reset" | "news" | "round" }>): void {
-  const { ledger, candidates, context, policy } = session;
+function takeIn(engine: EngineState, step: Exclude<Step, { type: "reset" | "news" | "round" }>): void {
+  const { bookings, candidates, context, policy } = engine;
   switch (step.type) {
     case "expressions":
-      session.ranks.compile = new Function(`return (${step.program})`)();
+      engine.ranks.compile = new Function(`return (${step.program})`)();
       return;
     case "details":
-      session.ranks.details = step.details;
+      engine.ranks.details = step.details;
       return;
     case "targets":
-      ledger.replaceTargets(step.targets);
-      candidates.replaceTargets(ledger.targets, policy.skipMatching === true);
-      context.targets = ledger.targets;
+      bookings.replaceTargets(step.targets);
+      candidates.replaceTargets(bookings.targets, policy.skipMatching === true);
+      context.targets = bookings.targets;
       return;
     case "loads":
-      for (const row of step.rows) ledger.updateLoad(row);
+      for (const row of step.rows) bookings.updateLoad(row);
       return;
     case "avoidances":
       candidates.avoidances = step.rows;
@@ -89,16 +95,16 @@ function takeIn(session: Session, step: Exclude<Step, { type: "reset" | "news" |
       for (const row of step.rows) candidates.addMatch(row);
       return;
     case "jobs":
-      for (const row of step.rows) ledger.define(row, step.shapes);
+      for (const row of step.rows) bookings.define(row, step.shapes);
       return;
     case "placements":
-      for (const row of step.rows) ledger.updatePlacement(row);
+      for (const row of step.rows) bookings.updatePlacement(row);
       return;
     case "gone":
-      for (const id of step.rows) ledger.forget(id);
+      for (const id of step.rows) bookings.forget(id);
       return;
     case "outcomes":
-      setClock(session, step.now);
-      learn(session, step.rows);
+      setClock(engine, step.now);
+      learn(engine, step.rows);
   }
 }

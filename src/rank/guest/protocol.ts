@@ -100,7 +100,7 @@ export type Step =
   | { readonly type: "round"; readonly orders: RoundOrders };
 
 /** A decision as the engine reports it. */
-export interface Verdict {
+export interface RawDecision {
   readonly id: string;
   readonly action: "place" | "move" | "take-back" | "hold" | "reject";
   readonly reason?: string;
@@ -124,7 +124,7 @@ export interface Scored {
 
 /** A long answer comes in pages. A `null` ends each round. */
 export interface Page {
-  readonly verdicts: readonly (Verdict | null)[];
+  readonly rawDecisions: readonly (RawDecision | null)[];
   readonly more: boolean;
 }
 

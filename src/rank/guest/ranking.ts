@@ -1,6 +1,6 @@
 import type { Components, PolicyJob } from "../../policy/policy.ts";
 import { MAX_EXPLAINED, type Scored } from "./protocol.ts";
-import { type Session, wrongResult } from "./state.ts";
+import { type EngineState, wrongResult } from "./state.ts";
 import type { LiveTarget, Mutable } from "./target.ts";
 
 export interface Ranking {
@@ -10,8 +10,8 @@ export interface Ranking {
 
 const NO_FLOOR = Number.NEGATIVE_INFINITY;
 
-export function rankTargets(session: Session, job: PolicyJob, targets: readonly LiveTarget[]): Ranking {
-  const { policy, context, listed, ranks } = session;
+export function rankTargets(engine: EngineState, job: PolicyJob, targets: readonly LiveTarget[]): Ranking {
+  const { policy, context, listed, ranks } = engine;
   policy.prepare?.(job, targets, context);
 
   const expression = policy.needs?.includes("rank") ? undefined : job.rank;
@@ -19,7 +19,7 @@ export function rankTargets(session: Session, job: PolicyJob, targets: readonly 
   const all: number[] | undefined = listed > kept && targets.length > kept ? [] : undefined;
   const best: Mutable<Scored>[] = [];
 
-  scoreEach(session, job, targets, (target, score, components) => {
+  scoreEach(engine, job, targets, (target, score, components) => {
     const rank = expression === undefined ? undefined : ranks.of(expression, target);
     all?.push(target.index, rank ?? 0, score);
     const worst = best[kept - 1];
@@ -28,27 +28,27 @@ export function rankTargets(session: Session, job: PolicyJob, targets: readonly 
     }
     return (all === undefined && rank === undefined ? best[kept - 1]?.score : undefined) ?? NO_FLOOR;
   });
-  if (listed > 0 && policy.explain) for (const scored of best) explain(session, job, scored);
+  if (listed > 0 && policy.explain) for (const scored of best) explain(engine, job, scored);
   return { best, all };
 }
 
 /** This loop is where the time goes. `consider` returns the score that a target must beat to be of interest. */
 function scoreEach(
-  session: Session,
+  engine: EngineState,
   job: PolicyJob,
   targets: readonly LiveTarget[],
   consider: (target: LiveTarget, score: number, components: Components | undefined) => number,
 ): void {
-  const { policy, context } = session;
+  const { policy, context } = engine;
   let floor = NO_FLOOR;
   for (const target of targets) {
     const result = policy.score(job, target, context);
-    const score = typeof result === "number" ? result : sumOf(session, result);
+    const score = typeof result === "number" ? result : sumOf(engine, result);
     // Only a finite number less itself is zero.
     if (score - score !== 0) throw wrongResult(policy, "score", score, `a finite number, for ${target.id}`);
     if (score > floor) floor = consider(target, score, typeof result === "number" ? undefined : result);
   }
-  session.controls.countCalls(targets.length + 1);
+  engine.controls.countCalls(targets.length + 1);
 }
 
 function isBetter(rank: number | undefined, score: number, other: Scored): boolean {
@@ -69,7 +69,7 @@ function insert(best: Scored[], scored: Scored, kept: number): void {
   else best.splice(low, 0, scored);
 }
 
-function sumOf({ policy }: Session, components: Components): number {
+function sumOf({ policy }: EngineState, components: Components): number {
   if (typeof components !== "object" || components === null || components instanceof Promise) {
     throw wrongResult(policy, "score", components, "a number or an object of numbers");
   }
@@ -82,8 +82,8 @@ function sumOf({ policy }: Session, components: Components): number {
   return sum;
 }
 
-function explain({ policy, context, ledger }: Session, job: PolicyJob, scored: Mutable<Scored>): void {
-  const target = ledger.targets[scored.index];
+function explain({ policy, context, bookings }: EngineState, job: PolicyJob, scored: Mutable<Scored>): void {
+  const target = bookings.targets[scored.index];
   const figures = target && policy.explain?.(job, target, context);
   const components: Mutable<Components> = scored.components ?? {};
   for (const name in figures) {

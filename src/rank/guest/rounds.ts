@@ -1,9 +1,8 @@
 import type { Entry } from "./bookings.ts";
-import type { RoundOrders, Verdict } from "./protocol.ts";
-import { canWait, holdOrReject, place, reconsider, releasedFor } from "./raw-decisions.ts";
+import type { RawDecision, RoundOrders } from "./protocol.ts";
+import { canWait, holdOrReject, offeredTargets, place, reconsider } from "./raw-decisions.ts";
 import { shortlistFor } from "./shortlist.ts";
-import { type Session, setClock } from "./state.ts";
-import { joinInOrder, putInOrder } from "./waiting-line.ts";
+import { type EngineState, setClock, wrongResult } from "./state.ts";
 
 /** Plays one round after another, and keeps the held jobs between them. */
 export class Rounds {
@@ -11,88 +10,120 @@ export class Rounds {
   hasNews = true;
   private held: Entry[] = [];
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly engine: EngineState) {}
 
-  *play(orders: RoundOrders): Generator<Verdict> {
-    const { policy, context, ledger } = this.session;
+  *play(orders: RoundOrders): Generator<RawDecision> {
+    const { policy, context, bookings } = this.engine;
     const isFresh = this.hasNews;
     const lastMode = context.mode;
     const arrivals = this.begin(orders);
-    // Their verdicts are due in this round, whereas a job that stays held gets no second one.
+    // Their raw decisions are due in this round, whereas a job that stays held gets no second one.
     const unanswered = new Set(arrivals);
 
     if (isFresh && orders.mayMove && policy.move) yield* this.moveQueuedJobs();
 
     if (isFresh || context.mode !== lastMode || !orders.mayHold) {
-      const stillHeld = this.held.filter((entry) => ledger.waiting.has(entry.job) && !unanswered.has(entry));
-      this.held = putInOrder(this.session, [...new Set(stillHeld), ...arrivals]);
+      const stillHeld = this.held.filter((entry) => bookings.waiting.has(entry.job) && !unanswered.has(entry));
+      this.held = putInOrder(this.engine, [...new Set(stillHeld), ...arrivals]);
       yield* this.dispatch(this.held, unanswered);
     } else if (policy.strictOrder) {
-      for (const entry of putInOrder(this.session, arrivals)) joinInOrder(this.held, entry);
+      for (const entry of putInOrder(this.engine, arrivals)) joinInOrder(this.held, entry);
       yield* this.dispatch(this.held, unanswered);
     } else {
-      yield* this.dispatch(putInOrder(this.session, arrivals), unanswered);
+      yield* this.dispatch(putInOrder(this.engine, arrivals), unanswered);
       for (const entry of arrivals) this.held.push(entry);
     }
-    for (const entry of unanswered) yield holdOrReject(this.session, entry);
+    for (const entry of unanswered) yield holdOrReject(this.engine, entry);
   }
 
   private begin({ now, arrivals: ids, mayHold, mayMove, listed, isTrial }: RoundOrders): Entry[] {
-    const { session } = this;
-    const { policy, context, ledger } = session;
-    setClock(session, now);
+    const { engine } = this;
+    const { policy, context, bookings } = engine;
+    setClock(engine, now);
     context.mayHold = mayHold;
     context.mayMove = mayMove;
-    session.listed = listed;
-    session.isTrial = isTrial;
+    engine.listed = listed;
+    engine.isTrial = isTrial;
 
     const arrivals: Entry[] = [];
     for (const id of ids) {
-      const entry = ledger.entries.get(id);
+      const entry = bookings.entries.get(id);
       if (!entry) continue;
-      ledger.waiting.add(entry.job);
+      bookings.waiting.add(entry.job);
       arrivals.push(entry);
     }
-    ledger.settle();
-    session.candidates.startRound(now);
+    bookings.settle();
+    engine.candidates.startRound(now);
     if (this.hasNews) {
       this.hasNews = false;
-      session.ranks.forget();
+      engine.ranks.forget();
       policy.refresh?.(context);
     }
     context.mode = policy.mode?.(context);
     return arrivals;
   }
 
-  private *moveQueuedJobs(): Generator<Verdict> {
+  private *moveQueuedJobs(): Generator<RawDecision> {
     const oldestFirst = (a: Entry, b: Entry): number => a.job.createdAt - b.job.createdAt || a.sequence - b.sequence;
-    for (const entry of [...this.session.ledger.movable].sort(oldestFirst)) {
-      const verdict = reconsider(this.session, entry);
-      if (!verdict) continue;
-      if (verdict.action === "take-back") this.held.push(entry);
-      yield verdict;
+    for (const entry of [...this.engine.bookings.movable].sort(oldestFirst)) {
+      const raw = reconsider(this.engine, entry);
+      if (!raw) continue;
+      if (raw.action === "take-back") this.held.push(entry);
+      yield raw;
     }
   }
 
   /** Goes down the line, and leaves in it the jobs that are to be held. */
-  private *dispatch(line: Entry[], unanswered: Set<Entry>): Generator<Verdict> {
-    const { session } = this;
+  private *dispatch(line: Entry[], unanswered: Set<Entry>): Generator<RawDecision> {
+    const { engine } = this;
     let seen = 0;
     let kept = 0;
     for (const entry of line) {
       seen++;
-      const shortlist = shortlistFor(session, entry);
-      const released = releasedFor(session, entry, shortlist);
+      const shortlist = shortlistFor(engine, entry);
+      const released = offeredTargets(engine, entry, shortlist);
       const isArrival = unanswered.delete(entry);
       if (released.length > 0) {
-        yield place(session, entry, shortlist, released);
+        yield place(engine, entry, shortlist, released);
         continue;
       }
-      const stays = canWait(session, shortlist);
-      if (isArrival || !stays) yield holdOrReject(session, entry, shortlist);
+      const stays = canWait(engine, shortlist);
+      if (isArrival || !stays) yield holdOrReject(engine, entry, shortlist);
       if (stays) line[kept++] = entry;
-      if (shortlist.targets.length > 0 && session.policy.strictOrder) break;
+      if (shortlist.targets.length > 0 && engine.policy.strictOrder) break;
     }
     if (seen > kept) line.splice(kept, seen - kept);
   }
+}
+
+const byKey = (a: Entry, b: Entry): number => a.key - b.key || a.sequence - b.sequence;
+
+/** Asks the script for each job's place, and sorts the jobs by it. */
+function putInOrder({ policy, context, controls }: EngineState, entries: Entry[]): Entry[] {
+  let previous: Entry | undefined;
+  let isSorted = true;
+  for (const entry of entries) {
+    if (policy.order) {
+      entry.key = policy.order(entry.job, context);
+      if (typeof entry.key !== "number" || Number.isNaN(entry.key)) {
+        throw wrongResult(policy, "order", entry.key, "a number");
+      }
+      controls.countCalls(1);
+    }
+    isSorted &&= previous === undefined || byKey(previous, entry) < 0;
+    previous = entry;
+  }
+  return isSorted ? entries : entries.sort(byKey);
+}
+
+/** Adds a job to a line that is in order, without asking about the others again. */
+function joinInOrder(line: Entry[], entry: Entry): void {
+  let low = 0;
+  let high = line.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (byKey(line[middle] ?? entry, entry) < 0) low = middle + 1;
+    else high = middle;
+  }
+  line.splice(low, 0, entry);
 }

@@ -2,7 +2,7 @@ import type { Mismatch } from "../../model/decision.ts";
 import type { PolicyJob } from "../../policy/policy.ts";
 import { describeAs, type Entry } from "./bookings.ts";
 import { MAX_TEXT_CHARACTERS } from "./protocol.ts";
-import { type Session, wrongResult } from "./state.ts";
+import { type EngineState, wrongResult } from "./state.ts";
 import type { LiveTarget } from "./target.ts";
 
 /** The targets that could take a job now. */
@@ -18,14 +18,14 @@ export interface Shortlist {
 const NONE: readonly never[] = [];
 
 /** Leaves the job described as the first of its alternatives that some target takes, or else as it was written. */
-export function shortlistFor(session: Session, entry: Entry): Shortlist {
+export function shortlistFor(engine: EngineState, entry: Entry): Shortlist {
   const { descriptions, job, matchIds } = entry;
-  if (!descriptions) return screen(session, job, matchIds[0] ?? -1, 0);
+  if (!descriptions) return screen(engine, job, matchIds[0] ?? -1, 0);
 
   const tried: Shortlist[] = [];
   for (const [description, fields] of descriptions.entries()) {
     describeAs(entry, fields);
-    const shortlist = screen(session, job, matchIds[description] ?? -1, description);
+    const shortlist = screen(engine, job, matchIds[description] ?? -1, description);
     if (shortlist.targets.length > 0) return shortlist;
     tried.push(shortlist);
   }
@@ -34,8 +34,8 @@ export function shortlistFor(session: Session, entry: Entry): Shortlist {
   return { description: 0, targets: NONE, dropped: tried[0]?.dropped ?? NONE, mayWiden: tried.some((s) => s.mayWiden) };
 }
 
-export function screen(session: Session, job: PolicyJob, matchId: number, description: number): Shortlist {
-  const { policy, context, candidates } = session;
+export function screen(engine: EngineState, job: PolicyJob, matchId: number, description: number): Shortlist {
+  const { policy, context, candidates } = engine;
   const { full, avoided } = candidates;
   const matching = candidates.matching(matchId);
   let mayWiden = candidates.mayWiden(matchId);
@@ -50,7 +50,7 @@ export function screen(session: Session, job: PolicyJob, matchId: number, descri
   for (const target of matching) {
     const refusal = policy.filter?.(job, target, context);
     if (refusal !== undefined) {
-      dropped.push([target.index, checkedMismatch(session, refusal)]);
+      dropped.push([target.index, checkedMismatch(engine, refusal)]);
       continue;
     }
     const noRoom = full.get(target);
@@ -60,7 +60,7 @@ export function screen(session: Session, job: PolicyJob, matchId: number, descri
     else if (avoidance) lastResorts.push([target, avoidance]);
     else targets.push(target);
   }
-  session.controls.countCalls(matching.length);
+  engine.controls.countCalls(matching.length);
   mayWiden ||= someAreFull;
 
   // A site that keeps failing is better than none, but not better than waiting for room at a sound one.
@@ -71,7 +71,7 @@ export function screen(session: Session, job: PolicyJob, matchId: number, descri
   return { description, targets, dropped, mayWiden };
 }
 
-function checkedMismatch({ policy }: Session, refusal: Mismatch): Mismatch {
+function checkedMismatch({ policy }: EngineState, refusal: Mismatch): Mismatch {
   if (typeof refusal?.code !== "string" || typeof refusal.message !== "string") {
     throw wrongResult(policy, "filter", refusal, "{ code, message } or undefined");
   }

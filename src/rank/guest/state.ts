@@ -1,30 +1,30 @@
 import type { Outcome } from "../../model/history.ts";
 import type { ParameterValues, Policy, PolicyContext, PolicyJob, PolicyTarget } from "../../policy/policy.ts";
 import type { Controls } from "../../sandbox/protocol.ts";
-import type { Ledger } from "./bookings.ts";
+import type { Bookings } from "./bookings.ts";
 import type { Candidates } from "./candidates.ts";
 import type { Configuration } from "./protocol.ts";
 import type { Ranks } from "./ranks.ts";
 import { runSeconds } from "./run-time.ts";
 import type { Mutable } from "./target.ts";
 
-export type Script = Policy<ParameterValues, unknown>;
+export type PolicyHooks = Policy<ParameterValues, unknown>;
 type Context = Mutable<PolicyContext<ParameterValues, unknown>>;
 
 /** What outlives a reset. */
-export interface Engine {
-  readonly policy: Script;
+export interface LoadedPolicy {
+  readonly policy: PolicyHooks;
   readonly controls: Controls;
-  readonly ledger: Ledger;
+  readonly bookings: Bookings;
   readonly candidates: Candidates;
   readonly ranks: Ranks;
 }
 
 /** The engine from one reset to the next. */
-export interface Session extends Engine {
+export interface EngineState extends LoadedPolicy {
   readonly context: Context;
   readonly history: Outcome[];
-  /** How many targets the verdicts of this round list. */
+  /** How many targets the raw decisions of this round list. */
   listed: number;
   /** Whether the placements of this round are left unbooked. */
   isTrial?: boolean;
@@ -32,8 +32,8 @@ export interface Session extends Engine {
 
 const MAX_HISTORY = 10_000;
 
-export function startSession(engine: Engine, { parameters, seed, utcOffsetHours }: Configuration): Session {
-  const { policy, controls, ledger, ranks } = engine;
+export function startEngine(loaded: LoadedPolicy, { parameters, seed, utcOffsetHours }: Configuration): EngineState {
+  const { policy, controls, bookings, ranks } = loaded;
   controls.seed(seed);
   controls.setClock(0);
   const history: Outcome[] = [];
@@ -43,8 +43,8 @@ export function startSession(engine: Engine, { parameters, seed, utcOffsetHours 
     parameters,
     state: policy.setup?.(parameters),
     mode: undefined,
-    targets: ledger.targets,
-    waiting: ledger.waiting,
+    targets: bookings.targets,
+    waiting: bookings.waiting,
     get history() {
       if (policy.needs?.includes("history")) return history;
       throw new Error('context.history is empty unless the policy declares needs: ["history"]');
@@ -55,15 +55,15 @@ export function startSession(engine: Engine, { parameters, seed, utcOffsetHours 
     runSeconds,
     rank: (job: PolicyJob, target: PolicyTarget) => (job.rank === undefined ? undefined : ranks.of(job.rank, target)),
   };
-  return { ...engine, context, history, listed: 0 };
+  return { ...loaded, context, history, listed: 0 };
 }
 
-export function setClock({ context, controls }: Session, now: number): void {
+export function setClock({ context, controls }: EngineState, now: number): void {
   context.now = now;
   controls.setClock(now);
 }
 
-export function learn({ policy, controls, context, history }: Session, outcomes: readonly Outcome[]): void {
+export function learn({ policy, controls, context, history }: EngineState, outcomes: readonly Outcome[]): void {
   const isKept = policy.needs?.includes("history");
   for (const outcome of outcomes) {
     if (isKept) history.push(outcome);
@@ -74,7 +74,7 @@ export function learn({ policy, controls, context, history }: Session, outcomes:
 }
 
 /** The hook has returned, so the stack no longer shows it. The error points at its first line instead. */
-export function wrongResult(policy: Script, hook: keyof Script, result: unknown, expected: string): Error {
+export function wrongResult(policy: PolicyHooks, hook: keyof PolicyHooks, result: unknown, expected: string): Error {
   const error = new Error(`${hook} returned ${inWords(result)}, not ${expected}`);
   const { fileName, lineNumber } = Object(policy[hook]);
   error.stack = `${fileName}:${lineNumber}`;

@@ -1,9 +1,9 @@
 import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { LoadedPolicy } from "../../policy/catalogue.ts";
-import type { Round, Scheduler } from "../scheduler.ts";
-import type { Arbiter } from "./decisions.ts";
-import { type Backlog, dependsOnTime, Mirror } from "./engine-sync.ts";
+import type { DecisionBatch, Scheduler } from "../scheduler.ts";
+import type { CheckerContext } from "./decisions.ts";
+import { type Backlog, dependsOnTime, EngineSync } from "./engine-sync.ts";
 import { exchange } from "./exchange.ts";
 import { openPolicy } from "./open-policy.ts";
 
@@ -16,7 +16,7 @@ export interface SchedulerOptions {
 
 /** Rounds that were asked for with no news between them, and so can share a message to the sandbox. */
 interface Batch {
-  readonly rounds: [Round, ...Round[]];
+  readonly rounds: [DecisionBatch, ...DecisionBatch[]];
   readonly arrivals: Set<string>;
   readonly decisions: Promise<Decision[][]>;
 }
@@ -24,8 +24,8 @@ interface Batch {
 export async function createScheduler(policy: LoadedPolicy, options: SchedulerOptions = {}): Promise<Scheduler> {
   const { seed = 0, utcOffsetHours = 0 } = options;
   const { sandbox, script, stamp, declaration, parameters } = await openPolicy(policy);
-  const arbiter: Arbiter = {
-    mirror: new Mirror(declaration, () => ({
+  const checking: CheckerContext = {
+    sync: new EngineSync(declaration, () => ({
       parameters,
       utcOffsetHours,
       seed: typeof seed === "number" ? seed : seed(),
@@ -40,20 +40,20 @@ export async function createScheduler(policy: LoadedPolicy, options: SchedulerOp
   let openBatch: Batch | undefined;
   let previous: Promise<unknown> = Promise.resolve();
 
-  function startBatch(round: Round): Batch {
+  function startBatch(round: DecisionBatch): Batch {
     const news = backlog;
     backlog = emptyBacklog(false);
     // A failure leaves the two sides out of step, so it is passed on to every later round.
     const decisions = previous.then(() => {
       if (openBatch === batch) openBatch = undefined;
-      return exchange(sandbox, arbiter, news, batch.rounds);
+      return exchange(sandbox, checking, news, batch.rounds);
     });
     const batch: Batch = { rounds: [round], arrivals: new Set(), decisions };
     previous = decisions;
     return batch;
   }
 
-  function canJoin({ rounds: [first], arrivals }: Batch, round: Round): boolean {
+  function canJoin({ rounds: [first], arrivals }: Batch, round: DecisionBatch): boolean {
     if (round.isTrial !== first.isTrial) return false;
     // A trial's jobs are gone by the next round, so nothing needs matching again for another user.
     const keepsMatches = round.identity === first.identity || round.isTrial === true;
@@ -64,7 +64,7 @@ export async function createScheduler(policy: LoadedPolicy, options: SchedulerOp
   return {
     policy: stamp,
     needs: declaration.needs ?? [],
-    moves: arbiter.moves,
+    moves: checking.moves,
     isPure: declaration.pure === true,
 
     learn({ targets, placed = [], gone = [], outcomes = [] }) {

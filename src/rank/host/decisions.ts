@@ -2,42 +2,42 @@ import type { Decision, PolicyStamp, RankedTarget, RejectedTarget } from "../../
 import type { BrokerError } from "../../model/errors.ts";
 import type { Target } from "../../model/target.ts";
 import { maskIncludes } from "../guest/mask.ts";
-import type { Scored, Verdict } from "../guest/protocol.ts";
-import type { Round } from "../scheduler.ts";
-import type { KnownJob, Mirror } from "./engine-sync.ts";
+import type { RawDecision, Scored } from "../guest/protocol.ts";
+import type { DecisionBatch } from "../scheduler.ts";
+import type { EngineSync, KnownJob } from "./engine-sync.ts";
 import type { Match } from "./matches.ts";
 
-export interface Arbiter {
-  readonly mirror: Mirror;
+export interface CheckerContext {
+  readonly sync: EngineSync;
   readonly stamp: PolicyStamp;
   readonly moves: boolean;
   /** The error for a script that has broken the rules. */
   misconduct(problem: string): BrokerError;
 }
 
-/** Turns the verdicts of one round into decisions. Whatever the script has done to the engine, these are lawful. */
-export class RoundRecord {
+/** Turns the raw decisions of one round into decisions. Whatever the script has done to the engine, these are lawful. */
+export class DecisionChecker {
   /** By job ID. A job that is taken back and then placed keeps only its last decision. */
   private readonly decisions = new Map<string, Decision>();
   private readonly takenBack = new Map<string, { readonly from?: string; readonly reason?: string }>();
   private readonly answered = new Set<string>();
 
   constructor(
-    private readonly arbiter: Arbiter,
-    private readonly round: Round,
+    private readonly checking: CheckerContext,
+    private readonly round: DecisionBatch,
   ) {}
 
-  add(verdict: Verdict): void {
-    const { id, action } = verdict;
-    const known = this.arbiter.mirror.jobs.get(id);
-    const match = known?.matches[verdict.description ?? 0];
-    if (!known || !match || !this.isAllowed(verdict, known)) {
-      throw this.arbiter.misconduct(`tried to ${action} a job that it may not`);
+  add(raw: RawDecision): void {
+    const { id, action } = raw;
+    const known = this.checking.sync.jobs.get(id);
+    const match = known?.matches[raw.description ?? 0];
+    if (!known || !match || !this.isAllowed(raw, known)) {
+      throw this.checking.misconduct(`tried to ${action} a job that it may not`);
     }
-    const decision = this.decisionOf(verdict, known, match);
-    if (action === "take-back") this.takenBack.set(id, { from: known.targetId, reason: verdict.reason });
+    const decision = this.decisionOf(raw, known, match);
+    if (action === "take-back") this.takenBack.set(id, { from: known.targetId, reason: raw.reason });
     else this.answered.add(id);
-    this.follow(verdict, known);
+    this.follow(raw, known);
 
     const earlier = action === "take-back" ? undefined : this.takenBack.get(id);
     this.decisions.delete(id);
@@ -48,11 +48,11 @@ export class RoundRecord {
   }
 
   finish(): Decision[] {
-    if (this.round.arrivals.some(({ id }) => !this.answered.has(id))) throw this.arbiter.misconduct("lost a job");
+    if (this.round.arrivals.some(({ id }) => !this.answered.has(id))) throw this.checking.misconduct("lost a job");
     return [...this.decisions.values()];
   }
 
-  private isAllowed({ id, action }: Verdict, { state }: KnownJob): boolean {
+  private isAllowed({ id, action }: RawDecision, { state }: KnownJob): boolean {
     const { mayHold = false, mayMove = false } = this.round;
     if (this.answered.has(id)) return false;
     if (action === "move") return state === "movable" && mayMove;
@@ -61,10 +61,10 @@ export class RoundRecord {
     return state === "arrived" || state === "held";
   }
 
-  private follow({ id, action, best }: Verdict, known: KnownJob): void {
-    const { mirror, moves } = this.arbiter;
+  private follow({ id, action, best }: RawDecision, known: KnownJob): void {
+    const { sync, moves } = this.checking;
     if (action === "reject" || this.round.isTrial) {
-      mirror.jobs.delete(id);
+      sync.jobs.delete(id);
     } else if (action === "hold" || action === "take-back") {
       known.state = "held";
     } else {
@@ -74,22 +74,22 @@ export class RoundRecord {
     }
   }
 
-  private decisionOf(verdict: Verdict, { scheduled }: KnownJob, match: Match): Decision {
-    const { id, action, description } = verdict;
+  private decisionOf(raw: RawDecision, { scheduled }: KnownJob, match: Match): Decision {
+    const { id, action, description } = raw;
     const { now, listed } = this.round;
-    const ranked = this.scoredIn(verdict).map((scored) => {
+    const ranked = this.scoredIn(raw).map((scored) => {
       if (!maskIncludes(match.result.mask, scored.index))
-        throw this.arbiter.misconduct("chose a target that does not match");
+        throw this.checking.misconduct("chose a target that does not match");
       return rankedTarget(this.targetAt(scored.index), scored);
     });
-    const { rejected, rejectedCounts } = this.rejectionsIn(verdict, match);
-    const reason = verdict.reason ?? this.reasonFor(verdict, rejectedCounts);
+    const { rejected, rejectedCounts } = this.rejectionsIn(raw, match);
+    const reason = raw.reason ?? this.reasonFor(raw, rejectedCounts);
     return {
       id,
       action: action === "take-back" ? "hold" : action,
       ...(reason !== undefined && { reason }),
       at: now,
-      policy: this.arbiter.stamp,
+      policy: this.checking.stamp,
       ...(description ? { alternative: description - 1 } : undefined),
       ...(scheduled.estimate && { estimate: scheduled.estimate }),
       ranked,
@@ -99,9 +99,9 @@ export class RoundRecord {
   }
 
   /** The first always, since it says where the job goes. */
-  private scoredIn({ action, best = [], all }: Verdict): readonly Scored[] {
+  private scoredIn({ action, best = [], all }: RawDecision): readonly Scored[] {
     if (action !== "place" && action !== "move") return [];
-    const listed = Math.max(1, Math.min(this.round.listed, this.arbiter.mirror.targets.length));
+    const listed = Math.max(1, Math.min(this.round.listed, this.checking.sync.targets.length));
     if (!all) return best.length > listed ? best.slice(0, listed) : best;
     const explained = new Set(best.map(({ index }) => index));
     const isRanked = best[0]?.rank !== undefined;
@@ -116,7 +116,7 @@ export class RoundRecord {
   }
 
   private rejectionsIn(
-    { dropped = [], droppedCounts }: Verdict,
+    { dropped = [], droppedCounts }: RawDecision,
     { result }: Match,
   ): Pick<Decision, "rejected" | "rejectedCounts"> {
     if (!droppedCounts) return result;
@@ -130,9 +130,9 @@ export class RoundRecord {
     return { rejected: rejected.concat(result.rejected), rejectedCounts: Object.fromEntries(counts) };
   }
 
-  private reasonFor({ action }: Verdict, counts: Decision["rejectedCounts"]): string | undefined {
+  private reasonFor({ action }: RawDecision, counts: Decision["rejectedCounts"]): string | undefined {
     if (action !== "hold" && action !== "reject") return undefined;
-    const { targets } = this.arbiter.mirror;
+    const { targets } = this.checking.sync;
     if (targets.length === 0) return "no site has described itself";
     const entries = Object.entries(counts);
     const isAnyLeft = entries.reduce((left, [, count]) => left - count, targets.length) > 0;
@@ -142,8 +142,8 @@ export class RoundRecord {
   }
 
   private targetAt(index: number): Target {
-    const target = this.arbiter.mirror.targets[index];
-    if (!target) throw this.arbiter.misconduct("chose a target that does not exist");
+    const target = this.checking.sync.targets[index];
+    if (!target) throw this.checking.misconduct("chose a target that does not exist");
     return target;
   }
 }

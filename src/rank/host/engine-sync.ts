@@ -1,3 +1,7 @@
+import { readFileSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { compileRank } from "../../expression/expression.ts";
+import { packagePath } from "../../io/package.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Outcome } from "../../model/history.ts";
@@ -5,11 +9,10 @@ import type { Job } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
 import type { CheckedDeclaration } from "../../policy/declaration.ts";
 import type { Configuration, MatchRow, PlacementRow, Step } from "../guest/protocol.ts";
-import type { PlacedJob, Round, ScheduledJob } from "../scheduler.ts";
+import { LOAD_FIELDS, type LoadRow } from "../guest/protocol.ts";
+import type { DecisionBatch, PlacedJob, ScheduledJob } from "../scheduler.ts";
 import { Avoidance } from "./avoidance.ts";
 import { type Match, type MatchConditions, Matches } from "./matches.ts";
-import { RankSupport } from "./rank-support.ts";
-import { changedLoads } from "./view-changes.ts";
 import { stepDefining, targetFieldsOf } from "./visible.ts";
 
 /** All the news since the last round. */
@@ -34,7 +37,7 @@ export interface KnownJob {
 export const ROWS_PER_STEP = 2000;
 
 /** What the engine knows, kept on this side too, so that only changes are sent and its answers can be checked. */
-export class Mirror {
+export class EngineSync {
   targets: readonly Target[] = [];
   readonly jobs = new Map<string, KnownJob>();
   private readonly matches = new Matches();
@@ -49,7 +52,7 @@ export class Mirror {
   ) {}
 
   /** The steps that bring the engine up to date and play the rounds. Only trials may differ in their identities. */
-  *stepsFor(backlog: Backlog, rounds: readonly [Round, ...Round[]]): Generator<Step> {
+  *stepsFor(backlog: Backlog, rounds: readonly [DecisionBatch, ...DecisionBatch[]]): Generator<Step> {
     const [{ now, identity, listed }] = rounds;
     if (backlog.isReset) yield this.reset();
     const change = yield* this.updateTargets(backlog.targets ?? (backlog.isReset ? [] : this.targets));
@@ -129,7 +132,7 @@ export class Mirror {
     for (const rows of chunksOf(outcomes, ROWS_PER_STEP)) yield { type: "outcomes", now, rows };
   }
 
-  private *introduce(round: Round, conditions: MatchConditions): Generator<Step> {
+  private *introduce(round: DecisionBatch, conditions: MatchConditions): Generator<Step> {
     const { now, mayHold = false, mayMove = false } = round;
     const arrivals = round.arrivals.map(({ id }) => id);
     if (new Set(arrivals).size < arrivals.length) throw new BrokerError("invalid-input", "two jobs have the same ID");
@@ -175,4 +178,57 @@ function isSameJob(a: ScheduledJob, b: ScheduledJob): boolean {
 
 function descriptionsOf(job: Job): Job[] {
   return [job, ...(job.alternatives ?? [])];
+}
+
+const IS_LOAD: ReadonlySet<string> = new Set(LOAD_FIELDS);
+
+/** The loads that differ between two views of the grid, or `undefined` if something else differs too. */
+function changedLoads(before: readonly Target[], after: readonly Target[]): LoadRow[] | undefined {
+  if (before.length !== after.length) return undefined;
+  const rows: LoadRow[] = [];
+  for (const [index, target] of after.entries()) {
+    const old = before[index];
+    if (old === target) continue;
+    if (!old || !isSameButForLoad(old, target)) return undefined;
+    if (LOAD_FIELDS.every((name) => old[name] === target[name])) continue;
+    const { publishedAt, fetchedAt, freeSlots, runningJobs, waitingJobs, preparingJobs } = target;
+    rows.push([index, publishedAt, fetchedAt, freeSlots, runningJobs, waitingJobs, preparingJobs]);
+  }
+  return rows;
+}
+
+function isSameButForLoad(old: Target, target: Target): boolean {
+  let name: keyof Target;
+  for (name in target) {
+    if (old[name] !== target[name] && !IS_LOAD.has(name) && !isDeepStrictEqual(old[name], target[name])) return false;
+  }
+  for (name in old) if (!(name in target) && !IS_LOAD.has(name)) return false;
+  return true;
+}
+
+/** Gives the engine what it needs for rank expressions, each part once some job calls for it. */
+class RankSupport {
+  private lastRank?: string;
+  private needsDetails = false;
+
+  *stepsFor(rank: string, targets: readonly Target[]): Generator<Step> {
+    if (rank === this.lastRank) return;
+    // In the sandbox, a fault in the expression would look like the script's.
+    compileRank(rank);
+    const isFirst = this.lastRank === undefined;
+    this.lastRank = rank;
+    if (isFirst)
+      yield { type: "expressions", program: readFileSync(packagePath("dist", "policy-expressions.js"), "utf8") };
+    if (this.needsDetails || !/endpoint|runtimeEnvironments/i.test(rank)) return;
+    this.needsDetails = true;
+    yield* this.stepsForNewTargets(targets);
+  }
+
+  *stepsForNewTargets(targets: readonly Target[]): Generator<Step> {
+    if (!this.needsDetails) return;
+    yield {
+      type: "details",
+      details: targets.map(({ endpoint, runtimeEnvironments }) => ({ endpoint, runtimeEnvironments })),
+    };
+  }
 }

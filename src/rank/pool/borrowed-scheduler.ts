@@ -1,7 +1,7 @@
 import type { Decision, PolicyStamp } from "../../model/decision.ts";
 import { BrokerError, hasCode } from "../../model/errors.ts";
 import type { PolicyNeed } from "../../policy/policy.ts";
-import type { News, Round, Scheduler } from "../scheduler.ts";
+import type { DecisionBatch, News, Scheduler } from "../scheduler.ts";
 import type { PolicyVersions, Version } from "./versions.ts";
 
 export interface Lender {
@@ -10,7 +10,7 @@ export interface Lender {
 }
 
 /** A borrowed scheduler. If a new version of the script fails its first round, the last good one plays it instead. */
-export class Lease implements Scheduler {
+export class BorrowedScheduler implements Scheduler {
   /** What a stand-in would have to be told. It is dropped after the first round, which a stand-in could not repeat. */
   private news: News[] | undefined = [];
   private roundsUnfinished = 0;
@@ -23,14 +23,14 @@ export class Lease implements Scheduler {
     private scheduler: Scheduler,
   ) {}
 
-  static async open(versions: PolicyVersions, lender: Lender): Promise<Lease> {
+  static async open(versions: PolicyVersions, lender: Lender): Promise<BorrowedScheduler> {
     let version = await versions.current();
     const scheduler = await lender.acquire(version).catch((error) => {
       version = versions.insteadOf(version, error);
       return lender.acquire(version);
     });
     versions.noteLoaded(version);
-    return new Lease(versions, lender, version, scheduler);
+    return new BorrowedScheduler(versions, lender, version, scheduler);
   }
 
   get policy(): PolicyStamp {
@@ -54,7 +54,7 @@ export class Lease implements Scheduler {
     this.news?.push(news);
   }
 
-  async decide(round: Round): Promise<readonly Decision[]> {
+  async decide(round: DecisionBatch): Promise<readonly Decision[]> {
     const { news } = this;
     this.news = undefined;
     this.roundsUnfinished++;
@@ -78,7 +78,11 @@ export class Lease implements Scheduler {
     await (this.roundsUnfinished > 0 ? this.scheduler.close() : this.lender.release(this.version, this.scheduler));
   }
 
-  private async replay(error: unknown, news: readonly News[] | undefined, round: Round): Promise<readonly Decision[]> {
+  private async replay(
+    error: unknown,
+    news: readonly News[] | undefined,
+    round: DecisionBatch,
+  ): Promise<readonly Decision[]> {
     if (!hasCode(error, "policy-failed")) throw error;
     const standIn = this.versions.insteadOf(this.version, error);
     if (!news || this.roundsUnfinished > 1) throw error;

@@ -5,7 +5,7 @@ import { BrokerError, type Warn } from "../../model/errors.ts";
 import type { LoadedPolicy } from "../../policy/catalogue.ts";
 import { createScheduler, type SchedulerOptions } from "../host/create-scheduler.ts";
 import type { Scheduler } from "../scheduler.ts";
-import { Lease } from "./borrowed-scheduler.ts";
+import { BorrowedScheduler } from "./borrowed-scheduler.ts";
 import { PolicyVersions, type Version } from "./versions.ts";
 
 export interface PoolOptions extends SchedulerOptions {
@@ -75,11 +75,11 @@ export function createSchedulerPool({ load, warn, size = 8, reuseSeconds, ...opt
 
   function lend<Result>(spec: string, use: (scheduler: Scheduler) => Promise<Result>): Promise<Result> {
     return inTurn(async () => {
-      const lease = await Lease.open(versionsOf(spec), { acquire, release });
+      const borrowed = await BorrowedScheduler.open(versionsOf(spec), { acquire, release });
       try {
-        return await use(lease);
+        return await use(borrowed);
       } finally {
-        await lease.close();
+        await borrowed.close();
       }
     });
   }

@@ -6,7 +6,7 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { surveyPolicies } from "../../tools/policies/survey.ts";
 import type { InputOf } from "../api/operations.ts";
-import type { Handlers, ServiceContext, Visit } from "../context.ts";
+import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
 import { withoutServerPaths, withSentFiles } from "../guard/inputs.ts";
 import { knowsOwners } from "../guard/sites.ts";
 import { chunksOfBody } from "../http/input.ts";
@@ -26,13 +26,13 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
   const { maxJobsPerRequest, uploadQuota, allowServerFiles } = configuration.settings.service;
   let survey: { readonly at: number; readonly policies: ReturnType<typeof surveyPolicies> } | undefined;
 
-  async function guarded(asked: Omit<RankOptions, "owner">, { call }: Visit): Promise<RankOptions> {
+  async function guarded(asked: Omit<RankOptions, "owner">, { call }: AuthenticatedRequest): Promise<RankOptions> {
     return { ...call, ...(await guard.selection(asked, call)), policy: guard.policy(asked.policy), fresh: asked.fresh };
   }
 
   async function jobsIn(
     { description, jobs }: InputOf<"rank">,
-    { call: { owner } }: Visit,
+    { call: { owner } }: AuthenticatedRequest,
     explains?: boolean,
   ): Promise<readonly Job[]> {
     const most = explains ? Math.min(maxJobsPerRequest, MAX_JOBS_EXPLAINED) : maxJobsPerRequest;
@@ -118,7 +118,7 @@ function bounded<Item>(jobs: readonly Item[], most: number): readonly Item[] {
   });
 }
 
-function keyOf({ incoming }: Visit): string | undefined {
+function keyOf({ incoming }: AuthenticatedRequest): string | undefined {
   const key = incoming.headers["idempotency-key"]?.toString();
   if (key === undefined || (key !== "" && key.length <= MAX_KEY_LENGTH)) return key;
   throw new BrokerError("invalid-input", `an Idempotency-Key has from 1 to ${MAX_KEY_LENGTH} characters`);

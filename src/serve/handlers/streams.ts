@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { MEGABYTE } from "../../io/quantities.ts";
 import type { BrokerEvent } from "../../model/events.ts";
-import type { Handlers, ServiceContext, Visit } from "../context.ts";
+import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
 import { withoutServerPaths } from "../guard/inputs.ts";
 import { INERT, invalidToken, shuttingDown } from "../http/errors.ts";
 import { streamResponse } from "../http/stream.ts";
@@ -19,7 +19,7 @@ export function streamHandlers(context: ServiceContext): Handlers<"events" | "wa
   const { broker, audience, limits, closing } = context;
 
   /** Counts as one of the user's streams, and aborts once the client leaves, its token lapses or `until` aborts. */
-  function hold({ bearer, outgoing }: Visit, until: AbortSignal): AbortController {
+  function hold({ bearer, outgoing }: AuthenticatedRequest, until: AbortSignal): AbortController {
     const closeStream = limits.openStream(bearer.owner);
     const held = new AbortController();
     const check = setInterval(() => bearer.isValid() || held.abort(invalidToken()), TOKEN_CHECK_MS);
@@ -36,7 +36,11 @@ export function streamHandlers(context: ServiceContext): Handlers<"events" | "wa
     return held;
   }
 
-  async function send(visit: Visit, name: string, open: (call: Visit["call"]) => Promise<Readable>): Promise<Response> {
+  async function send(
+    visit: AuthenticatedRequest,
+    name: string,
+    open: (call: AuthenticatedRequest["call"]) => Promise<Readable>,
+  ): Promise<Response> {
     const { call, outgoing } = visit;
     const { signal } = hold(visit, call.signal);
     return streamResponse(await open({ ...call, signal }), outgoing, { name, signal });

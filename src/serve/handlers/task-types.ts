@@ -1,5 +1,5 @@
 import type { CallOptions } from "../../broker/broker.ts";
-import type { Handlers, ServiceContext, Visit } from "../context.ts";
+import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
 
 export function taskTypeHandlers({ broker }: ServiceContext): Handlers<"taskTypes" | "addTaskType" | "removeTaskType"> {
   return {
@@ -16,6 +16,6 @@ export function taskTypeHandlers({ broker }: ServiceContext): Handlers<"taskType
 }
 
 /** A call that names no owner is the operator's, who may change anybody's types. */
-function editorOf({ bearer, call }: Visit): CallOptions {
+function editorOf({ bearer, call }: AuthenticatedRequest): CallOptions {
   return bearer.role === "operator" ? { signal: call.signal } : call;
 }

@@ -3,7 +3,7 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
 import type { InputOf, ReplyOf } from "../api/operations.ts";
 import { DEFAULT_PAGE } from "../api/requests.ts";
-import type { Handlers, ServiceContext, Visit } from "../context.ts";
+import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
 import { withoutServerPaths } from "../guard/inputs.ts";
 
 type Queries = "list" | "search" | "counts" | "task" | "resolve" | "files";
@@ -12,7 +12,7 @@ type Actions = "cancel" | "clean" | "resume" | "renew" | "pin" | "unpin";
 const AT_A_SITE = ["queued", "running", "doubtful"] as const;
 
 export function taskHandlers({ broker }: ServiceContext): Handlers<Queries | Actions> {
-  async function search(query: InputOf<"search">, { call }: Visit): Promise<ReplyOf<"search">> {
+  async function search(query: InputOf<"search">, { call }: AuthenticatedRequest): Promise<ReplyOf<"search">> {
     const { refs, states, before, refresh, limit = refs ? undefined : DEFAULT_PAGE } = query;
     // The page is cut before the sites are asked, as a task that has not ended may turn out to be in any state.
     const candidates = refresh && states ? [...states, ...AT_A_SITE] : states;
@@ -22,7 +22,7 @@ export function taskHandlers({ broker }: ServiceContext): Handlers<Queries | Act
     return { tasks: tasks.map(withoutServerPaths), next };
   }
 
-  async function taskNamed(ref: string, { call }: Visit, refresh?: boolean): Promise<Task> {
+  async function taskNamed(ref: string, { call }: AuthenticatedRequest, refresh?: boolean): Promise<Task> {
     const [task, other] = await broker.tasks({ ...call, refs: [ref], refresh });
     if (!task) throw new BrokerError("not-found", `no task is known as ${ref}`);
     if (other) throw new BrokerError("conflict", `several tasks are named ${ref}`, { suggestion: "give an ID" });

@@ -3,7 +3,7 @@ import { findCredentials } from "../../credentials/lookup.ts";
 import { messageOf } from "../../model/errors.ts";
 import { systemClock } from "../../model/time.ts";
 import { openNetwork } from "../../peer/network.ts";
-import { createStation } from "../../peer/server.ts";
+import { createPeerServer } from "../../peer/server.ts";
 import type { App } from "../app.ts";
 import type { ServiceContext } from "../context.ts";
 import { openRelay } from "./relay.ts";
@@ -37,18 +37,18 @@ export async function openPeering(context: ServiceContext, options: BrokerOption
     refreshes.add(refreshing);
   }
 
-  const station = createStation({ network, backend: relay, onNews, warn });
+  const peerServer = createPeerServer({ network, backend: relay, onNews, warn });
   relay.broker.subscribe(metrics.countEvent);
   relay.broker.subscribe((event) => {
     if (event.type !== "task") return;
     const peer = relay.peerOf(event.owner);
-    if (peer) station.taskChanged(peer, event.task);
+    if (peer) peerServer.taskChanged(peer, event.task);
   });
 
   return {
-    routes: peerRoutes(network, station, context),
+    routes: peerRoutes(network, peerServer, context),
     async run() {
-      await Promise.all([station.run(signal), relay.broker.runAgent({ signal })]);
+      await Promise.all([peerServer.run(signal), relay.broker.runAgent({ signal })]);
     },
     async close() {
       await Promise.all(refreshes);

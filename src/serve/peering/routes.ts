@@ -4,10 +4,10 @@ import { Hono } from "hono";
 import { readBytes } from "../../io/files.ts";
 import { parseJson } from "../../io/json.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
-import { admit, NotConnected, type Visit } from "../../peer/connection/request.ts";
+import { admit, NotConnected, type PeerRequest } from "../../peer/connection/request.ts";
 import type { Network } from "../../peer/network.ts";
 import { MAX_MESSAGE_BYTES, NOT_CONNECTED, PROTOCOL_VERSION, readMessage } from "../../peer/protocol/messages.ts";
-import type { Station } from "../../peer/server.ts";
+import type { PeerServer } from "../../peer/server.ts";
 import type { App } from "../app.ts";
 import type { Limits } from "../guard/limits.ts";
 import { errorResponse, jsonResponse, Refusal, shuttingDown } from "../http/errors.ts";
@@ -23,11 +23,15 @@ export interface RouteOptions {
 }
 
 /** The routes under /peer. They know peers by their own settings, and accept no user's token. */
-export function peerRoutes(network: Network, station: Station, { limits, metrics, warn, closing }: RouteOptions): App {
+export function peerRoutes(
+  network: Network,
+  peerServer: PeerServer,
+  { limits, metrics, warn, closing }: RouteOptions,
+): App {
   // No user's name has a colon.
-  const shareOf = ({ peer }: Visit): string => `peer:${peer.name}`;
+  const shareOf = ({ peer }: PeerRequest): string => `peer:${peer.name}`;
 
-  async function visitOf(request: Request): Promise<Visit> {
+  async function visitOf(request: Request): Promise<PeerRequest> {
     if (closing.aborted) throw shuttingDown();
     const visit = await admit(network, request);
     limits.countRequest(shareOf(visit));
@@ -35,7 +39,7 @@ export function peerRoutes(network: Network, station: Station, { limits, metrics
   }
 
   /** Counts as one of the peer's streams until it has been answered. */
-  async function transferOf(request: Request, outgoing: ServerResponse): Promise<Visit> {
+  async function transferOf(request: Request, outgoing: ServerResponse): Promise<PeerRequest> {
     const visit = await visitOf(request);
     const closeStream = limits.openStream(shareOf(visit));
     if (outgoing.closed) closeStream();
@@ -53,25 +57,25 @@ export function peerRoutes(network: Network, station: Station, { limits, metrics
     const visit = await visitOf(req.raw);
     const body = await readBytes(chunksOfBody(env.incoming, MAX_MESSAGE_BYTES), MAX_MESSAGE_BYTES, "the message");
     if (hash("sha256", body) !== visit.digest) throw new BrokerError("invalid-input", "the message has another digest");
-    const reply = await station.answer(visit, readMessage(parseJson(body.toString())));
+    const reply = await peerServer.answer(visit, readMessage(parseJson(body.toString())));
     return jsonResponse({ version: PROTOCOL_VERSION, ...reply });
   });
   app.put("/jobs/:id/inputs/:position{\\d+}", async ({ req, env }) => {
     const visit = await transferOf(req.raw, env.outgoing);
     const content = chunksOfBody(env.incoming, visit.peer.settings.quota.inputBytes);
     const upload = { position: Number(req.param("position")), digest: visit.digest, content };
-    await station.jobsOf(visit).upload(req.param("id"), upload);
+    await peerServer.jobsOf(visit).upload(req.param("id"), upload);
     return jsonResponse({ version: PROTOCOL_VERSION });
   });
   app.get("/jobs/:id/file", async ({ req, env }) => {
-    const jobs = station.jobsOf(await transferOf(req.raw, env.outgoing));
+    const jobs = peerServer.jobsOf(await transferOf(req.raw, env.outgoing));
     return streamResponse(await jobs.read(req.param("id"), req.query("path") ?? ""), env.outgoing, {
       name: "file",
       signal: closing,
     });
   });
   app.get("/jobs/:id/log", async ({ req, env }) => {
-    const jobs = station.jobsOf(await transferOf(req.raw, env.outgoing));
+    const jobs = peerServer.jobsOf(await transferOf(req.raw, env.outgoing));
     return streamResponse(await jobs.log(req.param("id")), env.outgoing, { name: "log", signal: closing });
   });
   app.onError((error) => {

@@ -4,7 +4,7 @@ import type { Outcome } from "../../model/history.ts";
 import type { Target } from "../../model/target.ts";
 import type { PlacedJob, Scheduler } from "../../rank/scheduler.ts";
 import type { Scenario, WorkloadJob } from "../scenario/scenario.ts";
-import type { Cluster, Stay } from "./cluster.ts";
+import type { Cluster, SimulatedAttempt } from "./cluster.ts";
 import type { Courier } from "./courier.ts";
 import type { View } from "./view.ts";
 
@@ -23,7 +23,7 @@ export class Client {
   private readonly held = new Set<WorkloadJob>();
   private readonly queued = new Set<WorkloadJob>();
   /** The stays that have changed since the scheduler was last told, in the order of their latest change. */
-  private readonly unreported = new Map<WorkloadJob, Stay>();
+  private readonly unreported = new Map<WorkloadJob, SimulatedAttempt>();
   /** Jobs that an outage ended or turned away, which their user hands in again at the next refresh. */
   private readonly returned = new Set<WorkloadJob>();
 
@@ -37,7 +37,7 @@ export class Client {
     return this.held.size + this.returned.size > 0 || (!oneShot && scheduler.moves && this.queued.size > 0);
   }
 
-  notice(stay: Stay): void {
+  notice(stay: SimulatedAttempt): void {
     const { job, startedAt, failed } = stay;
     const isOwn = this.parts.owns(job);
     if (isOwn ? startedAt === undefined : !this.parts.view.revealsRunTimes) return;

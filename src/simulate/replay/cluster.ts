@@ -5,7 +5,7 @@ import { Line } from "./line.ts";
 const BACKFILL_DEPTH = 100;
 
 /** One stay of a job at one site. */
-export interface Stay {
+export interface SimulatedAttempt {
   readonly job: WorkloadJob;
   readonly cluster: Cluster;
   readonly sentAt: number;
@@ -18,9 +18,9 @@ export interface Stay {
 /** A site's batch system: one first-come-first-served queue, with EASY backfilling if asked for. */
 export class Cluster {
   /** Sent to it, and not yet in the queue. */
-  readonly incoming = new Set<Stay>();
-  readonly queue = new Line<Stay>();
-  readonly running = new Set<Stay>();
+  readonly incoming = new Set<SimulatedAttempt>();
+  readonly queue = new Line<SimulatedAttempt>();
+  readonly running = new Set<SimulatedAttempt>();
   freeCores: number;
   /** How many outages are under way, since they may overlap. */
   outages = 0;
@@ -32,14 +32,14 @@ export class Cluster {
     this.freeCores = site.cores;
   }
 
-  release(stay: Stay): void {
+  release(stay: SimulatedAttempt): void {
     this.running.delete(stay);
     this.freeCores += stay.job.cores;
   }
 
   /** Starts all that can start, and returns it. */
-  drain(now: number): Stay[] {
-    const started: Stay[] = [];
+  drain(now: number): SimulatedAttempt[] {
+    const started: SimulatedAttempt[] = [];
     if (this.outages > 0) return started;
     for (let head = this.queue.first; head && head.job.cores <= this.freeCores; head = this.queue.first) {
       started.push(this.start(head, now));
@@ -47,7 +47,7 @@ export class Cluster {
     return this.backfilling && this.freeCores > 0 ? started.concat(this.backfill(now)) : started;
   }
 
-  private start(stay: Stay, now: number): Stay {
+  private start(stay: SimulatedAttempt, now: number): SimulatedAttempt {
     this.queue.delete(stay);
     this.running.add(stay);
     this.freeCores -= stay.job.cores;
@@ -56,12 +56,12 @@ export class Cluster {
   }
 
   /** A job may pass the head of the queue if, going by the requested times, it does not delay it. */
-  private backfill(now: number): Stay[] {
+  private backfill(now: number): SimulatedAttempt[] {
     const [head, ...behind] = this.queue.front(1 + BACKFILL_DEPTH);
     const narrowEnough = behind.filter((stay) => stay.job.cores <= this.freeCores);
     if (!head || narrowEnough.length === 0) return [];
     let { startsAt, spareCores } = this.reservation(head.job.cores, now);
-    const started: Stay[] = [];
+    const started: SimulatedAttempt[] = [];
     for (const stay of narrowEnough) {
       const { cores, requestedSeconds } = stay.job;
       const coresStillHeld = now + requestedSeconds <= startsAt ? 0 : cores;

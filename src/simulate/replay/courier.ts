@@ -1,5 +1,5 @@
 import type { Scenario, WorkloadJob } from "../scenario/scenario.ts";
-import type { Cluster, Stay } from "./cluster.ts";
+import type { Cluster, SimulatedAttempt } from "./cluster.ts";
 import type { SimulatedGrid } from "./simulated-grid.ts";
 
 /** Carries out a broker's decisions. As on a real grid, a job that starts before its cancellation lands stays put. */
@@ -7,7 +7,7 @@ export class Courier {
   /** How many queued jobs it has cancelled. */
   moves = 0;
   /** Until the broker has heard of their end. */
-  private readonly stays = new Map<WorkloadJob, Stay>();
+  private readonly stays = new Map<WorkloadJob, SimulatedAttempt>();
   /** Jobs that are being cancelled, with where each goes next. */
   private readonly leaving = new Map<WorkloadJob, Cluster | undefined>();
 
@@ -32,7 +32,7 @@ export class Courier {
     this.stays.delete(job);
   }
 
-  private cancel(stay: Stay): void {
+  private cancel(stay: SimulatedAttempt): void {
     const { job } = stay;
     const destination = this.leaving.get(job);
     this.leaving.delete(job);

@@ -6,7 +6,7 @@ import type { Scheduler } from "../../rank/scheduler.ts";
 import type { Execution, Run } from "../metrics.ts";
 import type { Scenario, WorkloadJob } from "../scenario/scenario.ts";
 import { Client } from "./client.ts";
-import type { Stay } from "./cluster.ts";
+import type { SimulatedAttempt } from "./cluster.ts";
 import { Courier } from "./courier.ts";
 import { SimulatedGrid } from "./simulated-grid.ts";
 import { View } from "./view.ts";
@@ -75,7 +75,7 @@ class Replay {
     return job.localSite === undefined ? this.clients[job.id % this.clients.length] : undefined;
   }
 
-  private record(stay: Stay): void {
+  private record(stay: SimulatedAttempt): void {
     const { job, cluster, startedAt, endedAt, failed } = stay;
     for (const client of this.clients) client.notice(stay);
     if (startedAt === undefined || endedAt === undefined) return;

@@ -1,6 +1,6 @@
 import { durationOn, type Outage, type Scenario, type WorkloadJob } from "../scenario/scenario.ts";
 import { Calendar } from "./calendar.ts";
-import { Cluster, type Stay } from "./cluster.ts";
+import { Cluster, type SimulatedAttempt } from "./cluster.ts";
 
 /** The sites as they truly are, and the clock. */
 export class SimulatedGrid {
@@ -13,7 +13,7 @@ export class SimulatedGrid {
   /** `onChange` hears of each stay that joins a queue, starts or ends. */
   constructor(
     scenario: Scenario,
-    private readonly onChange: (stay: Stay) => void,
+    private readonly onChange: (stay: SimulatedAttempt) => void,
   ) {
     this.clusters = scenario.sites.map((site) => new Cluster(site, scenario.backfilling));
     for (const outage of scenario.outages) this.planOutage(outage);
@@ -40,7 +40,7 @@ export class SimulatedGrid {
     else this.calendar.add(this.now + delaySeconds, action);
   }
 
-  submit(job: WorkloadJob, cluster: Cluster, delaySeconds = 0): Stay {
+  submit(job: WorkloadJob, cluster: Cluster, delaySeconds = 0): SimulatedAttempt {
     const stay = { job, cluster, sentAt: this.now };
     cluster.incoming.add(stay);
     this.after(delaySeconds, () => {
@@ -53,7 +53,7 @@ export class SimulatedGrid {
   }
 
   /** Only for a stay that has not started. */
-  cancel(stay: Stay): void {
+  cancel(stay: SimulatedAttempt): void {
     stay.cluster.incoming.delete(stay);
     stay.cluster.queue.delete(stay);
     this.drain(stay.cluster);
@@ -68,7 +68,7 @@ export class SimulatedGrid {
     }
   }
 
-  private end(stay: Stay): void {
+  private end(stay: SimulatedAttempt): void {
     stay.endedAt = this.now;
     stay.cluster.release(stay);
     this.changed.add(stay.cluster);

@@ -5,7 +5,7 @@ import { createTarget, type Target } from "../../model/target.ts";
 import { type EpochSeconds, HOUR } from "../../model/time.ts";
 import type { PlacedJob, ScheduledJob } from "../../rank/scheduler.ts";
 import { durationOn, type Scenario, type SiteDescription, type WorkloadJob } from "../scenario/scenario.ts";
-import type { Cluster, Stay } from "./cluster.ts";
+import type { Cluster, SimulatedAttempt } from "./cluster.ts";
 
 const QUEUE = "batch";
 const NO_LOAD = { health: undefined, freeSlots: 0, runningJobs: 0, waitingJobs: 0, preparingJobs: 0 };
@@ -63,7 +63,7 @@ export class View {
     return scheduled;
   }
 
-  placed({ job, cluster, sentAt, startedAt }: Stay, movable: boolean): PlacedJob {
+  placed({ job, cluster, sentAt, startedAt }: SimulatedAttempt, movable: boolean): PlacedJob {
     return {
       ...this.arrival(job),
       targetId: this.describe(cluster.site).id,
@@ -77,7 +77,7 @@ export class View {
     this.jobs.delete(job);
   }
 
-  outcome({ job, cluster, sentAt, startedAt = sentAt, endedAt = startedAt, failed }: Stay): Outcome {
+  outcome({ job, cluster, sentAt, startedAt = sentAt, endedAt = startedAt, failed }: SimulatedAttempt): Outcome {
     return {
       taskId: String(job.id),
       owner: String(job.user),

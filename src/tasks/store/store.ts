@@ -61,7 +61,7 @@ export interface Store {
   /** The latest `limit`, oldest first. */
   outcomes(limit: number): Promise<readonly Outcome[]>;
 
-  /** Small values that all users of the store share, such as leases and task types. Sorted by key. */
+  /** Small values that all users of the store share, such as claims and task types. Sorted by key. */
   documents(keyPrefix: string): Promise<readonly StoredDocument[]>;
   /** Writes, or with `undefined` deletes, if the stored version is `expectedVersion`: 0 for a key that is absent. */
   putDocument(key: string, value: unknown, expectedVersion: number): Promise<boolean>;

@@ -1,12 +1,12 @@
 import { formatDuration } from "../../model/format.ts";
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { MINUTE } from "../../model/time.ts";
-import type { Session } from "../call.ts";
+import type { Call } from "../call.ts";
 import { type AttemptRecord, liveAttempt, type TaskRecord, withExcluded, withLastAttempt } from "../record.ts";
 
 // What a site's word, or its silence, does to a task. These are pure: each gives nothing where nothing changes.
 
-type Rules = Pick<Session, "now" | "settings" | "claim">;
+type Rules = Pick<Call, "now" | "settings" | "claim">;
 
 const BEGUN: readonly JobState[] = ["Running", "Finishing"];
 /** States that say nothing of whether the job has begun. */

@@ -3,7 +3,7 @@ import type { Decision, RankedTarget } from "../../model/decision.ts";
 import { formatCount } from "../../model/format.ts";
 import { requestedSecondsOf } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
-import type { Session } from "../call.ts";
+import type { Call } from "../call.ts";
 import { type AttemptRecord, jobOf, lastAttempt, liveAttempt, type TaskRecord } from "../record.ts";
 import { nextTry } from "../site-client.ts";
 
@@ -28,7 +28,7 @@ export function chosenTarget(decision: Decision, targetsById: ReadonlyMap<string
 }
 
 /** The intent to send the task to the target, which is stored before the site hears of it. */
-export function boundFor(session: Session, record: TaskRecord, target: Target, decision: Decision): TaskRecord {
+export function boundFor(call: Call, record: TaskRecord, target: Target, decision: Decision): TaskRecord {
   if (record.attempts.length >= MAX_ATTEMPTS) return failed(record, `it was sent ${MAX_ATTEMPTS} times`);
   const { alternative, estimate } = decision;
   const cpuType = target.nodeTypes[0]?.cpuModel;
@@ -42,9 +42,9 @@ export function boundFor(session: Session, record: TaskRecord, target: Target, d
     targetId: target.id,
     marker: randomUUID(),
     phase: "creating",
-    submittedAt: session.now(),
+    submittedAt: call.now(),
     reason: record.state === "submitting" && record.reason ? `${record.reason}; ${choice}` : choice,
-    delegatedUntil: session.grid.identity?.expiresAt,
+    delegatedUntil: call.grid.identity?.expiresAt,
     alternative,
     speed: target.speed,
     cpuType,
@@ -55,7 +55,7 @@ export function boundFor(session: Session, record: TaskRecord, target: Target, d
     state: "submitting",
     reason: undefined,
     attempts: [...record.attempts, attempt],
-    claim: session.claim(),
+    claim: call.claim(),
     fractionDone: undefined,
   };
 }
@@ -78,8 +78,8 @@ export function failed(record: TaskRecord, reason: string): TaskRecord {
   return { ...withoutPlans(record), state: "failed", reason };
 }
 
-export function postponed(session: Session, record: TaskRecord, reason: string): TaskRecord {
-  return { ...record, reason, claim: undefined, retryAt: nextTry(session, liveAttempt(record)?.silentSince) };
+export function postponed(call: Call, record: TaskRecord, reason: string): TaskRecord {
+  return { ...record, reason, claim: undefined, retryAt: nextTry(call, liveAttempt(record)?.silentSince) };
 }
 
 /** Gives nothing for a task that the policy was holding already, so that a long wait costs no writes. */
@@ -93,25 +93,25 @@ export function held(record: TaskRecord, decision: Decision): TaskRecord | undef
  * will come back for it; otherwise it is tried again until `giveUpAfter`.
  */
 export function rejected(
-  session: Session,
+  call: Call,
   record: TaskRecord,
   decision: Decision,
   { targets, isWatched }: { targets: readonly Target[]; isWatched: boolean },
 ): TaskRecord {
-  const { retryPause, giveUpAfter } = session.settings.tracking;
-  const now = session.now();
+  const { retryPause, giveUpAfter } = call.settings.tracking;
+  const now = call.now();
   // Time spent waiting for a new credential does not count.
-  const isPaused = [...session.down.values()].some(({ code }) => code === "credentials");
+  const isPaused = [...call.down.values()].some(({ code }) => code === "credentials");
   const strandedSince = isPaused ? now : (record.strandedSince ?? now);
   const reason = rejectionReason(record, decision);
-  const hasPatience = (isWatched || session.role !== "submitter") && now - strandedSince < giveUpAfter;
-  if (!hasPatience || !mayFindPlaceLater(session, record, targets)) return failed({ ...record, decision }, reason);
+  const hasPatience = (isWatched || call.role !== "submitter") && now - strandedSince < giveUpAfter;
+  if (!hasPatience || !mayFindPlaceLater(call, record, targets)) return failed({ ...record, decision }, reason);
   const state = isWatched ? "held" : "submitting";
   return { ...withoutPlans(record), decision, state, reason, strandedSince, retryAt: now + retryPause };
 }
 
 /** A site that is avoided for now, or missing from the targets, might be the one for the task. */
-function mayFindPlaceLater({ avoided }: Session, record: TaskRecord, targets: readonly Target[]): boolean {
+function mayFindPlaceLater({ avoided }: Call, record: TaskRecord, targets: readonly Target[]): boolean {
   const barred = new Set(Object.keys(record.excluded ?? {}));
   const isOpen = (id: string): boolean => {
     const [site = ""] = id.split("/");

@@ -13,7 +13,7 @@ import type { Target } from "../../model/target.ts";
 import { examineClock } from "./clock.ts";
 import { examine, type Finding, ok, problem, warning } from "./finding.ts";
 
-export interface Visit {
+export interface SiteCheck {
   readonly workspace: Workspace;
   readonly connection: Connection;
   readonly signal?: AbortSignal;
@@ -22,17 +22,17 @@ export interface Visit {
 const SILENT_SITE = "check its address and your network; if it is down for good, take it out of the configuration";
 
 /** The sites that are named, or else all that the user has configured. */
-export async function examineSites(named: SiteSelection, visit: Visit): Promise<readonly Finding[]> {
-  const selections = namesSites(named) ? [named] : await configuredSelections(visit.workspace, named);
+export async function examineSites(named: SiteSelection, check: SiteCheck): Promise<readonly Finding[]> {
+  const selections = namesSites(named) ? [named] : await configuredSelections(check.workspace, named);
   if (selections.length === 0) {
     const remedy = 'name one with -C HOST, or mark one "default = yes" in ~/.arc/client.conf';
     return [warning("sites", "no site is configured, so none was asked", remedy)];
   }
   return examine("sites", "correct the name", async () => {
-    const { targets, failures } = await discoverAll(selections, visit);
+    const { targets, failures } = await discoverAll(selections, check);
     const skews = new Map<string, number>();
     const sites = [...groupBy(targets, ({ site }) => site)];
-    const findings = await Promise.all(sites.map(([site, queues]) => examineSite(site, queues, skews, visit)));
+    const findings = await Promise.all(sites.map(([site, queues]) => examineSite(site, queues, skews, check)));
     return [
       ...findings.flat(),
       ...failures.map(({ source, message }) => problem("sites", `${source}: ${message}`, SILENT_SITE)),
@@ -58,7 +58,7 @@ async function configuredSelections(workspace: Workspace, { exclude }: SiteSelec
   return [...(hasDefaults ? [{ exclude }] : []), ...(namesSites(listed) ? [listed] : [])];
 }
 
-async function discoverAll(selections: readonly SiteSelection[], { workspace, connection, signal }: Visit) {
+async function discoverAll(selections: readonly SiteSelection[], { workspace, connection, signal }: SiteCheck) {
   const viewpoint = { owner: workspace.configuration.user, connection, fresh: true };
   const found = await Promise.all(selections.map((each) => createGrid(viewpoint, workspace).discover(each, signal)));
   const distinct = <Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[] => [
@@ -76,9 +76,9 @@ async function discoverAll(selections: readonly SiteSelection[], { workspace, co
   };
 }
 
-async function examineSite(site: string, queues: readonly Target[], skews: Map<string, number>, visit: Visit) {
+async function examineSite(site: string, queues: readonly Target[], skews: Map<string, number>, check: SiteCheck) {
   const findings = await examine("sites", "ask the site, or your VO, to admit you", async () => {
-    const skew = await knock(queues, visit);
+    const skew = await knock(queues, check);
     if (skew !== undefined) skews.set(site, skew);
     const health = [...new Set(queues.map((queue) => queue.health).filter(isDefined))];
     const slots = sumOf(queues, ({ totalSlots = 0 }) => totalSlots);
@@ -93,7 +93,7 @@ async function examineSite(site: string, queues: readonly Target[], skews: Map<s
  * LDAP answers anyone, so only a request for the user's jobs shows that an ARC site admits them. Resolves to the
  * seconds by which the site's clock is ahead, where the reply is dated.
  */
-async function knock([target]: readonly Target[], { workspace, connection, signal }: Visit) {
+async function knock([target]: readonly Target[], { workspace, connection, signal }: SiteCheck) {
   if (!target || !/^https?:/.test(target.endpoint) || target.source.startsWith("file:")) return undefined;
   const reply = await connection.client().request(`${target.endpoint}/rest/1.0/jobs?state=ACCEPTED`, { signal });
   const skew = Date.parse(String(reply.headers.date)) / 1000 - workspace.now();

@@ -2,27 +2,27 @@ import { childrenOf, handOver } from "../../files/handover.ts";
 import { sweepSpool } from "../../files/spool.ts";
 import { isFinal } from "../../model/task.ts";
 import { removeLeftovers } from "../../submit/leftovers.ts";
-import type { Session } from "../../tasks/call.ts";
+import type { Call } from "../../tasks/call.ts";
 import { decodeRecord } from "../../tasks/codec.ts";
 import { liveAttempt, type TaskRecord } from "../../tasks/record.ts";
 import { updatedBy } from "../../tasks/refs.ts";
 import { actOnJobs } from "../../tasks/site-client.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 
-export async function clean(session: Session, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
-  await handOver(session, await childrenOf(session, records));
-  const needed = new Set((await childrenOf(session, records)).flatMap(({ awaits = [] }) => awaits));
+export async function clean(call: Call, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
+  await handOver(call, await childrenOf(call, records));
+  const needed = new Set((await childrenOf(call, records)).flatMap(({ awaits = [] }) => awaits));
   const { fit, conflicts } = sift(records, (record) => {
     if (!isFinal(record.state) && !(force && isSilent(record))) return `it is still ${record.state}`;
     return needed.has(record.id) && !force && "jobs that depend on it have yet to receive its outputs";
   });
-  const tidied = updatedBy(fit, await removeLeftovers(session, fit));
+  const tidied = updatedBy(fit, await removeLeftovers(call, fit));
   const jobs = tidied.flatMap((record) =>
     record.attempts.flatMap((attempt) =>
       attempt.uri && !attempt.discarded ? { record, attempt, uri: attempt.uri } : [],
     ),
   );
-  const siteFailures = await actOnJobs(session, "clean", jobs);
+  const siteFailures = await actOnJobs(call, "clean", jobs);
   // The site of an earlier, failed attempt may be gone for good, and removes old jobs by itself.
   const essential = jobs.filter(
     ({ record, attempt, uri }) =>
@@ -30,9 +30,9 @@ export async function clean(session: Session, records: readonly TaskRecord[], fo
   );
   const failures = failuresByTask(essential, siteFailures);
   const gone = tidied.filter(({ id }) => !failures.has(id));
-  const removed = await session.ledger.remove(gone);
+  const removed = await call.repository.remove(gone);
   const overtaken = sift(gone, ({ id }) => !removed.has(id) && "another command changed it meanwhile").conflicts;
-  await sweepSpool(session);
+  await sweepSpool(call);
   return new Map([...conflicts, ...failures, ...overtaken]);
 }
 
@@ -42,7 +42,7 @@ function isSilent(record: TaskRecord): boolean {
 }
 
 /** Removes the unreadable records among these refs, and gives the other refs. */
-export async function removeDamaged({ store, owner }: Session, refs: readonly string[]): Promise<string[]> {
+export async function removeDamaged({ store, owner }: Call, refs: readonly string[]): Promise<string[]> {
   const damaged = (await store.find({ owner, ids: refs })).filter((row) => typeof decodeRecord(row) === "string");
   const removed = new Set(damaged.length > 0 ? await store.remove(damaged) : []);
   return refs.filter((ref) => !removed.has(ref));

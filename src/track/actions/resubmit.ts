@@ -6,44 +6,40 @@ import { isFinal } from "../../model/task.ts";
 import { removeLeftovers } from "../../submit/leftovers.ts";
 import { followUp } from "../../submit/send.ts";
 import { discarding, killStopping, stopping } from "../../submit/stop.ts";
-import type { Session } from "../../tasks/call.ts";
+import type { Call } from "../../tasks/call.ts";
 import { lastAttempt, liveAttempt, type TaskRecord } from "../../tasks/record.ts";
 import { reload } from "../../tasks/refs.ts";
-import { livePresencesOf } from "../../tasks/site-job.ts";
+import { liveSiteJobsOf } from "../../tasks/site-job.ts";
 import type { Resubmission } from "../tracker.ts";
 import { withFullDescriptions } from "./adopt.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 
 const REASON = "resubmitted by its owner";
 
-export async function resubmit(
-  session: Session,
-  named: readonly TaskRecord[],
-  options: Resubmission,
-): Promise<TaskFailures> {
+export async function resubmit(call: Call, named: readonly TaskRecord[], options: Resubmission): Promise<TaskFailures> {
   await handOver(
-    session,
+    call,
     await childrenOf(
-      session,
+      call,
       named.filter(({ state }) => state === "finished"),
     ),
   );
-  const records = await withFullDescriptions(session, named, options);
-  const problems = await inputProblemsOf(session, records);
+  const records = await withFullDescriptions(call, named, options);
+  const problems = await inputProblemsOf(call, records);
   const { fit, conflicts } = sift(records, (record) => problems.get(record.id)?.message ?? objectionTo(record));
   // Each task gains an attempt, and keeps the options.
-  await session.charge?.(session.owner, fit.length * (TASK_OVERHEAD_BYTES + JSON.stringify(options).length));
-  const changed = await session.ledger.change(
+  await call.charge?.(call.owner, fit.length * (TASK_OVERHEAD_BYTES + JSON.stringify(options).length));
+  const changed = await call.repository.change(
     fit.map((seen) => [
       seen,
       (record) =>
-        lastAttempt(record)?.marker === lastAttempt(seen)?.marker ? again(session, record, options) : undefined,
+        lastAttempt(record)?.marker === lastAttempt(seen)?.marker ? again(call, record, options) : undefined,
     ]),
   );
-  const killFailures = failuresByTask(livePresencesOf(changed), await killStopping(session, changed));
-  await followUp(session, changed);
-  const current = await reload(session, fit);
-  await removeLeftovers(session, current);
+  const killFailures = failuresByTask(liveSiteJobsOf(changed), await killStopping(call, changed));
+  await followUp(call, changed);
+  const current = await reload(call, fit);
+  await removeLeftovers(call, current);
   const unsent = sift(current, ({ stop, state, reason }) => {
     if (stop) return "its site has yet to confirm the kill; the next command or the agent will send it on";
     return state === "failed" && reason;
@@ -57,7 +53,7 @@ function objectionTo(record: TaskRecord): string | undefined {
   return liveAttempt(record)?.phase === "creating" ? "it is being submitted" : undefined;
 }
 
-function again(session: Session, record: TaskRecord, { where, keep, ...given }: Resubmission): TaskRecord | undefined {
+function again(call: Call, record: TaskRecord, { where, keep, ...given }: Resubmission): TaskRecord | undefined {
   if (objectionTo(record) || !record.brokering) return undefined;
   const attempt = lastAttempt(record);
   const renewed: TaskRecord = {
@@ -77,8 +73,8 @@ function again(session: Session, record: TaskRecord, { where, keep, ...given }: 
     fetchedTo: undefined,
     reason: REASON,
   };
-  if (liveAttempt(record)) return stopping(session, "resubmit", REASON, keep)(renewed);
+  if (liveAttempt(record)) return stopping(call, "resubmit", REASON, keep)(renewed);
   if (isFinal(record.state) && record.awaits) return { ...renewed, state: "waiting", reason: undefined };
-  const free = attempt && !attempt.discarded ? discarding(session, renewed, attempt, keep) : renewed;
-  return { ...free, state: "submitting", claim: session.claim() };
+  const free = attempt && !attempt.discarded ? discarding(call, renewed, attempt, keep) : renewed;
+  return { ...free, state: "submitting", claim: call.claim() };
 }

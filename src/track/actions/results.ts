@@ -1,12 +1,12 @@
 import type { Failure } from "../../model/errors.ts";
 import type { Failures } from "../../sites/site.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
-import type { Presence } from "../../tasks/site-job.ts";
+import type { SiteJob } from "../../tasks/site-job.ts";
 
 /** Why an action failed, by task ID. */
 export type TaskFailures = ReadonlyMap<string, Failure>;
 
-export function failuresByTask(jobs: readonly Pick<Presence, "record" | "uri">[], failures: Failures): TaskFailures {
+export function failuresByTask(jobs: readonly Pick<SiteJob, "record" | "uri">[], failures: Failures): TaskFailures {
   return new Map(
     jobs.flatMap(({ record, uri }) => {
       const failure = failures.get(uri);
