@@ -45,6 +45,7 @@ export function connect(credentials: Credentials, owner: string, workspace: Work
           delegation,
           onTransfer,
           onFetches: (fetches) => monitoring.recordFetches(hostname, fetches),
+          warn,
           now,
         });
       sites.set(endpoint, site);

@@ -17,6 +17,7 @@ const STAGED = shellJob("true", { inputs: [{ name: "in", source: { kind: "remote
 
 const requestsFor = (...jobs) => jobs.map((job) => ({ job, marker: randomUUID() }));
 const idOf = ({ uri }) => parseJobUri(uri).id;
+const credentialsAt = ({ delegations }) => [...delegations.values()].map(({ credential }) => credential);
 
 async function setUp(t, options) {
   const [arex, user] = [await startScriptedArex(t, options), scriptedUser(t)];
@@ -196,20 +197,48 @@ describe("delegation", { concurrency: true }, () => {
     assert.ok((await site.create(requestsFor(STAGED)))[0].delegationId);
   });
 
-  test("ARC 7 is given the token once for fifty jobs, and a renewal that it botches is reported", async (t) => {
-    const { arex, connect, delegationRequests } = await setUp(t, { version: 7 });
+  test("ARC 7 is given the token once for fifty jobs, and is sent no renewal that would erase it", async (t) => {
+    const { arex, connect } = await setUp(t, { version: 7 });
     const token = tokenWith({});
     const site = connect({ token });
-    const created = await site.create(requestsFor(...Array(50).fill(STAGED)));
-    assert.deepEqual(
-      [...arex.delegations.values()].map(({ credential }) => credential),
-      [token],
-    );
-    const uris = created.map(({ uri }) => uri);
-    arex.failRequests(/action=renew&type=jwt/, { status: 201 });
-    assert.equal((await site.renew(uris)).size, 0);
-    assert.equal(delegationRequests().filter((line) => line.includes("renew")).length, 1);
+    const uris = (await site.create(requestsFor(...Array(50).fill(STAGED)))).map(({ uri }) => uri);
     assert.equal((await site.renew(uris)).get(uris[49]).code, "unsupported");
+    assert.deepEqual(credentialsAt(arex), [token]);
+  });
+
+  test("a site that can renew a token is given the new one", async (t) => {
+    const { arex, connect } = await setUp(t, { version: 7, renewsTokens: true });
+    const [{ uri }] = await connect({ token: tokenWith({ jti: "old" }) }).create(requestsFor(STAGED));
+    const token = tokenWith({ jti: "new" });
+    assert.equal((await connect({ token }).renew([uri])).size, 0);
+    assert.deepEqual(credentialsAt(arex), [token]);
+  });
+
+  test("a delegation of either kind that has been erased is not used as it is", async (t) => {
+    for (const choose of [({ proxy }) => ({ proxy }), () => ({ token: tokenWith({}) })]) {
+      const { arex, user, connect } = await setUp(t, { version: 7 });
+      const site = connect(choose(user.credentials));
+      const delegate = async () => arex.delegations.get((await site.create(requestsFor(STAGED)))[0].delegationId);
+      (await delegate()).credential = undefined;
+      assert.ok((await delegate()).credential);
+    }
+  });
+
+  test("the user hears once, before it is sent, of a job that may outlive a token that cannot be renewed", async (t) => {
+    const warningsFor = async (job, options) => {
+      const { arex, connect } = await setUp(t, { version: 7, ...options });
+      const heard = [];
+      const warn = ({ code }) => heard.push([code, arex.jobs.size]);
+      const site = connect({ token: tokenWith({ exp: systemClock() + 3 * HOUR }) }, { warn });
+      await site.create(requestsFor(job));
+      await site.create(requestsFor(job));
+      return heard;
+    };
+    const storing = shellJob("true", { outputs: [{ name: "out", destination: { url: "https://data.test/out" } }] });
+    assert.deepEqual(await warningsFor(storing), [["token-not-renewable", 0]]);
+    assert.deepEqual(await warningsFor({ ...storing, wallSeconds: HOUR }), []);
+    assert.deepEqual(await warningsFor(storing, { renewsTokens: true }), []);
+    assert.deepEqual(await warningsFor(STAGED), []);
   });
 
   test("with only a token, ARC 6 takes the jobs that need none and refuses the others", async (t) => {

@@ -18,6 +18,8 @@ export { pretendFor, runForReal } from "./scripted-arex/batch.ts";
 const DEFAULTS = {
   /** 6 or 7. */
   version: 6,
+  /** ARC 7.0 does not: a renewal erases the token. */
+  renewsTokens: false,
   queue: "main",
   slots: 4,
   speed: 1,

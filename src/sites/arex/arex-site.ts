@@ -2,15 +2,16 @@ import { requireUsableAt } from "../../credentials/identity.ts";
 import type { Cache } from "../../io/cache.ts";
 import type { HttpClient } from "../../io/http.ts";
 import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
-import { BrokerError, type Failure, failureOf, hasCode } from "../../model/errors.ts";
+import { BrokerError, type Failure, type Warn } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
 import type { Job } from "../../model/job.ts";
-import { type Clock, type EpochSeconds, MINUTE, systemClock } from "../../model/time.ts";
+import { type Clock, type EpochSeconds, systemClock } from "../../model/time.ts";
 import { type CreatedJob, type Failures, marked, type Site } from "../site.ts";
 import type { OnTransfer } from "../transfers.ts";
 import { arexEndpoint, byUri, jobIdOf } from "../uri.ts";
 import { checkCache } from "./cache-check.ts";
-import { type DelegationKind, obtainDelegation, renewDelegations } from "./delegation.ts";
+import { type DelegationKind, renewDelegations } from "./delegation.ts";
+import { createDelegator } from "./delegator.ts";
 import { createFinder } from "./find.ts";
 import { gated, withoutGate } from "./gate.ts";
 import { readProgress } from "./progress.ts";
@@ -31,11 +32,9 @@ export interface ArexOptions {
   readonly delegation?: DelegationKind;
   readonly onTransfer?: OnTransfer;
   readonly onFetches?: (fetches: readonly Fetch[]) => Promise<void>;
+  readonly warn?: Warn;
   readonly now?: Clock;
 }
-
-/** How long a delegation is used without asking whether the site still has it. */
-const DELEGATION_TRUST_SECONDS = 10 * MINUTE;
 
 /** Throws a `credentials` error if none is of use at this site. Keep the result: it remembers what it has learnt. */
 export function createArexSite(options: ArexOptions): Site {
@@ -44,24 +43,12 @@ export function createArexSite(options: ArexOptions): Site {
   const credentials = credentialsAt(new URL(endpoint).hostname, options.credentials, now);
   credentials();
   const api = createRestApi(endpoint, client, credentials);
-  const delegations = { api, endpoint, credentials, cache, now };
+  const delegations = { api, endpoint, credentials: async () => credentials(), cache, now };
+  const delegate = createDelegator(delegations, options.delegation, options.warn);
   const sessions = createSessionDirectories(api, options.onTransfer);
   const statuses = createStatusReader(api, now);
   const find = createFinder(api);
   const uriOf = (id: string): string => `${endpoint}/rest/1.0/jobs/${id}`;
-  let delegation: { readonly id: Promise<string>; readonly checkedAt: EpochSeconds } | undefined;
-
-  async function delegated(job: Job): Promise<Job> {
-    const kind = options.delegation;
-    if (job.delegationId || kind === "none" || (!kind && !needsDelegation(job))) return job;
-    if (!delegation || now() - delegation.checkedAt > DELEGATION_TRUST_SECONDS) {
-      delegation = { id: obtainDelegation(delegations, kind), checkedAt: now() };
-      delegation.id.catch(() => {
-        delegation = undefined;
-      });
-    }
-    return { ...job, delegationId: await delegation.id };
-  }
 
   async function post(jobs: readonly Job[], signal?: AbortSignal): Promise<XmlElement[]> {
     const request = { method: "POST", body: writeJobs(jobs), timeoutSeconds: BULK_TIMEOUT_SECONDS, signal } as const;
@@ -89,7 +76,7 @@ export function createArexSite(options: ArexOptions): Site {
 
   return {
     async create(requests, signal) {
-      const prepared = await Promise.all(requests.map((request) => delegated(gated(marked(request))).catch(refusal)));
+      const prepared = await delegate(requests.map((request) => gated(marked(request))));
       const jobs = prepared.filter(isJob);
       const entries = (jobs.length > 0 ? await post(jobs, signal) : []).values();
       return prepared.map((job) => (isJob(job) ? created(entries.next().value, job.delegationId) : job));
@@ -140,21 +127,6 @@ function credentialsAt(hostname: string, credentials: Credentials, now: Clock): 
     if (!last || now() - last.at > 1) last = { usable: requireUsableAt(hostname, credentials, now()), at: now() };
     return last.usable;
   };
-}
-
-/** The site acts for the user when it moves files, and ENV/PROXY hands the delegation to the job itself. */
-function needsDelegation({ inputs, outputs, runtimeEnvironments }: Job): boolean {
-  return (
-    inputs.some(({ source }) => source.kind === "remote") ||
-    outputs.some(({ name, destination }) => destination || name.startsWith("@")) ||
-    runtimeEnvironments.some(({ name }) => name.toUpperCase() === "ENV/PROXY")
-  );
-}
-
-/** A delegation that the site cannot take stops only the jobs that need one. */
-function refusal(error: unknown): Failure {
-  if (!hasCode(error, "unsupported")) throw error;
-  return { ...failureOf(error), code: "refused" };
 }
 
 function isJob(prepared: Job | Failure): prepared is Job {

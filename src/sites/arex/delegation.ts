@@ -9,7 +9,7 @@ import type { HttpReply } from "../../io/http.ts";
 import { elementsAt, textAt } from "../../io/xml.ts";
 import { BrokerError, type Failure, failureOf } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
-import type { Clock, EpochSeconds } from "../../model/time.ts";
+import { type Clock, DAY, type EpochSeconds } from "../../model/time.ts";
 import type { RestApi } from "./rest.ts";
 
 /** ARC 7's `-n`, `-X` and `-K`. Unless chosen, a job that needs one gets the token or, failing that, the proxy. */
@@ -18,10 +18,16 @@ export type DelegationKind = "none" | "x509" | "token";
 export interface DelegationContext {
   readonly api: RestApi;
   readonly endpoint: string;
-  /** Those that are of use at this site now. */
-  readonly credentials: () => Credentials;
+  /** Those that may be delegated to this site now. */
+  readonly credentials: () => Promise<Credentials>;
   readonly cache: Cache;
   readonly now: Clock;
+}
+
+export interface Delegation {
+  readonly id: string;
+  /** Absent where it holds a proxy. */
+  readonly token?: string;
 }
 
 interface Remembered {
@@ -32,12 +38,12 @@ interface Remembered {
 const MAX_REQUEST_BYTES = 64 * 1024;
 const POST = { method: "POST", repeatable: true } as const;
 
-/** A delegation that holds the current credential: the one made earlier if the site still has it, or a new one. */
-export async function obtainDelegation(context: DelegationContext, kind?: "x509" | "token"): Promise<string> {
-  const { proxy, token } = context.credentials();
+/** A delegation that holds the current credential: the one made earlier if it still does, or a new one. */
+export async function obtainDelegation(context: DelegationContext, kind?: "x509" | "token"): Promise<Delegation> {
+  const { proxy, token } = await context.credentials();
   const ofToken = token && kind !== "x509" ? await delegateToken(context, token) : undefined;
-  if (ofToken) return ofToken;
-  if (proxy && kind !== "token") return delegateProxy(context, proxy);
+  if (ofToken) return { id: ofToken, token };
+  if (proxy && kind !== "token") return { id: await delegateProxy(context, proxy) };
   if (kind === "x509" || !token) {
     throw new BrokerError("credentials", `there is no ${kind === "x509" ? "proxy" : "token"} to delegate`);
   }
@@ -58,11 +64,31 @@ export async function renewDelegations(
   const ofTokens = new Set(
     listed.filter((entry) => textAt(entry, "type") === "jwt").map((entry) => textAt(entry, "id")),
   );
-  for (const id of ids) {
-    const renew = ofTokens.has(id) ? renewToken : renewProxy;
-    await renew(context, id, signal).catch((error) => failures.set(id, failureOf(error)));
-  }
+  const { proxy, token } = await context.credentials();
+  const renew = async (id: string): Promise<unknown> =>
+    ofTokens.has(id)
+      ? renewToken(context, id, required(token, "token"), signal)
+      : renewProxy(context, id, required(proxy, "proxy"), signal);
+  for (const id of ids) await renew(id).catch((error) => failures.set(id, failureOf(error)));
   return failures;
+}
+
+/**
+ * ARC 7.0 takes every renewal for a proxy's, and so erases the token that the jobs depend on. No site says whether it
+ * knows better, so this tries on a delegation that no job uses.
+ */
+export async function renewsTokens({ api, cache, endpoint }: DelegationContext, token: string): Promise<boolean> {
+  const key = `renews-tokens:${endpoint}`;
+  const known = await cache.get<boolean>(key);
+  if (known !== undefined) return known;
+  const id = await newTokenDelegation(api, token);
+  if (!id) return false;
+  await api.text(`${pathOf(id)}?action=renew&type=jwt`, carrying(token));
+  const renews = (await contentOf(api, id)) === token;
+  // The token may lack the scope to delete, and A-REX drops what is unused anyway.
+  await api.text(`${pathOf(id)}?action=delete`, POST).catch(failureOf);
+  await cache.set(key, renews, DAY * 1000);
+  return renews;
 }
 
 async function delegateProxy(context: DelegationContext, proxy: string): Promise<string> {
@@ -72,28 +98,24 @@ async function delegateProxy(context: DelegationContext, proxy: string): Promise
   // Renewing with a proxy for another VO or role would take the earlier jobs' rights away.
   const key = cacheKey(context, [identityOf({ proxy })?.subject, membershipsOf(chain).map(({ fqans }) => fqans)]);
   const known = await cache.get<Remembered>(key);
-  if (known && (known.expiresAt ?? 0) >= expiresAt && (await exists(api, known.id))) return known.id;
+  if (known && (known.expiresAt ?? 0) >= expiresAt && (await contentOf(api, known.id))) return known.id;
 
-  const renewed = known && (await unlessMissing(renewProxy(context, known.id)));
-  const id = renewed ?? (await answerRequest(context, await api.send("delegations?action=new", POST)));
+  const renewed = known && (await unlessMissing(renewProxy(context, known.id, proxy)));
+  const id = renewed ?? (await newProxyDelegation(context, proxy));
   await cache.set<Remembered>(key, { id, expiresAt });
   return id;
 }
 
-async function renewProxy(context: DelegationContext, id: string, signal?: AbortSignal): Promise<string> {
-  return answerRequest(context, await context.api.send(`${pathOf(id)}?action=renew`, { ...POST, signal }), id, signal);
+async function newProxyDelegation(context: DelegationContext, proxy: string): Promise<string> {
+  const reply = await context.api.send("delegations?action=new", POST);
+  const request = await reply.text(MAX_REQUEST_BYTES);
+  const id = idIn(reply, context.api.host);
+  await context.api.text(pathOf(id), { method: "PUT", body: signDelegation(request, proxy, context.now()) });
+  return id;
 }
 
-async function answerRequest(
-  { api, credentials, now }: DelegationContext,
-  reply: HttpReply,
-  knownId?: string,
-  signal?: AbortSignal,
-): Promise<string> {
-  const request = await reply.text(MAX_REQUEST_BYTES);
-  const id = knownId ?? idIn(reply, api.host);
-  const { proxy } = credentials();
-  if (!proxy) throw new BrokerError("credentials", "the delegation is of a proxy, and there is no valid proxy");
+async function renewProxy({ api, now }: DelegationContext, id: string, proxy: string, signal?: AbortSignal) {
+  const request = await (await api.send(`${pathOf(id)}?action=renew`, { ...POST, signal })).text(MAX_REQUEST_BYTES);
   await api.text(pathOf(id), { method: "PUT", body: signDelegation(request, proxy, now()), signal });
   return id;
 }
@@ -103,27 +125,37 @@ async function delegateToken(context: DelegationContext, token: string): Promise
   const { api, cache } = context;
   const key = cacheKey(context, token);
   const known = await cache.get<Remembered>(key);
-  if (known && (await exists(api, known.id))) return known.id;
+  if (known && (await contentOf(api, known.id)) === token) return known.id;
+  const id = await newTokenDelegation(api, token);
+  if (id) await cache.set<Remembered>(key, { id }, DAY * 1000);
+  return id;
+}
+
+async function newTokenDelegation(api: RestApi, token: string): Promise<string | undefined> {
   const reply = await unlessMissing(api.send("delegations?action=new&type=jwt", carrying(token)));
-  if (!reply) return undefined;
-  await reply.discard();
-  const id = idIn(reply, api.host);
-  await cache.set<Remembered>(key, { id });
-  return id;
+  await reply?.discard();
+  return reply && idIn(reply, api.host);
 }
 
-async function renewToken({ api, credentials }: DelegationContext, id: string, signal?: AbortSignal): Promise<string> {
-  const { token } = credentials();
-  if (!token) throw new BrokerError("credentials", "the delegation is of a token, and there is no valid token");
-  const reply = await api.text(`${pathOf(id)}?action=renew&type=jwt`, { ...carrying(token), signal });
-  // Early versions of ARC 7 take every renewal for a proxy's.
-  if (reply.includes("CERTIFICATE REQUEST")) throw new BrokerError("unsupported", `${api.host} cannot renew a token`);
-  return id;
+async function renewToken(context: DelegationContext, id: string, token: string, signal?: AbortSignal): Promise<void> {
+  const { api } = context;
+  if (!(await renewsTokens(context, token))) {
+    throw new BrokerError("unsupported", `${api.host} cannot renew a token, so its jobs keep the one that they have`);
+  }
+  await api.text(`${pathOf(id)}?action=renew&type=jwt`, { ...carrying(token), signal });
 }
 
-/** A-REX drops unused delegations after a day, and accepts a job that names one of those without complaint. */
-async function exists(api: RestApi, id: string): Promise<boolean> {
-  return (await unlessMissing(api.text(`${pathOf(id)}?action=get`, POST))) !== undefined;
+/**
+ * Empty once a renewal has erased it, and absent once A-REX has dropped it, after a day without use. Either way, A-REX
+ * accepts a job that names it without complaint.
+ */
+async function contentOf(api: RestApi, id: string): Promise<string | undefined> {
+  return (await unlessMissing(api.text(`${pathOf(id)}?action=get`, POST)))?.trim();
+}
+
+function required(credential: string | undefined, kind: string): string {
+  if (credential) return credential;
+  throw new BrokerError("credentials", `the delegation is of a ${kind}, and there is no valid ${kind}`);
 }
 
 function carrying(token: string) {

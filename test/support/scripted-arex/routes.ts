@@ -97,7 +97,14 @@ export function createRoutes(site, options, batch) {
     const delegation = site.delegations.get(id);
     if (delegation?.owner !== owner) return fault(404, "No delegation found");
     if (method === "PUT") return acceptProxy(delegation, body.toString(), site.clockAheadSeconds);
-    return query.get("action") === "renew" ? ok(delegation.request, 201) : ok();
+    if (query.get("action") === "renew") return renew(delegation, headers["x-token-delegation"]);
+    if (query.get("action") === "delete") return site.delegations.delete(id) && ok("", 202);
+    return ok(delegation.credential ?? "\n");
+  }
+
+  function renew(delegation, token) {
+    if (delegation.type === "jwt") delegation.credential = options.renewsTokens ? token : undefined;
+    return ok(delegation.type === "jwt" && options.renewsTokens ? "" : delegation.request, 201);
   }
 
   function newDelegation(owner, token) {
@@ -142,7 +149,7 @@ export function createRoutes(site, options, batch) {
 
   function userResource(request, resource, path) {
     if (!request.owner || options.admit?.(request.owner) === false) {
-      return fault(403, "User can't be assigned configuration");
+      return fault(500, "User can't be assigned configuration");
     }
     if (resource === "delegations") return delegations(request, path[0]);
     if (resource !== "jobs") return NOT_FOUND;
