@@ -1,58 +1,81 @@
 import { createGridClient } from "../credentials/grid-client.ts";
-import { identityOf } from "../credentials/identity.ts";
+import { identityOf, usableAt } from "../credentials/identity.ts";
+import type { Authentication } from "../credentials/lookup.ts";
+import { currentOf, type RenewableCredentials } from "../credentials/token-source.ts";
 import { findTrust } from "../credentials/trust.ts";
 import type { HttpClient } from "../io/http.ts";
 import type { Credentials, Identity } from "../model/identity.ts";
 import type { Site } from "../sites/site.ts";
-import type { OnTransfer } from "../sites/transfers.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** What one set of credentials can reach. Discovery and submission share it, and so one TLS handshake per site. */
 export interface Connection {
   readonly identity?: Identity;
   client(): HttpClient;
+  /** What that host is shown now. */
+  shownAt(hostname: string): Promise<Credentials>;
   arexSite(endpoint: string): Promise<Site>;
   close(): Promise<void>;
 }
 
-export function connect(credentials: Credentials, owner: string, workspace: Workspace): Connection {
+/** `authentication` limits what sites are shown, but not what is delegated to them. */
+export function connect(
+  all: RenewableCredentials,
+  owner: string,
+  workspace: Workspace,
+  authentication?: Authentication,
+): Connection {
   const { configuration, options, cache, monitoring, now } = workspace;
   const warn = workspace.events.warnOwner(owner);
   const trust = findTrust({ ...configuration, kind: options.trust });
-  const client = createGridClient({ credentials, trust, timeoutSeconds: configuration.timeoutSeconds, warn, now });
-  const sites = new Map<string, Site>();
+  const showing = (credentials: RenewableCredentials) => ({
+    credentials,
+    client: createGridClient({ credentials, trust, timeoutSeconds: configuration.timeoutSeconds, warn, now }),
+  });
+  const main = showing(only(authentication, all));
+  const byToken = main.credentials.proxy && main.credentials.token ? showing(only("token", all)) : undefined;
+  const sites = new Map<string, Promise<Site>>();
+
+  async function openSite(endpoint: string): Promise<Site> {
+    const [{ createArexSite }, { eitherIdentity }, { writeAdl }] = await Promise.all([
+      import("../sites/arex/arex-site.ts"),
+      import("../sites/arex/either-identity.ts"),
+      import("../describe/adl/write.ts"),
+    ]);
+    const { hostname } = new URL(endpoint);
+    const siteFor = (shown: typeof main): Site =>
+      createArexSite({
+        ...shown,
+        endpoint,
+        delegable: all,
+        delegation: options.delegation,
+        writeJobs: writeAdl,
+        cache,
+        onTransfer: (bytes, seconds, direction) =>
+          direction === "upload" ? monitoring.recordTransfer(hostname, bytes, seconds) : undefined,
+        onFetches: (fetches) => monitoring.recordFetches(hostname, fetches),
+        warn,
+        now,
+      });
+    return byToken ? eitherIdentity(siteFor(main), () => siteFor(byToken), now) : siteFor(main);
+  }
 
   return {
-    identity: identityOf(credentials, now()),
-    client: () => client,
-    async arexSite(endpoint) {
-      const [{ createArexSite }, { writeAdl }] = await Promise.all([
-        import("../sites/arex/arex-site.ts"),
-        import("../describe/adl/write.ts"),
-      ]);
-      const { delegation } = options;
-      const { hostname } = new URL(endpoint);
-      const onTransfer: OnTransfer = (bytes, seconds, direction) =>
-        direction === "upload" ? monitoring.recordTransfer(hostname, bytes, seconds) : undefined;
-      const site =
-        sites.get(endpoint) ??
-        createArexSite({
-          endpoint,
-          client,
-          credentials,
-          writeJobs: writeAdl,
-          cache,
-          delegation,
-          onTransfer,
-          onFetches: (fetches) => monitoring.recordFetches(hostname, fetches),
-          warn,
-          now,
-        });
+    identity: identityOf(main.credentials, now()),
+    client: () => main.client,
+    shownAt: async (hostname) => usableAt(hostname, await currentOf(main.credentials), now()),
+    arexSite(endpoint) {
+      const site = sites.get(endpoint) ?? openSite(endpoint);
       sites.set(endpoint, site);
       return site;
     },
-    close: () => client.close(),
+    close: async () => void (await Promise.all([main.client.close(), byToken?.client.close()])),
   };
+}
+
+function only(kind: Authentication | undefined, credentials: RenewableCredentials): RenewableCredentials {
+  const { proxy, token, tokenSource } = credentials;
+  return kind ? { none: {}, x509: { proxy }, token: { token, tokenSource } }[kind] : credentials;
 }
 
 /** For credentials that cannot be read: that must stop only the work that needs them. */
@@ -61,6 +84,7 @@ export function brokenConnection(fault: Error): Connection {
     client() {
       throw fault;
     },
+    shownAt: () => Promise.reject(fault),
     arexSite: () => Promise.reject(fault),
     close: async () => {},
   };

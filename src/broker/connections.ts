@@ -1,7 +1,7 @@
-import { findCredentials } from "../credentials/lookup.ts";
+import { type Authentication, openCredentials } from "../credentials/lookup.ts";
+import type { RenewableCredentials } from "../credentials/token-source.ts";
 import { keepRecent } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
-import type { Credentials } from "../model/identity.ts";
 import type { CallOptions } from "./broker.ts";
 import { brokenConnection, type Connection, connect } from "./connection.ts";
 import type { Workspace } from "./workspace.ts";
@@ -18,12 +18,12 @@ const MAX_KEPT = 1000;
 /** Finds whose credentials a call uses, and keeps each owner's connection for as long as those stay the same. */
 export function createConnections(workspace: Workspace): Connections {
   const { configuration, options } = workspace;
-  const kept = new Map<string, { readonly credentials: Credentials; readonly connection: Connection }>();
+  const kept = new Map<string, { readonly credentials: RenewableCredentials; readonly connection: Connection }>();
 
-  function connectionOf(owner: string, credentials: Credentials): Connection {
+  function connectionOf(owner: string, credentials: RenewableCredentials, authentication?: Authentication): Connection {
     const last = kept.get(owner);
     const isSame = last && last.credentials.proxy === credentials.proxy && last.credentials.token === credentials.token;
-    const entry = isSame ? last : { credentials, connection: connect(credentials, owner, workspace) };
+    const entry = isSame ? last : { credentials, connection: connect(credentials, owner, workspace, authentication) };
     // A connection that is dropped may still be in use, and its sockets close by themselves once idle.
     keepRecent(kept, owner, entry, MAX_KEPT);
     return entry.connection;
@@ -31,8 +31,11 @@ export function createConnections(workspace: Workspace): Connections {
 
   async function ownConnection(): Promise<Connection> {
     try {
-      const { authentication } = options;
-      return connectionOf(configuration.user, await findCredentials({ ...configuration, authentication }));
+      const { authentication, delegation = "none" } = options;
+      const wanted = delegation === "none" || delegation === authentication ? authentication : undefined;
+      const warn = workspace.events.warnOwner(configuration.user);
+      const credentials = await openCredentials({ ...configuration, authentication: wanted, warn });
+      return connectionOf(configuration.user, credentials, authentication);
     } catch (error) {
       if (error instanceof BrokerError) return brokenConnection(error);
       throw error;

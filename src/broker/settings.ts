@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { credentialSettingsEntries } from "../credentials/token-command.ts";
 import { discoverySettingsEntries } from "../discover/settings.ts";
 import { readTextFile, unlessMissing } from "../io/files.ts";
 import { parseToml } from "../io/toml.ts";
@@ -20,6 +21,7 @@ const settingsSchema = v.strictObject({
   owner: v.optional(v.pipe(v.string(), v.nonEmpty())),
   /** Used where a call names none, before the `brokername` of client.conf. */
   policy: v.optional(v.pipe(v.string(), v.nonEmpty())),
+  ...credentialSettingsEntries,
   ...policySettingsEntries,
   ...discoverySettingsEntries,
   ...monitorSettingsEntries,

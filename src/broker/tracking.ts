@@ -56,10 +56,10 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
   return { tracker, registry, close };
 }
 
-async function bundledTypes({ configuration: { home }, events: { warn }, now }: Workspace) {
+async function bundledTypes({ configuration, events: { warn }, now }: Workspace) {
   const { refreshChannels, subscribedTaskTypes } = await import("../policy/channels/subscribed.ts");
-  await refreshChannels({ home, now, warn, recheckSeconds: CHANNEL_RECHECK_SECONDS });
-  return subscribedTaskTypes(home);
+  await refreshChannels({ ...configuration, now, warn, recheckSeconds: CHANNEL_RECHECK_SECONDS });
+  return subscribedTaskTypes(configuration.home);
 }
 
 export function storeAddress({ configuration }: Workspace, given?: string): string {

@@ -30,7 +30,7 @@ export interface Workspace {
 export const CHANNEL_RECHECK_SECONDS = 10;
 
 export async function openWorkspace(configuration: Configuration, options: BrokerOptions): Promise<Workspace> {
-  const { home, directory, settings } = configuration;
+  const { home, settings } = configuration;
   const now = systemClock;
   const events = createEvents(options.onEvent);
   const { warn } = events;
@@ -39,7 +39,7 @@ export async function openWorkspace(configuration: Configuration, options: Broke
   const recentDiscoveries = createRecentDiscoveries(configuration.reuseSeconds ?? 0, now);
   const monitoring = createMonitoring({ settings, home, cache, gatherer, now, warn, monitors: options.monitors });
   const schedulers = createSchedulerPool({
-    load: (spec) => loadPolicy(spec, { home, directory, settings, now, warn, recheckSeconds: CHANNEL_RECHECK_SECONDS }),
+    load: (spec) => loadPolicy(spec, { ...configuration, now, warn, recheckSeconds: CHANNEL_RECHECK_SECONDS }),
     reuseSeconds: configuration.reuseSeconds,
     utcOffsetHours: -new Date().getTimezoneOffset() / 60,
     warn,

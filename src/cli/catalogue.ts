@@ -80,6 +80,8 @@ export const COMMANDS: Catalogue = [
     summary: "Make or show a proxy certificate",
     load: () => import("./commands/proxy.ts"),
   },
+  { usage: "login [issuer]", summary: "Get tokens from your VO", load: () => import("./commands/login.ts") },
+  { usage: "logout", summary: "Revoke and forget the login", load: () => import("./commands/logout.ts") },
   { usage: "serve", summary: "Offer the broker over HTTP", load: () => import("./commands/serve.ts") },
   {
     usage: "token",

@@ -21,6 +21,8 @@ export interface ClientConf {
   readonly keyPath?: string;
   readonly caCertificatesDirectory?: string;
   readonly caUseSystem?: boolean;
+  readonly vomsesPath?: string;
+  readonly defaultVoms?: readonly string[];
   readonly informationInterface?: string;
   readonly submissionInterface?: string;
   readonly rejectDiscovery: readonly string[];
@@ -55,6 +57,7 @@ const PATH_FIELDS = [
   "certificatePath",
   "keyPath",
   "caCertificatesDirectory",
+  "vomsesPath",
 ] as const;
 const SERVICE_KEYS = ["url", "infointerface", "submissioninterface", "registryinterface", "default", "group"];
 
@@ -136,7 +139,7 @@ function readKeys(entries: readonly IniEntry[], known: readonly string[], warn: 
   };
 }
 
-function readSingleValues({ entry, value }: Keys, warn: Warn): Partial<ClientConf> {
+function readSingleValues({ entry, value, values }: Keys, warn: Warn): Partial<ClientConf> {
   const brokerName = entry("brokername");
   const brokerArguments = entry("brokerarguments");
   if (brokerArguments && !brokerName) {
@@ -154,6 +157,8 @@ function readSingleValues({ entry, value }: Keys, warn: Warn): Partial<ClientCon
     keyPath: value("keypath"),
     caCertificatesDirectory: value("cacertificatesdirectory"),
     caUseSystem: readSwitch(value("causesystem")),
+    vomsesPath: value("vomsespath"),
+    defaultVoms: entry("defaultvoms") && values("defaultvoms"),
     informationInterface: value("infointerface"),
     submissionInterface: value("submissioninterface"),
   };

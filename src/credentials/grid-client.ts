@@ -1,19 +1,21 @@
 import type { ConnectionOptions, DetailedPeerCertificate, SecureContext } from "node:tls";
-import { createHttpClient, type HttpClient } from "../io/http.ts";
+import { createHttpClient, type HttpClient, type HttpOptions } from "../io/http.ts";
 import { BrokerError, formatProblem, hasCode, messageOf, type Warn } from "../model/errors.ts";
 import type { Credentials } from "../model/identity.ts";
 import { type Clock, systemClock } from "../model/time.ts";
 import { MAKE_A_PROXY, proxyProblem, tokenProblem } from "./identity.ts";
 import { createRevocationCheck } from "./revocation.ts";
+import { currentOf, type RenewableCredentials } from "./token-source.ts";
 import { readAuthorities, type Trust } from "./trust.ts";
 
 export interface GridClientOptions {
-  readonly credentials: Credentials;
+  readonly credentials: RenewableCredentials;
   readonly trust: Trust;
   readonly timeoutSeconds?: number;
   /** Hears, once for each site, that the proxy goes alone because the token is of no use there. */
   readonly warn?: Warn;
   readonly now?: Clock;
+  readonly createClient?: (options: HttpOptions) => HttpClient;
 }
 
 const HUNG_UP = ["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"];
@@ -27,14 +29,15 @@ const UNKNOWN_ISSUER = [
 
 /** An HTTP client that verifies sites and shows them our credentials. It reads nothing before its first request. */
 export function createGridClient(options: GridClientOptions): HttpClient {
-  const { credentials, trust, timeoutSeconds, warn, now = systemClock } = options;
-  const client = createHttpClient({ timeoutSeconds, tls: () => tlsOptions(credentials, trust, now) });
+  const { credentials, trust, timeoutSeconds, warn, now = systemClock, createClient = createHttpClient } = options;
+  const client = createClient({ timeoutSeconds, tls: () => tlsOptions(credentials, trust, now) });
   const warnedAbout = new Set<string>();
   const answered = new Set<string>();
 
-  function authorization({ protocol, hostname }: URL): Record<string, string> {
-    const { token, proxy } = credentials;
-    if (!token || protocol !== "https:") return {};
+  async function authorization({ protocol, hostname }: URL): Promise<Record<string, string>> {
+    if (protocol !== "https:") return {};
+    const { token, proxy } = await currentOf(credentials);
+    if (!token) return {};
     const problem = tokenProblem(token, hostname, now());
     if (!problem) return { authorization: `Bearer ${token}` };
     if (proxy && !warnedAbout.has(hostname)) warn?.({ code: "token-withheld", message: formatProblem(problem) });
@@ -45,13 +48,14 @@ export function createGridClient(options: GridClientOptions): HttpClient {
   return {
     async request(address, request = {}) {
       const url = new URL(address);
+      const headers = { ...(await authorization(url)), ...request.headers };
       try {
-        const reply = await client.request(url, { ...request, headers: { ...authorization(url), ...request.headers } });
+        const reply = await client.request(url, { ...request, headers });
         answered.add(url.host);
         return reply;
       } catch (error) {
         if (!(error instanceof BrokerError)) throw error;
-        if (hasCode(error.cause, ...UNKNOWN_ISSUER)) throw unknownAuthority(url.host, trust, error);
+        if (isFromUnknownAuthority(error)) throw unknownAuthority(url.host, trust, error);
         if (!credentials.proxy || answered.has(url.host) || !hasCode(error.cause, ...HUNG_UP)) throw error;
         // A-REX sends no alert, so its refusal cannot be told from a broken connection.
         const suggestion = "if this persists, the site probably does not trust the proxy or its authority";
@@ -60,6 +64,10 @@ export function createGridClient(options: GridClientOptions): HttpClient {
     },
     close: client.close,
   };
+}
+
+export function isFromUnknownAuthority(error: unknown): boolean {
+  return error instanceof BrokerError && hasCode(error.cause, ...UNKNOWN_ISSUER);
 }
 
 async function tlsOptions({ proxy }: Credentials, trust: Trust, now: Clock): Promise<ConnectionOptions> {

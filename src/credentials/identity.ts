@@ -1,16 +1,17 @@
 import { BrokerError } from "../model/errors.ts";
-import { formatDuration } from "../model/format.ts";
 import type { Credentials, Identity } from "../model/identity.ts";
 import { type EpochSeconds, systemClock } from "../model/time.ts";
 import { expiryOf, gridName, proxyPolicyOf, readChain } from "./certificate.ts";
 import { claimsOf, isMeantFor } from "./token.ts";
+import type { RenewableCredentials } from "./token-source.ts";
 import { membershipsOf } from "./voms.ts";
 
 export const MAKE_A_PROXY = "make one with `arcbroker proxy` or arcproxy";
 
 /** Who the credentials say that the user is. One that has expired counts only if no other is left. */
-export function identityOf({ proxy, token }: Credentials, now: EpochSeconds = systemClock()): Identity | undefined {
-  const all = [...(proxy ? [proxyIdentity(proxy, now)] : []), ...(token ? [tokenIdentity(token)] : [])];
+export function identityOf(credentials: RenewableCredentials, now: EpochSeconds = systemClock()): Identity | undefined {
+  const { proxy, token, tokenSource } = credentials;
+  const all = [...(proxy ? [proxyIdentity(proxy, now)] : []), ...(token ? [tokenIdentity(token, !!tokenSource)] : [])];
   const valid = all.filter((identity) => !hasExpired(identity, now));
   const main = valid[0] ?? all[0];
   return main && { ...main, vos: [...new Set(valid.flatMap(({ vos }) => vos))] };
@@ -22,7 +23,7 @@ interface UsableCredentials extends Credentials {
 }
 
 /** Leaves out what has expired, and a token that is meant for another host. */
-function usableAt(hostname: string, { proxy, token }: Credentials, now: EpochSeconds): UsableCredentials {
+export function usableAt(hostname: string, { proxy, token }: Credentials, now: EpochSeconds): UsableCredentials {
   const proxyFault = proxy ? proxyProblem(proxy, now) : undefined;
   const tokenFault = token ? tokenProblem(token, hostname, now) : undefined;
   return {
@@ -39,7 +40,7 @@ export function requireUsableAt(hostname: string, credentials: Credentials, now:
   throw (
     withheld[0] ??
     new BrokerError("credentials", `${hostname} needs a proxy or a token, and neither was found`, {
-      suggestion: "make a proxy with `arcbroker proxy`, or set X509_USER_PROXY or BEARER_TOKEN_FILE",
+      suggestion: "run `arcbroker proxy` or `arcbroker login`, or set X509_USER_PROXY or BEARER_TOKEN_FILE",
     })
   );
 }
@@ -62,7 +63,9 @@ function expiryProblem(
   suggestion: string,
 ): BrokerError | undefined {
   if (expiresAt === undefined || expiresAt > now) return undefined;
-  return new BrokerError("credentials", `${what} expired ${formatDuration(now - expiresAt)} ago`, { suggestion });
+  // Not how long ago: a warning that changes from round to round would be said again each time.
+  const instant = new Date(expiresAt * 1000).toISOString().replace(/\.\d+Z$/, "Z");
+  return new BrokerError("credentials", `${what} expired at ${instant}`, { suggestion });
 }
 
 function proxyIdentity(proxy: string, now: EpochSeconds): Identity {
@@ -76,9 +79,10 @@ function proxyIdentity(proxy: string, now: EpochSeconds): Identity {
   };
 }
 
-function tokenIdentity(token: string): Identity {
+function tokenIdentity(token: string, isRenewed: boolean): Identity {
   const { issuer, subject, vos, expiresAt } = claimsOf(token);
-  return { subject: issuer && subject ? `${issuer}/${subject}` : subject, vos, expiresAt };
+  const name = issuer && subject ? `${issuer}/${subject}` : subject;
+  return { subject: name, vos, expiresAt: isRenewed ? undefined : expiresAt };
 }
 
 function hasExpired(

@@ -1,15 +1,17 @@
-import { existsSync } from "node:fs";
-import { stat } from "node:fs/promises";
-import { join } from "node:path";
-import { readFileBytes, readTextFile, unlessMissing } from "../io/files.ts";
-import { type Environment, userHome } from "../io/home.ts";
-import { shellWord } from "../io/shell.ts";
-import { BrokerError } from "../model/errors.ts";
+import { join, resolve } from "node:path";
+import { unlessMissing } from "../io/files.ts";
+import type { Environment } from "../io/home.ts";
+import { BrokerError, type Warn } from "../model/errors.ts";
 import type { Credentials } from "../model/identity.ts";
+import { systemClock } from "../model/time.ts";
 import { readChain } from "./certificate.ts";
 import { MAKE_A_PROXY } from "./identity.ts";
-
-export const MAX_CREDENTIAL_BYTES = 1024 * 1024;
+import { readLogin } from "./login/stored.ts";
+import { readSecret, userId } from "./secrets.ts";
+import { checkedToken } from "./token.ts";
+import { type CredentialSettings, commandTokenSource } from "./token-command.ts";
+import { findDefaultToken, readTokenFile } from "./token-files.ts";
+import { createTokenSource, currentOf, type RenewableCredentials, type TokenUse } from "./token-source.ts";
 
 /** The part of client.conf that concerns credentials. */
 interface CredentialPaths {
@@ -17,27 +19,42 @@ interface CredentialPaths {
   readonly certificatePath?: string;
   readonly keyPath?: string;
   readonly caCertificatesDirectory?: string;
+  readonly vomsesPath?: string;
   readonly caUseSystem?: boolean;
 }
 
 export interface Lookup {
   readonly environment: Environment;
   readonly clientConf?: CredentialPaths;
+  /** arcbroker's folder, which keeps the login. */
+  readonly home?: string;
+  readonly settings?: CredentialSettings;
+  readonly warn?: Warn;
 }
 
 /** ARC 7's `--no-authentication`, `--x509-authentication` and `--token-authentication`. By default, all that is found. */
 export type Authentication = "none" | "x509" | "token";
 
+export interface OwnCredentials extends RenewableCredentials {
+  readonly tokenOrigin?: "variable" | "file" | "command" | "login";
+}
+
+/** The user's credentials as they are now, with a new token if one is due. */
+export async function findCredentials(lookup: Lookup & { authentication?: Authentication }): Promise<Credentials> {
+  const { proxy, token } = await currentOf(await openCredentials(lookup));
+  return proxy || token ? { proxy, token } : {};
+}
+
 /**
  * Finds the proxy and the token where ARC does; either may be absent or expired. Throws a `credentials` error for one
  * that is damaged or open to others, and where all that the user named is missing.
  */
-export async function findCredentials(lookup: Lookup & { authentication?: Authentication }): Promise<Credentials> {
+export async function openCredentials(lookup: Lookup & { authentication?: Authentication }): Promise<OwnCredentials> {
   const { environment, authentication } = lookup;
   const wants = (kind: Authentication): boolean => (authentication ?? kind) === kind;
   const proxy = wants("x509") ? await unlessMissing(readProxy(proxyPath(lookup))) : undefined;
-  const token = wants("token") ? await findToken(environment) : undefined;
-  if (proxy || token) return { proxy, token };
+  const found = wants("token") ? await findToken(lookup, proxy) : undefined;
+  if (proxy || found) return { proxy, ...found };
 
   const namedProxy = namedProxyPath(lookup);
   if (wants("x509") && namedProxy) {
@@ -65,63 +82,32 @@ export async function readProxy(path: string): Promise<string> {
   return proxy;
 }
 
-/** Reads a file that holds a private key, which nobody else may have written or be able to read. */
-export async function readSecret(path: string): Promise<Buffer> {
-  const content = await readFileBytes(path, MAX_CREDENTIAL_BYTES);
-  await requireOwnFile(path);
-  if ((await stat(path)).mode & 0o077) {
-    throw new BrokerError("credentials", `${path} holds a private key, and others have access to it`, {
-      suggestion: `run chmod 600 ${shellWord(path)}`,
-    });
-  }
-  return content;
-}
-
-/** The first of these that exists, under the user's `.arc` and `.globus` folders and then in ARC's installation. */
-export function firstExisting(
-  environment: Environment,
-  places: { inHome: string; inInstallation: readonly string[]; last: string },
-): string | undefined {
-  const installation = environment.ARC_LOCATION || "/usr";
-  return [
-    ...[".arc", ".globus"].map((folder) => join(userHome(environment), folder, places.inHome)),
-    ...places.inInstallation.map((path) => join(installation, path)),
-    places.last,
-  ].find(existsSync);
-}
-
 function namedProxyPath({ environment, clientConf }: Lookup): string | undefined {
   return environment.X509_USER_PROXY || clientConf?.proxyPath || undefined;
 }
 
-/** The WLCG Bearer Token Discovery procedure. */
-async function findToken(environment: Environment): Promise<string | undefined> {
+/** WLCG's order, with our own sources after what the environment names, and before the default files. */
+async function findToken(lookup: Lookup, proxy: string | undefined): Promise<OwnCredentials | undefined> {
+  const { environment, home, settings, warn } = lookup;
   const direct = environment.BEARER_TOKEN?.trim();
-  if (direct) return checkedToken(direct, "BEARER_TOKEN");
-  const defaults = [environment.XDG_RUNTIME_DIR, "/tmp"].map((folder) => folder && join(folder, `bt_u${userId()}`));
-  for (const path of [environment.BEARER_TOKEN_FILE, ...defaults]) {
-    const token = path && (await unlessMissing(readTextFile(path, MAX_CREDENTIAL_BYTES)))?.trim();
-    if (!token) continue;
-    // Anyone can put a file into /tmp, and so have our jobs run under their name.
-    if (defaults.includes(path)) await requireOwnFile(path);
-    return checkedToken(token, path);
+  if (direct) return { token: checkedToken(direct, "BEARER_TOKEN"), tokenOrigin: "variable" };
+
+  const named = environment.BEARER_TOKEN_FILE;
+  const login = home === undefined ? undefined : await readLogin(home);
+  const inNamedFile = named && resolve(named) !== login?.tokenFile ? await readTokenFile(named) : undefined;
+  if (inNamedFile) return { token: inNamedFile, tokenOrigin: "file" };
+
+  const ofCommand = settings && commandTokenSource(settings, environment, warn);
+  if (ofCommand) {
+    const { token } = await currentOf({ proxy, tokenSource: ofCommand });
+    return token ? { token, tokenSource: ofCommand, tokenOrigin: "command" } : undefined;
   }
-  return undefined;
-}
-
-function checkedToken(token: string, origin: string): string {
-  if (/^[\w.~+/-]+=*$/.test(token)) return token;
-  throw new BrokerError("credentials", `${origin} does not hold a bearer token`, {
-    suggestion: "it must hold the token alone, on one line, without quotes or `Bearer`",
-  });
-}
-
-async function requireOwnFile(path: string): Promise<void> {
-  const { uid } = await stat(path);
-  if (uid === userId() || uid === 0) return;
-  throw new BrokerError("credentials", `${path} belongs to another user`, { suggestion: "use a file of your own" });
-}
-
-function userId(): number {
-  return process.getuid?.() ?? 0;
+  if (login && home !== undefined) {
+    const renew = async (use: TokenUse) =>
+      (await (await import("./login/login.ts")).refreshLogin({ ...lookup, home }, use)).access;
+    const tokenSource = createTokenSource({ first: login.access, renew, warn, now: systemClock });
+    return { token: login.access.token, tokenSource, tokenOrigin: "login" };
+  }
+  const token = await findDefaultToken(environment);
+  return token ? { token, tokenOrigin: "file" } : undefined;
 }

@@ -8,14 +8,17 @@ import type { EpochSeconds } from "../model/time.ts";
 import { expiryOf, fieldsOf, gridName, proxyPolicyOf, readChain } from "./certificate.ts";
 import { pemBlocks } from "./der.ts";
 import { identityOf, MAKE_A_PROXY } from "./identity.ts";
-import { MAX_CREDENTIAL_BYTES, readProxy } from "./lookup.ts";
+import { readProxy } from "./lookup.ts";
+import { MAX_CREDENTIAL_BYTES } from "./secrets.ts";
 import { issueProxy, type Signer } from "./sign.ts";
-import { type Membership, membershipsOf } from "./voms.ts";
+import { type Membership, membershipsOf, vomsExtension } from "./voms.ts";
 
 export interface ProxyOptions {
   readonly path: string;
   readonly lifetimeSeconds: number;
   readonly keyBits: number;
+  /** Gets VOMS attribute certificates, by showing a plain proxy. */
+  readonly attributesFor?: (proxy: string) => Promise<readonly Buffer[]>;
 }
 
 export interface ProxyDescription {
@@ -36,15 +39,19 @@ export function proxyText({ chain: [certificate, ...issuers], key }: Signer): st
   return [certificate, key.export({ type: "pkcs8", format: "pem" }), ...issuers].join("");
 }
 
-/** Writes a plain RFC 3820 proxy. */
+/** Writes an RFC 3820 proxy. On any failure, the old one stays. */
 export async function writeProxy(signer: Signer, options: ProxyOptions, now: EpochSeconds): Promise<void> {
-  const { path, lifetimeSeconds, keyBits } = options;
+  const { path, lifetimeSeconds, keyBits, attributesFor } = options;
   if (!(lifetimeSeconds >= 1)) throw new BrokerError("invalid-input", "a proxy must last at least a second");
   requireValid(signer, now);
   await requireProxyOrNothing(path);
   const { publicKey, privateKey } = await promisify(generateKeyPair)("rsa", { modulusLength: keyBits });
-  const certificate = issueProxy(signer, publicKey.export({ type: "spki", format: "der" }), now, lifetimeSeconds);
-  const text = proxyText({ chain: [certificate, ...signer.chain], key: privateKey });
+  const proxyWith = (...extensions: Buffer[]): string => {
+    const spki = publicKey.export({ type: "spki", format: "der" });
+    const certificate = issueProxy(signer, spki, now, lifetimeSeconds, extensions);
+    return proxyText({ chain: [certificate, ...signer.chain], key: privateKey });
+  };
+  const text = attributesFor ? proxyWith(vomsExtension(await attributesFor(proxyWith()))) : proxyWith();
   await writeFileAtomically(path, text).catch((cause) => {
     throw new BrokerError("credentials", `cannot write ${path}: ${messageOf(cause)}`, { cause });
   });

@@ -45,6 +45,7 @@ export function issueProxy(
   publicKey: Buffer,
   now: EpochSeconds,
   lifetimeSeconds = Number.POSITIVE_INFINITY,
+  extensions: readonly Buffer[] = [],
 ): X509Certificate {
   const issuer = fieldsOf(chain[0]);
   const serial = (randomBytes(8).readBigUInt64BE() >> 2n) + 1n;
@@ -65,6 +66,7 @@ export function issueProxy(
       sequence(
         criticalExtension(KEY_USAGE, SIGNATURE_AND_KEY_ENCIPHERMENT),
         criticalExtension(PROXY_INFO, sequence(sequence(policyBelow(chain)))),
+        ...extensions,
       ),
     ),
   );

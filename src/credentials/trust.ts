@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
-import { firstExisting, type Lookup } from "./lookup.ts";
+import type { Lookup } from "./lookup.ts";
+import { firstExisting } from "./places.ts";
 
 /** How sites are verified: against a grid CA directory, against Node's own authorities, or not at all. */
 export type Trust =

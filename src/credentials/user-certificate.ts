@@ -3,7 +3,9 @@ import { basename, dirname, join } from "node:path";
 import { readFileBytes } from "../io/files.ts";
 import { BrokerError } from "../model/errors.ts";
 import { readChain } from "./certificate.ts";
-import { firstExisting, type Lookup, MAX_CREDENTIAL_BYTES, readSecret } from "./lookup.ts";
+import type { Lookup } from "./lookup.ts";
+import { firstExisting } from "./places.ts";
+import { MAX_CREDENTIAL_BYTES, readSecret } from "./secrets.ts";
 import type { Signer } from "./sign.ts";
 
 export interface CertificateFiles {

@@ -1,6 +1,6 @@
 import type { EpochSeconds } from "../model/time.ts";
 import { type Chain, fieldsOf } from "./certificate.ts";
-import { childAt, childrenOf, type Der, derOid, readTime, TAG } from "./der.ts";
+import { childAt, childrenOf, type Der, der, derOid, readTime, TAG } from "./der.ts";
 
 const ATTRIBUTE_CERTIFICATES = derOid("1.3.6.1.4.1.8005.100.100.5");
 const FQAN_ATTRIBUTE = derOid("1.3.6.1.4.1.8005.100.100.4");
@@ -25,7 +25,13 @@ export function membershipsOf(chain: Chain): Membership[] {
   return [];
 }
 
-function readMembership(attributeCertificate: Der): Membership[] {
+/** The extension in which a proxy carries attribute certificates. */
+export function vomsExtension(attributeCertificates: readonly Buffer[]): Buffer {
+  const value = der(TAG.sequence, der(TAG.sequence, ...attributeCertificates));
+  return der(TAG.sequence, ATTRIBUTE_CERTIFICATES, der(TAG.octetString, value));
+}
+
+export function readMembership(attributeCertificate: Der): Membership[] {
   const body = childAt(attributeCertificate, 0);
   return [...childrenOf(childAt(body, ATTRIBUTES))]
     .filter((attribute) => childAt(attribute, 0).encoded.equals(FQAN_ATTRIBUTE))

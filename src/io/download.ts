@@ -1,5 +1,5 @@
 import { BrokerError } from "../model/errors.ts";
-import { createHttpClient, expectSuccess } from "./http.ts";
+import { createHttpClient, expectSuccess, type HttpClient } from "./http.ts";
 
 export interface DownloadOptions {
   readonly maxBytes: number;
@@ -9,6 +9,8 @@ export interface DownloadOptions {
   readonly headers?: Readonly<Record<string, string>>;
   /** Statuses of failure whose body the caller wants, for the explanation in it. */
   readonly explainedStatuses?: readonly number[];
+  /** In place of one that trusts the system's authorities alone. It is closed afterwards. */
+  readonly client?: HttpClient;
   readonly signal?: AbortSignal;
 }
 
@@ -21,8 +23,7 @@ export function isWebAddress(text: string): boolean {
 
 /** Fetches one document from an ordinary web server, without grid credentials. Follows redirects. */
 export async function download(address: string, options: DownloadOptions): Promise<Buffer> {
-  const { maxBytes, timeoutSeconds, signal } = options;
-  const client = createHttpClient({ timeoutSeconds });
+  const { maxBytes, timeoutSeconds, signal, client = createHttpClient({ timeoutSeconds }) } = options;
   const first = new URL(address);
   try {
     for (let url = first, redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import type { Environment } from "./home.ts";
 
 export interface ProgramResult {
   readonly output: string;
@@ -6,18 +7,28 @@ export interface ProgramResult {
   readonly failure?: string;
 }
 
+interface ProgramOptions {
+  readonly directory?: string;
+  readonly environment?: Environment;
+  /** What a failure calls it, in place of its own name. */
+  readonly name?: string;
+  readonly signal: AbortSignal;
+  readonly maxBytes: number;
+}
+
 /** Runs a program without a shell. `signal` kills it. */
 export function runProgram(
   [program = "", ...args]: readonly string[],
-  { directory, signal, maxBytes }: { directory?: string; signal: AbortSignal; maxBytes: number },
+  { directory, environment, name = program, signal, maxBytes }: ProgramOptions,
 ): Promise<ProgramResult> {
   return new Promise((resolve) => {
-    const child = execFile(program, args, { cwd: directory, signal, maxBuffer: maxBytes }, (error, output, errors) => {
+    const options = { cwd: directory, env: environment, signal, maxBuffer: maxBytes };
+    const child = execFile(program, args, options, (error, output, errors) => {
       if (!error) return resolve({ output });
       // An abort sends only SIGTERM, and a program that ignores it would keep this process alive.
       child.kill("SIGKILL");
       const reason = error.code === "ENOENT" ? "it is not installed" : errors.trim() || error.message;
-      return resolve({ output, failure: `${program} failed: ${reason.split("\n", 1)[0]}` });
+      return resolve({ output, failure: `${name} failed: ${reason.split("\n", 1)[0]}` });
     });
     child.stdin?.end();
   });

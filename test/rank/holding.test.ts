@@ -83,13 +83,18 @@ test("a change of mode orders the held jobs afresh", async (t) => {
   assert.deepEqual(await later(scheduler, [arrival("third", { cores: 2 })]), ["small place a", "third hold"]);
 });
 
-test("a queue that fills up holds the rest of the batch, or refuses it where nothing may be held", async (t) => {
+test("a queue that fills up holds the rest of the batch, or takes it anyway where nothing may be held", async (t) => {
   const scheduler = await schedulerFor(t, "best-suitable");
   const news = { targets: [site("a", { freeSlots: 0, waitingJobs: 1, limits: { maxWaitingJobs: 2 } })] };
   const held = await decideAfresh(scheduler, news, arrivals(2), { mayHold: true });
   assert.deepEqual(summaries(held), ["0 place a", "1 hold"]);
   assert.equal(held[1].reason, "no queue can take it now (1 queue-full)");
-  const [, refused] = await decideAfresh(scheduler, news, arrivals(2));
+  assert.deepEqual(summaries(await decideAfresh(scheduler, news, arrivals(2))), ["0 place a", "1 place a"]);
+
+  const roomy = { targets: [...news.targets, site("b", { freeSlots: 0, waitingJobs: 50 })] };
+  assert.equal(summaries(await decideAfresh(scheduler, roomy, arrivals(2)))[1], "1 place b");
+  const shut = { targets: [site("a", { limits: { maxRunningJobs: 0 } })] };
+  const [refused] = await decideAfresh(scheduler, shut, arrivals(1));
   assert.deepEqual([refused.action, refused.rejected[0].code], ["reject", "queue-full"]);
 });
 

@@ -1,6 +1,6 @@
 import { hash, randomUUID, timingSafeEqual } from "node:crypto";
 import { resolve } from "node:path";
-import { readSecret } from "../../credentials/lookup.ts";
+import { readSecret } from "../../credentials/secrets.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
 import { readKeyFile, readPublicKey } from "../../policy/channels/key-file.ts";

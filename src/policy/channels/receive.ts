@@ -1,3 +1,5 @@
+import type { Lookup } from "../../credentials/lookup.ts";
+import { createWebClient } from "../../credentials/web-client.ts";
 import { download } from "../../io/download.ts";
 import { BrokerError, formatProblem } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";
@@ -13,13 +15,21 @@ export function checkWait(seconds: number): void {
   throw new BrokerError("invalid-input", "the wait for a bundle must be above 0 and at most an hour");
 }
 
-export async function fetchBundle(url: string, seconds: number, signal?: AbortSignal): Promise<string> {
+/** Says where the grid's authorities are. */
+export type Authorities = Partial<Pick<Lookup, "environment" | "clientConf">>;
+
+export async function fetchBundle(
+  url: string,
+  seconds: number,
+  { environment = process.env, clientConf, signal }: Authorities & { readonly signal?: AbortSignal },
+): Promise<string> {
   checkWait(seconds);
   const deadline = AbortSignal.timeout(Math.ceil(seconds * 1000));
   try {
     const bytes = await download(url, {
       maxBytes: MAX_BUNDLE_BYTES,
       timeoutSeconds: seconds,
+      client: createWebClient({ environment, clientConf }, seconds),
       // A proxy's older copy would look like a replay.
       headers: { "cache-control": "no-cache" },
       signal: AbortSignal.any(signal ? [deadline, signal] : [deadline]),

@@ -4,6 +4,7 @@ import { formatDuration } from "../../model/format.ts";
 import { type Clock, MINUTE } from "../../model/time.ts";
 import type { ParameterValues } from "../policy.ts";
 import { type Bundle, type BundledPolicy, type BundledTaskType, isSameName } from "./bundle.ts";
+import type { Authorities } from "./receive.ts";
 import { type Channel, listChannels, readChannel, updateChannel } from "./subscriptions.ts";
 
 export interface SubscribedPolicy {
@@ -17,7 +18,7 @@ export interface SubscribedPolicy {
   readonly isDefault: boolean;
 }
 
-export interface SubscriberContext {
+export interface SubscriberContext extends Authorities {
   readonly home: string;
   readonly now: Clock;
   readonly warn: Warn;

@@ -4,7 +4,7 @@ import { BrokerError, type Failure, failureOf, hasCode } from "../../model/error
 import type { Clock } from "../../model/time.ts";
 import { BUNDLE_FILE, type Bundle } from "./bundle.ts";
 import { parsePayload } from "./envelope.ts";
-import { acceptBundle, checkWait, fetchBundle, verifyFetched } from "./receive.ts";
+import { type Authorities, acceptBundle, checkWait, fetchBundle, verifyFetched } from "./receive.ts";
 import { type ChannelStore, hasChannelStore, type Subscription, withChannelStore } from "./store.ts";
 
 export interface Channel extends Subscription {
@@ -14,7 +14,7 @@ export interface Channel extends Subscription {
   readonly versions: readonly number[];
 }
 
-export interface FetchOptions {
+export interface FetchOptions extends Authorities {
   readonly home: string;
   readonly now: Clock;
   readonly timeoutSeconds?: number;
@@ -27,11 +27,11 @@ const DEFAULT_DEADLINE_SECONDS = 1;
 /** Subscribing again changes the address or the deadline, and keeps the bundles and the guard against replays. */
 export async function subscribe(
   { address, key, deadlineSeconds }: { address: string; key: string; deadlineSeconds?: number },
-  { home, now, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, signal }: FetchOptions,
+  { home, now, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, ...fetching }: FetchOptions,
 ): Promise<Channel> {
   const url = bundleAddress(address);
   if (deadlineSeconds !== undefined) checkWait(deadlineSeconds);
-  const text = await fetchBundle(url, timeoutSeconds, signal);
+  const text = await fetchBundle(url, timeoutSeconds, fetching);
   const verified = verifyFetched(text, { url, key });
   const { vo } = verified.bundle;
   return withChannelStore(home, (store) =>
@@ -69,18 +69,18 @@ function isFollowedBy(subscription: Subscription, text: string): boolean {
 
 /** Fetches the channel's bundle now. Whatever fails, the bundles that we have stay as they are. */
 export function updateChannel(vo: string, options: FetchOptions): Promise<Channel> {
-  const { home, now, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, signal } = options;
+  const { home, now, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   return withSubscription(home, vo, async (store, { url }) => {
     const [newestBefore] = store.versions(vo);
     const startMs = performance.now();
     try {
-      const text = await fetchBundle(url, timeoutSeconds, signal);
+      const text = await fetchBundle(url, timeoutSeconds, options);
       store.transaction(() => {
         const subscription = subscriptionIn(store, vo);
         acceptBundle(store, subscription, verifyFetched(text, subscription), now());
       });
     } catch (error) {
-      signal?.throwIfAborted();
+      options.signal?.throwIfAborted();
       // Another process has taken a newer bundle since we asked, so ours was overtaken, not replayed.
       if (store.versions(vo)[0] !== newestBefore) return channelIn(store, vo);
       const wasSilent = hasCode(error, "unreachable") && performance.now() - startMs >= (timeoutSeconds * 1000) / 2;

@@ -45,8 +45,8 @@ export function screen(engine: EngineState, job: PolicyJob, matchId: number, des
 
   const targets: LiveTarget[] = [];
   const lastResorts: [LiveTarget, Mismatch][] = [];
+  const crowded: [LiveTarget, Mismatch][] = [];
   const dropped: [number, Mismatch][] = [];
-  let someAreFull = false;
   for (const target of matching) {
     const refusal = policy.filter?.(job, target, context);
     if (refusal !== undefined) {
@@ -55,19 +55,23 @@ export function screen(engine: EngineState, job: PolicyJob, matchId: number, des
     }
     const noRoom = full.get(target);
     const avoidance = avoided.get(target);
-    someAreFull ||= noRoom !== undefined;
-    if (noRoom) dropped.push([target.index, noRoom]);
+    if (noRoom) crowded.push([target, noRoom]);
     else if (avoidance) lastResorts.push([target, avoidance]);
     else targets.push(target);
   }
   engine.controls.countCalls(matching.length);
-  mayWiden ||= someAreFull;
+  mayWiden ||= crowded.length > 0;
 
-  // A site that keeps failing is better than none, but not better than waiting for room at a sound one.
-  if (targets.length === 0 && !(someAreFull && context.mayHold)) {
-    return { description, targets: lastResorts.map(([target]) => target), dropped, mayWiden };
+  // A site that keeps failing is better than none, but not better than waiting for room at a sound one. Sites invent
+  // limits on their jobs, and do not enforce them, so a job that cannot wait tries a full queue, unless it runs none.
+  if (targets.length === 0 && !(crowded.length > 0 && context.mayHold)) {
+    const open = crowded.filter(([, { offered }]) => offered !== 0);
+    const sound = open.filter(([target]) => !avoided.has(target));
+    targets.push(...(sound.length > 0 ? sound : [...lastResorts, ...open]).map(([target]) => target));
   }
-  for (const [target, reason] of lastResorts) dropped.push([target.index, reason]);
+  for (const [target, reason] of [...crowded, ...lastResorts]) {
+    if (!targets.includes(target)) dropped.push([target.index, reason]);
+  }
   return { description, targets, dropped, mayWiden };
 }
 

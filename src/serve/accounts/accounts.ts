@@ -1,5 +1,5 @@
 import type { Configuration } from "../../broker/configuration.ts";
-import { findCredentials } from "../../credentials/lookup.ts";
+import { openCredentials } from "../../credentials/lookup.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
 import type { Clock } from "../../model/time.ts";
@@ -51,7 +51,7 @@ export function openAccounts(configuration: Configuration, now: Clock): Accounts
     async credentialsOf(owner) {
       const delegated = await delegations.of(owner);
       if (delegated || !known.has(owner)) return delegated;
-      return owner === operator ? findCredentials(configuration) : {};
+      return owner === operator ? openCredentials(configuration) : {};
     },
   };
 }

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Configuration } from "../../broker/configuration.ts";
-import { MAX_CREDENTIAL_BYTES } from "../../credentials/lookup.ts";
+import { MAX_CREDENTIAL_BYTES } from "../../credentials/secrets.ts";
 import { readTextFile, unlessMissing } from "../../io/files.ts";
 import { settingsPath } from "../../io/home.ts";
 import { isLoopback } from "../../io/loopback.ts";

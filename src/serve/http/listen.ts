@@ -3,7 +3,7 @@ import { createServer, type RequestListener, type Server } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { resolve } from "node:path";
 import type { Configuration } from "../../broker/configuration.ts";
-import { MAX_CREDENTIAL_BYTES, readSecret } from "../../credentials/lookup.ts";
+import { MAX_CREDENTIAL_BYTES, readSecret } from "../../credentials/secrets.ts";
 import { readFileBytes } from "../../io/files.ts";
 import { isLoopback } from "../../io/loopback.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";

@@ -1,4 +1,5 @@
-import { requireUsableAt } from "../../credentials/identity.ts";
+import { requireUsableAt, usableAt } from "../../credentials/identity.ts";
+import { currentOf, type RenewableCredentials } from "../../credentials/token-source.ts";
 import type { Cache } from "../../io/cache.ts";
 import type { HttpClient } from "../../io/http.ts";
 import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
@@ -24,7 +25,9 @@ export interface ArexOptions {
   readonly endpoint: string;
   /** From `createGridClient`, with the same credentials. */
   readonly client: HttpClient;
-  readonly credentials: Credentials;
+  readonly credentials: RenewableCredentials;
+  /** Where they differ from those by which the site knows us. */
+  readonly delegable?: RenewableCredentials;
   /** Writes one document that holds all the jobs. */
   readonly writeJobs: (jobs: readonly Job[]) => string;
   /** Where delegations are remembered between invocations. */
@@ -40,10 +43,12 @@ export interface ArexOptions {
 export function createArexSite(options: ArexOptions): Site {
   const { client, writeJobs, cache, now = systemClock } = options;
   const endpoint = arexEndpoint(options.endpoint);
-  const credentials = credentialsAt(new URL(endpoint).hostname, options.credentials, now);
-  credentials();
-  const api = createRestApi(endpoint, client, credentials);
-  const delegations = { api, endpoint, credentials: async () => credentials(), cache, now };
+  const { hostname } = new URL(endpoint);
+  if (!options.credentials.tokenSource) requireUsableAt(hostname, options.credentials, now());
+  const api = createRestApi(endpoint, client, credentialsAt(hostname, options.credentials, now));
+  const credentials = async (): Promise<Credentials> =>
+    usableAt(hostname, await currentOf(options.delegable ?? options.credentials, "delegation"), now());
+  const delegations = { api, endpoint, credentials, cache, now };
   const delegate = createDelegator(delegations, options.delegation, options.warn);
   const sessions = createSessionDirectories(api, options.onTransfer);
   const statuses = createStatusReader(api, now);
@@ -121,10 +126,12 @@ export function createArexSite(options: ArexOptions): Site {
 }
 
 /** Reading the certificates for every request would cost more than the request. */
-function credentialsAt(hostname: string, credentials: Credentials, now: Clock): () => Credentials {
+function credentialsAt(hostname: string, credentials: RenewableCredentials, now: Clock): () => Promise<Credentials> {
   let last: { readonly usable: Credentials; readonly at: EpochSeconds } | undefined;
-  return () => {
-    if (!last || now() - last.at > 1) last = { usable: requireUsableAt(hostname, credentials, now()), at: now() };
+  return async () => {
+    if (!last || now() - last.at > 1) {
+      last = { usable: requireUsableAt(hostname, await currentOf(credentials), now()), at: now() };
+    }
     return last.usable;
   };
 }

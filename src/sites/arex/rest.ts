@@ -4,6 +4,8 @@ import { pause } from "../../io/pause.ts";
 import { elementsAt, parseXml, textAt, type XmlElement } from "../../io/xml.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError, type Failure, hasCode, messageOf } from "../../model/errors.ts";
+import type { Credentials } from "../../model/identity.ts";
+import { rejectIfForbidden } from "./refusal.ts";
 
 /** Keeps a request far below A-REX's limit of 1 MiB, and its silence while it works below any timeout. */
 const IDS_PER_REQUEST = 500;
@@ -33,17 +35,22 @@ export interface RestApi {
 }
 
 /** `checkCredentials` runs before each request, as they may expire while the site is in use. */
-export function createRestApi(endpoint: string, client: HttpClient, checkCredentials: () => void): RestApi {
+export function createRestApi(
+  endpoint: string,
+  client: HttpClient,
+  checkCredentials: () => Promise<Credentials>,
+): RestApi {
   const host = new URL(endpoint).hostname;
 
   async function send(path: string, { version = "1.0", ...request }: RestRequest = {}): Promise<HttpReply> {
-    checkCredentials();
+    const { token } = await checkCredentials();
     // Without this header A-REX answers in HTML.
     const headers = { accept: "application/xml", ...request.headers };
     const isStreamed = typeof request.body === "object" && !(request.body instanceof Uint8Array);
     for (let attempt = 0; ; attempt++) {
       const reply = await client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers });
       if (reply.status >= 200 && reply.status < 300) return reply;
+      await rejectIfForbidden(reply, host, { ...request, path, token });
       await reply.discard();
       const delaySeconds = reply.status === 503 && !isStreamed ? BUSY_RETRY_DELAYS_SECONDS[attempt] : undefined;
       if (delaySeconds === undefined) throw explainStatus(reply, request, host);

@@ -1,11 +1,12 @@
 import { expiryOf, readChain } from "../../credentials/certificate.ts";
 import { MAKE_A_PROXY } from "../../credentials/identity.ts";
-import { findCredentials, type Lookup, MAX_CREDENTIAL_BYTES, proxyPath, readSecret } from "../../credentials/lookup.ts";
+import { type Lookup, type OwnCredentials, openCredentials, proxyPath } from "../../credentials/lookup.ts";
 import { describeProxy } from "../../credentials/proxy.ts";
+import { MAX_CREDENTIAL_BYTES, readSecret } from "../../credentials/secrets.ts";
 import { claimsOf } from "../../credentials/token.ts";
 import { findFiles, keyFileOf } from "../../credentials/user-certificate.ts";
 import { readFileBytes } from "../../io/files.ts";
-import { failureOf } from "../../model/errors.ts";
+import { failureOf, type Warning } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";
 import { DAY, type EpochSeconds, HOUR, MINUTE } from "../../model/time.ts";
 import { examine, type Finding, ok, problem, warning } from "./finding.ts";
@@ -18,10 +19,21 @@ interface Expiring {
   readonly remedy: string;
 }
 
+const MEND_SOURCE = "log in again, or correct tokenCommand in the settings";
+const RENEWERS = { login: "your login", command: "tokenCommand" };
+
 export async function examineCredentials(lookup: Lookup, now: EpochSeconds): Promise<readonly Finding[]> {
-  const inUse = await examine("credentials", MAKE_A_PROXY, async () => {
-    const { proxy, token } = await findCredentials(lookup);
-    if (proxy || token) return [...(proxy ? await examineProxy(lookup, now) : []), ...examineToken(token, now)];
+  const inUse = await examine("credentials", lookup.settings?.tokenCommand ? MEND_SOURCE : MAKE_A_PROXY, async () => {
+    const heard: Warning[] = [];
+    const credentials = await openCredentials({ ...lookup, warn: (each) => heard.push(each) });
+    const found = [
+      ...(credentials.proxy ? await examineProxy(lookup, now) : []),
+      ...(await examine("credentials", MEND_SOURCE, () => examineToken(credentials, now))),
+    ];
+    // A source that has no token left has said so already.
+    const troubles = heard.filter(({ message }) => !found.some((finding) => finding.message === message));
+    if (found.length > 0)
+      return [...found, ...troubles.map(({ message }) => warning("credentials", message, MEND_SOURCE))];
     return [
       warning("credentials", `ARC sites need a token or a proxy, and ${proxyPath(lookup)} is missing`, MAKE_A_PROXY),
     ];
@@ -38,18 +50,27 @@ async function examineProxy(lookup: Lookup, now: EpochSeconds): Promise<Finding[
       what: `its membership of ${vo}`,
       expiresAt: lapsesAt,
       noticeSeconds: HOUR,
-      remedy: `run arcproxy -S ${vo}`,
+      remedy: `run arcbroker proxy -S ${vo}`,
     })),
   ];
   return expiring.map((each) => lifeLeft(each, now));
 }
 
-function examineToken(token: string | undefined, now: EpochSeconds): Finding[] {
+async function examineToken(
+  { tokenOrigin, tokenSource, ...found }: OwnCredentials,
+  now: EpochSeconds,
+): Promise<Finding[]> {
+  const token = (await tokenSource?.("request")) ?? found.token;
   if (!token) return [];
   const { expiresAt, issuer = "an unknown issuer" } = claimsOf(token);
   const what = `the token from ${issuer}`;
+  if (tokenOrigin === "login" || tokenOrigin === "command") {
+    return [ok("credentials", `${what} is renewed by ${RENEWERS[tokenOrigin]}`)];
+  }
   if (expiresAt === undefined) return [ok("credentials", `${what} does not say when it expires`)];
-  return [lifeLeft({ what, expiresAt, noticeSeconds: 5 * MINUTE, remedy: "get a new token" }, now)];
+  return [
+    lifeLeft({ what, expiresAt, noticeSeconds: 5 * MINUTE, remedy: "get a new token, or use `arcbroker login`" }, now),
+  ];
 }
 
 /** Many users have no certificate on this machine: they bring a proxy or a token. */

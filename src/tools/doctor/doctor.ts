@@ -4,7 +4,7 @@ import { chooseSites } from "../../broker/brokering.ts";
 import { loadConfiguration } from "../../broker/configuration.ts";
 import { createConnections } from "../../broker/connections.ts";
 import type { BrokerOptions } from "../../broker/options.ts";
-import { readSettings } from "../../broker/settings.ts";
+import { readSettings, type Settings } from "../../broker/settings.ts";
 import { openWorkspace } from "../../broker/workspace.ts";
 import { EMPTY_CLIENT_CONF, loadClientConf } from "../../config/client-conf.ts";
 import { brokerHome } from "../../io/home.ts";
@@ -29,7 +29,9 @@ const MEND_FILE = "correct that line";
 /** Checks all that a submission relies on. It contacts only what the user has configured or named. */
 export async function diagnose(examination: Examination): Promise<readonly Finding[]> {
   const { environment = process.env, trust: kind } = examination;
+  const home = brokerHome(environment);
   let clientConf = EMPTY_CLIENT_CONF;
+  let settings: Settings | undefined;
   const files = [
     ...(await examine("settings", MEND_FILE, async () => {
       const warnings: Warning[] = [];
@@ -38,23 +40,22 @@ export async function diagnose(examination: Examination): Promise<readonly Findi
       if (warnings.length === 0) return [ok("settings", "client.conf has no fault")];
       return warnings.map((heard) => warning("settings", formatProblem(heard), MEND_FILE));
     })),
-    ...(await examine("settings", MEND_FILE, () => examineSettings(join(brokerHome(environment), "settings.toml")))),
+    ...(await examine("settings", MEND_FILE, async () => {
+      const path = join(home, "settings.toml");
+      settings = await readSettings(path);
+      return [ok("settings", existsSync(path) ? `${path} has no fault` : `there is no ${path}, so the defaults hold`)];
+    })),
   ];
   const now = systemClock();
   const local = [
     ...files,
     ...(await examineCommands(environment)),
-    ...(await examineCredentials({ environment, clientConf }, now)),
+    ...(await examineCredentials({ environment, clientConf, home, settings }, now)),
     ...(await examineAuthorities({ environment, clientConf, kind }, now)),
   ];
   if (!files.some(({ status }) => status === "problem")) return [...local, ...(await examineConfigured(examination))];
   const skipped = "the policy, the store, sites and monitors were not checked";
   return [...local, warning("settings", skipped, "mend the configuration, and run this again")];
-}
-
-async function examineSettings(path: string): Promise<Finding[]> {
-  await readSettings(path);
-  return [ok("settings", existsSync(path) ? `${path} has no fault` : `there is no ${path}, so the defaults hold`)];
 }
 
 async function examineConfigured({ selection, signal, ...options }: Examination): Promise<readonly Finding[]> {

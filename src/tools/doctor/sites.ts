@@ -5,11 +5,14 @@ import { createGrid } from "../../broker/grid.ts";
 import type { Workspace } from "../../broker/workspace.ts";
 import { loadClientConf } from "../../config/client-conf.ts";
 import type { Service } from "../../config/services.ts";
+import { identityOf } from "../../credentials/identity.ts";
 import { expectSuccess } from "../../io/http.ts";
 import { groupBy, isDefined, sumOf } from "../../model/collections.ts";
 import { formatCount } from "../../model/format.ts";
+import type { Credentials } from "../../model/identity.ts";
 import type { SiteSelection } from "../../model/selection.ts";
 import type { Target } from "../../model/target.ts";
+import { rejectIfForbidden } from "../../sites/arex/refusal.ts";
 import { examineClock } from "./clock.ts";
 import { examine, type Finding, ok, problem, warning } from "./finding.ts";
 
@@ -78,26 +81,41 @@ async function discoverAll(selections: readonly SiteSelection[], { workspace, co
 
 async function examineSite(site: string, queues: readonly Target[], skews: Map<string, number>, check: SiteCheck) {
   const findings = await examine("sites", "ask the site, or your VO, to admit you", async () => {
-    const skew = await knock(queues, check);
-    if (skew !== undefined) skews.set(site, skew);
+    const { skew, identity } = await knock(queues, check);
+    if (skew !== undefined && !Number.isNaN(skew)) skews.set(site, skew);
     const health = [...new Set(queues.map((queue) => queue.health).filter(isDefined))];
     const slots = sumOf(queues, ({ totalSlots = 0 }) => totalSlots);
-    const size = `${formatCount(queues.length, "queue")}, ${formatCount(slots, "slot")}`;
+    const size = `${formatCount(queues.length, "queue")}, ${formatCount(slots, "slot")}${identity ? `; ${identity}` : ""}`;
     if (health.every((word) => word === "ok")) return [ok("sites", size)];
     return [warning("sites", `${size}; its health is ${health.join(", ")}`, "tell its administrators if this lasts")];
   });
   return findings.map((finding) => ({ ...finding, message: `${site}: ${finding.message}` }));
 }
 
-/**
- * LDAP answers anyone, so only a request for the user's jobs shows that an ARC site admits them. Resolves to the
- * seconds by which the site's clock is ahead, where the reply is dated.
- */
-async function knock([target]: readonly Target[], { workspace, connection, signal }: SiteCheck) {
-  if (!target || !/^https?:/.test(target.endpoint) || target.source.startsWith("file:")) return undefined;
-  const reply = await connection.client().request(`${target.endpoint}/rest/1.0/jobs?state=ACCEPTED`, { signal });
+interface Admission {
+  /** The seconds by which the site's clock is ahead. */
+  readonly skew?: number;
+  readonly identity?: string;
+}
+
+/** LDAP answers anyone, so only a request for the user's jobs shows that an ARC site admits them. */
+async function knock([target]: readonly Target[], { workspace, connection, signal }: SiteCheck): Promise<Admission> {
+  if (!target || !/^https?:/.test(target.endpoint) || target.source.startsWith("file:")) return {};
+  const { hostname } = new URL(target.endpoint);
+  const { proxy, token } = await connection.shownAt(hostname);
+  const path = "jobs?state=ACCEPTED";
+  const reply = await connection.client().request(`${target.endpoint}/rest/1.0/${path}`, { signal });
   const skew = Date.parse(String(reply.headers.date)) / 1000 - workspace.now();
+  await rejectIfForbidden(reply, hostname, { path, token });
   await expectSuccess(reply, "the request for your jobs");
   await reply.discard();
-  return Number.isNaN(skew) ? undefined : skew;
+  return { skew, identity: describeIdentity({ proxy, token }) };
+}
+
+/** A-REX takes the name from a certificate if it is shown one, even where it is the token that admits the user. */
+function describeIdentity({ proxy, token }: Credentials): string {
+  const nameIn = (credentials: Credentials): string => identityOf(credentials)?.subject ?? "whoever holds the token";
+  if (!proxy) return `it knows you by the token, as ${nameIn({ token })}`;
+  const byToken = token ? `, but ARC 7's client would be known by the token, as ${nameIn({ token })}` : "";
+  return `it knows you by the proxy, as ${nameIn({ proxy })}${byToken}`;
 }

@@ -1,9 +1,9 @@
-import { brokerHome } from "../../../io/home.ts";
 import { parseDuration } from "../../../io/quantities.ts";
 import { systemClock } from "../../../model/time.ts";
 import { readPublicKey } from "../../../policy/channels/key-file.ts";
 import { subscribe } from "../../../policy/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
+import { configure } from "../../command-env.ts";
 import { value } from "../../flags/kinds.ts";
 import { reportChannel } from "./channel-report.ts";
 
@@ -21,7 +21,8 @@ export default defineCommand({
       key: await readPublicKey(args.key),
       deadlineSeconds: args.deadline === undefined ? undefined : parseDuration(args.deadline),
     };
-    const options = { home: brokerHome(process.env), now: systemClock, timeoutSeconds: args.timeout, signal };
+    const { home, clientConf } = (await configure(args)).configuration;
+    const options = { home, clientConf, now: systemClock, timeoutSeconds: args.timeout, signal };
     return reportChannel(await subscribe(wanted, options), args);
   },
 });

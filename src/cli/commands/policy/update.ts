@@ -1,7 +1,7 @@
-import { brokerHome } from "../../../io/home.ts";
 import { systemClock } from "../../../model/time.ts";
 import { updateChannels } from "../../../policy/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
+import { configure } from "../../command-env.ts";
 import { print, printError, printJson } from "../../output.ts";
 import { channelDocument, channelLines, NO_CHANNELS } from "./channel-report.ts";
 
@@ -11,8 +11,10 @@ export default defineCommand({
       .positional("vo", { type: "string", describe: "The VO's name; without it, all that you follow" })
       .example("$0 policy update", "Fetch now, waiting longer than a submission would"),
 
-  async run({ vo, timeout, json }, { signal }) {
-    const options = { home: brokerHome(process.env), now: systemClock, timeoutSeconds: timeout, signal };
+  async run(args, { signal }) {
+    const { vo, timeout, json } = args;
+    const { home, clientConf } = (await configure(args)).configuration;
+    const options = { home, clientConf, now: systemClock, timeoutSeconds: timeout, signal };
     const { channels, failures } = await updateChannels(vo, options);
     for (const failure of failures) printError(`${failure.vo}: ${failure.message}`);
     if (json) printJson({ channels: channels.map(channelDocument), failures });

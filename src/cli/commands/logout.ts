@@ -1,0 +1,22 @@
+import { logOut } from "../../credentials/login/login.ts";
+import { defineCommand } from "../command.ts";
+import { configure } from "../command-env.ts";
+import { toggle } from "../flags/kinds.ts";
+import { print, printJson } from "../output.ts";
+
+export default defineCommand({
+  options: (parser) =>
+    parser
+      .options({ force: toggle("f", "Forget the login even if the issuer cannot be told") })
+      .example("$0 logout", "Revoke the refresh token, and delete both tokens"),
+
+  async run(args) {
+    const { configuration, warn } = await configure(args);
+    const { issuer, revoked } = await logOut({ ...configuration, warn }, args.force ?? false);
+    if (!revoked)
+      warn({ code: "login-not-revoked", message: `${issuer} did not revoke the login; end it on its page` });
+    if (args.json) printJson({ issuer, revoked });
+    else print(`Logged out of ${issuer}`);
+    return 0;
+  },
+});
