@@ -121,8 +121,8 @@ test("a token's VOs come from WLCG groups and AARC entitlements, and it stands i
 test("what is missing or has expired says how to mend it", () => {
   const at = (credentials) => () => requireUsableAt("ce.example.org", credentials, now);
   assert.throws(at({}), { code: "credentials", suggestion: /arcbroker proxy/ });
-  assert.throws(at({ proxy: expired }), { message: "the proxy expired 2 h ago", suggestion: /arcbroker proxy/ });
-  assert.throws(at({ token: tokenWith({ exp: now - 60 }) }), { message: "the token expired 1 min ago" });
+  assert.throws(at({ proxy: expired }), { message: /^the proxy expired at 2/, suggestion: /arcbroker proxy/ });
+  assert.throws(at({ token: tokenWith({ exp: 60 }) }), { message: "the token expired at 1970-01-01T00:01:00Z" });
   assert.deepEqual(at({ proxy: expired, token: "opaque" })(), { proxy: undefined, token: "opaque" });
 });
 

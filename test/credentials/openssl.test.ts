@@ -82,7 +82,7 @@ describe("with certificates that OpenSSL makes and checks", needsPrograms("opens
         `openssl pkcs12 -export ${flags} -in ${name}.pem -inkey ${name}.key -certfile ca.pem -passout env:PASS_PHRASE -out me.p12`,
       );
       const { stdout, stderr } = await proxyCommand(["-C", "me.p12", "--lifetime", "30d", "--json"]);
-      assert.equal(stderr, "");
+      assert.match(stderr, /^WARNING: the proxy lasts only .*, as your certificate ends then\n$/);
       assert.equal(JSON.parse(stdout).expiresAt, Date.parse(new X509Certificate(read(`${name}.pem`)).validTo) / 1000);
       assert.equal(verify("proxy"), "proxy: OK\n");
     }

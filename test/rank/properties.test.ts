@@ -47,9 +47,13 @@ test("for a single job, the scheduler accepts and rejects just as the matcher do
     for (const scheduled of batch.slice(0, 3)) {
       const [{ ranked, rejected }] = await decideAfresh(scheduler, { targets }, [scheduled]);
       const matcher = createMatcher(scheduled.job, { now: NOW });
+      const matching = targets.filter((target) => !matcher(target));
+      const merelyFull = targets.filter(
+        (target) => !matcher({ ...target, limits: { ...target.limits, maxWaitingJobs: undefined } }),
+      );
       assert.deepEqual(
         ranked.map(({ site }) => site).sort(),
-        targets.filter((target) => !matcher(target)).map(({ site }) => site),
+        (matching.length > 0 ? matching : merelyFull).map(({ site }) => site),
       );
       assert.equal(ranked.length + rejected.length, targets.length);
       assert.ok(ranked.every(({ score }, at) => at === 0 || score <= ranked[at - 1].score));
