@@ -1,7 +1,7 @@
 import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import type { JobStatus } from "../../model/status.ts";
-import type { EpochSeconds } from "../../model/time.ts";
+import { type EpochSeconds, MINUTE } from "../../model/time.ts";
 
 export type JobDetails = Omit<JobStatus, "state" | "rawState">;
 
@@ -17,6 +17,8 @@ export function readActivity(entry: XmlElement | undefined): Activity {
   const text = (name: string): string | undefined => textAt(activity, name);
   const errors = texts("Error").filter(Boolean);
   const state = texts("State").find((candidate) => candidate.startsWith("arcrest:"));
+  const submittedAt = instant(text("SubmissionTime"));
+  const proxyExpiresAt = instant(text("ProxyExpirationTime")) ?? 0;
   return {
     published: state?.slice("arcrest:".length) ?? "None",
     details: withoutUndefined({
@@ -34,11 +36,12 @@ export function readActivity(entry: XmlElement | undefined): Activity {
       usedWallSeconds: amount(text("UsedTotalWallTime")),
       usedCpuSeconds: amount(text("UsedTotalCPUTime")),
       usedMemoryMb: amount(text("UsedMainMemory")),
-      submittedAt: instant(text("SubmissionTime")),
+      submittedAt,
       startedAt: instant(text("StartTime")),
       endedAt: instant(text("EndTime")),
       resultsExpireAt: instant(text("WorkingAreaEraseTime")),
-      proxyExpiresAt: instant(text("ProxyExpirationTime")),
+      // For a job that has no proxy, A-REX publishes the moment at which it took the job.
+      proxyExpiresAt: proxyExpiresAt > (submittedAt ?? 0) + MINUTE ? proxyExpiresAt : undefined,
     }),
   };
 }
