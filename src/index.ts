@@ -1,17 +1,13 @@
 export type {
-  AgentOptions,
   Broker,
   CallOptions,
   DiscoverOptions,
   Discovery,
-  ForeignJob,
   PreviewOptions,
   RankOptions,
   ResubmitOptions,
   SubmitOptions,
-  TaskFile,
   TaskQuery,
-  TaskResult,
 } from "./broker/broker.ts";
 export { createBroker } from "./broker/create-broker.ts";
 export type { BrokerOptions } from "./broker/options.ts";
@@ -26,7 +22,7 @@ export type { SiteSelection } from "./model/selection.ts";
 export type { InformationSource, Monitor } from "./model/sources.ts";
 export type { JobState, JobStatus } from "./model/status.ts";
 export { createTarget, type Figure, type Figures, type Target } from "./model/target.ts";
-export type { Attempt, Task, TaskState } from "./model/task.ts";
+export type { AgentOptions, Attempt, ForeignJob, Task, TaskFile, TaskResult, TaskState } from "./model/task.ts";
 export type { RegisteredTaskType, TaskType } from "./model/task-type.ts";
 export type {
   Components,

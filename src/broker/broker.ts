@@ -6,7 +6,7 @@ import type { Credentials } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
-import type { Task, TaskState } from "../model/task.ts";
+import type { AgentOptions, ForeignJob, Task, TaskFile, TaskResult, TaskState } from "../model/task.ts";
 import type { RegisteredTaskType, TaskType } from "../model/task-type.ts";
 
 export interface CallOptions {
@@ -60,38 +60,10 @@ export interface TaskQuery extends CallOptions {
   readonly refresh?: boolean;
 }
 
-/** What became of one task in an action on many. */
-export interface TaskResult {
-  readonly task: Task;
-  readonly failure?: Failure;
-}
-
-export interface TaskFile {
-  readonly path: string;
-  readonly sizeBytes?: number;
-}
-
 export interface ResubmitOptions extends RankOptions {
   readonly where?: "same-site" | "other-site";
   /** Leaves the old job's files at its site. */
   readonly keep?: boolean;
-}
-
-/** A job that another client submitted. */
-export interface ForeignJob {
-  readonly uri: string;
-  readonly job: Job;
-  readonly submittedAt?: number;
-  readonly delegationId?: string;
-}
-
-export interface AgentOptions {
-  readonly once?: boolean;
-  readonly intervalSeconds?: number;
-  /** Fetches each finished task's outputs into a folder under this one. */
-  readonly outputDirectory?: string;
-  /** The agent runs until this aborts, and then resolves. */
-  readonly signal?: AbortSignal;
 }
 
 /** A `ref` is a task's ID or any URI that it ever had. A broker never prints, exits or touches global state. */

@@ -5,12 +5,14 @@ import { completeJobs, prepareJobs } from "../describe/prepare.ts";
 import { validate } from "../io/validate.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
+import type { ForeignJob } from "../model/task.ts";
 import type { Site } from "../sites/site.ts";
 import { parseJobUri } from "../sites/uri.ts";
+import type { Caller } from "../tasks/context.ts";
+import type { Brokering } from "../tasks/record.ts";
 import type { Editor } from "../tasks/types/registry.ts";
-import type { Brokering, Caller } from "../track/tracker.ts";
 import { runAgent } from "./agent.ts";
-import type { Broker, CallOptions, DiscoverOptions, ForeignJob, RankOptions } from "./broker.ts";
+import type { Broker, CallOptions, DiscoverOptions, RankOptions } from "./broker.ts";
 import { choosePolicy, chooseSites, namesSites } from "./brokering.ts";
 import { type Configuration, loadConfiguration } from "./configuration.ts";
 import { createConnections } from "./connections.ts";
@@ -68,7 +70,7 @@ export async function assembleBroker(configuration: Configuration, options: Brok
   }
 
   const broker: Broker = {
-    discover: async (call = {}) => (await callerOf(call)).grid.discover(chooseSites(call, configuration), call.signal),
+    discover: async (call = {}) => (await callerOf(call)).grid.survey(chooseSites(call, configuration), call.signal),
     async rank(jobs, call = {}) {
       const brokering = brokeringOf(call);
       return tracker.rank(await callerOf(call), await prepared(jobs, call.inputsElsewhere), brokering);

@@ -2,14 +2,15 @@ import { discoverTargets } from "../discover/discover.ts";
 import type { DiscoveryContext } from "../discover/search.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { SiteSelection } from "../model/selection.ts";
-import type { Grid } from "../tasks/grid.ts";
+import type { Target } from "../model/target.ts";
+import type { Discovered, Grid } from "../tasks/grid.ts";
 import type { Discovery } from "./broker.ts";
 import type { Connection } from "./connection.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface OwnerGrid extends Grid {
-  /** Steps 2 and 3. */
-  discover(selection: SiteSelection, signal?: AbortSignal): Promise<Discovery>;
+  /** Steps 2 and 3, with the sources that failed. */
+  survey(selection: SiteSelection, signal?: AbortSignal): Promise<Discovery>;
 }
 
 export interface Viewpoint {
@@ -19,21 +20,30 @@ export interface Viewpoint {
   readonly fresh?: boolean;
 }
 
+/** Calls that come close together share a discovery, and so its figures. */
+const monitored = new WeakMap<Discovered, readonly Target[]>();
+
 /** Joins the six steps into what the tracker drives. */
 export function createGrid({ owner, connection, fresh = false }: Viewpoint, workspace: Workspace): OwnerGrid {
   const { configuration, options, siteKinds, gatherer, monitoring, now } = workspace;
   const { sources = [], admits = () => true } = options;
   const warn = workspace.events.warnOwner(owner);
+  const isAdmitted = ({ endpoint }: Target): boolean => admits(owner, endpoint);
   let ignoresCache = fresh;
 
-  async function discover(selection: SiteSelection, signal?: AbortSignal): Promise<Discovery> {
+  function search(selection: SiteSelection, signal?: AbortSignal): Promise<Discovery> {
     const asking = { signal, warn, fresh: ignoresCache };
     ignoresCache = false;
-    const { targets, failures } = await workspace.recentDiscoveries(selection, asking, async (warn) => {
-      const found = await discoverTargets(selection, { ...discoveryContext(), ...asking, warn });
-      return { ...found, targets: await monitoring.attachFigures(found.targets, { ...asking, warn }) };
-    });
-    return { targets: targets.filter(({ endpoint }) => admits(owner, endpoint)), failures };
+    return workspace.recentDiscoveries(selection, asking, (warn) =>
+      discoverTargets(selection, { ...discoveryContext(), ...asking, warn }),
+    );
+  }
+
+  async function monitor(discovered: Discovered, signal?: AbortSignal): Promise<readonly Target[]> {
+    const asking = { signal, warn, fresh };
+    const targets = monitored.get(discovered) ?? (await monitoring.attachFigures(discovered.targets, asking));
+    monitored.set(discovered, targets);
+    return targets.filter(isAdmitted);
   }
 
   function discoveryContext(): Omit<DiscoveryContext, "warn"> {
@@ -52,12 +62,16 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
 
   return {
     identity: connection.identity,
-    discover,
-    async targets(selection, signal) {
-      const { targets, failures } = await discover(selection, signal);
-      for (const { source, message } of failures) warn({ code: "site-silent", message: `${source}: ${message}` });
-      if (targets.length > 0) return targets;
+    monitor,
+    async discover(selection, signal) {
+      const found = await search(selection, signal);
+      for (const { source, message } of found.failures) warn({ code: "site-silent", message: `${source}: ${message}` });
+      if (found.targets.some(isAdmitted)) return found;
       throw new BrokerError("unreachable", "no resource returned any information");
+    },
+    async survey(selection, signal) {
+      const found = await search(selection, signal);
+      return { targets: await monitor(found, signal), failures: found.failures };
     },
     async site(endpoint) {
       if (!admits(owner, endpoint)) throw new BrokerError("forbidden", `${owner} may not use ${endpoint}`);

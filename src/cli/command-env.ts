@@ -5,7 +5,9 @@ import { openBroker } from "../broker/create-broker.ts";
 import type { BrokerOptions } from "../broker/options.ts";
 import type { ClientConf } from "../config/client-conf.ts";
 import { userHome } from "../io/home.ts";
-import { formatProblem, type Warn, type Warning } from "../model/errors.ts";
+import { withoutRepeats } from "../io/warnings.ts";
+import type { Warn, Warning } from "../model/errors.ts";
+import { MINUTE } from "../model/time.ts";
 import { JobList } from "../tools/jobs-dat/listed-tasks.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
 import { type ConnectionArguments, connectionOf } from "./flags/connection.ts";
@@ -30,14 +32,14 @@ interface Configured extends Pick<CommandEnv, "configuration" | "warn" | "inform
   readonly verbosity: Verbosity;
 }
 
-type SessionArguments = GlobalArguments & ConnectionArguments;
+type EnvArguments = GlobalArguments & ConnectionArguments;
 
-const REPEAT_WARNING_MS = 10 * 60_000;
+const REPEAT_WARNING_SECONDS = 10 * MINUTE;
 const QUIET_LEVELS = ["FATAL", "ERROR"];
 const TALKATIVE_LEVELS = ["INFO", "VERBOSE", "DEBUG"];
 
 export async function withBroker(
-  args: SessionArguments,
+  args: EnvArguments,
   { signal }: CommandContext,
   use: (env: CommandEnv) => Promise<number>,
 ): Promise<number> {
@@ -63,14 +65,14 @@ export async function withBroker(
 }
 
 /** Reads the configuration that the global flags select, for a command that needs no broker or makes its own. */
-export async function configure(args: SessionArguments): Promise<Configured> {
+export async function configure(args: EnvArguments): Promise<Configured> {
   const chosen = { clientConf: args.conffile, timeoutSeconds: args.timeout, ...connectionOf(args) };
   const early: Warning[] = [];
   const configuration = await loadConfiguration(chosen, (warning) => early.push(warning));
 
   const level = args.debug?.toUpperCase() ?? configuration.clientConf.verbosity ?? "WARNING";
   const verbosity = verbosityOf(level);
-  const warn: Warn = verbosity === "quiet" ? () => {} : withoutRepeats(printWarning);
+  const warn: Warn = verbosity === "quiet" ? () => {} : withoutRepeats(printWarning, REPEAT_WARNING_SECONDS);
   for (const warning of early) warn(warning);
   const options: BrokerOptions = { ...chosen, onEvent: (event) => event.type === "warning" && warn(event.warning) };
   const inform = (message: string): void => {
@@ -82,17 +84,4 @@ export async function configure(args: SessionArguments): Promise<Configured> {
 function verbosityOf(level: string): Verbosity {
   if (QUIET_LEVELS.includes(level)) return "quiet";
   return TALKATIVE_LEVELS.includes(level) ? "talkative" : "usual";
-}
-
-/** An agent meets the same silent site on every round. */
-function withoutRepeats(warn: Warn): Warn {
-  const said = new Set<string>();
-  return (warning) => {
-    // Ages and counts change from one round to the next, while the complaint stays the same.
-    const gist = formatProblem(warning).replace(/\(.*\)$/, "");
-    if (said.has(gist)) return;
-    said.add(gist);
-    setTimeout(() => said.delete(gist), REPEAT_WARNING_MS).unref();
-    warn(warning);
-  };
 }

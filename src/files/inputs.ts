@@ -1,25 +1,16 @@
 import { stat } from "node:fs/promises";
 import { hostname } from "node:os";
+import { unlessMissing } from "../io/files.ts";
 import { mapInParallel } from "../io/parallel.ts";
 import { sumOf } from "../model/collections.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import type { InputFile, Job } from "../model/job.ts";
 import type { Call } from "../tasks/call.ts";
+import { LOCAL, sourceKey, sourcesOf } from "../tasks/inputs.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../tasks/record.ts";
 import { snapshotFile, snapshotPath } from "./spool.ts";
 
 const FILES_AT_ONCE = 16;
-const LOCAL = "local ";
-
-/** The key of an input in `TaskRecord.files`. */
-export function sourceKey(source: InputFile["source"]): string {
-  if (source.kind === "parent") return `parent ${source.parent} ${source.file}`;
-  return source.kind === "local" ? LOCAL + source.path : `remote ${source.url}`;
-}
-
-export function sourcesOf(job: Job): InputFile["source"][] {
-  return [job, ...(job.alternatives ?? [])].flatMap(({ inputs }) => inputs.map(({ source }) => source));
-}
 
 /** Snapshots each local input of up to `limitBytes`, and notes the size and time of the larger ones. */
 export async function captureInputs(
@@ -33,8 +24,13 @@ export async function captureInputs(
   const captured = new Map(await mapInParallel(new Set(drafts.flatMap(pathsOf)), capture, FILES_AT_ONCE));
   return drafts.map((draft) => {
     const entries = pathsOf(draft).map((path) => [LOCAL + path, captured.get(path)]);
-    return entries.length > 0 ? { ...draft, files: Object.fromEntries(entries) } : draft;
+    return entries.length > 0 ? { ...draft, files: Object.fromEntries(entries), spool: spoolNameOf(call) } : draft;
   });
+}
+
+/** Several machines may share a store, each with a spool of its own. */
+function spoolNameOf({ spoolDirectory }: Call): string {
+  return `${hostname()}:${spoolDirectory}`;
 }
 
 async function captureFile(call: Call, path: string, limitBytes: number): Promise<Snapshot | Fingerprint> {
@@ -67,9 +63,11 @@ export interface InputProblem {
 export async function inputProblemOf(call: Call, record: TaskRecord): Promise<InputProblem | undefined> {
   for (const [key, file] of Object.entries(record.files ?? {})) {
     if ("digest" in file) {
-      const stats = await stat(snapshotPath(call, file)).catch(() => undefined);
+      const stats = await unlessMissing(stat(snapshotPath(call, file))).catch(messageOf);
+      if (typeof stats === "string") return { isFinal: false, message: `its snapshots cannot be read: ${stats}` };
       if (stats?.size === file.sizeBytes) continue;
-      return { isFinal: false, message: `snapshots of its inputs are missing from ${call.spoolDirectory}` };
+      const message = `snapshots of its inputs are missing from ${call.spoolDirectory}`;
+      return { isFinal: record.spool === spoolNameOf(call), message };
     }
     const path = key.slice(LOCAL.length);
     if (await isUnchanged(path, file)) continue;

@@ -1,13 +1,10 @@
-import { sumOf } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import { formatBytes } from "../model/format.ts";
 import type { EpochSeconds } from "../model/time.ts";
-import type { StoredTask } from "../tasks/store/store.ts";
-import type { Charge, TrackerContext } from "../track/tracker.ts";
+import { storedBytes } from "../tasks/codec.ts";
+import type { Charge, TrackerContext } from "../tasks/context.ts";
 import { spooledBytes } from "./spool.ts";
 
-/** About what a task's index entries take, or one more attempt. */
-export const TASK_OVERHEAD_BYTES = 1024;
 const TASKS_PER_PAGE = 500;
 /** Measuring reads all of an owner's tasks, so one who keeps asking gets a tenth of our time at the most. */
 const REST_PER_SECOND_MEASURED = 10;
@@ -16,10 +13,6 @@ interface Usage {
   /** As last measured, plus all that was charged since. */
   bytes: number;
   readonly staleAt: EpochSeconds;
-}
-
-export function storedBytes(tasks: readonly StoredTask[]): number {
-  return sumOf(tasks, ({ body }) => TASK_OVERHEAD_BYTES + Buffer.byteLength(body));
 }
 
 /** Nothing is ever refunded. Instead, an owner who seems to be out of room is measured again. */

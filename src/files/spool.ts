@@ -1,9 +1,8 @@
 import { createHash, hash, randomUUID } from "node:crypto";
-import { createReadStream, createWriteStream } from "node:fs";
+import { createReadStream } from "node:fs";
 import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { unlessMissing } from "../io/files.ts";
+import { saveStream, unlessMissing } from "../io/files.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { HOUR } from "../model/time.ts";
 import type { Call } from "../tasks/call.ts";
@@ -35,7 +34,6 @@ export async function snapshotFile(spool: Spool, path: string): Promise<Snapshot
 }
 
 export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer>): Promise<Snapshot> {
-  const draft = join(folderOf(spool), `${randomUUID()}.tmp`);
   const meter = createMeter();
   async function* metered(): AsyncGenerator<Buffer> {
     for await (const chunk of content) {
@@ -46,12 +44,9 @@ export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer
   }
   try {
     await mkdir(folderOf(spool), { recursive: true, mode: 0o700 });
-    await pipeline(metered, createWriteStream(draft, { mode: 0o600, flush: true }), { signal: spool.signal });
-    const snapshot = meter.result();
-    await rename(draft, snapshotPath(spool, snapshot));
-    return snapshot;
+    await saveStream(metered(), folderOf(spool), () => meter.result().digest, { mode: 0o600, signal: spool.signal });
+    return meter.result();
   } catch (cause) {
-    await rm(draft, { force: true }).catch(() => undefined);
     if (cause instanceof BrokerError || spool.signal?.aborted) throw cause;
     throw new BrokerError("store-failed", `cannot write to ${spool.spoolDirectory}: ${messageOf(cause)}`, { cause });
   }
@@ -124,6 +119,6 @@ function createMeter(): { add(chunk: Buffer): Buffer; result(): Snapshot } {
       sizeBytes += chunk.length;
       return chunk;
     },
-    result: () => ({ digest: digest.digest("hex"), sizeBytes }),
+    result: () => ({ digest: digest.copy().digest("hex"), sizeBytes }),
   };
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { createReadStream, createWriteStream } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import { formatBytes } from "../model/format.ts";
 
@@ -56,11 +57,27 @@ export async function unlessMissing<Value>(reading: Promise<Value>): Promise<Val
 /** Readers see the old content or the new, never a part. Only the owner can read the file unless `mode` says so. */
 export async function writeFileAtomically(path: string, content: string | Uint8Array, mode = 0o600): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: mode & 0o077 ? 0o755 : 0o700 });
-  const draft = `${path}.${randomUUID()}.tmp`;
+  await saveStream([content], dirname(path), () => basename(path), { mode });
+}
+
+/**
+ * Puts the content on the disk as a file of the folder, whole or not at all, and gives its size. The name is asked
+ * for last, as it may depend on the content.
+ */
+export async function saveStream(
+  content: AsyncIterable<Uint8Array> | Iterable<string | Uint8Array>,
+  folder: string,
+  nameOf: () => string,
+  { mode, signal }: { mode?: number; signal?: AbortSignal } = {},
+): Promise<number> {
+  const draft = join(folder, `.${randomUUID()}.part`);
   try {
-    await writeFile(draft, content, { mode, flush: true });
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
+    const file = createWriteStream(draft, { flags: "wx", flush: true, mode });
+    await pipeline(content, file, { signal });
+    await rename(draft, join(folder, nameOf()));
+    return file.bytesWritten;
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => undefined);
+    throw error;
   }
 }

@@ -1,4 +1,5 @@
 import type { Decision } from "./decision.ts";
+import type { Failure } from "./errors.ts";
 import type { Job } from "./job.ts";
 import type { JobStatus } from "./status.ts";
 import type { EpochSeconds } from "./time.ts";
@@ -67,4 +68,32 @@ export function isFinal(state: TaskState): boolean {
 
 export function idsOf(tasks: readonly Pick<Task, "id">[]): string[] {
   return tasks.map(({ id }) => id);
+}
+
+/** What became of one task in an action on many. */
+export interface TaskResult {
+  readonly task: Task;
+  readonly failure?: Failure;
+}
+
+export interface TaskFile {
+  readonly path: string;
+  readonly sizeBytes?: number;
+}
+
+/** A job that another client submitted. */
+export interface ForeignJob {
+  readonly uri: string;
+  readonly job: Job;
+  readonly submittedAt?: number;
+  readonly delegationId?: string;
+}
+
+export interface AgentOptions {
+  readonly once?: boolean;
+  readonly intervalSeconds?: number;
+  /** Fetches each finished task's outputs into a folder under this one. */
+  readonly outputDirectory?: string;
+  /** The agent runs until this aborts, and then resolves. */
+  readonly signal?: AbortSignal;
 }

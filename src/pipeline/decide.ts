@@ -1,65 +1,79 @@
+import { byId } from "../model/collections.ts";
 import type { Decision } from "../model/decision.ts";
 import { BrokerError } from "../model/errors.ts";
+import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
 import { idsOf } from "../model/task.ts";
 import type { DecisionBatch, News, PlacedJob, ScheduledJob, Scheduler } from "../rank/scheduler.ts";
 import type { Call } from "../tasks/call.ts";
 import { draftRecords } from "../tasks/draft.ts";
-import { jobOf, type TaskRecord } from "../tasks/record.ts";
+import { type Brokering, jobOf, type TaskRecord } from "../tasks/record.ts";
 import { watchedOwners } from "../tasks/roster.ts";
+import { LISTED } from "../tasks/transitions/placing.ts";
 import { fractionDoneOf } from "../tasks/view.ts";
-import type { Advisor, Brokering } from "../track/tracker.ts";
-import { hearAlone } from "./previews.ts";
-import { type Placement, placementsAt } from "./workload.ts";
+import { heedExpiry } from "./expiry.ts";
+import { type Placement, placementsAt } from "./placements.ts";
+import { decideAlone, previewsOf } from "./previews.ts";
 
-export interface DecideRequest extends Pick<DecisionBatch, "mayHold" | "listed"> {
+export interface DecideRequest {
   readonly brokering: Brokering;
-  /** The tasks that need a place. */
-  readonly arrivals: readonly TaskRecord[];
+  readonly mayHold?: boolean;
   /** The queued tasks that may be moved or taken back, by ID. */
   readonly movable?: ReadonlyMap<string, TaskRecord>;
   /** The decisions are only shown. */
   readonly isPreview?: boolean;
-  /** A site that none of them may go to this time, with the reason. */
+  /** Sites that none of the tasks may go to this time, with the reason. */
   readonly barred?: Readonly<Record<string, string>>;
 }
 
-export interface Decided {
-  /** In the order in which to carry them out. */
-  readonly decisions: readonly Decision[];
-  readonly targets: readonly Target[];
-}
+/** Asking again under one `id` replaces the earlier decision. */
+export type Advisor = (id: string, job: Job, targets: readonly Target[]) => Promise<Decision>;
 
 /** Further rejected jobs of one batch list only a few targets, and count the rest. */
 const REJECTIONS_EXPLAINED = 100;
 
-/** One round of the scheduler, which changes nothing. `rank`, `submit` and the agent all decide through this. */
-export async function decide(call: Call, request: DecideRequest): Promise<Decided> {
-  const { brokering, arrivals, mayHold, listed, movable } = request;
-  const targets = await call.targets(brokering.selection);
-  const jobs = arrivals.map((record) => ({
-    ...scheduledJobOf(record),
-    excluded: exclusionsOf(call, record, targets, request.barred),
-  }));
-  if (brokering.selection.informationInterface === "none") {
-    return { targets, decisions: jobs.map((job) => firstInOrder(job, targets, call.now())) };
+/** Matches and ranks, and changes nothing. Gives the decisions in the order in which to carry them out. */
+export async function decide(
+  call: Call,
+  tasks: readonly TaskRecord[],
+  targets: readonly Target[],
+  request: DecideRequest,
+): Promise<readonly Decision[]> {
+  if (call.rounds) heedExpiry(call, targets);
+  // A moved task goes where the move was bound, without being decided a second time.
+  const open = new Set(targets.filter(({ site }) => !call.sites.avoided.has(site)).map(({ id }) => id));
+  const moves = tasks.flatMap(({ decision, destination = "" }) => (decision && open.has(destination) ? decision : []));
+  const moved = byId(moves);
+  const jobs = tasks
+    .filter(({ id }) => !moved.has(id))
+    .map((record) => ({ ...scheduledJobOf(record), excluded: exclusionsOf(call, record, targets, request.barred) }));
+  if (jobs.length === 0 && !request.movable?.size) return moves;
+  if (request.brokering.selection.informationInterface === "none") {
+    return jobs.map((job) => firstInOrder(job, targets, call.now()));
   }
-  const estimated = await withEstimates(call, jobs, targets);
-  const hear = request.isPreview && jobs.length === 1 ? call.previews : hearAlone;
-  const decisions = await hear({
-    policy: brokering.policy,
+  return [...moves, ...(await askPolicy(call, await withEstimates(call, jobs, targets), targets, request))];
+}
+
+function askPolicy(
+  call: Call,
+  jobs: readonly ScheduledJob[],
+  targets: readonly Target[],
+  { brokering: { policy }, mayHold, movable, isPreview }: DecideRequest,
+): Promise<readonly Decision[]> {
+  const listed = isPreview || call.explain ? Number.POSITIVE_INFINITY : LISTED;
+  const play = isPreview && jobs.length === 1 ? previewsOf(call) : decideAlone;
+  return play({
+    policy,
     targets,
-    withScheduler: (use) => call.grid.withScheduler(brokering.policy, use),
-    news: async () => ({ targets, ...(await workloadNews(call, targets, new Set(idsOf(arrivals)), movable)) }),
+    withScheduler: (use) => call.grid.withScheduler(policy, use),
+    news: async () => ({ targets, ...(await workloadNews(call, targets, new Set(idsOf(jobs)), movable)) }),
     async play(scheduler, isTrial) {
       if (jobs.length === 0 && !scheduler.moves) return [];
-      const informed = await withCachedBytes(call, scheduler, estimated, targets);
-      const { identity } = call.grid;
-      const round = { now: call.now(), arrivals: informed, mayHold, listed, identity, isTrial };
-      return explainRejections(scheduler, round, await scheduler.decide({ ...round, mayMove: Boolean(movable?.size) }));
+      const arrivals = await withCachedBytes(call, scheduler, jobs, targets);
+      const batch = { now: call.now(), arrivals, mayHold, listed, identity: call.grid.identity, isTrial };
+      return explainRejections(scheduler, batch, await scheduler.decide({ ...batch, mayMove: Boolean(movable?.size) }));
     },
   });
-  return { decisions, targets };
 }
 
 /** Decides on jobs one by one, for a client that submits them itself. Each counts as placed for those after it. */
@@ -94,7 +108,7 @@ async function workloadNews(
   const { placed, outcomes } = await call.workload.read(call.repository);
   const watched = placed.size > 0 ? await watchedOwners(call) : new Set();
   const isWatched = ({ owner }: TaskRecord): boolean =>
-    watched.has(owner) || (call.role === "watcher" && owner === call.owner);
+    watched.has(owner) || (call.rounds !== undefined && owner === call.owner);
   const placements = placementsAt(
     targets,
     (movable ? new Map([...placed, ...movable]) : placed).values(),
@@ -125,7 +139,7 @@ function placedJobOf(call: Call, { record, attempt, target }: Placement, movable
 }
 
 function exclusionsOf(
-  { avoided }: Call,
+  { sites: { avoided } }: Call,
   { excluded, onlySite }: TaskRecord,
   targets: readonly Target[],
   barred?: DecideRequest["barred"],
@@ -165,14 +179,14 @@ async function withCachedBytes(
 /** Listing every target is costly for a whole batch, so only the jobs that none takes are asked about again. */
 async function explainRejections(
   scheduler: Scheduler,
-  round: DecisionBatch,
+  batch: DecisionBatch,
   decisions: readonly Decision[],
 ): Promise<readonly Decision[]> {
-  const cut = decisions.filter(({ action, rejected }) => action === "reject" && rejected.length >= round.listed);
+  const cut = decisions.filter(({ action, rejected }) => action === "reject" && rejected.length >= batch.listed);
   if (cut.length === 0) return decisions;
   const ids = new Set(cut.slice(0, REJECTIONS_EXPLAINED).map(({ id }) => id));
-  const arrivals = round.arrivals.filter(({ id }) => ids.has(id));
-  const again = await scheduler.decide({ ...round, arrivals, listed: Number.POSITIVE_INFINITY });
+  const arrivals = batch.arrivals.filter(({ id }) => ids.has(id));
+  const again = await scheduler.decide({ ...batch, arrivals, listed: Number.POSITIVE_INFINITY });
   const full = new Map(again.filter(({ action }) => action === "reject").map((decision) => [decision.id, decision]));
   return decisions.map((decision) => full.get(decision.id) ?? decision);
 }

@@ -1,11 +1,12 @@
-import { sourcesOf } from "../files/inputs.ts";
 import { didYouMean } from "../io/suggest.ts";
 import { groupBy, sumOf } from "../model/collections.ts";
 import { BrokerError, hasCode } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { Call } from "../tasks/call.ts";
+import { sourcesOf } from "../tasks/inputs.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import { requireOne } from "../tasks/refs.ts";
+import { waitingFor } from "../tasks/transitions/depending.ts";
 
 const NAMES_SHOWN = 8;
 const MAX_DEPENDENCIES = 1_000_000;
@@ -31,7 +32,7 @@ export async function linkDependencies(call: Call, drafts: readonly TaskRecord[]
   const linked = drafts.map((draft): TaskRecord => {
     const job = withParentIds(draft.job, (ref) => parents.get(ref) ?? []);
     const awaits = [...new Set(parentRefsOf(job))];
-    return awaits.length > 0 ? { ...draft, job, awaits, state: "waiting" } : draft;
+    return awaits.length > 0 ? waitingFor(draft, job, awaits) : draft;
   });
   refuseCycles(linked);
   return withNeededOutputs(linked);

@@ -1,69 +1,84 @@
-import { type InputProblem, inputProblemsOf } from "../files/inputs.ts";
-import { groupBy } from "../model/collections.ts";
+import { inputProblemsOf } from "../files/inputs.ts";
+import { byId, groupBy } from "../model/collections.ts";
 import type { Decision } from "../model/decision.ts";
-import { failureOf } from "../model/errors.ts";
-import type { Target } from "../model/target.ts";
+import { BrokerError, type Failure, failureOf } from "../model/errors.ts";
+import { type SendOptions, send } from "../submit/send.ts";
 import type { Call } from "../tasks/call.ts";
 import { needsPlace, type TaskRecord, type Transition } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
-import { watchedOwners } from "../tasks/roster.ts";
-import { boundFor, chosenTarget, failed, held, LISTED, postponed, rejected } from "../tasks/transitions/placing.ts";
-import { heedExpiry } from "../track/credentials.ts";
-import type { Brokering } from "../track/tracker.ts";
-import { type Decided, type DecideRequest, decide } from "./decide.ts";
+import { isOwnerWatched } from "../tasks/roster.ts";
+import {
+  boundFor,
+  chosenTarget,
+  failed,
+  held,
+  type Prospects,
+  postponed,
+  rejected,
+  unsendable,
+  whileUnplaced,
+} from "../tasks/transitions/placing.ts";
+import { type DecideRequest, decide } from "./decide.ts";
 
-/** Tasks that one round of the scheduler can decide together. */
-export interface Group {
-  readonly brokering: Brokering;
-  readonly hold?: boolean;
-  readonly records: readonly TaskRecord[];
+export interface PlaceOptions extends DecideRequest {
+  /** Whether something will come back for the tasks. */
+  readonly isWatched: boolean;
+  /** Stores the changes, and gives the tasks as they then stand, in the same order. */
+  store(changes: readonly Change[]): Promise<readonly TaskRecord[]>;
 }
 
-type AssignOptions = Pick<DecideRequest, "movable" | "barred">;
-
-export interface Assignment {
-  /** The tasks that were decided, as stored. Those with a new attempt are claimed, and await delivery. */
-  readonly records: readonly TaskRecord[];
-  /** For tasks that are queued at a site. */
-  readonly moves: readonly Decision[];
-}
-
-export function groupsOf(records: readonly TaskRecord[]): Group[] {
-  const groups = groupBy(records, ({ brokering, hold }) => JSON.stringify([brokering, hold]));
-  return [...groups.values()].flatMap((members) => {
-    const { brokering, hold } = members[0] ?? {};
-    return brokering ? { brokering, hold, records: members } : [];
-  });
-}
-
-/** Whether something will come back for the owner's tasks. */
-export async function isOwnerWatched(call: Call): Promise<boolean> {
-  return call.role === "watcher" || (await watchedOwners(call)).has(call.owner);
-}
-
-export function listedFor({ explain }: Call): number {
-  return explain ? Number.POSITIVE_INFINITY : LISTED;
-}
-
-/** What each decision does to the task that it is about, in the decisions' order. */
-export function changesFrom(
+/**
+ * Steps 2 to 6, for tasks that share their brokering: start reading here. `arcsub`, the agent, recovery and
+ * resubmission all place tasks through this. Gives the decisions, among which may be moves of `options.movable`.
+ */
+export async function place(
   call: Call,
-  arrivals: readonly TaskRecord[],
-  { decisions, targets }: Decided,
-  isWatched: boolean,
-): Change[] {
-  const targetsById = byId(targets);
-  const arrivalsById = byId(arrivals);
-  return decisions.flatMap((decision): Change[] => {
-    const arrival = arrivalsById.get(decision.id);
-    const target = chosenTarget(decision, targetsById);
-    const carryOut: Transition = (record) => {
-      if (target) return boundFor(call, record, target, decision);
-      if (decision.action === "hold") return held(record, decision);
-      return rejected(call, record, decision, { targets, isWatched });
-    };
-    return arrival ? [whileUnplaced(arrival, carryOut)] : [];
-  });
+  tasks: readonly TaskRecord[],
+  options: PlaceOptions,
+): Promise<readonly Decision[]> {
+  const { grid } = call;
+  const discovered = await grid.discover(options.brokering.selection); // 2: discover
+  const targets = await grid.monitor(discovered); // 3: monitor
+  const decisions = await decide(call, tasks, targets, options); // 4, 5: match and rank
+  const changes = changesFor(call, tasks, decisions, { targets, isWatched: options.isWatched });
+  const stored = await options.store(changes); // the intent, before any site hears of it
+  emitDecisions(call, decisions.filter(isNew), stored);
+  const onUnplaced: SendOptions["onUnplaced"] = (records, barred) => placeAgain(call, records, barred);
+  await send(call, stored, { targets, mayDivert: !options.barred, onUnplaced }); // 6: submit
+  return decisions;
+}
+
+/** Places tasks that are stored already. `movable` are queued ones that the policy may move; gives those moves. */
+export async function placeStored(
+  call: Call,
+  records: readonly TaskRecord[],
+  { movable = [], barred }: { movable?: readonly TaskRecord[]; barred?: DecideRequest["barred"] },
+): Promise<Decision[]> {
+  const moves: Decision[] = [];
+  const sendable = await withoutUnsendable(call, records);
+  const groups = groupBy([...sendable, ...movable], ({ brokering, hold }) => JSON.stringify([brokering, hold]));
+  // One group after another, so that each counts the placements of those before.
+  for (const group of groups.values()) {
+    const { brokering, hold } = group[0] ?? {};
+    if (!brokering) continue;
+    const tasks = group.filter(needsPlace);
+    const queued = byId(group.filter((record) => !needsPlace(record)));
+    const isWatched = hold === true || (await isOwnerWatched(call));
+    const options = { brokering, isWatched, mayHold: hold ?? isWatched, movable: queued, barred };
+    const decisions = await place(call, tasks, { ...options, store: call.repository.change }).catch((error) =>
+      postpone(call, tasks, failureOf(error)),
+    );
+    moves.push(...decisions.filter(({ id }) => queued.has(id)));
+  }
+  return moves;
+}
+
+export async function placeAgain(
+  call: Call,
+  records: readonly TaskRecord[],
+  barred?: DecideRequest["barred"],
+): Promise<void> {
+  await placeStored(call, records, { barred });
 }
 
 export function emitDecisions({ emit, owner }: Call, decisions: readonly Decision[], of: readonly TaskRecord[]): void {
@@ -71,73 +86,55 @@ export function emitDecisions({ emit, owner }: Call, decisions: readonly Decisio
   for (const decision of decisions) if (carriedOut.has(decision.id)) emit({ type: "decision", owner, decision });
 }
 
-/** Decides where the group's stored tasks go, and stores that. No site hears of it yet. */
-export async function assign(call: Call, group: Group, options: AssignOptions): Promise<Assignment> {
-  const { records } = group;
-  const problems = await inputProblemsOf(call, records);
-  const unsendable = records.flatMap((record) => {
-    const problem = problems.get(record.id);
-    return problem ? [withoutInputs(call, record, problem)] : [];
-  });
-  const sendable = records.filter(({ id }) => !problems.has(id));
-  const { changes, decisions } = await plan(call, { ...group, records: sendable }, options).catch((error) => {
-    // A broken policy or an unreadable site list is no fault of the tasks.
-    const reason = `cannot be brokered now: ${failureOf(error).message}`;
-    call.warn("cannot-broker", `tasks ${reason}`);
-    const postpone: Transition = (record) => postponed(call, record, `it ${reason}`);
-    return { changes: sendable.map((record) => whileUnplaced(record, postpone)), decisions: [] };
-  });
-  const stored = await call.repository.change([...unsendable, ...changes]);
-  emitDecisions(call, decisions, stored);
-  return { records: stored, moves: decisions.filter(({ id }) => options.movable?.has(id)) };
+/** A move is announced as it begins. */
+function isNew({ action }: Decision): boolean {
+  return action !== "move";
 }
 
-async function plan(
+/** What each decision does to the task that it is about, in the decisions' order. */
+function changesFor(
   call: Call,
-  { brokering, hold, records }: Group,
-  options: AssignOptions,
-): Promise<{ changes: Change[]; decisions: readonly Decision[] }> {
-  const targets = await call.targets(brokering.selection);
-  if (call.role === "watcher") heedExpiry(call, targets);
-  const bound = boundChanges(call, records, targets);
-  const isBound = new Set(bound.map(([record]) => record));
-  const arrivals = records.filter((record) => !isBound.has(record));
-  if (arrivals.length === 0 && !options.movable?.size) return { changes: bound, decisions: [] };
-
-  const isWatched = hold === true || (await isOwnerWatched(call));
-  const request = { ...options, brokering, arrivals, mayHold: hold ?? isWatched, listed: listedFor(call) };
-  const decided = await decide(call, request);
-  return { changes: [...bound, ...changesFrom(call, arrivals, decided, isWatched)], decisions: decided.decisions };
-}
-
-/** A moved task goes where the move was bound, without being decided a second time. */
-function boundChanges(call: Call, records: readonly TaskRecord[], targets: readonly Target[]): Change[] {
-  const targetsById = byId(targets);
-  return records.flatMap((record): Change[] => {
-    const { decision, destination = "" } = record;
-    const target = targetsById.get(destination);
-    if (!decision || !target || call.avoided.has(target.site)) return [];
-    return [whileUnplaced(record, (current) => boundFor(call, { ...current, reason: undefined }, target, decision))];
+  tasks: readonly TaskRecord[],
+  decisions: readonly Decision[],
+  { targets, isWatched }: Pick<Prospects, "targets" | "isWatched">,
+): Change[] {
+  const [targetsById, tasksById] = [byId(targets), byId(tasks)];
+  const { avoided, lacksCredential } = call.sites;
+  const prospects = { targets, isWatched, avoided, lacksCredential, userIsWaiting: call.userIsWaiting ?? false };
+  return decisions.flatMap((decision): Change[] => {
+    const task = tasksById.get(decision.id);
+    const target = chosenTarget(decision, targetsById);
+    const carryOut: Transition = (record) => {
+      if (target) return boundFor(call, record, { target, decision, delegatedUntil: call.grid.identity?.expiresAt });
+      return decision.action === "hold" ? held(record, decision) : rejected(call, record, decision, prospects);
+    };
+    return task ? [whileUnplaced(task, carryOut)] : [];
   });
 }
 
-function withoutInputs(call: Call, record: TaskRecord, { isFinal, message }: InputProblem): Change {
-  if (!isFinal) call.warn("inputs-elsewhere", `a task cannot be sent from here: ${message}`);
-  return whileUnplaced(record, (current) => {
-    if (isFinal) return failed(current, message);
-    return current.claim && { ...current, claim: undefined };
+/** Gives the tasks whose inputs are in order, and stores what is wrong with the others. */
+async function withoutUnsendable(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const problems = await inputProblemsOf(call, records);
+  const changes = records.flatMap((record): Change[] => {
+    const problem = problems.get(record.id);
+    if (!problem) return [];
+    const { isFinal, message } = problem;
+    if (!isFinal) call.warn("inputs-elsewhere", `a task cannot be sent from here: ${message}`);
+    return [
+      whileUnplaced(record, (current) => (isFinal ? failed(current, message) : unsendable(call, current, message))),
+    ];
   });
+  await call.repository.change(changes);
+  return records.filter(({ id }) => !problems.has(id));
 }
 
-/** The fence: nobody has placed the task, or taken it over, since it was read. */
-function whileUnplaced(seen: TaskRecord, transition: Transition): Change {
-  const isAsSeen = (record: TaskRecord): boolean =>
-    needsPlace(record) &&
-    record.claim?.holder === seen.claim?.holder &&
-    record.attempts.length === seen.attempts.length;
-  return [seen, (record) => (isAsSeen(record) ? transition(record) : undefined)];
-}
-
-function byId<Item extends { readonly id: string }>(items: readonly Item[]): Map<string, Item> {
-  return new Map(items.map((item) => [item.id, item]));
+/** A broken policy or an unreadable site list is no fault of the tasks. */
+async function postpone(call: Call, tasks: readonly TaskRecord[], { code, message }: Failure): Promise<[]> {
+  if (code === "store-failed") throw new BrokerError(code, message);
+  const reason = `cannot be brokered now: ${message}`;
+  call.warn("cannot-broker", `tasks ${reason}`);
+  await call.repository.change(
+    tasks.map((task) => whileUnplaced(task, (record) => postponed(call, record, `it ${reason}`))),
+  );
+  return [];
 }

@@ -3,28 +3,12 @@ import { bindJob } from "../match/bind.ts";
 import type { Failure } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
-import type { CreatedJob } from "../sites/site.ts";
 import type { Call } from "../tasks/call.ts";
-import {
-  type AttemptRecord,
-  jobOf,
-  type TaskRecord,
-  whileLive,
-  withExcluded,
-  withLastAttempt,
-  withLeftover,
-} from "../tasks/record.ts";
+import { jobOf, type TaskRecord } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
-import { askSite, type SiteAddress } from "../tasks/site-client.ts";
+import type { SiteAddress } from "../tasks/site-client.ts";
+import { abandoned, created, refused, type Submission, withdrawn } from "../tasks/transitions/sending.ts";
 import { findByMarkers } from "./leftovers.ts";
-
-/** A task with the attempt that is to be made, or was cut short. */
-export interface Submission {
-  readonly record: TaskRecord;
-  readonly attempt: AttemptRecord;
-}
-
-const LOST_REPLIES_BORNE = 3;
 
 /**
  * Makes the jobs at their site in one request and stores their URIs. Each task comes back either with a URI, ready
@@ -35,26 +19,26 @@ export async function createJobs(
   address: SiteAddress,
   submissions: readonly (Submission & { readonly target: Target })[],
 ): Promise<TaskRecord[]> {
-  const avoidedBecause = call.avoided.get(address.site);
+  const avoidedBecause = call.sites.avoided.get(address.site);
   if (avoidedBecause !== undefined) return withdraw(call, submissions, avoidedBecause);
   const requests = submissions.map(({ record, attempt, target }) => ({
     marker: attempt.marker,
     targetId: target.id,
     job: bindJob(jobToSend(call, { record, attempt }), target),
   }));
-  const { value, failure } = await askSite(call, address, (site) => site.create(requests, call.signal));
+  const { value, failure } = await call.sites.ask(address, (site) => site.create(requests, call.signal));
   if (failure?.code === "outcome-unknown" || failure?.code === "bad-reply") {
     return afterLostReply(call, address, submissions, failure);
   }
   if (failure) {
-    avoid(call, address, failure);
+    giveUp(call, address, failure);
     return withdraw(call, submissions, failure.message);
   }
   return call.repository.change(
     submissions.map((submission, index) => {
       const result = value[index];
       if (!result) return abandoned(call, submission);
-      return "uri" in result ? created(submission, result) : refused(call, submission, result);
+      return "uri" in result ? created(submission, result) : turnedAway(call, submission, result);
     }),
   );
 }
@@ -63,9 +47,18 @@ export function jobToSend(call: Call, { record, attempt }: Submission): Job {
   return withSnapshots(call, record, jobOf(record, attempt));
 }
 
-function avoid(call: Call, { site }: SiteAddress, { message }: Failure): void {
-  call.avoided.set(site, message);
-  call.warn("site-failed", `no jobs were sent to ${site}: ${message}`);
+function giveUp(call: Call, address: SiteAddress, { message }: Failure): void {
+  call.sites.avoid(address, message);
+  call.warn("site-failed", `no jobs were sent to ${address.site}: ${message}`);
+}
+
+function turnedAway(call: Call, submission: Submission, { code, message }: Failure): Change {
+  if (code === "unreachable") {
+    call.sites.avoid(submission.attempt, message);
+    return withdrawn(submission, message);
+  }
+  call.warn("job-refused", `a job was refused: ${message}`);
+  return refused(submission, message);
 }
 
 async function afterLostReply(
@@ -76,9 +69,7 @@ async function afterLostReply(
 ): Promise<TaskRecord[]> {
   const records = await settleCreations(call, address, submissions);
   const wasInVain = records.every(({ attempts }) => attempts.at(-1)?.phase !== "releasing");
-  const losses = wasInVain ? (call.lostReplies.get(address.site) ?? 0) + 1 : 0;
-  call.lostReplies.set(address.site, losses);
-  if (losses >= LOST_REPLIES_BORNE) avoid(call, address, failure);
+  if (call.sites.countLostReply(address, wasInVain)) giveUp(call, address, failure);
   return records;
 }
 
@@ -101,42 +92,6 @@ export async function settleCreations(
   );
 }
 
-/** Takes back attempts of which the site has made nothing. */
 export function withdraw(call: Call, submissions: readonly Submission[], reason: string): Promise<TaskRecord[]> {
-  return call.repository.change(
-    submissions.map((submission) => whileCreating(submission, (record) => withdrawn(record, reason))),
-  );
-}
-
-function created(submission: Submission, job: CreatedJob): Change {
-  return whileCreating(submission, (record) => withLastAttempt(record, { ...job, phase: "releasing" }));
-}
-
-function refused(call: Call, submission: Submission, { code, message }: Failure): Change {
-  const { targetId, site } = submission.attempt;
-  if (code === "unreachable") {
-    call.avoided.set(site, message);
-    return whileCreating(submission, (record) => withdrawn(record, message));
-  }
-  call.warn("job-refused", `a job was refused: ${message}`);
-  return whileCreating(submission, (record) => withExcluded(withdrawn(record, message), targetId ?? site, message));
-}
-
-function abandoned(call: Call, submission: Submission): Change {
-  const reason = `no answer came from ${submission.attempt.site}`;
-  return whileCreating(submission, (record) => withLeftover(withdrawn(record, reason), submission.attempt, call.now()));
-}
-
-function withdrawn(record: TaskRecord, reason: string): TaskRecord {
-  return { ...record, attempts: record.attempts.slice(0, -1), state: "submitting", reason };
-}
-
-function whileCreating({ record, attempt }: Submission, transition: (record: TaskRecord) => TaskRecord): Change {
-  const isOurs = (current: TaskRecord): boolean => current.claim?.holder === record.claim?.holder;
-  return [
-    record,
-    whileLive(attempt, (current, { phase }) =>
-      phase === "creating" && isOurs(current) ? transition(current) : undefined,
-    ),
-  ];
+  return call.repository.change(submissions.map((submission) => withdrawn(submission, reason)));
 }

@@ -4,7 +4,8 @@ import type { CreatedJob } from "../sites/site.ts";
 import type { Call } from "../tasks/call.ts";
 import { label, withoutDefaultPort } from "../tasks/labels.ts";
 import type { Leftover, TaskRecord } from "../tasks/record.ts";
-import { actOnJobs, askSite, nextTry, perSite, type SiteAddress } from "../tasks/site-client.ts";
+import { perSite, type SiteAddress } from "../tasks/site-client.ts";
+import { nextTry } from "../tasks/transitions/rules.ts";
 
 const URIS_PER_QUERY = 2_000;
 /** By then a site has either acted on a request or dropped it. */
@@ -30,7 +31,7 @@ export async function findByMarkers(
   address: SiteAddress,
   markers: readonly string[],
 ): Promise<ReadonlyMap<string, CreatedJob> | undefined> {
-  const { value } = await askSite(call, address, async (site) => {
+  const { value } = await call.sites.ask(address, async (site) => {
     const tracked = await trackedUris(call, await site.list(call.signal));
     return site.find(markers, (uri) => tracked.has(withoutDefaultPort(uri)), call.signal);
   });
@@ -71,8 +72,8 @@ async function removeAtSite(call: Call, address: SiteAddress, leftovers: readonl
   );
   // An orphan still waits for its uploads, and some sites clean only what has ended.
   const orphans = jobs.filter(({ marker }) => found?.has(marker));
-  await actOnJobs(call, "kill", orphans);
-  const failures = await actOnJobs(call, "clean", jobs);
+  await call.sites.act("kill", orphans);
+  const failures = await call.sites.act("clean", jobs);
   const removed = jobs.filter(({ uri }) => (failures.get(uri)?.code ?? "not-found") === "not-found");
   const neverMade = leftovers.filter(
     ({ uri, marker, since }) => !uri && found?.has(marker) === false && call.now() - since > REQUEST_LIFE_SECONDS,

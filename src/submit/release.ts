@@ -1,15 +1,16 @@
 import { inputProblemOf } from "../files/inputs.ts";
-import type { Failure } from "../model/errors.ts";
+import type { ErrorCode } from "../model/errors.ts";
 import type { Call } from "../tasks/call.ts";
-import { type TaskRecord, type Transition, whileLive, withExcluded, withLastAttempt } from "../tasks/record.ts";
-import { askSite, liveProgressOf, perJob } from "../tasks/site-client.ts";
+import { type TaskRecord, type Transition, whileLive } from "../tasks/record.ts";
 import { liveSiteJobsOf, type SiteJob } from "../tasks/site-job.ts";
-import { unheard } from "../tasks/transitions/observing.ts";
 import { postponed } from "../tasks/transitions/placing.ts";
+import { released, uploadFailed } from "../tasks/transitions/sending.ts";
+import { stopping } from "../tasks/transitions/stopping.ts";
 import { jobToSend } from "./create.ts";
-import { killStopping, stopping } from "./stop.ts";
+import { killStopping } from "./stop.ts";
 
 const TRIES = 3;
+const PASSING: readonly ErrorCode[] = ["outcome-unknown", "bad-reply"];
 
 /**
  * Uploads the inputs of the tasks whose URIs are stored, which lets them start. From the first upload on, a job may
@@ -23,7 +24,7 @@ export async function releaseJobs(
   const siteJobs = liveSiteJobsOf(records).filter(
     ({ attempt, record }) => attempt.phase === "releasing" && !record.stop,
   );
-  const changes = await perJob(call, siteJobs, async (siteJob) => {
+  const changes = await call.sites.perJob(siteJobs, async (siteJob) => {
     const transition = await (resumed ? resume(call, siteJob) : release(call, siteJob, 0));
     const unlessOvertaken = whileLive(siteJob.attempt, (record, { phase }) =>
       phase === "releasing" && !record.stop ? transition({ ...record, claim: undefined }) : undefined,
@@ -36,7 +37,7 @@ export async function releaseJobs(
 }
 
 async function resume(call: Call, siteJob: SiteJob, tries = 1): Promise<Transition> {
-  const progress = await liveProgressOf(call, siteJob);
+  const progress = await call.sites.progressOf(siteJob);
   const hasGoneAhead = progress === "started" || progress === "finished" || progress === "ended";
   return hasGoneAhead ? released() : release(call, siteJob, tries);
 }
@@ -50,34 +51,13 @@ async function release(call: Call, siteJob: SiteJob, tries: number): Promise<Tra
   if (problem) return stopping(call, tries > 0 ? "move" : "fail", problem.message);
 
   const beganAt = call.now();
-  const { failure } = await askSite(call, attempt, (site) =>
+  const { failure } = await call.sites.ask(attempt, (site) =>
     site.release(uri, jobToSend(call, siteJob), { resumed: tries > 0, signal: call.signal }),
   );
   const change = await inputProblemOf(call, record);
   if (change?.isFinal) return stopping(call, "fail", change.message);
   if (!failure) return released(call.now() - beganAt);
-  if (failure.code === "outcome-unknown" && tries + 1 < TRIES) return resume(call, siteJob, tries + 1);
-  return afterFailure(call, siteJob, failure);
-}
-
-function released(transferSeconds?: number): Transition {
-  return (record) => ({
-    ...withLastAttempt(record, { phase: "released", transferSeconds, silentSince: undefined }),
-    state: "queued",
-    reason: undefined,
-    retryAt: undefined,
-  });
-}
-
-function afterFailure(call: Call, { attempt }: SiteJob, { code, message }: Failure): Transition {
-  const reason = `its upload to ${attempt.site} failed: ${message}`;
-  call.warn("upload-failed", `an upload to ${attempt.site} failed: ${message}`);
-  if (code === "refused" || code === "limit-exceeded") {
-    return (record) => stopping(call, "move", reason)(withExcluded(record, attempt.site, reason));
-  }
-  if (code === "invalid-input") return stopping(call, "fail", reason);
-  return (record) => {
-    const waiting = postponed(call, record, record.state === "doubtful" ? (record.reason ?? reason) : reason);
-    return (code !== "credentials" && unheard(call, waiting)) || waiting;
-  };
+  if (PASSING.includes(failure.code) && tries + 1 < TRIES) return resume(call, siteJob, tries + 1);
+  call.warn("upload-failed", `an upload to ${attempt.site} failed: ${failure.message}`);
+  return uploadFailed(call, attempt, failure);
 }

@@ -1,81 +1,84 @@
-import type { Failure } from "../model/errors.ts";
-import type { SiteSelection } from "../model/selection.ts";
-import type { Target } from "../model/target.ts";
-import type { Previews } from "../pipeline/previews.ts";
-import type { Workload } from "../pipeline/workload.ts";
-import type { Caller, TrackerContext } from "../track/tracker.ts";
-import type { Claims } from "./claims.ts";
-import type { Claim } from "./record.ts";
+import { withoutRepeats } from "../io/warnings.ts";
+import type { Warn } from "../model/errors.ts";
+import type { Claims, Tenure } from "./claims.ts";
+import type { Caller, TrackerContext } from "./context.ts";
+import type { Discovered, Grid } from "./grid.ts";
 import type { TaskRepository } from "./repository.ts";
+import { SiteClient } from "./site-client.ts";
+import type { Workload } from "./workload.ts";
 
 /** What all calls of one tracker share. */
 export interface Services extends TrackerContext {
   readonly repository: TaskRepository;
   readonly claims: Claims;
   readonly workload: Workload;
-  readonly previews: Previews;
   readonly nextIds: (count: number, nowSeconds: number) => string[];
 }
 
-interface CallOptions {
-  /** `submitter` waits for the answer; `watcher` will be back for another round; `visitor` came for something else. */
-  readonly role: "submitter" | "watcher" | "visitor";
-  readonly explain?: boolean;
-  /** When the next round comes, which there is no point in waiting past. */
-  readonly intervalSeconds?: number;
-  /** Warnings that need not be repeated. */
-  readonly warned?: Set<string>;
+/** What a caller that goes in rounds, as the agent and `wait` do, keeps from one round to the next. */
+export interface Rounds {
+  readonly intervalSeconds: number;
+  /** Leaves out what was said in a recent round. */
+  readonly warn: Warn;
+  readonly transfers: TransferQueue;
 }
 
-/** One call, or one round of the agent, for one owner. */
-export interface Call extends Services, Caller, CallOptions {
-  readonly claim: () => Claim;
-  /** Sites that get no further jobs in this call, with the reason. */
-  readonly avoided: Map<string, string>;
-  /** Endpoints that are not asked again in this call, so that a dead one costs a single timeout. */
-  readonly down: Map<string, Failure>;
-  /** By site: how many requests in a row were sent in vain. */
-  readonly lostReplies: Map<string, number>;
-  /** The IDs of tasks that a full link has turned away. */
-  readonly diverted: Set<string>;
-  /** The same answer throughout the call. */
-  targets(selection: SiteSelection): Promise<readonly Target[]>;
+/** Work in one lane is done in turn, and lanes go on side by side. */
+export interface TransferQueue {
+  /** Resolves once the work has ended, well or not. */
+  add(lane: string, work: () => Promise<void>): Promise<void>;
+  isBusy(lane: string): boolean;
+  /** Waits until no lane has work. */
+  drain(): Promise<void>;
+  /** Throws the first error that any work has met since the last check. */
+  check(): void;
+}
+
+interface CallOptions {
+  /** Present where the caller will return for another round. */
+  readonly rounds?: Rounds;
+  /** The user is there to be told that no site takes a task. */
+  readonly userIsWaiting?: boolean;
+  readonly explain?: boolean;
+}
+
+/** One request, or one round, for one owner. */
+export interface Call extends Services, Caller, CallOptions, Tenure {
+  /** Gives the same targets throughout the call. */
+  readonly grid: Grid;
+  readonly sites: SiteClient;
   warn(code: string, message: string): void;
 }
 
 export function withCall<Result>(
   services: Services,
-  caller: Caller,
+  { owner, grid, signal }: Caller,
   options: CallOptions,
   work: (call: Call) => Promise<Result>,
 ): Promise<Result> {
-  const { owner, grid, signal } = caller;
-  const warned = options.warned ?? new Set();
-  const targets = new Map<string, Promise<readonly Target[]>>();
-  return services.claims.during(async (claim) => {
+  const say = options.rounds?.warn ?? withoutRepeats(warnerOf(services, owner));
+  const warn = (code: string, message: string): void => say({ code, message });
+  return services.claims.during(async (tenure) => {
     signal?.throwIfAborted();
-    return work({
-      ...services,
-      ...options,
-      owner,
-      grid,
-      signal,
-      claim,
-      avoided: new Map(),
-      down: new Map(),
-      lostReplies: new Map(),
-      diverted: new Set(),
-      targets(selection) {
-        const key = JSON.stringify(selection);
-        const answer = targets.get(key) ?? grid.targets(selection, signal);
-        targets.set(key, answer);
-        return answer;
-      },
-      warn(code, message) {
-        const key = JSON.stringify([owner, message]);
-        if (!warned.has(key)) services.emit({ type: "warning", owner, warning: { code, message } });
-        warned.add(key);
-      },
-    });
+    const sites = new SiteClient({ grid, signal, warn, requestsPerSite: services.settings.tracking.transfersPerSite });
+    return work({ ...services, ...options, ...tenure, owner, grid: steady(grid, signal), signal, sites, warn });
   });
+}
+
+export function warnerOf({ emit }: Pick<Services, "emit">, owner?: string): Warn {
+  return (warning) => emit({ type: "warning", owner, warning });
+}
+
+function steady(grid: Grid, signal?: AbortSignal): Grid {
+  const discoveries = new Map<string, Promise<Discovered>>();
+  return {
+    ...grid,
+    discover(selection) {
+      const key = JSON.stringify(selection);
+      const discovered = discoveries.get(key) ?? grid.discover(selection, signal);
+      discoveries.set(key, discovered);
+      return discovered;
+    },
+    monitor: (discovered) => grid.monitor(discovered, signal),
+  };
 }

@@ -3,7 +3,7 @@ import { readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import * as v from "valibot";
 import { hasCode, messageOf } from "../model/errors.ts";
-import type { TrackerContext } from "../track/tracker.ts";
+import type { TrackerContext } from "./context.ts";
 import type { Claim } from "./record.ts";
 
 /**
@@ -12,9 +12,15 @@ import type { Claim } from "./record.ts";
  */
 export interface Claims {
   /** The claims that `work` makes stay alive until it ends. */
-  during<Result>(work: (claim: () => Claim) => Promise<Result>): Promise<Result>;
+  during<Result>(work: (tenure: Tenure) => Promise<Result>): Promise<Result>;
   /** Gives the test of whether a claim is alive at present. */
   liveness(): Promise<(claim: Claim | undefined) => boolean>;
+}
+
+export interface Tenure {
+  claim(): Claim;
+  /** Keeps the claims alive while this work lasts too. */
+  prolong<Result>(work: () => Promise<Result>): Promise<Result>;
 }
 
 export const claimSchema = v.object({ holder: v.string(), machine: v.string(), pid: v.number(), until: v.number() });
@@ -51,20 +57,27 @@ export function createClaims({ store, now, emit, settings }: TrackerContext): Cl
   }
 
   return {
-    async during(work) {
+    during(work) {
       const holder = `${holderPrefix}.${calls++}.`;
       let stopHeartbeat: (() => Promise<void>) | undefined;
       const claim = (): Claim => {
         stopHeartbeat ??= startHeartbeat(HEARTBEATS + holder, claim);
         return { holder, machine, pid: process.pid, until: now() + leaseSeconds };
       };
+      let users = 0;
+      const prolong: Tenure["prolong"] = async (use) => {
+        users++;
+        try {
+          return await use();
+        } finally {
+          if (--users === 0) {
+            working.delete(holder);
+            await stopHeartbeat?.();
+          }
+        }
+      };
       working.add(holder);
-      try {
-        return await work(claim);
-      } finally {
-        working.delete(holder);
-        await stopHeartbeat?.();
-      }
+      return prolong(() => work({ claim, prolong }));
     },
     async liveness() {
       const beats = (await store.documents(HEARTBEATS)).flatMap(({ value }) => (v.is(claimSchema, value) ? value : []));

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { sumOf } from "../model/collections.ts";
 import { TASK_STATES } from "../model/task.ts";
 import { labelsOf } from "./labels.ts";
 import type { TaskRecord } from "./record.ts";
@@ -27,4 +28,11 @@ export function decodeRecord({ id, version, body }: StoredTask): TaskRecord | st
   if (stored?.format > FORMAT) return `task ${id} was written by a newer arcbroker; upgrade to see it`;
   const record: TaskRecord = { ...stored?.task, id, version };
   return v.is(outline, record) ? record : `the record of task ${id} is damaged; arcclean --force ${id} removes it`;
+}
+
+/** About what a task's index entries take, or one more attempt. */
+export const TASK_OVERHEAD_BYTES = 1024;
+
+export function storedBytes(tasks: readonly StoredTask[]): number {
+  return sumOf(tasks, ({ body }) => TASK_OVERHEAD_BYTES + Buffer.byteLength(body));
 }

@@ -27,6 +27,7 @@ export function labelsOf(record: TaskRecord): string[] {
     [...new Set(values)].filter(isDefined).map((value) => label(kind, owner, value));
   const uris = [...record.attempts, ...(record.leftovers ?? [])].map(({ uri }) => uri && withoutDefaultPort(uri));
   const digests = Object.values(record.files ?? {}).map((file) => ("digest" in file ? file.digest : undefined));
+  const isUnfetched = record.state === "finished" && record.brokering && !record.fetchedTo;
   return [
     ...labels("uri", uris),
     ...labels("name", [record.job.name]),
@@ -34,7 +35,7 @@ export function labelsOf(record: TaskRecord): string[] {
     ...labels("awaits", record.state === "waiting" ? (record.awaits ?? []) : []),
     ...labels("content", digests),
     ...(isInTransit(record) || record.stop || record.leftovers ? [label("unsettled", owner)] : []),
-    ...(record.state === "finished" && record.brokering && !record.fetchedTo ? [label("unfetched", owner)] : []),
+    ...(isUnfetched && !record.fetchTrouble?.isGivenUp ? [label("unfetched", owner)] : []),
   ];
 }
 

@@ -1,8 +1,8 @@
 import type { Outcome } from "../model/history.ts";
 import type { Job } from "../model/job.ts";
+import type { SiteSelection } from "../model/selection.ts";
 import type { Attempt, Task } from "../model/task.ts";
 import type { EpochSeconds } from "../model/time.ts";
-import type { Brokering } from "../track/tracker.ts";
 
 /** Says that a running call is looking after something. */
 export interface Claim {
@@ -33,6 +33,8 @@ export interface AttemptRecord extends Attempt {
   /** When the site's word for its state last changed. */
   readonly statusSince?: EpochSeconds;
   readonly silentSince?: EpochSeconds;
+  /** The site answers, and says that it has no such job. Of no meaning without `silentSince`. */
+  readonly isDenied?: boolean;
   readonly resumedAt?: EpochSeconds;
   /** Absent where the attempt says nothing about the job or the site, as when we stopped it. */
   readonly result?: Outcome["result"];
@@ -83,6 +85,8 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
   readonly kind: string;
   /** By `sourceKey`. */
   readonly files?: Readonly<Record<string, Snapshot | Fingerprint>>;
+  /** The host and folder of the spool that has its snapshots. */
+  readonly spool?: string;
   /** The IDs of the parents that it still waits for. */
   readonly awaits?: readonly string[];
 
@@ -109,6 +113,8 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
   readonly moves?: number;
   readonly retries?: number;
   readonly fetchedTo?: string;
+  /** The agent has failed to fetch its outputs ever since, and tries again at `retryAt` unless it has given up. */
+  readonly fetchTrouble?: { readonly since: EpochSeconds; readonly isGivenUp?: boolean };
 }
 
 /** Gives the changed record, or nothing where the change does not apply, or no longer does. */
@@ -164,4 +170,11 @@ export function isInTransit(record: TaskRecord): boolean {
 /** The description that an attempt was made from. */
 export function jobOf({ job }: TaskRecord, { alternative }: Pick<AttemptRecord, "alternative">): Job {
   return (alternative === undefined ? undefined : job.alternatives?.[alternative]) ?? job;
+}
+
+/** Stored with each task and used again by other processes, so any path in it must be absolute. */
+export interface Brokering {
+  readonly selection: SiteSelection;
+  /** `name:arguments`. */
+  readonly policy: string;
 }

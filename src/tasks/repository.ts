@@ -1,19 +1,28 @@
-import { storedBytes } from "../files/quota.ts";
+import { withoutRepeats } from "../io/warnings.ts";
 import { isDefined } from "../model/collections.ts";
-import type { TrackerContext } from "../track/tracker.ts";
-import { decodeRecord, encodeRecord } from "./codec.ts";
+import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
+import type { TrackerContext } from "./context.ts";
 import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
 import type { TaskFilter } from "./store/store.ts";
+import { assertLawful } from "./transitions/table.ts";
 import { outcomeOf, taskOf } from "./view.ts";
 
 export type Change = readonly [record: TaskRecord, transition: Transition];
+
+export interface RecordPage {
+  readonly records: TaskRecord[];
+  /** The ID after which the next page begins, if there is one. */
+  readonly next?: string;
+}
 
 /** The store in terms of records. Every write passes through here, and so does every event about a task. */
 export interface TaskRepository {
   /** Leaves out, with a warning, records that cannot be read. */
   find(filter: TaskFilter): Promise<TaskRecord[]>;
+  /** The oldest that match. */
+  page(filter: TaskFilter, size: number): Promise<RecordPage>;
   /** Oldest first, so that only a page is in memory at a time. */
-  pages(filter: TaskFilter): AsyncGenerator<TaskRecord[]>;
+  pages(filter: TaskFilter, size?: number): AsyncGenerator<TaskRecord[]>;
   /** As `Store.add`; gives the stored records. */
   add(records: readonly TaskRecord[], unlessLabels?: readonly string[]): Promise<TaskRecord[] | undefined>;
   /**
@@ -43,18 +52,23 @@ export function createRepository(
   { store, now, emit, learn, charge }: TrackerContext,
   observer: RepositoryObserver,
 ): TaskRepository {
-  const reported = new Set<string>();
+  const warn = withoutRepeats((warning) => emit({ type: "warning", warning }));
 
   function readable(decoded: TaskRecord | string): decoded is TaskRecord {
     if (typeof decoded !== "string") return true;
-    if (!reported.has(decoded)) emit({ type: "warning", warning: { code: "unreadable-record", message: decoded } });
-    reported.add(decoded);
+    warn({ code: "unreadable-record", message: decoded });
     return false;
   }
 
   async function find(filter: TaskFilter): Promise<TaskRecord[]> {
     if (filter.ids?.length === 0 || filter.labels?.length === 0) return [];
     return (await store.find(filter)).map(decodeRecord).filter(readable);
+  }
+
+  async function page(filter: TaskFilter, size: number): Promise<RecordPage> {
+    const rows = await store.find({ ...filter, oldestFirst: true, limit: size + 1 });
+    const records = rows.slice(0, size).map(decodeRecord).filter(readable);
+    return { records, next: rows.length > size ? rows[size - 1]?.id : undefined };
   }
 
   async function announce(revisions: readonly Revision[]): Promise<void> {
@@ -78,9 +92,9 @@ export function createRepository(
   async function change(changes: readonly Change[]): Promise<TaskRecord[]> {
     const revisions = changes.flatMap(([before, transition]) => {
       const changed = transition(before);
-      return changed
-        ? { before, transition, after: { ...changed, version: before.version + 1, updatedAt: now() } }
-        : [];
+      if (!changed) return [];
+      assertLawful(before, changed);
+      return { before, transition, after: { ...changed, version: before.version + 1, updatedAt: now() } };
     });
     if (revisions.length === 0) return [];
     const written = new Set(await store.update(revisions.map(({ after }) => encodeRecord(after))));
@@ -99,12 +113,13 @@ export function createRepository(
   return {
     find,
     change,
-    async *pages(filter) {
+    page,
+    async *pages(filter, size = TASKS_PER_PAGE) {
       let after: string | undefined;
       do {
-        const rows = await store.find({ ...filter, after, oldestFirst: true, limit: TASKS_PER_PAGE });
-        if (rows.length > 0) yield rows.map(decodeRecord).filter(readable);
-        after = rows[TASKS_PER_PAGE - 1]?.id;
+        const { records, next } = await page({ ...filter, after }, size);
+        if (records.length > 0) yield records;
+        after = next;
       } while (after !== undefined);
     },
     async add(drafts, unlessLabels) {

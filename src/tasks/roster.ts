@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import type { EpochSeconds } from "../model/time.ts";
-import type { Services } from "./call.ts";
+import type { Call, Services } from "./call.ts";
 import { claimSchema } from "./claims.ts";
 import type { Claim } from "./record.ts";
 
@@ -25,13 +25,18 @@ export async function watchedOwners({ store, claims, now }: RosterServices): Pro
   return new Set(entries.flatMap(({ owners, claim, backBy = 0 }) => (isAlive(claim) || backBy > now() ? owners : [])));
 }
 
+/** Whether something will come back for the owner's tasks. */
+export async function isOwnerWatched(call: Call): Promise<boolean> {
+  return call.rounds !== undefined || (await watchedOwners(call)).has(call.owner);
+}
+
 /** Lets other processes know, while `work` lasts, that these tasks are looked after. */
 export function whileWaitingFor<Result>(
   { store, claims }: RosterServices,
   ids: readonly string[],
   work: () => Promise<Result>,
 ): Promise<Result> {
-  return claims.during(async (claim) => {
+  return claims.during(async ({ claim }) => {
     const key = WAITERS + claim().holder;
     await store.putDocument(key, { ...claim(), ids }, 0);
     try {

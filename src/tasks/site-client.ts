@@ -1,11 +1,11 @@
 import { mapInParallel } from "../io/parallel.ts";
 import { groupBy } from "../model/collections.ts";
-import { type Failure, failureOf } from "../model/errors.ts";
-import { type EpochSeconds, HOUR } from "../model/time.ts";
+import { BrokerError, type Failure, failureOf, hasCode } from "../model/errors.ts";
+import type { JobStatus } from "../model/status.ts";
 import type { Failures, LiveProgress, Site } from "../sites/site.ts";
-import type { Call } from "./call.ts";
+import type { Grid } from "./grid.ts";
 import { jobOf } from "./record.ts";
-import type { SiteJob } from "./site-job.ts";
+import { type SiteJob, urisOf } from "./site-job.ts";
 
 export interface SiteAddress {
   readonly site: string;
@@ -14,69 +14,129 @@ export interface SiteAddress {
 
 export type Answer<Value> = { value: Value; failure?: undefined } | { value?: undefined; failure: Failure };
 
-/** Turns a site's failure into a value. A site that is down, or rejects our credential, is not asked again. */
-export async function askSite<Value>(
-  call: Call,
-  address: SiteAddress,
-  ask: (site: Site) => Promise<Value>,
-): Promise<Answer<Value>> {
-  const known = call.down.get(address.endpoint);
-  if (known) return { failure: known };
-  try {
-    call.signal?.throwIfAborted();
-    return { value: await ask(await call.grid.site(address.endpoint)) };
-  } catch (error) {
-    call.signal?.throwIfAborted();
-    const failure = failureOf(error);
-    if (failure.code === "unreachable" || failure.code === "credentials") markDown(call, address, failure);
-    return { failure };
+/** What came of asking about one site job. With neither a status nor a failure, the site does not know the job. */
+export interface Report extends SiteJob {
+  readonly status?: JobStatus;
+  readonly failure?: Failure;
+}
+
+interface AtSite {
+  readonly attempt: SiteAddress;
+}
+
+interface SiteClientOptions {
+  readonly grid: Grid;
+  readonly signal?: AbortSignal;
+  readonly requestsPerSite: number;
+  warn(code: string, message: string): void;
+}
+
+const LOST_REPLIES_BORNE = 3;
+
+/** The way to the sites for one call. It remembers which have failed, so that a dead one costs a single time-out. */
+export class SiteClient {
+  private readonly reasonsToAvoid = new Map<string, string>();
+  private readonly failuresByEndpoint = new Map<string, Failure>();
+  private readonly lostReplies = new Map<string, number>();
+
+  constructor(private readonly options: SiteClientOptions) {}
+
+  /** The sites that get no further jobs, with the reason. */
+  get avoided(): ReadonlyMap<string, string> {
+    return this.reasonsToAvoid;
+  }
+
+  get lacksCredential(): boolean {
+    return [...this.failuresByEndpoint.values()].some(({ code }) => code === "credentials");
+  }
+
+  isDown({ endpoint }: SiteAddress): boolean {
+    return this.failuresByEndpoint.has(endpoint);
+  }
+
+  avoid({ site }: SiteAddress, reason: string): void {
+    this.reasonsToAvoid.set(site, reason);
+  }
+
+  markDown(address: SiteAddress, failure: Failure): void {
+    this.failuresByEndpoint.set(address.endpoint, failure);
+    this.avoid(address, failure.message);
+  }
+
+  /** Counts the requests in a row that were sent to the site in vain, and gives whether that is now too many. */
+  countLostReply({ site }: SiteAddress, wasInVain: boolean): boolean {
+    const losses = wasInVain ? (this.lostReplies.get(site) ?? 0) + 1 : 0;
+    this.lostReplies.set(site, losses);
+    return losses >= LOST_REPLIES_BORNE;
+  }
+
+  /** A site that is down, or rejects our credential, is not asked again. */
+  async use<Value>(address: SiteAddress, request: (site: Site) => Promise<Value>): Promise<Value> {
+    const { grid, signal } = this.options;
+    const known = this.failuresByEndpoint.get(address.endpoint);
+    if (known) throw new BrokerError(known.code, known.message);
+    try {
+      signal?.throwIfAborted();
+      return await request(await grid.site(address.endpoint));
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (hasCode(error, "unreachable", "credentials")) this.markDown(address, failureOf(error));
+      throw error;
+    }
+  }
+
+  /** As `use`, with a failure as a value. */
+  ask<Value>(address: SiteAddress, request: (site: Site) => Promise<Value>): Promise<Answer<Value>> {
+    return this.use(address, request).then(
+      (value) => ({ value }),
+      (error) => ({ failure: failureOf(error) }),
+    );
+  }
+
+  /** Asks each site about all its jobs at once. */
+  statusesOf(jobs: readonly SiteJob[]): Promise<Report[]> {
+    return perSite(jobs, async (address, group) => {
+      const { value, failure } = await this.ask(address, (site) => site.status(urisOf(group), this.options.signal));
+      if (failure) {
+        this.markDown(address, failure);
+        this.options.warn("site-silent", `no news of the jobs at ${address.site}: ${failure.message}`);
+      }
+      return group.map((job) => ({ ...job, status: value?.get(job.uri), failure }));
+    });
+  }
+
+  /** Absent where the site gave no answer. */
+  async progressOf({ record, attempt, uri }: SiteJob): Promise<LiveProgress | undefined> {
+    return (await this.ask(attempt, (site) => site.progress(uri, jobOf(record, attempt), this.options.signal))).value;
+  }
+
+  /** One bulk request per site. A failure of the whole site becomes a failure of each of its jobs. */
+  async act(
+    action: "kill" | "clean" | "resume" | "renew",
+    jobs: readonly (AtSite & { readonly uri: string })[],
+  ): Promise<Failures> {
+    const failures = await perSite(jobs, async (address, group) => {
+      const uris = urisOf(group);
+      const { value, failure } = await this.ask(address, (site) => site[action](uris, this.options.signal));
+      return failure ? uris.map((uri): [string, Failure] => [uri, failure]) : [...value];
+    });
+    return new Map(failures);
+  }
+
+  /** For requests that each concern one job: a bounded number at a time per site. */
+  perJob<Item extends AtSite, Result>(
+    items: readonly Item[],
+    work: (item: Item) => Promise<Result>,
+  ): Promise<Result[]> {
+    return perSite(items, (_, group) => mapInParallel(group, work, this.options.requestsPerSite));
   }
 }
 
-export function markDown(call: Call, { site, endpoint }: SiteAddress, failure: Failure): void {
-  call.down.set(endpoint, failure);
-  call.avoided.set(site, failure.message);
-}
-
-/** The longer a site has been silent, the less often it may cost a command a timeout. */
-export function nextTry({ now, settings }: Pick<Call, "now" | "settings">, troubleSince = now()): EpochSeconds {
-  return now() + Math.max(settings.tracking.retryPause, Math.min(HOUR, (now() - troubleSince) / 4));
-}
-
 /** Works on all sites at once, so that a slow one holds up none of the others, and joins the results. */
-export async function perSite<Item extends { readonly attempt: SiteAddress }, Result>(
+export async function perSite<Item extends AtSite, Result>(
   items: readonly Item[],
   work: (address: SiteAddress, items: Item[]) => Promise<readonly Result[]>,
 ): Promise<Result[]> {
   const groups = groupBy(items, ({ attempt }) => attempt.endpoint).values();
   return (await mapInParallel(groups, async (group) => (group[0] ? work(group[0].attempt, group) : []))).flat();
-}
-
-/** One bulk request per site. A failure of the whole site becomes a failure of each of its jobs. */
-export async function actOnJobs(
-  call: Call,
-  action: "kill" | "clean" | "resume" | "renew",
-  jobs: readonly { readonly attempt: SiteAddress; readonly uri: string }[],
-): Promise<Failures> {
-  const failures = await perSite(jobs, async (address, group) => {
-    const uris = group.map(({ uri }) => uri);
-    const { value, failure } = await askSite(call, address, (site) => site[action](uris, call.signal));
-    return failure ? uris.map((uri): [string, Failure] => [uri, failure]) : [...value];
-  });
-  return new Map(failures);
-}
-
-/** Absent where the site gave no answer. */
-export async function liveProgressOf(call: Call, { record, attempt, uri }: SiteJob): Promise<LiveProgress | undefined> {
-  const ask = (site: Site): Promise<LiveProgress> => site.progress(uri, jobOf(record, attempt), call.signal);
-  return (await askSite(call, attempt, ask)).value;
-}
-
-/** For requests that each concern one job: a bounded number at a time per site. */
-export function perJob<Item extends { readonly attempt: SiteAddress }, Result>(
-  { settings }: Call,
-  items: readonly Item[],
-  work: (item: Item) => Promise<Result>,
-): Promise<Result[]> {
-  return perSite(items, (_, group) => mapInParallel(group, work, settings.tracking.transfersPerSite));
 }

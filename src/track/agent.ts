@@ -1,129 +1,150 @@
-import { join } from "node:path";
-import { download } from "../files/download.ts";
+import pLimit from "p-limit";
+import { fetchFinished } from "../files/fetch.ts";
 import { sweepSpool } from "../files/spool.ts";
-import { mapInParallel } from "../io/parallel.ts";
+import { createTransferQueue, transferUnlessBusy } from "../files/transfers.ts";
 import { pause } from "../io/pause.ts";
-import { failureOf } from "../model/errors.ts";
+import { withoutRepeats } from "../io/warnings.ts";
+import { BrokerError, failureOf, type Warn } from "../model/errors.ts";
+import type { AgentOptions } from "../model/task.ts";
 import { HOUR } from "../model/time.ts";
-import { type Call, type Services, withCall } from "../tasks/call.ts";
+import { type Call, type Rounds, type Services, warnerOf, withCall } from "../tasks/call.ts";
+import type { Caller } from "../tasks/context.ts";
 import type { Grid } from "../tasks/grid.ts";
-import { label } from "../tasks/labels.ts";
-import type { Claim, TaskRecord } from "../tasks/record.ts";
-import type { Change } from "../tasks/repository.ts";
+import type { Claim } from "../tasks/record.ts";
 import { enrol, sweepClaims, takeTurn } from "../tasks/roster.ts";
 import { runRound } from "./round.ts";
-import type { AgentRun } from "./tracker.ts";
 
-const OWNERS_AT_ONCE = 4;
-const FETCHES_PER_ROUND = 500;
-const FETCHES_AT_ONCE = 4;
+const OWNERS_AT_ONCE = 16;
+const REPEAT_WARNING_SECONDS = HOUR;
+const CURSORS = { polled: "polled-to/", held: "held-to/" } as const;
 
-/** What an agent remembers from round to round. */
-interface Memory {
-  readonly claim: () => Claim;
-  readonly warned: Set<string>;
-}
-
-export async function runAgent(services: Services, run: AgentRun): Promise<void> {
-  await services.claims.during(async (claim) => {
-    const memory: Memory = { claim, warned: new Set() };
+export function runAgent(services: Services, options: AgentOptions): Promise<void> {
+  return services.claims.during(async ({ claim }) => {
+    const agent = new Agent(services, options, claim);
     try {
-      await (run.once ? serveOwners(services, run, memory) : serveUntilAborted(services, run, memory));
+      await (options.once ? agent.runOnce() : agent.runUntilAborted());
     } catch (error) {
-      if (!run.signal?.aborted) throw error;
+      if (!options.signal?.aborted) throw error;
     } finally {
-      if (!run.once) await enrol(services, claim(), []);
+      if (!options.once) await enrol(services, claim(), []);
     }
   });
 }
 
-async function serveUntilAborted(services: Services, run: AgentRun, memory: Memory): Promise<never> {
-  const { intervalSeconds = services.settings.tracking.interval, signal } = run;
-  // The first round throws, as a store that cannot be opened is a mistake in the settings.
-  await serveOwners(services, run, memory);
-  for (let quietUntil = services.now() + HOUR; ; ) {
-    await pause(intervalSeconds, signal);
-    if (services.now() > quietUntil) {
-      memory.warned.clear();
-      quietUntil = services.now() + HOUR;
-    }
-    await serveOwners(services, run, memory).catch((error) => warnOfFailure(services, memory, undefined, error));
+/** Gives each owner rounds of their own, so that one owner's slow sites hold up nobody else. */
+class Agent {
+  private readonly inTurn = pLimit(OWNERS_AT_ONCE);
+  private readonly roundsByOwner = new Map<string, Rounds>();
+  private readonly underWay = new Map<string, Promise<void>>();
+  private readonly stopping = new AbortController();
+  private readonly signal: AbortSignal;
+  private readonly intervalSeconds: number;
+  private readonly warn: Warn;
+
+  constructor(
+    private readonly services: Services,
+    private readonly options: AgentOptions,
+    private readonly claim: () => Claim,
+  ) {
+    this.signal = AbortSignal.any([this.stopping.signal, ...(options.signal ? [options.signal] : [])]);
+    this.intervalSeconds = options.intervalSeconds ?? services.settings.tracking.interval;
+    this.warn = withoutRepeats(warnerOf(services), REPEAT_WARNING_SECONDS);
   }
-}
 
-async function serveOwners(services: Services, run: AgentRun, memory: Memory): Promise<void> {
-  const withTasks = new Set(await services.store.owners());
-  const grids = await gridsOfOwners(services, memory, withTasks);
-  const owners = [...grids.keys()];
-  // One round by hand promises nothing. One from cron says how often it comes, and may miss a turn.
-  const backBy = run.once && run.intervalSeconds ? services.now() + 2 * run.intervalSeconds : undefined;
-  if (backBy || !run.once) await enrol(services, memory.claim(), owners, backBy);
-  const serve = async ([owner, grid]: [string, Grid]): Promise<void> => {
-    const caller = { owner, grid, signal: run.signal };
-    await withCall(
-      services,
-      caller,
-      { role: "watcher", intervalSeconds: run.intervalSeconds, warned: memory.warned },
-      async (call) => {
-        // A turn is two writes to the store, and most users of a service are idle.
-        if (!withTasks.has(owner)) return sweepSpool(call);
-        await takeTurn(services, owner, call.claim(), async () => {
-          await runNextRound(call);
-          if (run.outputDirectory !== undefined) await fetchOutputs(call, run.outputDirectory);
-          await sweepSpool(call);
-        });
-      },
-    ).catch((error) => warnOfFailure(services, memory, owner, error));
-  };
-  await mapInParallel(grids, serve, OWNERS_AT_ONCE);
-  await sweepClaims(services);
-}
-
-/** The place reached is kept in the store, as the next round may be another process's. */
-async function runNextRound(call: Call): Promise<void> {
-  const key = `polled-to/${JSON.stringify(call.owner)}`;
-  const [stored] = await call.store.documents(key);
-  const after = typeof stored?.value === "string" ? stored.value : undefined;
-  const next = await runRound(call, { after });
-  if (next !== after) await call.store.putDocument(key, next, stored?.version ?? 0);
-}
-
-async function gridsOfOwners(
-  services: Services,
-  memory: Memory,
-  withTasks: Iterable<string>,
-): Promise<Map<string, Grid>> {
-  const owners = new Set([...((await services.agentOwners?.()) ?? []), ...withTasks]);
-  const grids = new Map<string, Grid>();
-  for (const owner of [...owners].sort()) {
-    const grid = await services.gridOf(owner).catch((error) => warnOfFailure(services, memory, owner, error));
-    if (grid) grids.set(owner, grid);
+  async runOnce(): Promise<void> {
+    await this.startRounds().finally(() => this.finish());
+    this.stopping.signal.throwIfAborted();
   }
-  return grids;
-}
 
-/** One owner's trouble, or one outage of the store, does not end the agent. Bugs and cancellation do. */
-function warnOfFailure({ emit }: Services, { warned }: Memory, owner: string | undefined, error: unknown): void {
-  const { message } = failureOf(error);
-  const key = JSON.stringify([owner, message]);
-  if (!warned.has(key)) emit({ type: "warning", owner, warning: { code: "round-failed", message } });
-  warned.add(key);
-}
-
-/** Into a folder named after each task's ID. The jobs stay at their sites, so that `arcget` still works. */
-async function fetchOutputs(call: Call, directory: string): Promise<void> {
-  const { repository, owner } = call;
-  const fetch = async (record: TaskRecord): Promise<Change[]> => {
-    const fetchedTo = join(directory, record.id);
+  async runUntilAborted(): Promise<void> {
     try {
-      await download(call, record, fetchedTo);
-    } catch (error) {
-      const { code, message } = failureOf(error);
-      call.warn("fetch-failed", `cannot fetch outputs: ${message}`);
-      if (code !== "not-found") return [];
+      // The first time throws, as a store that cannot be opened is a mistake in the settings.
+      await this.startRounds();
+      for (;;) {
+        await pause(this.intervalSeconds, this.signal);
+        await this.startRounds().catch((error) => this.report(this.warn, error));
+      }
+    } finally {
+      await this.finish();
     }
-    return [[record, (current) => (current.version === record.version ? { ...current, fetchedTo } : undefined)]];
+  }
+
+  /** For each owner whose last round has ended. */
+  private async startRounds(): Promise<void> {
+    const { services, options } = this;
+    const withTasks = new Set(await services.store.owners());
+    const grids = new Map<string, Grid>();
+    for (const owner of [...new Set([...((await services.agentOwners?.()) ?? []), ...withTasks])].sort()) {
+      const grid = await services.gridOf(owner).catch((error) => this.report(this.roundsOf(owner).warn, error));
+      if (grid) grids.set(owner, grid);
+    }
+    // One round by hand promises nothing. One from cron says how often it comes, and may miss a turn.
+    const backBy = options.once && options.intervalSeconds ? services.now() + 2 * options.intervalSeconds : undefined;
+    if (backBy || !options.once) await enrol(services, this.claim(), [...grids.keys()], backBy);
+    await sweepClaims(services);
+    for (const [owner, grid] of grids) {
+      if (this.underWay.has(owner)) continue;
+      const round = this.inTurn(() => this.serve({ owner, grid, signal: this.signal }, withTasks.has(owner)))
+        .catch((error) => this.report(this.roundsOf(owner).warn, error))
+        .finally(() => this.underWay.delete(owner));
+      this.underWay.set(owner, round);
+    }
+  }
+
+  private async serve(caller: Caller, hasTasks: boolean): Promise<void> {
+    const rounds = this.roundsOf(caller.owner);
+    const { outputDirectory } = this.options;
+    await withCall(this.services, caller, { rounds }, async (call) => {
+      await sweepSpool(call);
+      // A turn is two writes to the store, and most users of a service are idle.
+      if (!hasTasks) return;
+      await takeTurn(call, call.owner, call.claim(), async () => {
+        await runNextRound(call);
+        if (outputDirectory !== undefined)
+          await transferUnlessBusy(call, "fetch", () => fetchFinished(call, outputDirectory));
+      });
+    });
+    rounds.transfers.check();
+  }
+
+  private roundsOf(owner: string): Rounds {
+    const rounds = this.roundsByOwner.get(owner) ?? {
+      intervalSeconds: this.intervalSeconds,
+      warn: withoutRepeats(warnerOf(this.services, owner), REPEAT_WARNING_SECONDS),
+      transfers: createTransferQueue(),
+    };
+    this.roundsByOwner.set(owner, rounds);
+    return rounds;
+  }
+
+  private async finish(): Promise<void> {
+    await Promise.all(this.underWay.values());
+    for (const { transfers, warn } of this.roundsByOwner.values()) {
+      await transfers
+        .drain()
+        .then(transfers.check)
+        .catch((error) => this.report(warn, error));
+    }
+  }
+
+  /** One owner's trouble does not end the agent, nor does an outage of the store if more rounds follow. Bugs do. */
+  private report(warn: Warn, error: unknown): void {
+    const isFatal = !(error instanceof BrokerError) || (this.options.once && error.code === "store-failed");
+    if (isFatal) this.stopping.abort(error);
+    else warn({ code: "round-failed", message: failureOf(error).message });
+  }
+}
+
+/** The cursor is kept in the store, as the next round may be another process's. */
+async function runNextRound(call: Call): Promise<void> {
+  const read = async (prefix: string) => {
+    const key = prefix + JSON.stringify(call.owner);
+    const [{ value, version } = { value: undefined, version: 0 }] = await call.store.documents(key);
+    const after = typeof value === "string" ? value : undefined;
+    return { after, write: (next?: string) => next === after || call.store.putDocument(key, next, version) };
   };
-  const finished = await repository.find({ owner, labels: [label("unfetched", owner)], limit: FETCHES_PER_ROUND });
-  await repository.change((await mapInParallel(finished, fetch, FETCHES_AT_ONCE)).flat());
+  const [polled, held] = [await read(CURSORS.polled), await read(CURSORS.held)];
+  const next = await runRound(call, { polled: polled.after, held: held.after });
+  await polled.write(next.polled);
+  await held.write(next.held);
 }

@@ -1,19 +1,18 @@
-import { download, jobAtSite } from "../files/download.ts";
-import type { Task } from "../model/task.ts";
-import { isFinal } from "../model/task.ts";
+import { download, requireSiteJob } from "../files/download.ts";
+import { isFinal, type Task, type TaskResult } from "../model/task.ts";
 import { advise } from "../pipeline/decide.ts";
-import { createPreviews } from "../pipeline/previews.ts";
 import { rank, submit } from "../pipeline/submit.ts";
-import { createWorkload } from "../pipeline/workload.ts";
 import type { Site } from "../sites/site.ts";
 import { type Call, type Services, withCall } from "../tasks/call.ts";
 import { createClaims } from "../tasks/claims.ts";
+import type { Caller, TrackerContext } from "../tasks/context.ts";
 import { createIdSource } from "../tasks/draft.ts";
 import type { TaskRecord } from "../tasks/record.ts";
 import { reload, requireByRefs, requireOne, updatedBy } from "../tasks/refs.ts";
 import { createRepository } from "../tasks/repository.ts";
 import { areAllAwaited, watchedOwners } from "../tasks/roster.ts";
 import { taskOf } from "../tasks/view.ts";
+import { createWorkload } from "../tasks/workload.ts";
 import { pin, renew, resume } from "./actions/adjust.ts";
 import { adopt, sync } from "./actions/adopt.ts";
 import { cancel } from "./actions/cancel.ts";
@@ -23,7 +22,7 @@ import type { TaskFailures } from "./actions/results.ts";
 import { refreshed, search } from "./actions/search.ts";
 import { runAgent } from "./agent.ts";
 import { recover } from "./recover.ts";
-import type { ActionResult, Caller, Tracker, TrackerContext } from "./tracker.ts";
+import type { Tracker } from "./tracker.ts";
 import { waitFor } from "./wait.ts";
 
 type Action = (call: Call, records: readonly TaskRecord[]) => Promise<TaskFailures>;
@@ -36,16 +35,15 @@ export function createTracker(context: TrackerContext): Tracker {
     workload,
     repository,
     claims: createClaims(context),
-    previews: createPreviews(),
     nextIds: createIdSource(),
   };
 
   const tasksOf = (records: readonly TaskRecord[]): Task[] => records.map((record) => taskOf(record, context.now()));
   const visit = <Result>(caller: Caller, work: (call: Call) => Promise<Result>): Promise<Result> =>
-    withCall(services, caller, { role: "visitor" }, work);
+    withCall(services, caller, {}, work);
 
   /** Every action starts from the latest news of its tasks, and reports them as it leaves them. */
-  function act(caller: Caller, refs: readonly string[], action: Action): Promise<ActionResult[]> {
+  function act(caller: Caller, refs: readonly string[], action: Action): Promise<TaskResult[]> {
     return visit(caller, async (call) => {
       const named = await requireByRefs(call, refs);
       const open = named.filter(({ state }) => !isFinal(state));
@@ -63,18 +61,20 @@ export function createTracker(context: TrackerContext): Tracker {
 
   function atSite<Result>(caller: Caller, ref: string, use: (site: Site, uri: string) => Promise<Result>) {
     return visit(caller, async (call) => {
-      const { site, uri } = await jobAtSite(call, await requireOne(call, ref));
-      return use(site, uri);
+      const { attempt, uri } = requireSiteJob(await requireOne(call, ref));
+      return call.sites.use(attempt, (site) => use(site, uri));
     });
   }
 
   return {
     advise: (caller, policy, use) => visit(caller, (call) => advise(call, policy, use)),
     rank: (caller, jobs, brokering) => visit(caller, (call) => rank(call, jobs, brokering)),
-    submit: (caller, jobs, submission) =>
-      withCall(services, caller, { role: "submitter", explain: submission.explain }, (call) =>
-        submit(call, jobs, submission),
-      ).then(tasksOf),
+    submit: (caller, jobs, request) =>
+      visit(caller, async (call) => {
+        // First, and as no user waits for them: others' interrupted tasks are not this caller's to give up on.
+        await recover(call);
+        return tasksOf(await submit({ ...call, userIsWaiting: true, explain: request.explain }, jobs, request));
+      }),
     adopt: (caller, jobs, collection) => visit(caller, (call) => adopt(call, jobs, collection)).then(tasksOf),
     sync: (caller, selection, collection) => visit(caller, (call) => sync(call, selection, collection)).then(tasksOf),
 
@@ -88,7 +88,7 @@ export function createTracker(context: TrackerContext): Tracker {
       return act(caller, readable, (call, records) => clean(call, records, force));
     },
     resubmit: (caller, refs, options = {}) =>
-      act(caller, refs, (call, records) => resubmit({ ...call, role: "submitter" }, records, options)),
+      act(caller, refs, (call, records) => resubmit({ ...call, userIsWaiting: true }, records, options)),
     resume: (caller, refs) => act(caller, refs, resume),
     renew: (caller, refs) => act(caller, refs, renew),
     pin: (caller, refs, pinned) => act(caller, refs, (call, records) => pin(call, records, pinned)),

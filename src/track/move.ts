@@ -1,15 +1,14 @@
 import { inputProblemsOf } from "../files/inputs.ts";
 import type { Decision } from "../model/decision.ts";
-import { emitDecisions } from "../pipeline/place.ts";
-import { followUp } from "../submit/send.ts";
-import { killStopping, stopping } from "../submit/stop.ts";
+import { emitDecisions, placeAgain } from "../pipeline/place.ts";
+import { killStopping, settleStops } from "../submit/stop.ts";
 import type { Call } from "../tasks/call.ts";
 import { liveAttempt, type TaskRecord, whileLive } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
-import { askSite, liveProgressOf, perJob } from "../tasks/site-client.ts";
 import { liveSiteJobsOf } from "../tasks/site-job.ts";
 import { seenRunning } from "../tasks/transitions/observing.ts";
-import { targetIdOf, trimmed } from "../tasks/transitions/placing.ts";
+import { targetIdOf } from "../tasks/transitions/placing.ts";
+import { moving } from "../tasks/transitions/stopping.ts";
 
 /** Few enough that the first one's evidence is still fresh when the kills are sent. */
 const MOVES_PER_ROUND = 100;
@@ -28,10 +27,10 @@ export async function move(call: Call, decisions: readonly Decision[]): Promise<
   const records = await call.repository.find({ ids: [...decisionsById.keys()] });
   const problems = await inputProblemsOf(call, records);
   const siteJobs = liveSiteJobsOf(records.filter(({ id }) => !problems.has(id)));
-  const changes = await perJob(call, siteJobs, async (siteJob): Promise<Change> => {
+  const changes = await call.sites.perJob(siteJobs, async (siteJob): Promise<Change> => {
     const { record, attempt } = siteJob;
     const decision = decisionsById.get(record.id);
-    const progress = decision && (await canReach(call, record, decision)) && (await liveProgressOf(call, siteJob));
+    const progress = decision && (await canReach(call, record, decision)) && (await call.sites.progressOf(siteJob));
     const begin = (current: TaskRecord): TaskRecord | undefined => {
       if (progress === "started") return seenRunning(call, current);
       return progress === "not-started" && decision && isMovable(call, current)
@@ -43,25 +42,13 @@ export async function move(call: Call, decisions: readonly Decision[]): Promise<
   const begun = (await call.repository.change(changes)).filter(({ stop }) => stop);
   await killStopping(call, begun);
   emitDecisions(call, decisions, begun);
-  await followUp(call, begun);
+  await settleStops(call, begun, (free) => placeAgain(call, free));
 }
 
 /** A job is not taken from its queue for a site that we have no credential for. */
 async function canReach(call: Call, { brokering }: TaskRecord, { action, ranked: [best] }: Decision): Promise<boolean> {
   if (action !== "move") return action === "hold";
-  const targets = brokering ? await call.targets(brokering.selection) : [];
+  const targets = brokering ? (await call.grid.discover(brokering.selection)).targets : [];
   const target = best && targets.find(({ id }) => id === targetIdOf(best));
-  return target !== undefined && !(await askSite(call, target, async () => true)).failure;
-}
-
-function moving(call: Call, record: TaskRecord, decision: Decision): TaskRecord {
-  const [best] = decision.action === "move" ? decision.ranked : [];
-  const what = best ? `moved to ${targetIdOf(best)}` : "taken back";
-  const reason = `${what} by ${decision.policy.name}${decision.reason ? `: ${decision.reason}` : ""}`;
-  return {
-    ...stopping(call, best ? "move" : "take-back", reason)(record),
-    decision: trimmed(decision),
-    destination: best && targetIdOf(best),
-    moves: (record.moves ?? 0) + 1,
-  };
+  return target !== undefined && !(await call.sites.ask(target, async () => true)).failure;
 }

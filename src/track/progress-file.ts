@@ -3,7 +3,6 @@ import { MEGABYTE } from "../io/quantities.ts";
 import type { Call } from "../tasks/call.ts";
 import { jobOf, type TaskRecord, whileLive } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
-import { askSite, perJob } from "../tasks/site-client.ts";
 import { siteJobsOf } from "../tasks/site-job.ts";
 
 const MAX_PROGRESS_FILES = 100;
@@ -14,9 +13,9 @@ export async function readProgressFiles(call: Call, records: readonly TaskRecord
   const reporting = siteJobsOf(records.filter(({ state, job }) => state === "running" && job.progressFile));
   // Those that have gone longest without news come first, so that all get their turn.
   const due = reporting.sort((a, b) => a.record.updatedAt - b.record.updatedAt).slice(0, MAX_PROGRESS_FILES);
-  const changes = await perJob(call, due, async ({ record, attempt, uri }): Promise<Change> => {
+  const changes = await call.sites.perJob(due, async ({ record, attempt, uri }): Promise<Change> => {
     const file = jobOf(record, attempt).progressFile ?? "";
-    const { value } = await askSite(call, attempt, async (site) =>
+    const { value } = await call.sites.ask(attempt, async (site) =>
       readBytes(await site.read(uri, file, call.signal), MAX_PROGRESS_BYTES, file),
     );
     const fractionDone = fractionIn(String(value ?? "")) ?? record.fractionDone;

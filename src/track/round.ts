@@ -1,65 +1,66 @@
 import { handOver } from "../files/handover.ts";
-import { mapInParallel } from "../io/parallel.ts";
-import { isFinal, TASK_STATES } from "../model/task.ts";
-import { assign, groupsOf } from "../pipeline/place.ts";
-import { deliver } from "../submit/send.ts";
+import { transferUnlessBusy } from "../files/transfers.ts";
+import type { TaskState } from "../model/task.ts";
+import { heedExpiry } from "../pipeline/expiry.ts";
+import { placeAgain, placeStored } from "../pipeline/place.ts";
 import type { Call } from "../tasks/call.ts";
-import { liveAttempt, needsPlace, type TaskRecord } from "../tasks/record.ts";
-import { heedExpiry, renewDelegations } from "./credentials.ts";
+import { liveAttempt, needsPlace } from "../tasks/record.ts";
+import type { RecordPage } from "../tasks/repository.ts";
+import type { TaskFilter } from "../tasks/store/store.ts";
+import { renewDelegations } from "./credentials.ts";
 import { isMovable, move } from "./move.ts";
 import { poll } from "./poll.ts";
 import { recover } from "./recover.ts";
 
-const AT_SITES = TASK_STATES.filter((state) => !isFinal(state) && state !== "waiting" && state !== "held");
-/** The oldest held tasks, and the newest queued ones, that one round puts to the policy. */
-const MAX_HELD = 2_000;
+const AT_SITES: readonly TaskState[] = ["submitting", "queued", "running", "doubtful"];
+/** A round puts to the policy this many of the oldest held tasks, and as many of the others, which take turns. */
+const HELD_PER_PAGE = 1_000;
 const MAX_MOVABLE = 500;
 
-interface Scope {
-  /** Without it, all the owner's tasks. */
-  readonly ids?: readonly string[];
-  /** Where the last round's polling stopped. */
-  readonly after?: string;
+/** Where a round stopped reading: the last ID of each page that was full. */
+export interface Cursor {
+  readonly polled?: string;
+  readonly held?: string;
 }
 
 /**
- * Does all that is due for the tasks in scope. A round polls only so many, each site in one go, so that its cost has
- * a bound; it gives the ID after which the next round is to go on, if it did not reach the end.
+ * Does all that is due for the owner's tasks, or for those with these IDs. A round reads only so many, so that its cost
+ * has a bound, and gives the cursor for the next. It queues its transfers, and does not wait for them.
  */
-export async function runRound(call: Call, { ids, after }: Scope): Promise<string | undefined> {
-  const { repository, owner, settings } = call;
-  const limit = settings.tracking.pollsPerRound;
+export async function runRound(call: Call, cursor: Cursor, ids?: readonly string[]): Promise<Cursor> {
+  const scope = { owner: call.owner, ids };
   await recover(call);
 
-  const atSites = await repository.find({ owner, ids, states: AT_SITES, after, limit, oldestFirst: true });
-  const polled = await poll(call, atSites, true);
+  const limit = call.settings.tracking.pollsPerRound;
+  const atSites = await call.repository.page({ ...scope, states: AT_SITES, after: cursor.polled }, limit);
+  const polled = await poll(call, atSites.records, true);
   await renewDelegations(call, polled);
   heedExpiry(
     call,
     polled.flatMap((record) => liveAttempt(record) ?? []),
   );
-  for await (const page of repository.pages({ owner, ids, states: ["waiting"] })) await handOver(call, page);
+  await transferUnlessBusy(call, "handover", () => sendOnChildren(call, scope));
 
-  const held = await repository.find({ owner, ids, states: ["held"], oldestFirst: true, limit: MAX_HELD });
-  const due = held.filter(({ retryAt = 0 }) => retryAt <= call.now());
+  const held = await heldTasks(call, scope, cursor.held);
+  const due = held.records.filter(({ retryAt = 0 }) => retryAt <= call.now());
   const movable = polled.filter((record) => isMovable(call, record)).slice(-MAX_MOVABLE);
-  await schedule(call, [...due, ...movable]);
-
-  // Going by the count would stop short wherever a damaged record is left out.
-  const last = atSites.at(-1)?.id;
-  const rest = last === undefined ? [] : await call.store.find({ owner, ids, states: AT_SITES, after: last, limit: 1 });
-  return rest.length > 0 ? last : undefined;
+  await move(call, await placeStored(call, due, { movable }));
+  return { polled: atSites.next, held: held.next };
 }
 
-async function schedule(call: Call, records: readonly TaskRecord[]): Promise<void> {
-  const steps: (() => Promise<void>)[] = [];
-  for (const group of groupsOf(records)) {
-    const movable = new Map(group.records.filter((record) => !needsPlace(record)).map((record) => [record.id, record]));
-    const assignment = await assign(call, { ...group, records: group.records.filter(needsPlace) }, { movable });
-    steps.push(
-      () => deliver(call, assignment.records),
-      () => move(call, assignment.moves),
-    );
+async function heldTasks({ repository }: Call, scope: TaskFilter, after?: string): Promise<RecordPage> {
+  const filter: TaskFilter = { ...scope, states: ["held"] };
+  const oldest = await repository.page(filter, HELD_PER_PAGE);
+  if (oldest.next === undefined) return oldest;
+  const others = await repository.page(
+    { ...filter, after: after && after > oldest.next ? after : oldest.next },
+    HELD_PER_PAGE,
+  );
+  return { records: [...oldest.records, ...others.records], next: others.next };
+}
+
+async function sendOnChildren(call: Call, scope: TaskFilter): Promise<void> {
+  for await (const page of call.repository.pages({ ...scope, states: ["waiting"] })) {
+    await placeAgain(call, (await handOver(call, page)).filter(needsPlace));
   }
-  await mapInParallel(steps, (step) => step());
 }

@@ -1,46 +1,94 @@
 import { withAncestors } from "../files/handover.ts";
+import { createTransferQueue } from "../files/transfers.ts";
 import { pause } from "../io/pause.ts";
-import { isFinal } from "../model/task.ts";
+import { withoutRepeats } from "../io/warnings.ts";
+import { byId } from "../model/collections.ts";
+import { idsOf, isFinal, TASK_STATES } from "../model/task.ts";
+import { HOUR } from "../model/time.ts";
 import { removeLeftovers } from "../submit/leftovers.ts";
-import { type Services, withCall } from "../tasks/call.ts";
+import { type Call, type Services, warnerOf, withCall } from "../tasks/call.ts";
+import type { Caller } from "../tasks/context.ts";
 import { liveAttempt, type TaskRecord } from "../tasks/record.ts";
 import { reload, requireByRefs, updatedBy } from "../tasks/refs.ts";
 import { whileWaitingFor } from "../tasks/roster.ts";
-import { runRound } from "./round.ts";
-import type { Caller } from "./tracker.ts";
+import { removedElsewhere } from "../tasks/transitions/requests.ts";
+import { type Cursor, runRound } from "./round.ts";
 
 /** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
 const PAUSE_PER_SECOND_WAITED = 0.02;
+const OPEN_STATES = TASK_STATES.filter((state) => !isFinal(state));
+/** The first few open tasks nearly always show that the wait must go on. */
+const OPEN_PER_PAGE = 50;
+const OUTCOMES_SEARCHED = 20_000;
 
-/** A site keeps a dry run waiting for ever. */
-function isOver(record: TaskRecord): boolean {
-  return isFinal(record.state) || (record.job.dryRun === true && liveAttempt(record)?.phase === "released");
-}
-
+/** Does the agent's work for the tasks, until each has ended or will not end without its owner's help. */
 export async function waitFor(services: Services, caller: Caller, refs: readonly string[]): Promise<TaskRecord[]> {
-  const records = await withCall(services, caller, { role: "visitor" }, (call) => requireByRefs(call, refs));
-  const ids = records.map(({ id }) => id);
-  return whileWaitingFor(services, ids, () => seeThrough(services, caller, records));
+  return withCall(services, caller, {}, async (call) => {
+    const awaited = await requireByRefs(call, refs);
+    const ids = await withAncestors(call, awaited);
+    await whileWaitingFor(services, idsOf(awaited), () => runRounds(services, caller, ids));
+    return lastWordOn(call, awaited);
+  });
 }
 
-async function seeThrough(services: Services, caller: Caller, awaited: TaskRecord[]): Promise<TaskRecord[]> {
+async function runRounds(services: Services, caller: Caller, ids: readonly string[]): Promise<void> {
   const { waitInterval, interval } = services.settings.tracking;
-  const options = { role: "watcher", intervalSeconds: waitInterval, warned: new Set<string>() } as const;
+  const transfers = createTransferQueue();
+  const rounds = {
+    intervalSeconds: waitInterval,
+    transfers,
+    warn: withoutRepeats(warnerOf(services, caller.owner), HOUR),
+  };
   const beganMs = performance.now();
-  let records = awaited;
-  let after: string | undefined;
-  for (let open = records.filter((record) => !isOver(record)); open.length > 0; ) {
-    const grid = (await caller.currentGrid?.()) ?? caller.grid;
-    const current = await withCall(services, { ...caller, grid }, options, async (call) => {
-      after = await runRound(call, { ids: await withAncestors(call, open), after });
-      const reloaded = await reload(call, open);
-      if (reloaded.every(isOver)) await removeLeftovers(call, reloaded);
-      return reloaded;
-    });
-    records = updatedBy(records, current);
-    open = current.filter((record) => !isOver(record));
-    const relaxed = Math.min(interval, (PAUSE_PER_SECOND_WAITED * (performance.now() - beganMs)) / 1000);
-    if (open.length > 0) await pause(Math.max(waitInterval, relaxed), caller.signal);
+  let cursor: Cursor = {};
+  try {
+    for (;;) {
+      const grid = (await caller.currentGrid?.()) ?? caller.grid;
+      const goesOn = await withCall(services, { ...caller, grid }, { rounds }, async (call) => {
+        cursor = await runRound(call, cursor, ids);
+        if (await isAnyUnderWay(call, ids)) return true;
+        // What is in the queue may yet send a waiting task on its way.
+        await transfers.drain();
+        return isAnyUnderWay(call, ids);
+      });
+      transfers.check();
+      if (!goesOn) return;
+      const relaxed = Math.min(interval, (PAUSE_PER_SECOND_WAITED * (performance.now() - beganMs)) / 1000);
+      await pause(Math.max(waitInterval, relaxed), caller.signal);
+    }
+  } finally {
+    await transfers.drain();
   }
-  return records;
+}
+
+async function isAnyUnderWay(call: Call, ids: readonly string[]): Promise<boolean> {
+  const waiting: TaskRecord[] = [];
+  const stalled = new Set<string>();
+  for await (const page of call.repository.pages({ ids, states: OPEN_STATES }, OPEN_PER_PAGE)) {
+    for (const record of page) {
+      if (record.state === "waiting") waiting.push(record);
+      else if (isStalled(call, record)) stalled.add(record.id);
+      else return true;
+    }
+  }
+  // A waiting task has something to gain only from a parent that has ended.
+  for (const { id } of waiting) stalled.add(id);
+  return waiting.some(({ awaits = [] }) => awaits.some((id) => !stalled.has(id)));
+}
+
+/** A site keeps a dry run waiting for ever, and does not come to remember a job. An outage is given longer to pass. */
+function isStalled({ now, settings }: Call, record: TaskRecord): boolean {
+  const { phase, isDenied, silentSince = now() } = liveAttempt(record) ?? {};
+  if (record.state === "doubtful") return isDenied || now() - silentSince >= settings.tracking.giveUpAfter;
+  return record.job.dryRun === true && phase === "released";
+}
+
+async function lastWordOn(call: Call, awaited: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const present = await reload(call, awaited);
+  const current = byId(updatedBy(present, await removeLeftovers(call, present)));
+  const outcomes = current.size < awaited.length ? await call.store.outcomes(OUTCOMES_SEARCHED) : [];
+  const endings = new Map(
+    outcomes.map(({ taskId, result }) => [taskId, result === "finished" ? result : "failed"] as const),
+  );
+  return awaited.map((record) => current.get(record.id) ?? removedElsewhere(record, endings.get(record.id)));
 }

@@ -116,9 +116,9 @@ test("a reply that is no list of files leaves the results at their site", async 
   const [id] = await submit("-e", echo("a", "a"));
   await user.until("Finished", id);
   for (const body of ["", "<html><body>Down for maintenance</body></html>"]) {
-    site.failRequests(/session\/$/, { status: 200, body });
+    site.failRequests(/session\/$/, { status: 200, body }, 3);
     const { status, stderr } = await user.run("arcget", id);
-    assert.match(stderr, /sent no list/);
+    assert.match(stderr, /sent no list|answered with a web page/);
     assert.deepEqual([status, site.jobs.size], [1, 1]);
   }
 });

@@ -191,7 +191,7 @@ describe("delegation", { concurrency: true }, () => {
   test("a failure is not remembered, and a clock three minutes off does no harm", async (t) => {
     const { arex, connect } = await setUp(t);
     const site = connect();
-    arex.failRequests(/delegations/, 500);
+    arex.failRequests(/delegations/, 500, 3);
     await assert.rejects(site.create(requestsFor(STAGED)), { code: "refused" });
     arex.clockAheadSeconds = -180;
     assert.ok((await site.create(requestsFor(STAGED)))[0].delegationId);

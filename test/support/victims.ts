@@ -25,5 +25,5 @@ export function startVictim(t, user, name, ...args) {
     let seen = 0;
     return Promise.race([ended, new Promise((resolve) => lines.on("line", () => ++seen === count && resolve()))]);
   };
-  return { kill, interrupt, ended, printed };
+  return { kill, interrupt, freeze: () => child.kill("SIGSTOP"), thaw: () => child.kill("SIGCONT"), ended, printed };
 }

@@ -71,7 +71,7 @@ test("a blocked job can be resubmitted after its parent", async (t) => {
 test("an output that the parent did not write blocks the child, and a silent site only delays it", async (t) => {
   const world = runningWorld(t);
   await world.submit([job("parent"), job("wrong", { inputs: [from("parent", "typo")] }), fed("right", "parent")]);
-  world.a.before.read = failing("unreachable");
+  world.a.before.files = failing("unreachable");
   await world.round();
   assert.deepEqual(await world.tracker.count(world.ann), { finished: 1, waiting: 2 });
   world.a.before = {};
@@ -84,7 +84,7 @@ test("cleaning a parent first saves what its children need, or is refused", asyn
   const world = runningWorld(t);
   const [parent] = await world.submit([job("parent")]);
   await world.submit([job("child", { inputs: [from(parent.id)] })]);
-  world.a.before.read = failing("unreachable", 1);
+  world.a.before.files = failing("unreachable", 1);
   assert.equal((await world.tracker.clean(world.ann, ["parent"]))[0].failure.code, "conflict");
   assert.equal((await world.tracker.clean(world.ann, ["parent"]))[0].failure, undefined);
   const [child] = await world.tracker.wait(world.ann, ["child"]);

@@ -52,8 +52,10 @@ export function createWorld(t, { sites: names = ["a", "b"], settings = {}, files
       ...world.published[site],
     });
   const grid = {
-    targets: async (selection) =>
-      (selection.sites ?? names).filter((name) => !sites[name].isDown || !world.hidesDown).map(targetOf),
+    discover: async (selection) => ({
+      targets: (selection.sites ?? names).filter((name) => !sites[name].isDown || !world.hidesDown).map(targetOf),
+    }),
+    monitor: async ({ targets }) => targets,
     site: async (endpoint) => sites[new URL(endpoint).hostname].site,
     withScheduler: (_, use) =>
       oneAtATime(async () => {

@@ -1,22 +1,16 @@
-import { groupBy } from "../../model/collections.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
-import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
-import { fetchResults, hasResults } from "../jobs/fetch.ts";
-import { withTaskProgress } from "../jobs/follow.ts";
 import { preview } from "../jobs/preview.ts";
 import { readJobs } from "../jobs/read.ts";
-import { cleanJobs, type JobResult, printFailures, succeeded } from "../jobs/report.ts";
+import type { JobResult } from "../jobs/report.ts";
+import { seeThrough } from "../jobs/see-through.ts";
 import { type Submitted, submitJobs, wasRefused } from "../jobs/submission.ts";
-import { print, printError, printJson, printWarning } from "../output.ts";
+import { printJson, printWarning } from "../output.ts";
 import { decisionDocument } from "../render/decisions.ts";
-import { jobIdOf, statusOf } from "../render/status.ts";
-
-const INTERRUPTED_WAIT =
-  "stopped waiting, but the jobs go on; arcget fetches them, arckill stops them, and arcbroker agent sends any held here";
+import { jobIdOf } from "../render/status.ts";
 
 export default defineCommand({
   options: (parser) =>
@@ -39,29 +33,6 @@ export default defineCommand({
       return allWell && accepted.length === submitted.tasks.length ? 0 : 1;
     }),
 });
-
-async function seeThrough(tasks: readonly Task[], args: BrokeringArguments, env: CommandEnv): Promise<JobResult[]> {
-  if (tasks.length === 0) return [];
-  const { broker, signal } = env;
-  const ended = await withTaskProgress(env, tasks, () => broker.wait(idsOf(tasks), { signal })).finally(() => {
-    if (signal.aborted) printWarning({ message: INTERRUPTED_WAIT });
-  });
-  for (const task of ended.filter(({ state }) => state !== "finished")) {
-    printError(`${task.job.name ?? jobIdOf(task)} ${task.state}: ${task.reason ?? statusOf(task).rawState}`);
-  }
-
-  const options = { directory: args.fetch ?? ".", useJobName: true, json: args.json, onClash: "rename" } as const;
-  const fetched = args.fetch === undefined ? [] : await fetchResults(ended.filter(hasResults), options, env);
-  printFailures(fetched);
-  // A failed job stays at its site, where arccat -l and arcresume need it.
-  const finished = succeeded(fetched).filter(({ state }) => state === "finished");
-  printFailures(await cleanJobs(finished, env));
-
-  const counts = [...groupBy(ended, ({ state }) => state)].map(([state, all]) => `${all.length} ${state}`);
-  if (!args.json) print(`Jobs ended: ${counts.join(", ")}`);
-  const results = new Map(fetched.map((result) => [result.task.id, result]));
-  return ended.map((task) => results.get(task.id) ?? { task });
-}
 
 async function warnOfUnsent(tasks: readonly Task[], { broker, signal }: CommandEnv): Promise<void> {
   const unsent = tasks.filter(({ uri }) => uri === undefined).length;

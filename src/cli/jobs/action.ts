@@ -1,6 +1,5 @@
-import type { Broker, CallOptions, TaskResult } from "../../broker/broker.ts";
-import type { Task } from "../../model/task.ts";
-import { idsOf } from "../../model/task.ts";
+import type { Broker, CallOptions } from "../../broker/broker.ts";
+import { idsOf, type Task, type TaskResult } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
 import { reportNoJobs, reportResults, succeeded, warnOfSkipped } from "./report.ts";

@@ -1,8 +1,6 @@
-import type { TaskResult } from "../../broker/broker.ts";
 import { groupBy } from "../../model/collections.ts";
 import { formatCount } from "../../model/format.ts";
-import type { Task } from "../../model/task.ts";
-import { idsOf } from "../../model/task.ts";
+import { idsOf, type Task, type TaskResult } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printError, printJson, printNotice, printWarning } from "../output.ts";

@@ -1,9 +1,7 @@
-import { createHash, randomUUID } from "node:crypto";
-import { createWriteStream } from "node:fs";
-import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
-import { unlessMissing } from "../../io/files.ts";
+import { saveStream, unlessMissing } from "../../io/files.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 import type { ForwardedJob } from "./register.ts";
 
@@ -40,14 +38,11 @@ export function createInbox(root: string): Inbox {
     async receive({ ticket, job }, upload) {
       const input = job.inputs[upload.position];
       if (input?.source.kind !== "local") throw new BrokerError("invalid-input", "the job has no such input to upload");
-      const draft = join(root, ticket, `${randomUUID()}.part`);
       try {
         await mkdir(join(root, ticket), { recursive: true, mode: 0o700 });
         const content = checked(upload, input.name, input.sizeBytes ?? 0);
-        await pipeline(content, createWriteStream(draft, { mode: 0o600, flush: true }));
-        await rename(draft, pathOf(ticket, upload.position));
+        await saveStream(content, join(root, ticket), () => String(upload.position), { mode: 0o600 });
       } catch (cause) {
-        await rm(draft, { force: true });
         if (cause instanceof BrokerError) throw cause;
         if (hasCode(cause, "ECONNRESET")) throw new BrokerError("unreachable", "the upload broke off", { cause });
         throw storeFailure(cause);

@@ -1,16 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
+import type { Readable } from "node:stream";
 import pLimit from "p-limit";
 import * as v from "valibot";
-import type {
-  AgentOptions,
-  Broker,
-  CallOptions,
-  DiscoverOptions,
-  RankOptions,
-  TaskQuery,
-} from "../../broker/broker.ts";
+import type { Broker, CallOptions, DiscoverOptions, RankOptions, TaskQuery } from "../../broker/broker.ts";
 import { namedPolicy } from "../../broker/brokering.ts";
 import { type Configuration, loadConfiguration } from "../../broker/configuration.ts";
 import { createEvents } from "../../broker/events.ts";
@@ -18,14 +12,14 @@ import type { BrokerOptions } from "../../broker/options.ts";
 import { findCredentials } from "../../credentials/lookup.ts";
 import { jobSchema } from "../../describe/job-schema.ts";
 import { prepareJobs } from "../../describe/prepare.ts";
-import { copyFiles, withLog } from "../../files/download.ts";
-import { sourcesOf } from "../../files/inputs.ts";
+import { copyFiles, missingOutputs, withLog } from "../../files/copy.ts";
 import { pause } from "../../io/pause.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Emit } from "../../model/events.ts";
 import type { Job } from "../../model/job.ts";
-import type { Task } from "../../model/task.ts";
+import { type AgentOptions, isFinal, type Task } from "../../model/task.ts";
+import { sourcesOf } from "../../tasks/inputs.ts";
 import type { OperationName, ReplyOf, RequestOf } from "../api/operations.ts";
 import { MAX_PAGE, type SentFile } from "../api/requests.ts";
 import { createIntroducer } from "./delegation.ts";
@@ -184,10 +178,14 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
     read: (ref, path, call) => open("file", { ref, path }, call),
     log: (ref, call) => open("log", { ref }, call),
     async download(ref, into, call) {
-      const source = { files: await files(ref, call), read: (path: string) => open("file", { ref, path }, call) };
       const [task] = await tasks({ ...call, refs: [ref] });
+      const read = (path: string): Promise<Readable> => open("file", { ref, path }, call);
+      const source = { files: await files(ref, call), read, isLive: !task || !isFinal(task.state) };
       const all = withLog(source, task?.job.logDirectory, () => open("log", { ref }, call));
-      return copyFiles(all, resolve(directory, into), TRANSFERS_AT_ONCE, call?.signal);
+      const copied = await copyFiles(all, resolve(directory, into), TRANSFERS_AT_ONCE, call?.signal);
+      const warning = task && missingOutputs(task, copied);
+      if (warning) emit({ type: "warning", warning });
+      return copied;
     },
 
     taskTypes: async (call) => (await ask("taskTypes", {}, call)).taskTypes,

@@ -1,6 +1,5 @@
-import type { TaskResult } from "../../broker/broker.ts";
 import { BrokerError } from "../../model/errors.ts";
-import type { Task } from "../../model/task.ts";
+import type { Task, TaskResult } from "../../model/task.ts";
 import type { InputOf, ReplyOf } from "../api/operations.ts";
 import { DEFAULT_PAGE } from "../api/requests.ts";
 import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";

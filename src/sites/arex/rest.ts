@@ -10,7 +10,9 @@ import { rejectIfForbidden } from "./refusal.ts";
 /** Keeps a request far below A-REX's limit of 1 MiB, and its silence while it works below any timeout. */
 const IDS_PER_REQUEST = 500;
 const MAX_REPLY_BYTES = 256 * 1024 * 1024;
-const BUSY_RETRY_DELAYS_SECONDS = [0.2, 1];
+const RETRY_DELAYS_SECONDS = [0.2, 1];
+const SERVER_ERRORS = [500, 502, 504];
+const WEB_PAGE = /^\s*<(!doctype )?html/i;
 
 /** How long A-REX may think about a request for many jobs, as ARC's own client allows. */
 export const BULK_TIMEOUT_SECONDS = 60;
@@ -52,13 +54,20 @@ export function createRestApi(
       if (reply.status >= 200 && reply.status < 300) return reply;
       await rejectIfForbidden(reply, host, { ...request, path, token });
       await reply.discard();
-      const delaySeconds = reply.status === 503 && !isStreamed ? BUSY_RETRY_DELAYS_SECONDS[attempt] : undefined;
-      if (delaySeconds === undefined) throw explainStatus(reply, request, host);
+      const isPassing = reply.status === 503 || (SERVER_ERRORS.includes(reply.status) && changesNothing(request));
+      const delaySeconds = isPassing && !isStreamed ? RETRY_DELAYS_SECONDS[attempt] : undefined;
+      if (delaySeconds === undefined) throw explainStatus(reply, path, request, host);
       await pause(delaySeconds, request.signal);
     }
   }
 
-  const text: RestApi["text"] = async (path, request) => (await send(path, request)).text(MAX_REPLY_BYTES);
+  async function text(path: string, request?: RestRequest): Promise<string> {
+    const body = await (await send(path, request)).text(MAX_REPLY_BYTES);
+    // A gateway's notice of maintenance must not pass for a job's state, or for the reason why it failed.
+    if (WEB_PAGE.test(body)) throw new BrokerError("bad-reply", `${host} answered with a web page`);
+    return body;
+  }
+
   const xml: RestApi["xml"] = async (path, request) => parseReply(await text(path, request), host);
 
   return {
@@ -106,7 +115,11 @@ export function parseReply(text: string, host: string): XmlElement | undefined {
   }
 }
 
-function explainStatus(reply: HttpReply, { method, repeatable }: HttpRequest, host: string): BrokerError {
+function changesNothing({ method = "GET", repeatable }: HttpRequest): boolean {
+  return method === "GET" || method === "HEAD" || repeatable === true;
+}
+
+function explainStatus(reply: HttpReply, path: string, request: HttpRequest, host: string): BrokerError {
   const error = statusError(reply, host);
   if (error.code === "credentials" || /can't be assigned configuration|not authori[sz]ed/i.test(reply.reason)) {
     return new BrokerError("credentials", `${host} does not admit this identity (${reply.status} ${reply.reason})`, {
@@ -114,6 +127,8 @@ function explainStatus(reply: HttpReply, { method, repeatable }: HttpRequest, ho
     });
   }
   // A gateway in front of A-REX may have passed the request on before it gave up.
-  const mayHaveArrived = (reply.status === 502 || reply.status === 504) && method === "POST" && !repeatable;
-  return mayHaveArrived ? new BrokerError("outcome-unknown", error.message) : error;
+  const mayHaveArrived = (reply.status === 502 || reply.status === 504) && !changesNothing(request);
+  if (mayHaveArrived) return new BrokerError("outcome-unknown", error.message);
+  // A-REX refuses new jobs and delegations with a 500. For a job that it has taken, that is a fault which may pass.
+  return reply.status === 500 && path.startsWith("jobs/") ? new BrokerError("bad-reply", error.message) : error;
 }

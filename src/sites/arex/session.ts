@@ -66,6 +66,7 @@ export function createSessionDirectories(api: RestApi, onTransfer?: OnTransfer):
 /** Sending a complete file again could overwrite it under a job that has started meanwhile. */
 async function unfinishedUploads(api: RestApi, id: string, uploads: Upload[], signal?: AbortSignal): Promise<Upload[]> {
   const state = await api.text(`jobs/${id}/diagnose/status`, { signal });
+  if (state.trim() === "") throw new BrokerError("bad-reply", `${api.host} sent no state of job ${id}`);
   if (!/^(PENDING:ACCEPTED|ACCEPTED|PREPARING)/.test(state)) return [];
   const complete = new Set((await api.diagnose(id, "input_status", signal))?.split("\n"));
   const unfinished = uploads.filter(({ name }) => !complete.has(`/${partsOfJobPath(name).join("/")}`));

@@ -37,8 +37,10 @@ export async function liveStates(api: RestApi, signal?: AbortSignal): Promise<Ma
 async function liveStateOfOne(api: RestApi, id: string, signal?: AbortSignal): Promise<Map<string, string>> {
   const internal = (await api.diagnose(id, "status", signal))?.trim();
   if (internal === undefined) return new Map();
-  const hasFailed = internal === "FINISHED" && (await api.diagnose(id, "failed", signal)) !== undefined;
-  return new Map([[id, hasFailed ? "FAILED" : listedState(internal)]]);
+  const failure = internal === "FINISHED" ? await api.diagnose(id, "failed", signal) : undefined;
+  // A blank reply shows neither that the job failed nor that it did not.
+  if (internal === "" || failure === "") return liveStates(api, signal);
+  return new Map([[id, failure === undefined ? listedState(internal) : "FAILED"]]);
 }
 
 /** Remembers each job's document, so that polling fetches only the states of jobs that have not changed. */

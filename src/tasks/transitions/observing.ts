@@ -1,12 +1,19 @@
 import { formatDuration } from "../../model/format.ts";
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { MINUTE } from "../../model/time.ts";
-import type { Call } from "../call.ts";
-import { type AttemptRecord, liveAttempt, type TaskRecord, withExcluded, withLastAttempt } from "../record.ts";
+import {
+  type AttemptRecord,
+  liveAttempt,
+  type TaskRecord,
+  whileLive,
+  withExcluded,
+  withLastAttempt,
+} from "../record.ts";
+import type { Change } from "../repository.ts";
+import type { Report } from "../site-client.ts";
+import type { Rules } from "./rules.ts";
 
-// What a site's word, or its silence, does to a task. These are pure: each gives nothing where nothing changes.
-
-type Rules = Pick<Call, "now" | "settings" | "claim">;
+// What a site's word, or its silence, does to a task. Each gives nothing where nothing changes.
 
 const BEGUN: readonly JobState[] = ["Running", "Finishing"];
 /** States that say nothing of whether the job has begun. */
@@ -16,15 +23,28 @@ const PASSING: readonly JobState[] = [...VAGUE, "Accepted", "Submitting"];
 /** For this long, a site may go on publishing the failure from which a job was resumed. */
 const RESUME_LAG_SECONDS = 5 * MINUTE;
 
-/** Silence loses no job: the task stays as it is, and past the grace period it is called doubtful. */
-export function unheard({ now, settings }: Rules, record: TaskRecord): TaskRecord | undefined {
+/**
+ * Silence loses no job: the task stays as it is, and past the grace period it is called doubtful. `isDenied` is for a
+ * site that answers, and says that it has no such job.
+ */
+export function unheard({ now, settings }: Rules, record: TaskRecord, isDenied = false): TaskRecord | undefined {
   const attempt = liveAttempt(record);
-  if (!attempt || record.state === "doubtful") return undefined;
-  const { silentSince = now() } = attempt;
-  const silent = withLastAttempt(record, { silentSince });
-  if (now() - silentSince < settings.tracking.doubtfulAfter) return attempt.silentSince ? undefined : silent;
-  const reason = `${attempt.site} has said nothing of the job for ${formatDuration(now() - silentSince)}`;
-  return { ...silent, state: "doubtful", reason };
+  if (!attempt) return undefined;
+  const { site, silentSince = now() } = attempt;
+  const silent = withLastAttempt(record, { silentSince, isDenied: isDenied || undefined });
+  const isNews = !attempt.silentSince || isDenied !== Boolean(attempt.isDenied);
+  const seconds = now() - silentSince;
+  if (seconds < settings.tracking.doubtfulAfter && record.state !== "doubtful") {
+    return isNews
+      ? { ...silent, reason: isDenied ? `this state may be stale: ${denialBy(site)}` : record.reason }
+      : undefined;
+  }
+  const reason = isDenied ? denialBy(site) : `${site} has said nothing of the job for ${formatDuration(seconds)}`;
+  return isNews || record.state !== "doubtful" ? { ...silent, state: "doubtful", reason } : undefined;
+}
+
+function denialBy(site: string): string {
+  return `${site} says that it has no such job; either it was sent under another identity, or the site has lost it`;
 }
 
 /** `mayRetry` is whether anything will come back to send the task elsewhere. */
@@ -98,4 +118,20 @@ export function ended(rules: Rules, record: TaskRecord, status: JobStatus, mayRe
   const isRetried = (mayRetry || record.hold) && record.brokering && !record.job.pinned && !record.job.dryRun;
   if (!isRetried || retries > rules.settings.tracking.maxRetries) return end("failed", reason, "site-failed");
   return { ...withExcluded(end("held", reason, "site-failed"), site, reason), retries, onlySite: undefined };
+}
+
+/** What a poll does to a task. */
+export function reported(rules: Rules, { record, attempt, status, failure }: Report, mayRetry: boolean): Change {
+  if (attempt.endedAt !== undefined) {
+    // Sites publish the details of an end late, and remove the results in time. Neither changes how the task ended.
+    const agrees = status && (status.state === "Deleted" || status.state === attempt.status?.state);
+    const isNews = agrees && JSON.stringify(status) !== JSON.stringify(attempt.status);
+    return [record, (current) => (isNews && current === record ? withLastAttempt(record, { status }) : undefined)];
+  }
+  const observe = (current: TaskRecord): TaskRecord | undefined => {
+    // Without a credential we could not ask, which is no silence on the site's part.
+    if (current.stop || failure?.code === "credentials") return undefined;
+    return status ? heard(rules, current, status, mayRetry) : unheard(rules, current, failure === undefined);
+  };
+  return [record, whileLive(attempt, observe)];
 }

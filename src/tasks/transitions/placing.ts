@@ -3,9 +3,18 @@ import type { Decision, RankedTarget } from "../../model/decision.ts";
 import { formatCount } from "../../model/format.ts";
 import { requestedSecondsOf } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
-import type { Call } from "../call.ts";
-import { type AttemptRecord, jobOf, lastAttempt, liveAttempt, type TaskRecord } from "../record.ts";
-import { nextTry } from "../site-client.ts";
+import type { EpochSeconds } from "../../model/time.ts";
+import {
+  type AttemptRecord,
+  jobOf,
+  lastAttempt,
+  liveAttempt,
+  needsPlace,
+  type TaskRecord,
+  type Transition,
+} from "../record.ts";
+import type { Change } from "../repository.ts";
+import { nextTry, type Rules } from "./rules.ts";
 
 /** How many ranked and rejected targets a stored decision lists. */
 export const LISTED = 5;
@@ -28,13 +37,18 @@ export function chosenTarget(decision: Decision, targetsById: ReadonlyMap<string
 }
 
 /** The intent to send the task to the target, which is stored before the site hears of it. */
-export function boundFor(call: Call, record: TaskRecord, target: Target, decision: Decision): TaskRecord {
+export function boundFor(
+  rules: Rules,
+  record: TaskRecord,
+  { target, decision, delegatedUntil }: { target: Target; decision: Decision; delegatedUntil?: EpochSeconds },
+): TaskRecord {
   if (record.attempts.length >= MAX_ATTEMPTS) return failed(record, `it was sent ${MAX_ATTEMPTS} times`);
   const { alternative, estimate } = decision;
   const cpuType = target.nodeTypes[0]?.cpuModel;
   const byCpuType = new Map(Object.entries(estimate?.byCpuType ?? {}));
   const referenceSeconds = estimate?.seconds ?? requestedSecondsOf(jobOf(record, { alternative }));
   const choice = decision.reason ?? `ranked first by ${decision.policy.name}`;
+  const cause = record.state === "submitting" && decision.action !== "move" && record.reason;
   const attempt: AttemptRecord = {
     site: target.site,
     queue: target.queue || undefined,
@@ -42,9 +56,9 @@ export function boundFor(call: Call, record: TaskRecord, target: Target, decisio
     targetId: target.id,
     marker: randomUUID(),
     phase: "creating",
-    submittedAt: call.now(),
-    reason: record.state === "submitting" && record.reason ? `${record.reason}; ${choice}` : choice,
-    delegatedUntil: call.grid.identity?.expiresAt,
+    submittedAt: rules.now(),
+    reason: cause ? `${cause}; ${choice}` : choice,
+    delegatedUntil,
     alternative,
     speed: target.speed,
     cpuType,
@@ -55,7 +69,7 @@ export function boundFor(call: Call, record: TaskRecord, target: Target, decisio
     state: "submitting",
     reason: undefined,
     attempts: [...record.attempts, attempt],
-    claim: call.claim(),
+    claim: rules.claim(),
     fractionDone: undefined,
   };
 }
@@ -78,8 +92,8 @@ export function failed(record: TaskRecord, reason: string): TaskRecord {
   return { ...withoutPlans(record), state: "failed", reason };
 }
 
-export function postponed(call: Call, record: TaskRecord, reason: string): TaskRecord {
-  return { ...record, reason, claim: undefined, retryAt: nextTry(call, liveAttempt(record)?.silentSince) };
+export function postponed(rules: Rules, record: TaskRecord, reason: string): TaskRecord {
+  return { ...record, reason, claim: undefined, retryAt: nextTry(rules, liveAttempt(record)?.silentSince) };
 }
 
 /** Gives nothing for a task that the policy was holding already, so that a long wait costs no writes. */
@@ -88,30 +102,51 @@ export function held(record: TaskRecord, decision: Decision): TaskRecord | undef
   return { ...decided(record, decision), state: "held", reason: decision.reason };
 }
 
+/** What bears on whether a task that no target takes now is tried again. */
+export interface Prospects {
+  readonly targets: readonly Target[];
+  /** Sites that get no jobs for now. */
+  readonly avoided: ReadonlyMap<string, string>;
+  readonly isWatched: boolean;
+  readonly userIsWaiting: boolean;
+  readonly lacksCredential: boolean;
+}
+
 /**
  * No target takes the task now. It fails if that is likely to last, or if the user is there to be told and nobody
  * will come back for it; otherwise it is tried again until `giveUpAfter`.
  */
-export function rejected(
-  call: Call,
-  record: TaskRecord,
-  decision: Decision,
-  { targets, isWatched }: { targets: readonly Target[]; isWatched: boolean },
-): TaskRecord {
-  const { retryPause, giveUpAfter } = call.settings.tracking;
-  const now = call.now();
-  // Time spent waiting for a new credential does not count.
-  const isPaused = [...call.down.values()].some(({ code }) => code === "credentials");
-  const strandedSince = isPaused ? now : (record.strandedSince ?? now);
+export function rejected(rules: Rules, record: TaskRecord, decision: Decision, prospects: Prospects): TaskRecord {
+  const { isWatched, userIsWaiting, lacksCredential } = prospects;
   const reason = rejectionReason(record, decision);
-  const hasPatience = (isWatched || call.role !== "submitter") && now - strandedSince < giveUpAfter;
-  if (!hasPatience || !mayFindPlaceLater(call, record, targets)) return failed({ ...record, decision }, reason);
-  const state = isWatched ? "held" : "submitting";
-  return { ...withoutPlans(record), decision, state, reason, strandedSince, retryAt: now + retryPause };
+  const hasHope = (isWatched || !userIsWaiting) && mayFindPlaceLater(record, prospects);
+  if (!hasHope) return failed({ ...record, decision }, reason);
+  // Time spent waiting for a new credential does not count.
+  const strandedSince = lacksCredential ? undefined : record.strandedSince;
+  return stranded(
+    rules,
+    { ...withoutPlans(record), decision, state: isWatched ? "held" : "submitting", strandedSince },
+    reason,
+  );
+}
+
+/** It cannot be sent now. It is tried again after a pause, and fails once that has gone on for `giveUpAfter`. */
+function stranded({ now, settings }: Rules, record: TaskRecord, reason: string): TaskRecord {
+  const { retryPause, giveUpAfter } = settings.tracking;
+  const { strandedSince = now() } = record;
+  if (now() - strandedSince >= giveUpAfter) return failed(record, reason);
+  return { ...record, claim: undefined, reason, strandedSince, retryAt: now() + retryPause };
+}
+
+/** Its inputs are not here. Another machine's agent may have them, so that one is not made to pause. */
+export function unsendable(rules: Rules, record: TaskRecord, reason: string): TaskRecord | undefined {
+  const after = stranded(rules, record, reason);
+  const isNews = after.state !== record.state || reason !== record.reason || record.claim !== undefined;
+  return isNews ? { ...after, retryAt: undefined } : undefined;
 }
 
 /** A site that is avoided for now, or missing from the targets, might be the one for the task. */
-function mayFindPlaceLater({ avoided }: Call, record: TaskRecord, targets: readonly Target[]): boolean {
+function mayFindPlaceLater(record: TaskRecord, { targets, avoided }: Prospects): boolean {
   const barred = new Set(Object.keys(record.excluded ?? {}));
   const isOpen = (id: string): boolean => {
     const [site = ""] = id.split("/");
@@ -132,4 +167,13 @@ function rejectionReason(record: TaskRecord, { reason, rejected }: Decision): st
   const rest = refusals.length - REASONS_SHOWN;
   const shown = [...refusals.slice(0, REASONS_SHOWN), ...(rest > 0 ? [`and ${formatCount(rest, "other")}`] : [])];
   return `no site took the job: ${shown.join("; ")}`;
+}
+
+/** The fence: nobody has placed the task, or taken it over, since it was read. */
+export function whileUnplaced(seen: TaskRecord, transition: Transition): Change {
+  const isAsSeen = (record: TaskRecord): boolean =>
+    needsPlace(record) &&
+    record.claim?.holder === seen.claim?.holder &&
+    record.attempts.length === seen.attempts.length;
+  return [seen, (record) => (isAsSeen(record) ? transition(record) : undefined)];
 }

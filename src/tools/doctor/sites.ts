@@ -63,7 +63,7 @@ async function configuredSelections(workspace: Workspace, { exclude }: SiteSelec
 
 async function discoverAll(selections: readonly SiteSelection[], { workspace, connection, signal }: SiteCheck) {
   const viewpoint = { owner: workspace.configuration.user, connection, fresh: true };
-  const found = await Promise.all(selections.map((each) => createGrid(viewpoint, workspace).discover(each, signal)));
+  const found = await Promise.all(selections.map((each) => createGrid(viewpoint, workspace).survey(each, signal)));
   const distinct = <Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[] => [
     ...new Map(items.map((item) => [keyOf(item), item])).values(),
   ];

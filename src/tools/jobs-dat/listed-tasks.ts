@@ -1,8 +1,8 @@
 import pLimit from "p-limit";
-import type { Broker, ForeignJob } from "../../broker/broker.ts";
+import type { Broker } from "../../broker/broker.ts";
 import { groupBy } from "../../model/collections.ts";
 import { failureOf, type Warn } from "../../model/errors.ts";
-import { isFinal, type Task } from "../../model/task.ts";
+import { type ForeignJob, isFinal, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
 import { changeJobList, readJobList } from "./job-list.ts";
 import { type ListedJob, restUriOf, spellingsOf } from "./rows.ts";

@@ -21,14 +21,14 @@ export function startSurvey(
 
   async function foresee(): Promise<readonly Target[]> {
     // What only ARC can make of its command line turns up among the candidates.
-    const discovery = foreseen && (await grid.discover(foreseen, signal).catch(failureOf));
+    const discovery = foreseen && (await grid.survey(foreseen, signal).catch(failureOf));
     return discovery && "targets" in discovery ? discovery.targets : [];
   }
 
   async function lookUp({ host, source }: Question["candidates"][number]): Promise<readonly Target[]> {
     asked.add(host);
     try {
-      const { targets, failures } = await grid.discover({ sites: [source] }, signal);
+      const { targets, failures } = await grid.survey({ sites: [source] }, signal);
       if (targets.length > 0) return targets;
       throw new BrokerError("unreachable", failures[0]?.message ?? "it publishes no queue");
     } catch (error) {

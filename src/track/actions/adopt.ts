@@ -2,7 +2,6 @@ import { mapInParallel } from "../../io/parallel.ts";
 import { groupBy } from "../../model/collections.ts";
 import { createJob, type Job } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";
-import type { JobStatus } from "../../model/status.ts";
 import type { Site } from "../../sites/site.ts";
 import { trackedUris } from "../../submit/leftovers.ts";
 import type { Call } from "../../tasks/call.ts";
@@ -11,14 +10,11 @@ import { label, withoutDefaultPort } from "../../tasks/labels.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
 import { updatedBy } from "../../tasks/refs.ts";
 import type { Change } from "../../tasks/repository.ts";
-import { askSite, perJob, type SiteAddress } from "../../tasks/site-client.ts";
+import type { SiteAddress } from "../../tasks/site-client.ts";
 import { siteJobsOf } from "../../tasks/site-job.ts";
-import { heard } from "../../tasks/transitions/observing.ts";
-import type { ForeignJob, Resubmission } from "../tracker.ts";
+import { adopted, type Resubmission, type Stranger } from "../../tasks/transitions/requests.ts";
 
-type Found = ForeignJob & { readonly status?: JobStatus };
-
-export async function adopt(call: Call, jobs: readonly Found[], collection?: string): Promise<TaskRecord[]> {
+export async function adopt(call: Call, jobs: readonly Stranger[], collection?: string): Promise<TaskRecord[]> {
   const distinct = [...new Map(jobs.map((job) => [withoutDefaultPort(job.uri), job]))];
   const tracked = await trackedUris(
     call,
@@ -45,37 +41,18 @@ export async function adopt(call: Call, jobs: readonly Found[], collection?: str
   return singly.flatMap((added) => added ?? []);
 }
 
-function adopted(call: Call, draft: TaskRecord, found: Found): TaskRecord {
-  const { uri, endpoint, job, delegationId, status, submittedAt = draft.createdAt } = found;
-  const site = URL.canParse(endpoint) ? new URL(endpoint).hostname : endpoint;
-  const attempt = {
-    site,
-    queue: job.queue,
-    targetId: job.queue && `${site}/${job.queue}`,
-    endpoint,
-    uri,
-    delegationId,
-    submittedAt,
-    reason: "submitted by another client",
-    marker: draft.id,
-    phase: "released",
-  } as const;
-  const record: TaskRecord = { ...draft, state: "queued", attempts: [attempt], createdAt: submittedAt };
-  return (status && heard(call, record, status, false)) ?? record;
-}
-
 export async function sync(call: Call, selection: SiteSelection, collection?: string): Promise<TaskRecord[]> {
-  const sites = groupBy(await call.targets(selection), ({ endpoint }) => endpoint);
+  const sites = groupBy(await call.grid.monitor(await call.grid.discover(selection)), ({ endpoint }) => endpoint);
   const found = await mapInParallel(sites.values(), async ([target]) => {
     if (!target) return [];
-    const { value, failure } = await askSite(call, target, (site) => strangersAt(call, target, site));
+    const { value, failure } = await call.sites.ask(target, (site) => strangersAt(call, target, site));
     if (failure) call.warn("site-silent", `cannot list the jobs at ${target.site}: ${failure.message}`);
     return value ?? [];
   });
   return adopt(call, found.flat(), collection);
 }
 
-async function strangersAt(call: Call, { endpoint }: SiteAddress, site: Site): Promise<Found[]> {
+async function strangersAt(call: Call, { endpoint }: SiteAddress, site: Site): Promise<Stranger[]> {
   const { repository, owner, signal } = call;
   const listed = await site.list(signal);
   // Read after the list: a job that is ours, but whose URI is not stored yet, must not become a second task.
@@ -108,8 +85,8 @@ export async function withFullDescriptions(
   if (!fallback) return [...records];
   const brokering = { selection: selection ?? fallback.selection, policy: policy ?? fallback.policy };
   const foreign = siteJobsOf(records.filter((record) => !record.brokering));
-  const changes = await perJob(call, foreign, async ({ record, attempt, uri }): Promise<Change> => {
-    const { value: job } = await askSite(call, attempt, async (site) =>
+  const changes = await call.sites.perJob(foreign, async ({ record, attempt, uri }): Promise<Change> => {
+    const { value: job } = await call.sites.ask(attempt, async (site) =>
       sendableJob(await site.description?.(uri, call.signal)),
     );
     return [record, (current) => job && { ...current, job, brokering }];

@@ -6,7 +6,6 @@ import type { Call } from "../../tasks/call.ts";
 import { decodeRecord } from "../../tasks/codec.ts";
 import { liveAttempt, type TaskRecord } from "../../tasks/record.ts";
 import { updatedBy } from "../../tasks/refs.ts";
-import { actOnJobs } from "../../tasks/site-client.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 
 export async function clean(call: Call, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
@@ -22,7 +21,7 @@ export async function clean(call: Call, records: readonly TaskRecord[], force: b
       attempt.uri && !attempt.discarded ? { record, attempt, uri: attempt.uri } : [],
     ),
   );
-  const siteFailures = await actOnJobs(call, "clean", jobs);
+  const siteFailures = await call.sites.act("clean", jobs);
   // The site of an earlier, failed attempt may be gone for good, and removes old jobs by itself.
   const essential = jobs.filter(
     ({ record, attempt, uri }) =>

@@ -1,12 +1,20 @@
-import { isFinal } from "../../model/task.ts";
-import { isOwnerWatched } from "../../pipeline/place.ts";
-import { place } from "../../submit/send.ts";
+import { isFinal, type TaskState } from "../../model/task.ts";
+import { placeAgain } from "../../pipeline/place.ts";
 import type { Call } from "../../tasks/call.ts";
 import { needsPlace, type TaskRecord } from "../../tasks/record.ts";
 import { findByRefs, findPageByRefs, reload, updatedBy } from "../../tasks/refs.ts";
+import { isOwnerWatched } from "../../tasks/roster.ts";
 import { poll } from "../poll.ts";
 import { continueStops, recover } from "../recover.ts";
-import type { TaskSearch } from "../tracker.ts";
+
+export interface TaskSearch {
+  /** Task IDs, any URIs that the tasks ever had, or job names. Those that name nothing are passed over. */
+  readonly refs?: readonly string[];
+  readonly states?: readonly TaskState[];
+  readonly limit?: number;
+  readonly before?: string;
+  readonly refresh?: boolean;
+}
 
 export async function search(call: Call, query: TaskSearch): Promise<TaskRecord[]> {
   const { states, refresh } = query;
@@ -29,7 +37,7 @@ export async function refreshed(call: Call, records: readonly TaskRecord[]): Pro
   const mayRetry = records.some(({ state }) => !isFinal(state)) && (await isOwnerWatched(call));
   const polled = await poll(call, records, mayRetry);
   const resent = updatedSince(records, polled).filter((record) => needsPlace(record) && record.claim);
-  await place(call, resent);
+  await placeAgain(call, resent);
   return updatedBy(polled, await reload(call, [...resent, ...(await continueStops(call, polled))]));
 }
 

@@ -1,11 +1,11 @@
-import { pause } from "../../io/pause.ts";
-import { chunksOf } from "../../model/collections.ts";
-import { type Failure, failureOf, type Warn } from "../../model/errors.ts";
-import type { Clock } from "../../model/time.ts";
-import type { Peer } from "../network.ts";
-import { MAX_IDS_PER_MESSAGE, type MessageOf, REPLIES } from "../protocol/messages.ts";
-import type { Feed } from "../provider/feed.ts";
-import type { Detail } from "../settings.ts";
+import { pause } from "../io/pause.ts";
+import { chunksOf } from "../model/collections.ts";
+import { type Failure, failureOf, type Warn } from "../model/errors.ts";
+import type { Clock } from "../model/time.ts";
+import type { Peer } from "./network.ts";
+import { MAX_IDS_PER_MESSAGE, type MessageOf, REPLIES } from "./protocol/messages.ts";
+import type { Feed } from "./provider/feed.ts";
+import type { Detail } from "./settings.ts";
 
 type JobNews = MessageOf<"notifyJob">["jobs"][number];
 

@@ -1,0 +1,43 @@
+import { join } from "node:path";
+import { mapInParallel } from "../io/parallel.ts";
+import { failureOf } from "../model/errors.ts";
+import type { Call } from "../tasks/call.ts";
+import { label } from "../tasks/labels.ts";
+import { lastAttempt, type Transition } from "../tasks/record.ts";
+import type { Change } from "../tasks/repository.ts";
+import { perSite } from "../tasks/site-client.ts";
+import { type SiteJob, siteJobsOf } from "../tasks/site-job.ts";
+import { fetched, fetchFailed } from "../tasks/transitions/fetching.ts";
+import { download } from "./download.ts";
+
+const FETCHES_PER_WRITE = 100;
+const FETCHES_AT_ONCE = 4;
+
+/** Into a folder named after each task's ID. The jobs stay at their sites, so that `arcget` still works. */
+export async function fetchFinished(call: Call, directory: string): Promise<void> {
+  const { repository, owner } = call;
+  for await (const page of repository.pages({ owner, labels: [label("unfetched", owner)] }, FETCHES_PER_WRITE)) {
+    const due = siteJobsOf(page.filter(({ retryAt = 0 }) => retryAt <= call.now()));
+    const changes = await perSite(due, async (_, jobs) => {
+      const fetchAll = (some: readonly SiteJob[]): Promise<Change[]> =>
+        mapInParallel(some, (job) => fetchOne(call, job, directory), FETCHES_AT_ONCE);
+      // One goes ahead, so that a site which is down is asked only once.
+      return [...(await fetchAll(jobs.slice(0, 1))), ...(await fetchAll(jobs.slice(1)))];
+    });
+    await repository.change(changes);
+  }
+}
+
+async function fetchOne(call: Call, { record, attempt }: SiteJob, directory: string): Promise<Change> {
+  const folder = join(directory, record.id);
+  const failure = await download(call, record, folder).then(() => undefined, failureOf);
+  if (failure) {
+    const which = call.sites.isDown(attempt) ? `the jobs at ${attempt.site}` : `task ${record.id}`;
+    call.warn("fetch-failed", `cannot fetch the outputs of ${which}: ${failure.message}`);
+  }
+  const note: Transition = (current) => {
+    if (current.state !== "finished" || lastAttempt(current)?.marker !== attempt.marker) return undefined;
+    return failure ? fetchFailed(call, current, failure) : fetched(current, folder);
+  };
+  return [record, note];
+}

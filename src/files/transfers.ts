@@ -1,0 +1,38 @@
+import type { Call, TransferQueue } from "../tasks/call.ts";
+
+/**
+ * Does work that moves files. A caller that goes in rounds only queues it, so that no round is held up, and its claims
+ * stay alive until the work has ended. Any other caller waits. Nothing is lost with the queue: the tasks say what is due.
+ */
+export async function transfer({ rounds, prolong }: Call, lane: string, work: () => Promise<void>): Promise<void> {
+  if (rounds) void prolong(() => rounds.transfers.add(lane, work));
+  else await work();
+}
+
+/** For work that looks up what is due by itself, so that a second lot behind the first would add nothing. */
+export async function transferUnlessBusy(call: Call, lane: string, work: () => Promise<void>): Promise<void> {
+  if (!call.rounds?.transfers.isBusy(lane)) await transfer(call, lane, work);
+}
+
+export function createTransferQueue(): TransferQueue {
+  const lastInLane = new Map<string, Promise<void>>();
+  const errors: unknown[] = [];
+  return {
+    add(lane, work) {
+      const done: Promise<void> = Promise.resolve(lastInLane.get(lane))
+        .then(work)
+        .catch((error) => void errors.push(error))
+        .finally(() => lastInLane.get(lane) === done && lastInLane.delete(lane));
+      lastInLane.set(lane, done);
+      return done;
+    },
+    isBusy: (lane) => lastInLane.has(lane),
+    async drain() {
+      while (lastInLane.size > 0) await Promise.all(lastInLane.values());
+    },
+    check() {
+      const met = errors.splice(0);
+      if (met.length > 0) throw met[0];
+    },
+  };
+}

@@ -1,0 +1,131 @@
+// Whole commands against scripted A-REX sites that answer wrongly, or forget.
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { test } from "node:test";
+import { openSqlite } from "../../src/io/sqlite.ts";
+import { seededRandom } from "../../src/model/random.ts";
+import { pretendFor, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { jobIdsIn, shellUser } from "../support/shell-user.ts";
+import { startVictim } from "../support/victims.ts";
+
+const JOB = '&(executable=/bin/cat)(inputfiles=(data ""))(stdout=out)(jobname=job)';
+const PAGE = { status: 200, body: "<html><body>Down for maintenance</body></html>" };
+const run = () => ({ files: { out: "result\n" } });
+
+async function setUp(t, options = {}, tracking = "") {
+  const site = await startScriptedArex(t, { run, ...options });
+  const files = {
+    data: "input",
+    "state/settings.toml": `[tracking]\nwaitInterval = 0.05\nretryPause = 0.1\n${tracking}`,
+  };
+  const user = shellUser(t, { files, environment: scriptedUser(t).environment });
+  const flags = (job = JOB) => ["-C", site.endpoint, "-e", job];
+  return { site, user, flags, arcsub: (...args) => user.run("arcsub", ...flags(), ...args) };
+}
+
+for (const [what, reply] of Object.entries({ "a page": PAGE, nothing: { status: 200 } })) {
+  test(`an output that is answered with ${what} is not stored, and the job stays`, async (t) => {
+    const { site, user, arcsub } = await setUp(t);
+    site.failRequests(/^GET .*session\/out$/, reply, Number.POSITIVE_INFINITY);
+    const { status, stderr } = await arcsub("--fetch", "results");
+    assert.match(stderr, /out is listed with 7 bytes, but \d+ came/);
+    assert.deepEqual([status, readdirSync(user.path("results", "job")), site.jobs.size], [1, [], 1]);
+  });
+
+  test(`a finished job is not taken for failed when the site's word on it is ${what}`, async (t) => {
+    const { site, arcsub } = await setUp(t);
+    site.failRequests(/diagnose\/failed$/, reply, 2);
+    assert.deepEqual([(await arcsub("--wait")).status, site.jobs.size], [0, 1]);
+  });
+}
+
+test("a declared output that the job did not write is named", async (t) => {
+  const { user, flags } = await setUp(t);
+  const { stderr } = await user.run(
+    "arcsub",
+    ...flags(`${JOB}(outputfiles=(fit.csv "")(out ""))`),
+    "--fetch",
+    "results",
+  );
+  assert.match(stderr, /WARNING: job finished without writing its output fit\.csv\n/);
+});
+
+test("one 500 on an upload and one 502 on a download cost nothing", async (t) => {
+  const { site, user, arcsub } = await setUp(t);
+  site.failRequests(/^PUT/, 500);
+  site.failRequests(/^GET .*session\/out$/, 502);
+  const { status, stderr } = await arcsub("--fetch", "results");
+  assert.deepEqual([status, stderr, site.runs.size], [0, "", 1]);
+  assert.equal(readFileSync(user.path("results", "job", "out"), "utf8"), "result\n");
+});
+
+test("with 30 % of 500s on uploads and downloads, all of 30 jobs run once and are fetched", async (t) => {
+  const { site, user, arcsub } = await setUp(t);
+  const random = seededRandom(1);
+  site.failRequests((line) => line.includes("/session/") && random() < 0.3, 500, Number.POSITIVE_INFINITY);
+  const { status, stderr } = await arcsub("--array", "1-30", "--fetch", "results");
+  assert.equal(status, 0, stderr);
+  assert.deepEqual([...site.runs.values()], Array(30).fill({ started: 1, completed: 1 }));
+  const outputs = readdirSync(user.path("results")).map((name) =>
+    readFileSync(user.path("results", name, "out"), "utf8"),
+  );
+  assert.deepEqual(outputs, Array(30).fill("result\n"));
+});
+
+test("--wait ends when a site has forgotten its jobs, naming them and the remedy", async (t) => {
+  const { site, arcsub } = await setUp(
+    t,
+    { onRun: () => Object.assign(site, { deniesJobs: true }) },
+    "doubtfulAfter = 0.2",
+  );
+  const { status, stderr } = await arcsub("--wait");
+  assert.equal(status, 1);
+  assert.match(stderr, /ERROR: job https:\S+ doubtful: \S+ says that it has no such job/);
+  assert.match(stderr, /arcclean --force/);
+});
+
+test("under another identity, a job's state is shown as stale, with the likely cause", async (t) => {
+  const { user, arcsub } = await setUp(t);
+  const [id] = jobIdsIn((await arcsub()).stdout);
+  const own = user.env.X509_USER_PROXY;
+  user.env.X509_USER_PROXY = scriptedUser(t, "Bob Roe").environment.X509_USER_PROXY;
+  assert.match((await user.run("arcstat", id)).stdout, /Note: this state may be stale: .* another identity/);
+  user.env.X509_USER_PROXY = own;
+  assert.match((await user.run("arcstat", id)).stdout, /State: Finished\n Exit Code: 0\n\n/);
+});
+
+test("--fetch says that jobs which another command cleaned were removed elsewhere", async (t) => {
+  const { site, user, flags } = await setUp(t, { slots: 1, run: pretendFor(0) });
+  site.pause();
+  // It is frozen while it waits for a reply, and so holds no lock on the store.
+  const isFrozen = new Promise((resolve) => {
+    site.failRequests((line) => line.endsWith("diagnose/status") && resolve(arcsub.freeze()));
+  });
+  const arcsub = startVictim(t, user, "arcsub", ...flags(), "--fetch", "results");
+  await isFrozen;
+  site.pause(false);
+  await user.until("Finished", "-a");
+  assert.equal((await user.run("arcget", "-a")).status, 0);
+  arcsub.thaw();
+  const { status, stderr } = await arcsub.ended;
+  assert.match(stderr, /job finished, but it was removed by another command/);
+  assert.deepEqual([status, /queued/.test(stderr), existsSync(user.path("results", "job"))], [1, false, false]);
+});
+
+test("agent --once fails on a store that it cannot write", async (t) => {
+  const { user, arcsub } = await setUp(t);
+  await arcsub();
+  const store = await openSqlite(user.path("state", "tasks.db"));
+  // Root may write to any file, so the store itself is made to refuse.
+  for (const table of ["documents", "tasks"]) {
+    for (const write of ["INSERT", "UPDATE"]) {
+      store.query(
+        `CREATE TRIGGER no_${write}_${table} BEFORE ${write} ON arcbroker_${table} BEGIN SELECT RAISE(FAIL, 'read-only'); END`,
+        [],
+      );
+    }
+  }
+  store.close();
+  const { status, stderr } = await user.run("arcbroker", "agent", "--once");
+  assert.deepEqual([status, /read-only/.test(stderr)], [1, true]);
+});
