@@ -1,6 +1,7 @@
 // Sends each job where it should end soonest, counting the delay that it causes our other jobs. Where something will
 // come back for them, it also holds jobs until a site is about to have room, smallest first, and moves stuck ones.
 import { GridPlan } from "arcbroker:lib/grid-plan";
+import { hasInputs } from "arcbroker:lib/link";
 import { move, order, release } from "arcbroker:lib/holding";
 
 export default {
@@ -11,7 +12,8 @@ export default {
     maxHold: { type: "duration", default: "48h", description: "A job that has been held this long is sent anyway" },
   },
   pure: true,
-  figures: { optional: ["loadPerCore"] },
+  figures: { optional: ["loadPerCore", "bandwidthMbps", "fetchMbps"] },
+  needs: ["cachedBytes"],
 
   setup: () => new GridPlan(),
   learn: (outcome, { state: grid }) => grid.learn(outcome),
@@ -23,14 +25,17 @@ export default {
 
   prepare(job, _targets, { state: grid }) {
     grid.jobLength = grid.lengths.lengthOf(job);
+    grid.jobHasInputs = hasInputs(job);
   },
 
   score(job, target, context) {
     // This runs for every job on every queue, so it spells out runCost, and looks for a waitCost that is known.
     const cores = job.cores;
-    const site = context.state.sites[target.index];
-    const runCost = context.state.jobLength * (site.costPerSecond + cores * site.costPerCoreSecond);
-    return -runCost - (site.waitCosts[cores] ?? site.waitCost(cores));
+    const grid = context.state;
+    const site = grid.sites[target.index];
+    const runCost = grid.jobLength * (site.costPerSecond + cores * site.costPerCoreSecond);
+    const cost = runCost + (site.waitCosts[cores] ?? site.waitCost(cores));
+    return grid.jobHasInputs ? -cost - site.transferSeconds(job) : -cost;
   },
 
   explain({ cores }, { index }, { state: grid }) {
@@ -43,6 +48,6 @@ export default {
   },
 
   placed(job, { index }, { state: grid }) {
-    grid.sites[index].book(job.cores, grid.jobLength);
+    grid.sites[index].book(job, grid.jobLength);
   },
 };

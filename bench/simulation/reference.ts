@@ -125,7 +125,7 @@ export function bestReference(scenario, pattern, metric) {
 export const scenarioPath = (scenario) => join(import.meta.dirname, "../scenarios", `${scenario}.json`);
 
 export function loadReference(scenario, overrides = {}) {
-  return loadScenario(scenarioPath(scenario), { seed: 1, overrides, warn: ({ message }) => console.warn(message) });
+  return loadScenario(scenarioPath(scenario), { seed: 1, overrides });
 }
 
 /** Runs a shipped policy, whatever scripts the user has. */

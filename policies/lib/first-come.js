@@ -18,11 +18,13 @@ const OVERHEAD_SECONDS = 5;
 
 /** Jobs that are ahead of the next one. */
 export class Backlog {
+  jobs = 0;
   cores = 0;
   coreSeconds = 0;
   widest = 0;
 
   add(cores, seconds, count = 1) {
+    this.jobs += count;
     this.cores += count * cores;
     this.coreSeconds += count * cores * (seconds + OVERHEAD_SECONDS);
     if (cores > this.widest) this.widest = cores;

@@ -1,5 +1,6 @@
 // Keeps a plan for every queue, and what it has learnt from our jobs.
 import { JobLengths } from "arcbroker:lib/job-lengths";
+import { hasInputs, Link } from "arcbroker:lib/link";
 import { SiteMemory } from "arcbroker:lib/site-memory";
 import { SitePlan } from "arcbroker:lib/site-plan";
 
@@ -8,12 +9,10 @@ const SURVEY_SECONDS = 600;
 /** How long a site with room may take to start a job. */
 export const GRACE_SECONDS = 20;
 
-/** When the last job was placed that has started since its site published. */
-function latestPlacedAndStarted({ target, ended }) {
-  let latest = -Infinity;
-  for (const jobs of [target.ours.unpublished, ended]) {
-    for (const { placedAt, startedAt } of jobs) if (startedAt !== undefined) latest = Math.max(latest, placedAt);
-  }
+/** When the last job was placed that has started. */
+function latestPlacedAndStarted({ target, finished }) {
+  let latest = finished.at(-1)?.placedAt ?? -Infinity;
+  for (const { placedAt } of target.ours.running) if (placedAt > latest) latest = placedAt;
   return latest;
 }
 
@@ -25,6 +24,10 @@ export class GridPlan {
   refused = new Map();
   hasReservations = false;
   #memories = new Map();
+  /** By site. */
+  #links = new Map();
+  /** When the inputs of each queued job that has any should have arrived. */
+  #arrivals = new Map();
   #surveyedAt = -Infinity;
   #periodSeconds;
   #fastestFirst;
@@ -54,12 +57,28 @@ export class GridPlan {
       this.#surveyedAt = now;
     }
     if (targets !== this.targets) this.#adopt(targets);
+    this.#planTransfers();
     for (const site of this.sites) site.memory.update(site.target, now, isSurveyDue);
     for (const site of this.sites) site.refresh();
   }
 
+  /** From when a queued job could start. */
+  arrivalOf(job) {
+    return this.#arrivals.get(job) ?? job.placedAt;
+  }
+
+  linkTo(target) {
+    let link = this.#links.get(target.site);
+    if (!link) {
+      link = new Link(target);
+      this.#links.set(target.site, link);
+    }
+    return link;
+  }
+
   /** Whether a job should have started if it had room. News may lag, so some job sent with it must be seen to run. */
-  isOverdue({ placedAt }) {
+  isOverdue(job) {
+    const placedAt = this.arrivalOf(job);
     this.#dueIfPlacedBy ??= this.sites.reduce(
       (at, { memory }) => Math.max(at, latestPlacedAndStarted(memory)),
       -Infinity,
@@ -76,6 +95,15 @@ export class GridPlan {
       this.#subset = { targets, sites: this.#fastestFirst.filter(({ target }) => isWanted[target.index]) };
     }
     return this.#subset.sites;
+  }
+
+  #planTransfers() {
+    this.#links.clear();
+    this.#arrivals.clear();
+    for (const target of this.targets) {
+      if (target.ours.queued.size === 0) continue;
+      for (const job of target.ours.queued) if (hasInputs(job)) this.#arrivals.set(job, this.linkTo(target).book(job));
+    }
   }
 
   #adopt(targets) {

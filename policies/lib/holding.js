@@ -10,24 +10,35 @@ const WEARINESS = 0.06;
 const CONTESTED_WAIT_WEIGHT = 30;
 /** What it takes to cancel a job, be sure of that, and submit it again. */
 const MOVE_SECONDS = 60;
+/** A job gives up its place in one queue for another only if the forecasts differ clearly. */
+const MOVED_WAIT_WEIGHT = 3;
 const TAKE_BACK_SECONDS = 3600;
 const NONE = [];
 
-/** Whether the site would start the job before we are back, or holding it would only lose it its place there. */
+/** Whether the site could start one more job before we are back. */
+function wantsMore(site, cores, grid) {
+  if (site.isContested) return site.backlog.jobs < site.contest.appetite;
+  if (site.waitSeconds(cores) > grid.horizonSeconds) return false;
+  // It may be a black hole, so it gets more than a second load only as our jobs finish there.
+  const excess = -site.room - site.occupancy.slots;
+  return excess < 0 || excess < 2 * site.memory.finishedSince(grid.now - 2 * grid.horizonSeconds).length;
+}
+
 function isOpen(site, cores, length, grid) {
-  if (site.isContested || site.waitSeconds(cores) <= grid.horizonSeconds) return length <= site.longestAdmitted;
+  if (wantsMore(site, cores, grid)) return length <= site.longestAdmitted;
   site.closedFromCores = Math.min(site.closedFromCores, cores);
   return false;
 }
 
-function cheapestOpenSite(cores, length, fastestFirst, grid) {
+function cheapestOpenSite(job, length, fastestFirst, grid) {
+  const { cores } = job;
   const best = { site: undefined, cost: Infinity };
   for (const site of fastestFirst) {
     if (cores >= site.closedFromCores) continue;
     if (length / site.speed >= best.cost) break;
     if (!isOpen(site, cores, length, grid)) continue;
-    const waitWeight = site.isContested ? CONTESTED_WAIT_WEIGHT : WAIT_WEIGHT;
-    const cost = site.runCost(cores, length) + waitWeight * site.waitSeconds(cores);
+    const waitWeight = site.isContested && site.contest.recentStarts === 0 ? CONTESTED_WAIT_WEIGHT : WAIT_WEIGHT;
+    const cost = site.runCost(cores, length) + waitWeight * site.waitSeconds(cores) + site.transferSeconds(job);
     if (cost >= best.cost) continue;
     best.site = site;
     best.cost = cost;
@@ -36,16 +47,17 @@ function cheapestOpenSite(cores, length, fastestFirst, grid) {
 }
 
 /** The site, if any, for which the job would do better to be held than to pay `costNow`. */
-function siteWorthWaitingFor(cores, length, costNow, fastestFirst, grid) {
+function siteWorthWaitingFor(job, length, costNow, fastestFirst, grid) {
+  const { cores } = job;
   let best;
   let bestCost = costNow;
   for (const site of fastestFirst) {
     const seconds = length / site.speed;
     if (seconds + IMPATIENCE * grid.horizonSeconds >= bestCost) break;
     if (seconds + IMPATIENCE * site.waitSeconds(cores) >= bestCost || isOpen(site, cores, length, grid)) continue;
-    const cost = site.runCost(cores, length) + IMPATIENCE * site.waitAfterHeldJobs(cores);
+    const cost = site.runCost(cores, length) + IMPATIENCE * site.waitAfterHeldJobs(cores) + site.transferSeconds(job);
     if (cost >= bestCost) continue;
-    best = site;
+    best = { site, cost };
     bestCost = cost;
   }
   return best;
@@ -83,7 +95,7 @@ export function release(job, targets, { now, state: grid, parameters }) {
   const { cores } = job;
   const length = grid.lengths.lengthOf(job);
   const sites = grid.fastestFirst(targets);
-  const open = cheapestOpenSite(cores, length, sites, grid);
+  const open = cheapestOpenSite(job, length, sites, grid);
   if (!open.site) {
     grid.refused.set(targets, { cores, length });
     if (cores > 1 && heldSeconds > parameters.maxHold / 2) reserveSite(cores, sites, grid);
@@ -92,41 +104,53 @@ export function release(job, targets, { now, state: grid, parameters }) {
   // A job's own rank expression comes before our costs, so it gets every choice.
   if (job.rank !== undefined) return targets.filter(({ index }) => isOpen(grid.sites[index], cores, length, grid));
 
-  const awaited = siteWorthWaitingFor(cores, length, open.cost - WEARINESS * heldSeconds, sites, grid);
-  awaited?.expect(cores, length);
-  return awaited ? NONE : [open.site.target];
+  const awaited = siteWorthWaitingFor(job, length, open.cost - WEARINESS * heldSeconds, sites, grid);
+  if (!awaited) return [open.site.target];
+  // Only a job of ours can find out what a full site would give us, and one that waits anyway loses little by trying.
+  const untried = sites.find((site) => site.isContested && site.backlog.jobs < site.contest.probes && site.runCost(cores, length) + site.transferSeconds(job) < awaited.cost);
+  if (untried) return [untried.target];
+  awaited.site.expect(cores, length);
+  return NONE;
 }
 
-/** A site with room, at which a queued job would do better than where it is. */
+/** A site that would take a queued job now, and at which it would do better than where it is. */
 function betterSite(job, here, targets, grid) {
   const { cores } = job;
   const length = grid.lengths.lengthOf(job);
-  const overdueSeconds = Math.max(0, grid.now - job.placedAt - grid.horizonSeconds);
+  const overdueSeconds = Math.max(0, grid.now - grid.arrivalOf(job) - grid.horizonSeconds);
   let best;
-  let bestCost = length / here.speed + WAIT_WEIGHT * here.stuck.get(job) + IMPATIENCE * overdueSeconds;
+  let bestCost = length / here.speed + WAIT_WEIGHT * here.stuck.get(job).seconds + IMPATIENCE * overdueSeconds;
   bestCost -= MOVE_SECONDS;
   for (const site of grid.fastestFirst(targets)) {
     if (length / site.speed >= bestCost) break;
-    if (site.room < cores || site === here || site.runCost(cores, length) >= bestCost) continue;
+    if (site === here) continue;
+    const isServingUs = site.isContested ? site.contest.running.cores > 0 : true;
+    if (site.room < cores && !(here.isContested && isServingUs && wantsMore(site, cores, grid))) continue;
+    const cost = site.runCost(cores, length) + MOVED_WAIT_WEIGHT * site.waitSeconds(cores) + site.transferSeconds(job);
+    if (cost >= bestCost) continue;
     best = site;
-    bestCost = site.runCost(cores, length);
+    bestCost = cost;
   }
   return best;
 }
 
-export function move(job, targets, { now, state: grid, parameters }) {
+export function move(job, targets, { now, state: grid, parameters, waiting }) {
   const here = grid.sites[job.target.index];
-  const waited = now - job.placedAt;
-  if (!here.stuck?.has(job) || waited < GRACE_SECONDS || now - job.createdAt > parameters.maxHold) return undefined;
-  const { isStalled, isFilledByOthers, othersWaiting, queued } = here.occupancy;
-  const isFirst = job === queued[0];
+  const place = here.stuck?.get(job);
+  const waited = now - grid.arrivalOf(job);
+  if (!place || waited < GRACE_SECONDS || now - job.createdAt > parameters.maxHold) return undefined;
+  const isLate = waited >= Math.max(TAKE_BACK_SECONDS, 2 * grid.horizonSeconds);
+  const isWanted = here.isContested && place.jobsAhead < here.contest.appetite;
+  // While jobs are held, another would only take its place, at the back of the queue.
+  if (isWanted && waiting.size > 0 && !isLate) return undefined;
   // The first job at a stalled site is our only evidence of the stall, and shows at once if the site was merely slow.
-  if (isStalled && isFirst) return undefined;
+  if (here.occupancy.isStalled && place.jobsAhead === 0 && !isLast(here, grid)) return undefined;
 
   const better = betterSite(job, here, targets, grid);
-  if (better) return { to: better.target, reason: `it was stuck in a queue, and ${better.target.site} has room` };
-  if (othersWaiting > 0) return undefined;
-  if (isFilledByOthers) return isFirst ? undefined : { reason: "other people's jobs have filled the site" };
-  const isLate = waited >= Math.max(TAKE_BACK_SECONDS, 2 * grid.horizonSeconds);
-  return isLate ? { reason: "it has queued for far longer than forecast" } : undefined;
+  if (better) return { to: better.target, reason: `it was stuck in a queue, and ${better.target.site} starts our jobs sooner` };
+  if (!here.isContested) return isLate ? { reason: "it has queued for far longer than forecast" } : undefined;
+  const isIdle = here.contest.running.cores + here.contest.recentStarts === 0;
+  return isIdle && !isWanted && here.contest.othersWaiting === 0 ? { reason: "the site does not start our jobs" } : undefined;
 }
+
+const isLast = (here, grid) => grid.sites.every((site) => site === here || site.occupancy.queued.length === 0) && here.occupancy.queued.length === 1;

@@ -2,6 +2,8 @@
 
 const SLOTS_IF_UNKNOWN = 8;
 const BUSY_SHARE_IF_UNKNOWN = 0.5;
+/** A job that a site still counts as waiting after this long, beside free cores, will not get them. */
+const LONGEST_START_SECONDS = 600;
 const NONE = [];
 
 /** For a site that does not publish its free slots. */
@@ -16,8 +18,7 @@ export class Occupancy {
   freeCores = 0;
   othersCores = 0;
   othersWaiting = 0;
-  isFilledByOthers = false;
-  /** It published room, but has started none of the jobs that we sent, so someone must have filled it since. */
+  /** It published room, but does not start our jobs. Someone has filled it since, or it is broken, or it limits us. */
   isStalled = false;
   /** Those of our jobs that truly wait, in order. */
   queued = NONE;
@@ -37,24 +38,30 @@ export class Occupancy {
     this.slots = slots;
     this.othersCores = freeSlots === undefined ? guessBusyCores(target, slots) : slots - freeSlots;
     this.othersWaiting = (published.waitingJobs ?? 0) + (target.preparingJobs ?? 0);
-    this.isStalled = grid.mayMove && ours.unpublished.size > 0 && this.hasStartedNothing(ended, grid);
+    const hadRoom = this.othersCores < slots;
 
     if (grid.now > target.publishedAt) this.discountOwnJobs([...ours.running, ...ended]);
     else this.othersCores -= ours.runningCores;
     const notOurs = Math.max(0, slots - ours.runningCores);
-    if (this.isStalled || this.othersCores > notOurs) this.othersCores = notOurs;
+    if (this.othersCores > notOurs) this.othersCores = notOurs;
     if (this.othersCores < 0) this.othersCores = 0;
     this.freeCores = notOurs - this.othersCores;
 
     this.queued = this.presumedRunning = NONE;
     if (ours.queued.size > 0) this.sortOutQueuedJobs();
-    this.isFilledByOthers = this.othersCores >= slots;
+    this.isStalled = hadRoom && this.queued.length > 0 && this.withholdsRoom(ended, grid);
+    if (!this.isStalled) return;
+    this.othersCores += this.freeCores;
+    this.freeCores = 0;
   }
 
-  hasStartedNothing(ended, grid) {
-    const { ours } = this.target;
-    const [first] = ours.unpublished;
-    return this.othersCores < this.slots && ours.running.size + ended.length === 0 && grid.isOverdue(first);
+  withholdsRoom(ended, grid) {
+    const { ours, published, publishedAt } = this.target;
+    const { freeCores, queued } = this;
+    const room = Math.min(freeCores, published.freeSlots ?? freeCores);
+    if (queued.some(({ cores }) => cores > room)) return false;
+    if (grid.mayMove && ours.running.size + ended.length === 0 && grid.isOverdue(queued[0])) return true;
+    return published.waitingJobs > 0 && grid.arrivalOf(queued[0]) < publishedAt - LONGEST_START_SECONDS;
   }
 
   /** Takes from the published figures what our jobs that have started by now added to them. */

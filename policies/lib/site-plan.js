@@ -1,5 +1,7 @@
 // What it costs to put a job on one queue. Costs are in seconds: the job's own, and those by which it delays our others.
-import { othersBacklog, releasesOf, secondsUntilStart } from "arcbroker:lib/first-come";
+import { Contest } from "arcbroker:lib/contest";
+import { Backlog, othersBacklog, releasesOf, secondsUntilStart } from "arcbroker:lib/first-come";
+import { hasInputs } from "arcbroker:lib/link";
 import { Occupancy } from "arcbroker:lib/occupancy";
 
 /** Waits are forecast less well than run times, and usually too short. */
@@ -29,6 +31,7 @@ export class SitePlan {
   room = 0;
   /** Whether a job must queue here to get a turn at all, because other people take the cores that come free. */
   isContested = false;
+  #contest;
   /** Jobs of this many cores or more have been found to wait too long here. */
   closedFromCores = Infinity;
   /** Finite while the site is drained for a held job. */
@@ -52,11 +55,25 @@ export class SitePlan {
     occupancy.refresh(memory.ended, grid);
     if (Math.abs(occupancy.freeCores - memory.freeCores) > TOLERATED_CHANGE * occupancy.slots)
       memory.releases = undefined;
-    this.backlog = othersBacklog(occupancy);
+    const others = othersBacklog(occupancy);
+    const isFull = occupancy.freeCores <= Math.max(others.cores, others.widest);
+    this.isContested = isFull && (others.jobs > 0 || occupancy.isStalled || occupancy.othersCores > occupancy.slots / 2);
+    this.#contest = undefined;
+    this.backlog = this.isContested ? new Backlog() : others;
+    this.freeCores = this.isContested ? 0 : occupancy.freeCores;
     this.longestAdmitted = Infinity;
     this.stuck = this.expected = undefined;
     if (occupancy.queued.length > 0) this.bookQueuedJobs();
     this.reprice();
+  }
+
+  get contest() {
+    this.#contest ??= new Contest(this);
+    return this.#contest;
+  }
+
+  transferSeconds(job) {
+    return hasInputs(job) ? this.grid.linkTo(this.target).secondsUntilArrival(job, this.grid.now) : 0;
   }
 
   runCost(cores, length) {
@@ -83,7 +100,9 @@ export class SitePlan {
     return this.expected ? this.waitBehind(this.expected, cores) : this.waitSeconds(cores);
   }
 
-  book(cores, length) {
+  book(job, length) {
+    const { cores } = job;
+    if (hasInputs(job)) this.grid.linkTo(this.target).book(job);
     this.memory.traffic++;
     this.backlog.add(cores, length / this.speed);
     this.expected?.add(cores, length / this.speed);
@@ -104,15 +123,16 @@ export class SitePlan {
   bookQueuedJobs() {
     const { backlog, grid, occupancy, speed } = this;
     for (const job of occupancy.queued) {
-      if (grid.mayMove && Math.max(backlog.cores + job.cores, backlog.widest) > occupancy.freeCores) {
+      if (grid.mayMove && Math.max(backlog.cores + job.cores, backlog.widest) > this.freeCores) {
         this.stuck ??= new Map();
-        this.stuck.set(job, this.waitBehind(backlog, job.cores));
+        this.stuck.set(job, { jobsAhead: backlog.jobs, seconds: this.waitBehind(backlog, job.cores) });
       }
       backlog.add(job.cores, grid.lengths.lengthOf(job) / speed);
     }
   }
 
   waitBehind(backlog, cores) {
+    if (this.isContested) return this.contest.secondsUntilStart(cores, backlog);
     const { occupancy, grid, memory } = this;
     if (!memory.releases) {
       memory.releases = releasesOf(occupancy, grid.lengths, grid.now);
@@ -124,13 +144,12 @@ export class SitePlan {
   reprice() {
     const { speed, grid, backlog, occupancy } = this;
     const { slots } = occupancy;
-    const room = occupancy.freeCores - Math.max(backlog.cores, backlog.widest);
+    const room = this.freeCores - Math.max(backlog.cores, backlog.widest);
     const busyShare = room > 0 ? 1 - room / slots : 1;
     const fastCorePrice = FAST_CORE_PRICE * busyShare * busyShare * (speed / grid.lowestSpeed - 1);
     const trafficWeight = grid.mayHold ? TRAFFIC_WEIGHT_IF_HOLDING : TRAFFIC_WEIGHT;
     const trafficPrice = room < 0 ? (trafficWeight * this.memory.traffic) / slots : 0;
     this.room = room;
-    this.isContested = occupancy.othersWaiting > 0 || (occupancy.isFilledByOthers && backlog.cores === 0);
     this.costPerSecond = (1 + (LARGE_SITE_PRICE * slots) / grid.mostSlots + CROWDING_PRICE * busyShare) / speed;
     this.costPerCoreSecond = (fastCorePrice + trafficPrice) / speed;
     this.waitIsForCores = 0;

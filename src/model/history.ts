@@ -1,5 +1,8 @@
 import type { EpochSeconds } from "./time.ts";
 
+/** How many of the latest outcomes a command tells its policy of. */
+export const OUTCOMES_TOLD = 1_000;
+
 /** How one attempt of ours went. Policies learn from these. */
 export interface Outcome {
   readonly taskId: string;
@@ -16,6 +19,11 @@ export interface Outcome {
   readonly cpuType?: string;
   /** `job-failed` is the job's own doing, such as a non-zero exit; only `site-failed` counts against the site. */
   readonly result: "finished" | "job-failed" | "site-failed";
+  /** Whether the site published a queue, or no free slot, when the job was sent. */
+  readonly siteWasFull?: boolean;
+  /** When the user handed the task in. The tasks of one batch share it. */
+  readonly createdAt?: EpochSeconds;
+  readonly startedAt?: EpochSeconds;
   readonly endedAt: EpochSeconds;
   readonly waitSeconds?: number;
   readonly transferSeconds?: number;

@@ -157,3 +157,8 @@ export function createTarget(fields: TargetIdentity & Partial<Target>): Target {
     publishedAt: fields.publishedAt ?? fields.fetchedAt,
   };
 }
+
+/** Whether a job that is sent there must expect to queue, going by what the site has published. */
+export function isFull({ freeSlots, waitingJobs = 0 }: Load): boolean {
+  return freeSlots === 0 || waitingJobs > 0;
+}

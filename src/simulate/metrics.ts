@@ -9,7 +9,7 @@ export interface Execution {
   readonly site: SiteDescription;
   readonly startedAt: number;
   readonly endedAt: number;
-  /** An outage ended it. */
+  /** It was cut short, and has to be run again. */
   readonly failed?: boolean;
 }
 
@@ -60,7 +60,7 @@ export function measure(run: Run): Metrics {
 /** Figures that no policy can beat: every job starts at once, on the fastest site that is large enough. */
 export function lowerBound({ jobs, sites }: Scenario): Metrics {
   const ours = jobs.filter((job) => job.localSite === undefined);
-  const fastestFirst = sites.toSorted((a, b) => b.speedPercent - a.speedPercent);
+  const fastestFirst = sites.filter((site) => !site.blackHole).sort((a, b) => b.speedPercent - a.speedPercent);
   const executions = ours.flatMap((job) => {
     const site = fastestFirst.find(({ cores }) => cores >= job.cores);
     return site

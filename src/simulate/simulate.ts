@@ -48,9 +48,10 @@ async function runPolicy(scenario: Scenario, policy: LoadedPolicy, options: Simu
   const schedulers: Scheduler[] = [];
   try {
     while (schedulers.length < scenario.brokers) {
-      // Each broker draws numbers of its own, which are not those that made the workload.
-      const ownSeed = seed + 1 + schedulers.length;
-      schedulers.push(await createScheduler(policy, { seed: ownSeed, utcOffsetHours: scenario.utcOffsetHours }));
+      // Each broker draws numbers of its own, new at each fresh start, which are not those that made the workload.
+      let ownSeed = seed + 1 + schedulers.length - scenario.brokers;
+      const nextSeed = (): number => (ownSeed += scenario.brokers);
+      schedulers.push(await createScheduler(policy, { seed: nextSeed, utcOffsetHours: scenario.utcOffsetHours }));
     }
     return await replay(scenario, { schedulers, oneShot, revealsRunTimes, signal });
   } finally {

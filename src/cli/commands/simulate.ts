@@ -31,6 +31,7 @@ export default defineCommand({
         seed: { type: "number", requiresArg: true, default: 1, describe: "For every random choice" },
         report: value(undefined, "Also write a page of plots to this HTML file"),
         backfilling: toggle(undefined, "Have the sites do EASY backfilling"),
+        "fair-share": toggle(undefined, "Have the sites serve first the users who have lately used the least"),
         "submit-delay": value(undefined, "How long a job takes to reach a queue"),
         "cancel-delay": value(undefined, "How long a cancellation takes"),
         "local-load": { type: "number", requiresArg: true, describe: "Share of each site that its own users take" },
@@ -47,7 +48,7 @@ export default defineCommand({
     if (!Number.isSafeInteger(seed)) throw new BrokerError("invalid-input", "--seed must be a whole number");
 
     const catalogue = await catalogueOptions(args);
-    const overrides = { backfilling, submitDelay, cancelDelay, localLoad, brokers };
+    const overrides = { backfilling, fairShare: args.fairShare, submitDelay, cancelDelay, localLoad, brokers };
     const scenario = await loadScenario(file, { seed, overrides, warn: catalogue.warn });
 
     const results = await simulate(scenario, specs, { ...catalogue, seed, oneShot, signal });

@@ -1,12 +1,18 @@
 import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
-import type { Outcome } from "../../model/history.ts";
+import { OUTCOMES_TOLD, type Outcome } from "../../model/history.ts";
 import type { Target } from "../../model/target.ts";
+import { DAY } from "../../model/time.ts";
 import type { PlacedJob, Scheduler } from "../../rank/scheduler.ts";
 import type { Scenario, WorkloadJob } from "../scenario/scenario.ts";
-import type { Cluster, SimulatedAttempt } from "./cluster.ts";
-import type { Courier } from "./courier.ts";
+import type { SimulatedAttempt } from "./cluster.ts";
+import type { Courier, FrontEnd } from "./courier.ts";
 import type { View } from "./view.ts";
+
+/** A plain `arcsub` always starts afresh from the store. That costs too much for every job, so here it does so daily. */
+const FRESH_START_SECONDS = DAY;
+
+type JobNews = { placed: PlacedJob[]; gone: string[]; outcomes: Outcome[] };
 
 export interface ClientParts {
   readonly scenario: Scenario;
@@ -19,16 +25,18 @@ export interface ClientParts {
 
 /** One broker: it tells its scheduler what a live one would know, and has the decisions carried out. */
 export class Client {
-  private readonly clusters: ReadonlyMap<string, Cluster>;
+  private readonly frontEnds: ReadonlyMap<string, FrontEnd>;
   private readonly held = new Set<WorkloadJob>();
   private readonly queued = new Set<WorkloadJob>();
   /** The stays that have changed since the scheduler was last told, in the order of their latest change. */
   private readonly unreported = new Map<WorkloadJob, SimulatedAttempt>();
-  /** Jobs that an outage ended or turned away, which their user hands in again at the next refresh. */
+  /** Jobs that failed or were turned away, which their user hands in again at the next refresh. */
   private readonly returned = new Set<WorkloadJob>();
+  private storedOutcomes: Outcome[] = [];
+  private startedAfreshAt = 0;
 
   constructor(readonly parts: ClientParts) {
-    this.clusters = new Map(parts.courier.grid.clusters.map((cluster) => [cluster.site.name, cluster]));
+    this.frontEnds = new Map(parts.view.frontEnds.map((frontEnd) => [frontEnd.name, frontEnd]));
   }
 
   /** Whether a refresh could lead to a decision even if no job arrives. */
@@ -38,17 +46,19 @@ export class Client {
   }
 
   notice(stay: SimulatedAttempt): void {
-    const { job, startedAt, failed } = stay;
+    const { job, startedAt, failure } = stay;
     const isOwn = this.parts.owns(job);
-    if (isOwn ? startedAt === undefined : !this.parts.view.revealsRunTimes) return;
+    if (isOwn ? startedAt === undefined && !failure : !this.parts.view.revealsRunTimes) return;
     this.unreported.delete(job);
     this.unreported.set(job, stay);
-    if (isOwn && failed) this.returned.add(job);
+    if (isOwn && failure) this.returned.add(job);
   }
 
   /** Tells the scheduler the news, and asks what it now makes of the held and queued jobs. */
   refresh(now: number, targets: readonly Target[]): Promise<readonly Decision[]> {
-    this.parts.scheduler.learn({ targets, ...this.takeNews() });
+    const news = this.takeNews();
+    const isFromStore = this.parts.oneShot && !this.parts.view.revealsRunTimes;
+    this.parts.scheduler.learn({ targets, ...(isFromStore ? this.asFromStore(news, now) : news) });
     const arrivals = [...this.returned];
     this.returned.clear();
     return this.decide(now, arrivals);
@@ -65,7 +75,7 @@ export class Client {
       const job = this.parts.scenario.jobs[Number(decision.id)];
       if (!job) continue;
       const [best] = decision.ranked;
-      const destination = best && this.clusters.get(best.site);
+      const destination = best && decision.action !== "hold" ? this.frontEnds.get(best.site) : undefined;
       this.held.delete(job);
       this.queued.delete(job);
       if (decision.action === "reject") this.turnAway(job, decision);
@@ -81,7 +91,21 @@ export class Client {
     this.returned.add(job);
   }
 
-  private takeNews(): { placed: PlacedJob[]; gone: string[]; outcomes: Outcome[] } {
+  private asFromStore(news: JobNews, now: number): JobNews {
+    const { scheduler, view, courier } = this.parts;
+    for (const outcome of news.outcomes) this.storedOutcomes.push(outcome);
+    if (now < this.startedAfreshAt + FRESH_START_SECONDS) return news;
+    this.startedAfreshAt = now;
+    this.storedOutcomes = this.storedOutcomes.slice(-OUTCOMES_TOLD);
+    scheduler.reset();
+    return {
+      placed: Array.from(courier.underWay, (stay) => view.placed(stay, true)),
+      gone: [],
+      outcomes: this.storedOutcomes,
+    };
+  }
+
+  private takeNews(): JobNews {
     const { view, courier, owns } = this.parts;
     const [placed, gone, outcomes]: [PlacedJob[], string[], Outcome[]] = [[], [], []];
     for (const [job, stay] of this.unreported) {

@@ -1,4 +1,6 @@
-import type { SiteDescription, WorkloadJob } from "../scenario/scenario.ts";
+import type { Load } from "../../model/target.ts";
+import type { Scenario, SiteDescription, WorkloadJob } from "../scenario/scenario.ts";
+import { FairShareQueue, PRIORITY_PERIOD_SECONDS } from "./fair-share.ts";
 import { Line } from "./line.ts";
 
 /** Like a real batch system, backfilling looks only so far down the queue. */
@@ -9,38 +11,69 @@ export interface SimulatedAttempt {
   readonly job: WorkloadJob;
   readonly cluster: Cluster;
   readonly sentAt: number;
+  /** More than the job first asked for, once it has been killed at its limit. */
+  readonly requestedSeconds: number;
+  /** How long its inputs took to arrive, behind those of the jobs before it. */
+  readonly transferSeconds: number;
+  /** The name under which the broker knows the site. */
+  frontEnd?: string;
+  /** As in `Outcome`. */
+  siteWasFull?: boolean;
   startedAt?: number;
   endedAt?: number;
-  /** An outage ended it. */
-  failed?: boolean;
+  /** What cut it short, as far as a broker can tell: a black hole that fails jobs at once makes them look at fault. */
+  failure?: "job-failed" | "site-failed";
 }
 
-/** A site's batch system: one first-come-first-served queue, with EASY backfilling if asked for. */
+/** A site's batch system: one queue, first come first served or by fair share, with EASY backfilling if asked for. */
 export class Cluster {
   /** Sent to it, and not yet in the queue. */
   readonly incoming = new Set<SimulatedAttempt>();
-  readonly queue = new Line<SimulatedAttempt>();
+  readonly queue: Line<SimulatedAttempt> | FairShareQueue;
   readonly running = new Set<SimulatedAttempt>();
   freeCores: number;
   /** How many outages are under way, since they may overlap. */
   outages = 0;
+  /** When our link to it has carried all that we have sent. */
+  linkFreeAt = 0;
+  /** When our first upload to it ends, which tells us the link's speed. */
+  linkKnownAt = Number.POSITIVE_INFINITY;
+  private readonly backfilling: boolean;
+  private readonly fairShare?: FairShareQueue;
 
   constructor(
     readonly site: SiteDescription,
-    readonly backfilling: boolean,
+    { backfilling, fairShareHalfLifeSeconds }: Pick<Scenario, "backfilling" | "fairShareHalfLifeSeconds">,
   ) {
+    this.backfilling = backfilling;
+    this.fairShare = fairShareHalfLifeSeconds ? new FairShareQueue(fairShareHalfLifeSeconds) : undefined;
+    this.queue = this.fairShare ?? new Line();
     this.freeCores = site.cores;
   }
 
-  release(stay: SimulatedAttempt): void {
+  /** What it publishes. */
+  get load(): Load {
+    const { freeCores, running, queue, incoming } = this;
+    return { freeSlots: freeCores, runningJobs: running.size, waitingJobs: queue.size, preparingJobs: incoming.size };
+  }
+
+  /** When a job might start although none has come or gone. */
+  nextDrainAt(now: number): number | undefined {
+    if (!this.fairShare?.isShared || this.freeCores === 0 || this.running.size === 0) return undefined;
+    return now - (now % PRIORITY_PERIOD_SECONDS) + PRIORITY_PERIOD_SECONDS;
+  }
+
+  release(stay: SimulatedAttempt, now: number): void {
     this.running.delete(stay);
     this.freeCores += stay.job.cores;
+    this.fairShare?.charge(stay, -stay.job.cores, now);
   }
 
   /** Starts all that can start, and returns it. */
   drain(now: number): SimulatedAttempt[] {
     const started: SimulatedAttempt[] = [];
-    if (this.outages > 0) return started;
+    if (this.outages > 0 || this.site.blackHole === "never-starts") return started;
+    this.fairShare?.reorder(now);
     for (let head = this.queue.first; head && head.job.cores <= this.freeCores; head = this.queue.first) {
       started.push(this.start(head, now));
     }
@@ -51,6 +84,7 @@ export class Cluster {
     this.queue.delete(stay);
     this.running.add(stay);
     this.freeCores -= stay.job.cores;
+    this.fairShare?.charge(stay, stay.job.cores, now);
     stay.startedAt = now;
     return stay;
   }
@@ -63,8 +97,8 @@ export class Cluster {
     let { startsAt, spareCores } = this.reservation(head.job.cores, now);
     const started: SimulatedAttempt[] = [];
     for (const stay of narrowEnough) {
-      const { cores, requestedSeconds } = stay.job;
-      const coresStillHeld = now + requestedSeconds <= startsAt ? 0 : cores;
+      const { cores } = stay.job;
+      const coresStillHeld = now + stay.requestedSeconds <= startsAt ? 0 : cores;
       if (cores > this.freeCores || coresStillHeld > spareCores) continue;
       spareCores -= coresStillHeld;
       started.push(this.start(stay, now));
@@ -73,8 +107,8 @@ export class Cluster {
   }
 
   private reservation(cores: number, now: number): { startsAt: number; spareCores: number } {
-    const ends = Array.from(this.running, ({ job, startedAt = now }) => ({
-      at: Math.max(now, startedAt + job.requestedSeconds),
+    const ends = Array.from(this.running, ({ job, requestedSeconds, startedAt = now }) => ({
+      at: Math.max(now, startedAt + requestedSeconds),
       cores: job.cores,
     })).sort((a, b) => a.at - b.at);
     let startsAt = now;

@@ -41,7 +41,7 @@ class Replay {
     readonly options: ReplayOptions,
   ) {
     this.grid = new SimulatedGrid(scenario, (stay) => this.record(stay));
-    this.view = new View(scenario, options.revealsRunTimes);
+    this.view = new View(scenario, this.grid, options.revealsRunTimes);
     this.clients = options.schedulers.map((scheduler) => {
       const courier = new Courier(this.grid, scenario);
       const owns = (job: WorkloadJob): boolean => this.clientOf(job) === client;
@@ -76,7 +76,8 @@ class Replay {
   }
 
   private record(stay: SimulatedAttempt): void {
-    const { job, cluster, startedAt, endedAt, failed } = stay;
+    const { job, cluster, startedAt, endedAt } = stay;
+    const failed = stay.failure !== undefined;
     for (const client of this.clients) client.notice(stay);
     if (startedAt === undefined || endedAt === undefined) return;
     this.executions.push({ job, site: cluster.site, startedAt, endedAt, failed });
@@ -97,7 +98,7 @@ class Replay {
   /** A broker hears nothing between two refreshes, so it can be asked for all of a period's decisions up front. */
   private async playPeriod(tick: number, arrivals: readonly WorkloadJob[]): Promise<void> {
     const clients = this.clients.filter((client) => client.isWatching || arrivals.some(client.parts.owns));
-    const targets = clients.length > 0 ? this.grid.clusters.map((cluster) => this.view.target(cluster, tick)) : [];
+    const targets = clients.length > 0 ? this.view.publish(tick) : [];
     const [atRefresh, onArrival] = await Promise.all([
       Promise.all(clients.map((client) => client.refresh(tick, targets))),
       Promise.all(arrivals.map((job) => this.clientOf(job)?.decide(job.submitSeconds, [job]))),
@@ -122,7 +123,8 @@ class Replay {
 
   private checkProgress(now: number): void {
     const idleSeconds = now - this.lastChangeAt;
-    const isInUse = () => this.grid.clusters.some((cluster) => cluster.running.size + cluster.outages > 0);
+    const isInUse = () =>
+      this.grid.clusters.some((cluster) => cluster.running.size + cluster.incoming.size + cluster.outages > 0);
     if (idleSeconds <= MAX_IDLE_SECONDS + this.scenario.refreshSeconds || this.unfinished === 0) return;
     if (isInUse() || Number.isFinite(this.nextArrivalAt)) return;
     const name = this.options.schedulers[0]?.policy.name;

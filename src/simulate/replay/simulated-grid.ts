@@ -1,6 +1,12 @@
+import { DAY } from "../../model/time.ts";
 import { durationOn, type Outage, type Scenario, type WorkloadJob } from "../scenario/scenario.ts";
+import { BusyCluster } from "./busy-cluster.ts";
 import { Calendar } from "./calendar.ts";
 import { Cluster, type SimulatedAttempt } from "./cluster.ts";
+
+/** How long a job lasts at a black hole that fails it, and at one that never starts it. */
+const QUICK_FAILURE_SECONDS = 10;
+const UNSTARTED_DROP_SECONDS = DAY;
 
 /** The sites as they truly are, and the clock. */
 export class SimulatedGrid {
@@ -9,13 +15,18 @@ export class SimulatedGrid {
   private readonly calendar = new Calendar();
   /** Sites that are drained once every event of this instant has happened. */
   private readonly changed = new Set<Cluster>();
+  private readonly drainsDueAt = new Map<Cluster, number>();
+  /** Of the jobs that have been killed at their limit. */
+  private readonly raisedRequests = new Map<WorkloadJob, number>();
 
   /** `onChange` hears of each stay that joins a queue, starts or ends. */
   constructor(
-    scenario: Scenario,
+    private readonly scenario: Scenario,
     private readonly onChange: (stay: SimulatedAttempt) => void,
   ) {
-    this.clusters = scenario.sites.map((site) => new Cluster(site, scenario.backfilling));
+    this.clusters = scenario.sites.map((site) =>
+      site.busy ? new BusyCluster(site, site.busy) : new Cluster(site, scenario),
+    );
     for (const outage of scenario.outages) this.planOutage(outage);
   }
 
@@ -40,10 +51,18 @@ export class SimulatedGrid {
     else this.calendar.add(this.now + delaySeconds, action);
   }
 
+  requestOf(job: WorkloadJob): number {
+    return this.raisedRequests.get(job) ?? job.requestedSeconds;
+  }
+
   submit(job: WorkloadJob, cluster: Cluster, delaySeconds = 0): SimulatedAttempt {
-    const stay = { job, cluster, sentAt: this.now };
+    const transferSeconds = job.localSite === undefined ? this.upload(cluster) : 0;
+    const stay = { job, cluster, sentAt: this.now, requestedSeconds: this.requestOf(job), transferSeconds };
     cluster.incoming.add(stay);
-    this.after(delaySeconds, () => {
+    if (cluster.site.blackHole === "never-starts") {
+      this.after(transferSeconds + delaySeconds + UNSTARTED_DROP_SECONDS, () => this.drop(stay));
+    }
+    this.after(transferSeconds + delaySeconds, () => {
       if (!cluster.incoming.delete(stay)) return;
       cluster.queue.add(stay);
       this.onChange(stay);
@@ -59,18 +78,59 @@ export class SimulatedGrid {
     this.drain(stay.cluster);
   }
 
+  /** The inputs of our jobs cross a site's link one after another. Gives how long from now the next job's take. */
+  private upload(cluster: Cluster): number {
+    const { inputBytes } = this.scenario;
+    const { linkMbps } = cluster.site;
+    if (!inputBytes || !linkMbps) return 0;
+    cluster.linkFreeAt = Math.max(this.now, cluster.linkFreeAt) + (8 * inputBytes) / (linkMbps * 1e6);
+    cluster.linkKnownAt = Math.min(cluster.linkKnownAt, cluster.linkFreeAt);
+    return Math.ceil(cluster.linkFreeAt - this.now);
+  }
+
   private drain(cluster: Cluster): void {
     for (const stay of cluster.drain(this.now)) {
-      this.calendar.add(this.now + durationOn(cluster.site, stay.job), () => {
-        if (!stay.failed) this.end(stay);
-      });
+      this.planEnd(stay);
       this.onChange(stay);
+    }
+    const dueAt = cluster.nextDrainAt(this.now);
+    if (dueAt === undefined || dueAt === this.drainsDueAt.get(cluster)) return;
+    this.drainsDueAt.set(cluster, dueAt);
+    this.calendar.add(dueAt, () => this.changed.add(cluster));
+  }
+
+  private planEnd(stay: SimulatedAttempt): void {
+    const { job, cluster, requestedSeconds } = stay;
+    const endAfter = (seconds: number, failure?: SimulatedAttempt["failure"]): void =>
+      this.calendar.add(this.now + seconds, () => {
+        if (stay.endedAt === undefined) this.end(stay, failure);
+      });
+    const seconds = durationOn(cluster.site, job);
+    if (cluster.site.blackHole === "fails-at-once") {
+      endAfter(QUICK_FAILURE_SECONDS, "job-failed");
+    } else if (this.scenario.killsAtLimit && seconds > requestedSeconds) {
+      this.raisedRequests.set(job, 2 * requestedSeconds);
+      endAfter(requestedSeconds, "job-failed");
+    } else {
+      endAfter(seconds);
     }
   }
 
-  private end(stay: SimulatedAttempt): void {
+  /** Fails a job that is still in the queue. */
+  private drop(stay: SimulatedAttempt): void {
+    const { queue } = stay.cluster;
+    const before = queue.size;
+    queue.delete(stay);
+    if (queue.size === before) return;
+    stay.failure = "site-failed";
     stay.endedAt = this.now;
-    stay.cluster.release(stay);
+    this.onChange(stay);
+  }
+
+  private end(stay: SimulatedAttempt, failure?: SimulatedAttempt["failure"]): void {
+    stay.failure = failure;
+    stay.endedAt = this.now;
+    stay.cluster.release(stay, this.now);
     this.changed.add(stay.cluster);
     this.onChange(stay);
   }
@@ -80,10 +140,7 @@ export class SimulatedGrid {
     if (!cluster) return;
     this.calendar.add(startSeconds, () => {
       cluster.outages++;
-      for (const stay of cluster.running) {
-        stay.failed = true;
-        this.end(stay);
-      }
+      for (const stay of cluster.running) this.end(stay, "site-failed");
     });
     this.calendar.add(startSeconds + lengthSeconds, () => {
       cluster.outages--;

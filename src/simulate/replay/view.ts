@@ -1,11 +1,19 @@
 import type { Estimate } from "../../model/decision.ts";
 import type { Outcome } from "../../model/history.ts";
-import { createJob } from "../../model/job.ts";
+import { createJob, type Job } from "../../model/job.ts";
 import { createTarget, type Target } from "../../model/target.ts";
 import { type EpochSeconds, HOUR } from "../../model/time.ts";
 import type { PlacedJob, ScheduledJob } from "../../rank/scheduler.ts";
-import { durationOn, type Scenario, type SiteDescription, type WorkloadJob } from "../scenario/scenario.ts";
-import type { Cluster, SimulatedAttempt } from "./cluster.ts";
+import {
+  durationOn,
+  frontEndNames,
+  type Scenario,
+  type SiteDescription,
+  type WorkloadJob,
+} from "../scenario/scenario.ts";
+import type { SimulatedAttempt } from "./cluster.ts";
+import type { FrontEnd } from "./courier.ts";
+import type { SimulatedGrid } from "./simulated-grid.ts";
 
 const QUEUE = "batch";
 const NO_LOAD = { health: undefined, freeSlots: 0, runningJobs: 0, waitingJobs: 0, preparingJobs: 0 };
@@ -17,17 +25,23 @@ const cpuTypeOf = (site: SiteDescription): string => String(site.speedPercent);
 
 /** Everything that a policy learns of the simulation passes through here, in the shapes that a live grid gives. */
 export class View {
+  readonly frontEnds: readonly FrontEnd[];
+  private readonly inputs: Job["inputs"];
   private readonly origin: EpochSeconds;
   private readonly siteOfEachSpeed: readonly SiteDescription[];
   // The scheduler sends its sandbox only what has changed, which it tells by identity.
-  private readonly targets = new Map<SiteDescription, Target>();
+  private readonly targets = new Map<string, Target>();
   private readonly jobs = new Map<WorkloadJob, ScheduledJob>();
 
   /** With `revealsRunTimes`, each job carries its true run time as an estimate. */
   constructor(
     scenario: Scenario,
+    private readonly grid: SimulatedGrid,
     readonly revealsRunTimes: boolean,
   ) {
+    const { inputBytes: sizeBytes } = scenario;
+    this.frontEnds = grid.clusters.flatMap((cluster) => frontEndNames(cluster.site).map((name) => ({ name, cluster })));
+    this.inputs = sizeBytes ? [{ name: "input", source: { kind: "local", path: "input" }, sizeBytes }] : [];
     this.origin = FIRST_MIDNIGHT_UTC - scenario.utcOffsetHours * HOUR;
     this.siteOfEachSpeed = [...new Map(scenario.sites.map((site) => [site.speedPercent, site])).values()];
   }
@@ -36,24 +50,32 @@ export class View {
     return this.origin + seconds;
   }
 
-  target({ site, freeCores, running, queue, incoming, outages }: Cluster, now: number): Target {
+  publish(now: number): Target[] {
+    return this.frontEnds.map((frontEnd) => {
+      frontEnd.published = this.target(frontEnd, now);
+      return frontEnd.published;
+    });
+  }
+
+  private target({ name, cluster }: FrontEnd, now: number): Target {
+    const { site, outages, linkKnownAt } = cluster;
     const fetchedAt = this.instant(now);
+    const target = this.describe(name, site);
+    const bandwidthMbps = { value: site.linkMbps ?? 0, measuredAt: this.instant(linkKnownAt), source: "our uploads" };
     return {
-      ...this.describe(site),
+      ...target,
       fetchedAt,
       publishedAt: fetchedAt,
       health: outages > 0 ? "critical" : undefined,
-      freeSlots: freeCores,
-      runningJobs: running.size,
-      waitingJobs: queue.size,
-      preparingJobs: incoming.size,
+      ...cluster.load,
+      figures: now >= linkKnownAt ? { bandwidthMbps } : target.figures,
     };
   }
 
   arrival(job: WorkloadJob): ScheduledJob {
     const scheduled = this.jobs.get(job) ?? {
       id: String(job.id),
-      job: createJob({ cores: job.cores, wallSeconds: job.requestedSeconds }),
+      job: createJob({ cores: job.cores, wallSeconds: this.grid.requestOf(job), inputs: this.inputs }),
       owner: String(job.user),
       kind: KIND,
       createdAt: this.instant(job.submitSeconds),
@@ -63,10 +85,13 @@ export class View {
     return scheduled;
   }
 
-  placed({ job, cluster, sentAt, startedAt }: SimulatedAttempt, movable: boolean): PlacedJob {
+  placed(
+    { job, cluster, frontEnd = cluster.site.name, sentAt, startedAt }: SimulatedAttempt,
+    movable: boolean,
+  ): PlacedJob {
     return {
       ...this.arrival(job),
-      targetId: this.describe(cluster.site).id,
+      targetId: this.describe(frontEnd, cluster.site).id,
       placedAt: this.instant(sentAt),
       startedAt: startedAt === undefined ? undefined : this.instant(startedAt),
       movable,
@@ -77,28 +102,35 @@ export class View {
     this.jobs.delete(job);
   }
 
-  outcome({ job, cluster, sentAt, startedAt = sentAt, endedAt = startedAt, failed }: SimulatedAttempt): Outcome {
+  outcome(stay: SimulatedAttempt): Outcome {
+    const { job, cluster, sentAt, startedAt, endedAt = sentAt, transferSeconds } = stay;
     return {
       taskId: String(job.id),
       owner: String(job.user),
       kind: KIND,
       cores: job.cores,
-      requestedSeconds: job.requestedSeconds,
-      site: cluster.site.name,
+      requestedSeconds: stay.requestedSeconds,
+      site: stay.frontEnd ?? cluster.site.name,
       queue: QUEUE,
       speed: cluster.site.speedPercent / 100,
-      result: failed ? "site-failed" : "finished",
+      result: stay.failure ?? "finished",
+      siteWasFull: stay.siteWasFull,
+      createdAt: this.instant(job.submitSeconds),
       endedAt: this.instant(endedAt),
-      waitSeconds: startedAt - sentAt,
-      runSeconds: endedAt - startedAt,
+      transferSeconds: transferSeconds || undefined,
+      ...(startedAt !== undefined && {
+        startedAt: this.instant(startedAt),
+        waitSeconds: startedAt - sentAt - transferSeconds,
+        runSeconds: endedAt - startedAt,
+      }),
     };
   }
 
-  private describe(site: SiteDescription): Target {
-    const known = this.targets.get(site);
+  private describe(name: string, site: SiteDescription): Target {
+    const known = this.targets.get(name);
     if (known) return known;
     const target = createTarget({
-      site: site.name,
+      site: name,
       queue: QUEUE,
       endpoint: "simulated:",
       source: "simulation",
@@ -110,7 +142,7 @@ export class View {
       limits: { maxSlotsPerJob: site.cores },
       utcOffsetHours: site.utcOffsetHours,
     });
-    this.targets.set(site, target);
+    this.targets.set(name, target);
     return target;
   }
 

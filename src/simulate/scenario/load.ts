@@ -44,11 +44,16 @@ export async function loadScenario(file: string, options: ScenarioOptions): Prom
     sites,
     jobs: workload
       .concat(localJobs)
+      // Other people's jobs at a busy site are in its figures already.
+      .filter(({ localSite }) => localSite === undefined || !sites[localSite]?.busy)
       .sort((a, b) => a.submitSeconds - b.submitSeconds)
       .map((job, id) => ({ id, ...job })),
     refreshSeconds: scenario.refresh,
     utcOffsetHours,
     backfilling: scenario.backfilling,
+    fairShareHalfLifeSeconds: scenario.fairShare ? scenario.usageHalfLife : undefined,
+    killsAtLimit: scenario.killAtLimit,
+    inputBytes: scenario.inputSize,
     submitDelaySeconds: scenario.submitDelay,
     cancelDelaySeconds: scenario.cancelDelay,
     outages: outagesOf(scenario, sites, spanSeconds, random),

@@ -4,11 +4,28 @@ import { maxOf, sumOf } from "../../model/collections.ts";
 
 export const MAX_JOBS = 2_000_000;
 
+/** What other people's jobs leave us of a site that they keep full. */
+export interface BusyLoad {
+  /** The most that we may hold at once. */
+  readonly ourCores: number;
+  /** How many of their jobs wait. */
+  readonly backlog: number;
+  readonly jobLengthSeconds: number;
+}
+
+export const BLACK_HOLES = ["fails-at-once", "never-starts"] as const;
+
 export interface SiteDescription {
   readonly name: string;
   readonly cores: number;
   readonly speedPercent: number;
   readonly utcOffsetHours?: number;
+  readonly busy?: BusyLoad;
+  readonly blackHole?: (typeof BLACK_HOLES)[number];
+  /** From us to it. Without one, uploads take no time. */
+  readonly linkMbps?: number;
+  /** How many publish its cores, each as if they were its own. */
+  readonly frontEnds?: number;
 }
 
 export interface WorkloadJob {
@@ -42,6 +59,11 @@ export interface Scenario {
   /** Of the user. */
   readonly utcOffsetHours: number;
   readonly backfilling: boolean;
+  /** With one, sites serve by fair share. */
+  readonly fairShareHalfLifeSeconds?: number;
+  readonly killsAtLimit?: boolean;
+  /** What each of our jobs uploads. */
+  readonly inputBytes?: number;
   readonly submitDelaySeconds: number;
   readonly cancelDelaySeconds: number;
   readonly outages: readonly Outage[];
@@ -52,11 +74,16 @@ export function durationOn(site: SiteDescription, job: WorkloadJob): number {
   return Math.ceil((job.runSeconds * 100) / site.speedPercent);
 }
 
+export function frontEndNames({ name, frontEnds = 1 }: SiteDescription): string[] {
+  return frontEnds === 1 ? [name] : Array.from({ length: frontEnds }, (_, index) => `${name}-ce${index + 1}`);
+}
+
 /** In cores of speed 100 %. */
 export function capacityOf(sites: readonly SiteDescription[]): number {
   return sumOf(sites, (site) => site.cores * site.speedPercent) / 100;
 }
 
+/** Of the sites at which a job can finish. */
 export function largestCores(sites: readonly SiteDescription[]): number {
-  return maxOf(sites, (site) => site.cores);
+  return maxOf(sites, (site) => (site.blackHole ? 0 : site.cores));
 }

@@ -1,12 +1,14 @@
 import * as v from "valibot";
-import { durationSchema } from "../../io/quantities.ts";
+import { durationSchema, sizeSchema } from "../../io/quantities.ts";
 import { versionSchema } from "../../io/validate.ts";
 import { DAY } from "../../model/time.ts";
-import { MAX_JOBS } from "./scenario.ts";
+import { BLACK_HOLES, MAX_JOBS } from "./scenario.ts";
 
 export const MAX_SITES = 10_000;
 const MAX_CORES = 10_000_000;
 const MAX_POSITION = 1e12;
+const MAX_FRONT_ENDS = 16;
+const MAX_INPUT_BYTES = 1024 ** 4;
 const MAX_BROKERS = 32;
 const MAX_SECONDS = 3650 * DAY;
 
@@ -29,6 +31,12 @@ const site = v.strictObject({
     v.maxValue(100_000),
   ),
   region: v.optional(v.union([text, utcOffset], "must be a region's name or its hours from UTC")),
+  busy: v.optional(
+    v.strictObject({ ourCores: whole(1, MAX_CORES), backlog: whole(0, MAX_CORES), jobLength: seconds(1) }),
+  ),
+  blackHole: v.optional(v.picklist(BLACK_HOLES, `must be "${BLACK_HOLES.join('" or "')}"`)),
+  linkMbps: v.optional(between(0.1, 1_000_000)),
+  frontEnds: v.optional(whole(1, MAX_FRONT_ENDS)),
 });
 
 const siteList = v.pipe(v.array(site), v.nonEmpty("must list a site"), v.maxLength(MAX_SITES));
@@ -73,6 +81,10 @@ export const scenarioSchema = v.strictObject({
   home: v.optional(v.union([text, utcOffset])),
 
   backfilling: v.optional(v.boolean(), false),
+  fairShare: v.optional(v.boolean(), false),
+  usageHalfLife: v.optional(seconds(60), 7 * DAY),
+  killAtLimit: v.optional(v.boolean(), false),
+  inputSize: v.optional(v.pipe(sizeSchema, between(0, MAX_INPUT_BYTES)), 0),
   submitDelay: v.optional(seconds(0), 0),
   cancelDelay: v.optional(seconds(0), 0),
   localLoad: v.optional(between(0, 1), 0),

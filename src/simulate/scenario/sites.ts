@@ -4,7 +4,7 @@ import { didYouMean } from "../../io/suggest.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { systemClock } from "../../model/time.ts";
 import { parseMachines } from "./machines.ts";
-import type { SiteDescription } from "./scenario.ts";
+import { frontEndNames, type SiteDescription } from "./scenario.ts";
 import { MAX_SITES, type ScenarioFile } from "./schema.ts";
 
 const MAX_MACHINE_FILE_BYTES = 64 * 1024 ** 2;
@@ -15,18 +15,23 @@ export async function loadSites(scenario: ScenarioFile, directory: string, warn:
   if (sites.length === 0) throw new BrokerError("invalid-input", "sites: the file describes no site with cores");
   if (sites.length > MAX_SITES) throw new BrokerError("limit-exceeded", `sites: there are more than ${MAX_SITES}`);
   const names = new Set<string>();
-  for (const { name } of sites) {
+  for (const name of sites.flatMap((site) => [...new Set([site.name, ...frontEndNames(site)])])) {
     if (names.has(name)) throw new BrokerError("invalid-input", `sites: two are named "${name}"`);
     names.add(name);
   }
+  if (sites.every((site) => site.blackHole)) throw new BrokerError("invalid-input", "sites: all are black holes");
+  const overdrawn = sites.find(({ busy, cores }) => busy && busy.ourCores > cores);
+  if (overdrawn) throw new BrokerError("invalid-input", `sites: "${overdrawn.name}" has fewer cores than its ourCores`);
   return sites;
 }
 
 async function readSites({ sites, regions }: ScenarioFile, directory: string, warn: Warn): Promise<SiteDescription[]> {
   if (Array.isArray(sites)) {
-    return sites.map(({ name, cores, speed, region }) => ({
+    return sites.map(({ name, cores, speed, region, busy, ...others }) => ({
       name,
       cores,
+      ...others,
+      ...(busy && { busy: { ourCores: busy.ourCores, backlog: busy.backlog, jobLengthSeconds: busy.jobLength } }),
       speedPercent: speed,
       utcOffsetHours: region === undefined ? undefined : utcOffsetOf(region, regions),
     }));

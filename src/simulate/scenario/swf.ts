@@ -50,11 +50,12 @@ function parseRecord(text: string, line: number, file: string | undefined): SwfR
     const message = `column ${number} (${meaning}) is "${field.slice(0, 40)}", which is not a number`;
     throw new BrokerError("invalid-input", message, { location });
   };
+  const allocatedCores = column(5, "cores");
   return {
     line,
     submitSeconds: column(2, "submit time"),
     runSeconds: column(4, "run time"),
-    cores: column(5, "cores"),
+    cores: allocatedCores === -1 ? column(8, "requested cores") : allocatedCores,
     requestedSeconds: column(9, "requested time"),
     user: column(12, "user"),
     queue: column(15, "queue"),

@@ -1,5 +1,7 @@
 import { readLines } from "../../io/lines.ts";
+import { groupBy } from "../../model/collections.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
+import { formatCount } from "../../model/format.ts";
 import { type DraftJob, largestCores, MAX_JOBS, type SiteDescription } from "./scenario.ts";
 import type { ScenarioFile } from "./schema.ts";
 import { type SwfRecord, swfRecords } from "./swf.ts";
@@ -15,6 +17,7 @@ export async function readTrace(
   const largest = largestCores(sites);
   const jobs: DraftJob[] = [];
   let read = 0;
+  const dropped: string[] = [];
   for await (const record of swfRecords(readLines(file), [from, to], file)) {
     if (++read > MAX_JOBS) {
       const suggestion = 'choose a part of it with "records"';
@@ -22,7 +25,11 @@ export async function readTrace(
     }
     const job = jobOf(record, scenario);
     const room = job.localSite === undefined ? largest : (sites[job.localSite]?.cores ?? 0);
-    if (job.runSeconds <= 0 || job.cores <= 0 || job.cores > room) continue;
+    const flaw = flawOf(job, room);
+    if (flaw) {
+      dropped.push(flaw);
+      continue;
+    }
     if (job.submitSeconds < (jobs.at(-1)?.submitSeconds ?? 0)) {
       const message = "the submit time is unknown, or earlier than that of the record before";
       const location = { file, line: record.line };
@@ -34,8 +41,22 @@ export async function readTrace(
   if (scenario.records && from + read <= to) {
     warn({ code: "trace-short", message: `${file} ends at record ${from + read - 1}, before record ${to}` });
   }
+  warnOfDropped(file, read, dropped, warn);
   const origin = jobs[0]?.submitSeconds ?? 0;
   return jobs.map((job) => ({ ...job, submitSeconds: job.submitSeconds - origin }));
+}
+
+function flawOf({ runSeconds, cores }: DraftJob, room: number): string | undefined {
+  if (runSeconds <= 0) return "with no run time";
+  if (cores <= 0) return "with no cores";
+  return cores > room ? "too wide for the sites" : undefined;
+}
+
+function warnOfDropped(file: string, read: number, flaws: readonly string[], warn: Warn): void {
+  if (flaws.length === 0) return;
+  const counts = Array.from(groupBy(flaws, String), ([flaw, records]) => `${records.length} ${flaw}`).join(", ");
+  const message = `${file}: left out ${flaws.length} of ${formatCount(read, "record")}: ${counts}`;
+  warn({ code: "records-dropped", message });
 }
 
 function jobOf(record: SwfRecord, { queueLimits, defaultRequest, ourUsers }: ScenarioFile): DraftJob {
