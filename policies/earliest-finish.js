@@ -1,16 +1,14 @@
 // Sends each job where it should end soonest, counting the delay that it causes our other jobs. Where something will
 // come back for them, it also holds jobs until a site is about to have room, smallest first, and moves stuck ones.
 import { GridPlan } from "arcbroker:lib/grid-plan";
+import { HOLDING_PARAMETERS, move, order, release } from "arcbroker:lib/holding";
 import { hasInputs } from "arcbroker:lib/link";
-import { move, order, release } from "arcbroker:lib/holding";
+import { runSource, transferSource, waitSource } from "arcbroker:lib/sources";
 
 export default {
   name: "earliest-finish",
   description: "Where the job should end soonest, at the least delay to our other jobs; holds and moves jobs if it may",
-  parameters: {
-    lead: { type: "duration", default: "1min", description: "A held job is sent this long before it should start" },
-    maxHold: { type: "duration", default: "48h", description: "A job that has been held this long is sent anyway" },
-  },
+  parameters: HOLDING_PARAMETERS,
   pure: true,
   figures: { optional: ["loadPerCore", "bandwidthMbps", "fetchMbps"] },
   needs: ["cachedBytes"],
@@ -38,10 +36,20 @@ export default {
     return grid.jobHasInputs ? -cost - site.transferSeconds(job) : -cost;
   },
 
-  explain({ cores }, { index }, { state: grid }) {
+  explain(job, { index }, { state: grid }) {
     const site = grid.sites[index];
-    return { waitSeconds: site.waitSeconds(cores), runSeconds: grid.jobLength / site.speed };
+    return {
+      waitSeconds: site.waitSeconds(job.cores),
+      runSeconds: grid.jobLength / site.speed,
+      transferSeconds: grid.jobHasInputs ? site.transferSeconds(job) : undefined,
+    };
   },
+
+  sources: (job, target, { state: grid }) => ({
+    waitSeconds: waitSource(grid.sites[target.index], job.cores),
+    runSeconds: runSource(job, grid.lengths),
+    transferSeconds: grid.jobHasInputs ? transferSource(job, target) : undefined,
+  }),
 
   removed(job, { index }, { state: grid }) {
     grid.sites[index].unbook(job.cores, grid.lengths.lengthOf(job));

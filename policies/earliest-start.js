@@ -1,4 +1,7 @@
+import { GridPlan } from "arcbroker:lib/grid-plan";
+import { HOLDING_PARAMETERS, move, wantsMore } from "arcbroker:lib/holding";
 import { credence, FIGURES, QueueForecast, typicalJob } from "arcbroker:lib/queue-forecast";
+import { runSource, waitSource } from "arcbroker:lib/sources";
 
 const lengthOf = (job) => job.estimate?.seconds ?? job.requestedSeconds ?? 3600;
 
@@ -22,6 +25,12 @@ function misfitsOf(targets, tolerance) {
   return { short: power, long: slowness.map((slow, index) => 0.9 * slow + 0.1 * (1 - power[index])) };
 }
 
+/** At a site that other people keep full, it goes by what happened to our own jobs, as earliest-finish does. */
+function waitAt(index, cores, { plan, queues }) {
+  const site = plan.sites[index];
+  return site.isContested ? site.waitSeconds(cores) : queues[index].waitFor(cores);
+}
+
 export default {
   name: "earliest-start",
   description:
@@ -35,16 +44,30 @@ export default {
     },
     shortJob: { type: "duration", default: "15min", description: "No longer job counts as short" },
     typicalJob,
+    ...HOLDING_PARAMETERS,
   },
   figures: { optional: FIGURES },
 
-  setup: () => ({ queues: [], misfit: [], patience: 0, misfits: undefined, grid: undefined, batch: undefined }),
+  setup: () => ({ plan: new GridPlan(), queues: [], misfit: [], patience: 0 }),
+  learn: (outcome, { state }) => state.plan.learn(outcome),
 
   refresh(context) {
     const { state, targets, parameters } = context;
+    state.plan.refresh(context);
     state.queues = targets.map((target) => new QueueForecast(target, context));
     if (state.grid !== targets) state.misfits = misfitsOf(targets, parameters.tolerance);
     state.grid = targets;
+  },
+
+  move(job, targets, { now, state: { plan }, parameters, waiting }) {
+    if (!plan.sites[job.target.index].isContested) return undefined;
+    return move(job, targets, { now, state: plan, parameters, waiting });
+  },
+
+  // Where all queues are our own, the forecasts are good enough to send every job at once.
+  release(job, targets, { now, state: { plan }, parameters }) {
+    if (!plan.isContested || now - job.createdAt >= parameters.maxHold) return targets;
+    return targets.filter(({ index }) => wantsMore(plan.sites[index], job.cores, plan));
   },
 
   // Shortest first, which gives the least mean turnaround.
@@ -64,14 +87,25 @@ export default {
     state.patience = parameters.tolerance * length * credence(job);
   },
 
-  score: (job, { index }, { state }) => -state.queues[index].waitFor(job.cores) - state.patience * state.misfit[index],
+  score: (job, { index }, { state }) => -waitAt(index, job.cores, state) - state.patience * state.misfit[index],
 
   explain: (job, { index }, { state }) => ({
-    waitSeconds: state.queues[index].waitFor(job.cores),
+    waitSeconds: waitAt(index, job.cores, state),
+    runSeconds: state.plan.lengths.lengthOf(job) / state.plan.sites[index].speed,
     misfitSeconds: state.patience * state.misfit[index],
   }),
 
+  sources: (job, { index }, { state: { plan } }) => ({
+    waitSeconds: waitSource(plan.sites[index], job.cores),
+    runSeconds: runSource(job, plan.lengths),
+  }),
+
+  removed(job, { index }, { state: { plan } }) {
+    plan.sites[index].unbook(job.cores, plan.lengths.lengthOf(job));
+  },
+
   placed(job, target, { state, runSeconds, waiting }) {
+    state.plan.sites[target.index].book(job, state.plan.lengths.lengthOf(job));
     state.queues[target.index].book(job.cores, runSeconds(job, target) * credence(job));
     if (waiting.size === 0) state.batch = undefined;
   },

@@ -11,15 +11,18 @@ const TOLERATED_NEWS = 0.2;
 const MOST_RUNNING_STUDIED = 1000;
 
 export class Contest {
+  #startsInLastHour;
+
   constructor({ target, memory, occupancy, grid, speed }) {
     const { now, horizonSeconds, lengths } = grid;
     const [first] = occupancy.queued;
     const running = [...target.ours.running].slice(-MOST_RUNNING_STUDIED);
     const starts = memory.finishes + target.ours.running.size;
     if (!memory.share || starts - memory.startsStudied > TOLERATED_NEWS * (running.length + 1)) {
-      memory.share = new Share([...memory.finished, ...running, ...(first ? [first] : [])], occupancy.slots, now);
+      memory.share = new Share([...memory.finished, ...running, ...(first ? [first] : [])], occupancy.slots, grid);
       memory.startsStudied = starts;
     }
+    this.memory = memory;
     this.share = memory.share;
     this.othersWaiting = occupancy.othersWaiting;
 
@@ -40,6 +43,11 @@ export class Contest {
     this.probes = PROBES + (cores > 0 ? 0 : Math.floor(occupancy.slots / CORES_PER_EXTRA_PROBE));
     /** How many of our jobs should wait there, so that none of the cores that we could get is missed. */
     this.appetite = this.probes + JOBS_PER_START * this.recentStarts;
+  }
+
+  get startsInLastHour() {
+    this.#startsInLastHour ??= this.memory.startsSince(this.memory.updatedAt - 3600);
+    return this.#startsInLastHour;
   }
 
   secondsUntilStart(cores, backlog) {

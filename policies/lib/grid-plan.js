@@ -6,6 +6,8 @@ import { SitePlan } from "arcbroker:lib/site-plan";
 
 /** How often our running jobs are gone through, to see how old they are and when they should end. */
 const SURVEY_SECONDS = 600;
+/** How long other people's jobs are taken to run, which says how often a full site has a core to hand over. */
+const OTHERS_RUN_SECONDS = 8 * 3600;
 /** How long a site with room may take to start a job. */
 export const GRACE_SECONDS = 20;
 
@@ -44,6 +46,7 @@ export class GridPlan {
     if (gap > 0) this.#periodSeconds = Math.min(this.#periodSeconds ?? gap, gap);
     /** How far ahead jobs are sent, so that no core stands idle before we are back. */
     this.horizonSeconds = Math.max(parameters.lead, this.#periodSeconds ?? 0);
+    this.othersRunSeconds = parameters.typicalJob ?? OTHERS_RUN_SECONDS;
     this.now = now;
     this.mayHold = mayHold;
     this.mayMove = mayMove;
@@ -60,6 +63,7 @@ export class GridPlan {
     this.#planTransfers();
     for (const site of this.sites) site.memory.update(site.target, now, isSurveyDue);
     for (const site of this.sites) site.refresh();
+    this.isContested = this.sites.some((site) => site.isContested);
   }
 
   /** From when a queued job could start. */

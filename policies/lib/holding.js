@@ -6,8 +6,8 @@ import { WAIT_WEIGHT } from "arcbroker:lib/site-plan";
 const IMPATIENCE = 2.2;
 /** Every second that it has been held counts this much against waiting on. */
 const WEARINESS = 0.06;
-/** A job that queues behind other people's can no longer take the next core that one of ours frees. */
-const CONTESTED_WAIT_WEIGHT = 30;
+/** The wait at a full site that has never started a job of ours is only a guess. */
+const UNTRIED_WAIT_WEIGHT = 5;
 /** What it takes to cancel a job, be sure of that, and submit it again. */
 const MOVE_SECONDS = 60;
 /** A job gives up its place in one queue for another only if the forecasts differ clearly. */
@@ -15,8 +15,13 @@ const MOVED_WAIT_WEIGHT = 3;
 const TAKE_BACK_SECONDS = 3600;
 const NONE = [];
 
+export const HOLDING_PARAMETERS = {
+  lead: { type: "duration", default: "1min", description: "A held job is sent this long before it should start" },
+  maxHold: { type: "duration", default: "48h", description: "A job that has been held this long is sent anyway" },
+};
+
 /** Whether the site could start one more job before we are back. */
-function wantsMore(site, cores, grid) {
+export function wantsMore(site, cores, grid) {
   if (site.isContested) return site.backlog.jobs < site.contest.appetite;
   if (site.waitSeconds(cores) > grid.horizonSeconds) return false;
   // It may be a black hole, so it gets more than a second load only as our jobs finish there.
@@ -37,7 +42,8 @@ function cheapestOpenSite(job, length, fastestFirst, grid) {
     if (cores >= site.closedFromCores) continue;
     if (length / site.speed >= best.cost) break;
     if (!isOpen(site, cores, length, grid)) continue;
-    const waitWeight = site.isContested && site.contest.recentStarts === 0 ? CONTESTED_WAIT_WEIGHT : WAIT_WEIGHT;
+    const waitWeight =
+      site.isContested && site.contest.share.firstWait === undefined ? UNTRIED_WAIT_WEIGHT : WAIT_WEIGHT;
     const cost = site.runCost(cores, length) + waitWeight * site.waitSeconds(cores) + site.transferSeconds(job);
     if (cost >= best.cost) continue;
     best.site = site;
@@ -107,7 +113,12 @@ export function release(job, targets, { now, state: grid, parameters }) {
   const awaited = siteWorthWaitingFor(job, length, open.cost - WEARINESS * heldSeconds, sites, grid);
   if (!awaited) return [open.site.target];
   // Only a job of ours can find out what a full site would give us, and one that waits anyway loses little by trying.
-  const untried = sites.find((site) => site.isContested && site.backlog.jobs < site.contest.probes && site.runCost(cores, length) + site.transferSeconds(job) < awaited.cost);
+  const untried = sites.find(
+    (site) =>
+      site.isContested &&
+      site.backlog.jobs < site.contest.probes &&
+      site.runCost(cores, length) + site.transferSeconds(job) < awaited.cost,
+  );
   if (untried) return [untried.target];
   awaited.site.expect(cores, length);
   return NONE;
@@ -134,23 +145,29 @@ function betterSite(job, here, targets, grid) {
   return best;
 }
 
+/** While jobs are held, another would only take this one's place, at the back of the queue. */
+function keepsItsPlace({ contest }, { jobsAhead }, waited) {
+  if (contest.running.cores > 0) return waited < Math.max(TAKE_BACK_SECONDS, 3 * contest.running.seconds);
+  return jobsAhead < contest.appetite && waited < TAKE_BACK_SECONDS;
+}
+
 export function move(job, targets, { now, state: grid, parameters, waiting }) {
   const here = grid.sites[job.target.index];
   const place = here.stuck?.get(job);
   const waited = now - grid.arrivalOf(job);
   if (!place || waited < GRACE_SECONDS || now - job.createdAt > parameters.maxHold) return undefined;
+  if (here.isContested && waiting.size > 0 && keepsItsPlace(here, place, waited)) return undefined;
+  // The first job at a stalled site is our only evidence of the stall, so it leaves after the others.
+  if (here.occupancy.isStalled && place.jobsAhead === 0 && here.occupancy.queued.length > 1) return undefined;
+
+  const better = betterSite(job, here, targets, grid)?.target;
+  if (better) return { to: better, reason: `it was stuck in a queue, and ${better.site} should start it sooner` };
+  if (here.isContested) {
+    const { running, appetite } = here.contest;
+    return running.cores === 0 && place.jobsAhead >= appetite
+      ? { reason: "the site starts none of our jobs" }
+      : undefined;
+  }
   const isLate = waited >= Math.max(TAKE_BACK_SECONDS, 2 * grid.horizonSeconds);
-  const isWanted = here.isContested && place.jobsAhead < here.contest.appetite;
-  // While jobs are held, another would only take its place, at the back of the queue.
-  if (isWanted && waiting.size > 0 && !isLate) return undefined;
-  // The first job at a stalled site is our only evidence of the stall, and shows at once if the site was merely slow.
-  if (here.occupancy.isStalled && place.jobsAhead === 0 && !isLast(here, grid)) return undefined;
-
-  const better = betterSite(job, here, targets, grid);
-  if (better) return { to: better.target, reason: `it was stuck in a queue, and ${better.target.site} starts our jobs sooner` };
-  if (!here.isContested) return isLate ? { reason: "it has queued for far longer than forecast" } : undefined;
-  const isIdle = here.contest.running.cores + here.contest.recentStarts === 0;
-  return isIdle && !isWanted && here.contest.othersWaiting === 0 ? { reason: "the site does not start our jobs" } : undefined;
+  return isLate ? { reason: "it has queued for far longer than forecast" } : undefined;
 }
-
-const isLast = (here, grid) => grid.sites.every((site) => site === here || site.occupancy.queued.length === 0) && here.occupancy.queued.length === 1;

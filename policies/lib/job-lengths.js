@@ -39,6 +39,8 @@ class Family {
   /** Absent while it is out of date. */
   length = undefined;
   hopefulLength = undefined;
+  /** Where the length comes from, in words. */
+  source = undefined;
 
   constructor(requestedSeconds, kind) {
     this.limit = requestedSeconds || Infinity;
@@ -60,6 +62,10 @@ class Family {
     const usual = runs.mean ?? guess * Math.sqrt(kind.lengthPerGuess);
     const fromAges = runningJobs > 0 ? (LENGTH_PER_AGE * this.summedAges) / runningJobs : 0;
     this.length = Math.min(Math.max(usual, fromAges, 1), this.limit);
+    if (fromAges > usual) this.source = "the age of like jobs that still run";
+    else if (runs.mean !== undefined) this.source = `the mean of ${runs.lengths.length} like jobs`;
+    else if (kind.runs.mean !== undefined) this.source = "its request, and how other jobs of its kind went";
+    else this.source = this.limit < Infinity ? "a guess from its request" : "a guess: it asks for no time";
     // A job that may well be short is worth trying early.
     this.hopefulLength = Math.sqrt(this.length * (runs.harmonicMean ?? kind.runs.harmonicMean ?? this.length));
   }

@@ -8,7 +8,6 @@ const GREATEST_SHARE = 0.2;
 const HEADROOM = 4;
 /** The forecast is a mean over this many shares, from the least that we think possible to the greatest. */
 const GUESSES = 5;
-const OTHERS_RUN_SECONDS = 8 * 3600;
 /** We have all that we will get once jobs have waited for this many times the usual gap between new cores. */
 const GAPS_OF_PATIENCE = 4;
 
@@ -20,7 +19,8 @@ function changesOf(stays) {
     const waits = siteWasFull === false ? 0 : 1;
     if (waits) changes.push({ at: placedAt - 0.2, waiting: 1, cores: 0 });
     if (startedAt !== undefined) changes.push({ at: startedAt, waiting: -waits, cores });
-    if (endedAt !== undefined) changes.push({ at: Math.max(endedAt - 0.1, startedAt + 0.1), waiting: 0, cores: -cores });
+    if (endedAt !== undefined)
+      changes.push({ at: Math.max(endedAt - 0.1, startedAt + 0.1), waiting: 0, cores: -cores });
   }
   return changes.sort((a, b) => a.at - b.at);
 }
@@ -58,8 +58,8 @@ export class Share {
   firstWait = undefined;
 
   /** `stays` are our jobs there: those that have ended, those that run, and the first that waits. */
-  constructor(stays, slots, now) {
-    this.secondsPerCore = OTHERS_RUN_SECONDS / slots;
+  constructor(stays, slots, { now, othersRunSeconds }) {
+    this.secondsPerCore = othersRunSeconds / slots;
     if (stays.length > 0) this.study(spellsOf(stays, now));
     this.least = Math.max(1, this.peak || LEAST_SHARE * slots);
     const greatest = Math.min(slots, Math.max(HEADROOM * this.least, GREATEST_SHARE * slots));

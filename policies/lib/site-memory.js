@@ -51,8 +51,12 @@ export class SiteMemory {
     return finished.slice(first);
   }
 
-  /** Our jobs that have started here since then. */
-  startedSince(instant) {
-    return [...this.finishedSince(instant), ...this.target.ours.running].filter((job) => job.startedAt >= instant);
+  /** How many of our jobs have started here since then. */
+  startsSince(instant) {
+    let starts = 0;
+    for (const jobs of [this.finishedSince(instant), this.target.ours.running]) {
+      for (const { startedAt } of jobs) if (startedAt >= instant) starts++;
+    }
+    return starts;
   }
 }

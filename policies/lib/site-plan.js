@@ -57,7 +57,8 @@ export class SitePlan {
       memory.releases = undefined;
     const others = othersBacklog(occupancy);
     const isFull = occupancy.freeCores <= Math.max(others.cores, others.widest);
-    this.isContested = isFull && (others.jobs > 0 || occupancy.isStalled || occupancy.othersCores > occupancy.slots / 2);
+    this.isContested =
+      isFull && (others.jobs > 0 || occupancy.isStalled || occupancy.othersCores > occupancy.slots / 2);
     this.#contest = undefined;
     this.backlog = this.isContested ? new Backlog() : others;
     this.freeCores = this.isContested ? 0 : occupancy.freeCores;

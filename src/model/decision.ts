@@ -20,6 +20,8 @@ export interface RankedTarget {
   readonly score: number;
   /** The parts of the score, as the policy names them. */
   readonly components?: Readonly<Record<string, number>>;
+  /** Where each of those came from, in words, under the same name. */
+  readonly sources?: Readonly<Record<string, string>>;
 }
 
 /** Says exactly which script decided. */
@@ -53,8 +55,10 @@ export interface Decision {
   /** Index into the job's `alternatives`, where its main description matched nothing. */
   readonly alternative?: number;
   readonly estimate?: Estimate;
-  /** Best first. Like `rejected`, it holds only as many as the caller asked for. */
+  /** Best first. Like the next two, it holds only as many as the caller asked for. */
   readonly ranked: readonly RankedTarget[];
+  /** Targets that match, but were not offered the job, as all are for a held one. Not every policy scores them. */
+  readonly passedOver?: readonly RankedTarget[];
   readonly rejected: readonly RejectedTarget[];
   /** How many targets each code rejected, unlisted ones included. */
   readonly rejectedCounts: Readonly<Record<string, number>>;

@@ -1,4 +1,4 @@
-import type { EpochSeconds } from "./time.ts";
+import { type EpochSeconds, MINUTE } from "./time.ts";
 
 /** How many of the latest outcomes a command tells its policy of. */
 export const OUTCOMES_TOLD = 1_000;
@@ -28,4 +28,12 @@ export interface Outcome {
   readonly waitSeconds?: number;
   readonly transferSeconds?: number;
   readonly runSeconds?: number;
+}
+
+/** A job that fails sooner than this after its start may never have had a chance. */
+export const QUICK_SECONDS = 5 * MINUTE;
+
+/** One whose start nobody saw or reported cannot have run for long. */
+export function isQuickFailure({ result, endedAt, startedAt = endedAt, runSeconds }: Outcome): boolean {
+  return result === "job-failed" && (runSeconds ?? endedAt - startedAt) < QUICK_SECONDS;
 }

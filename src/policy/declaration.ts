@@ -49,6 +49,7 @@ const schema = v.strictObject({
   prepare: v.optional(hook),
   score: hook,
   explain: v.optional(hook),
+  sources: v.optional(hook),
   removed: v.optional(hook),
   placed: v.optional(hook),
 } satisfies Record<keyof Policy, unknown>);

@@ -127,6 +127,9 @@ export interface PolicyContext<Parameters = ParameterValues, State = undefined> 
 
 export type Components = Readonly<Record<string, number>>;
 
+/** Where each of the components came from, in words, under the same name. */
+export type Sources = Readonly<Record<string, string>>;
+
 export interface Move {
   /** Without one, the job is taken back, and is ranked again with the waiting jobs. */
   readonly to?: PolicyTarget;
@@ -181,6 +184,11 @@ export interface Policy<Parameters = ParameterValues, State = undefined> extends
   score(job: PolicyJob, target: PolicyTarget, context: PolicyContext<Parameters, State>): number | Components;
   /** The figures behind a score. It is asked only about the targets that the user will see. */
   explain?(job: PolicyJob, target: PolicyTarget, context: PolicyContext<Parameters, State>): Components;
+  /**
+   * Where the figures of `explain` came from. A script that has this hook is also asked to prepare, score and explain the
+   * targets that `release` or `move` passed over, so that a decision shows them all, even one to hold the job.
+   */
+  sources?(job: PolicyJob, target: PolicyTarget, context: PolicyContext<Parameters, State>): Sources;
   /** A decision has taken the job off the target's queue. */
   removed?(job: PolicyJob, target: PolicyTarget, context: PolicyContext<Parameters, State>): void;
   /** A decision has put the job on the target's queue. */

@@ -36,7 +36,7 @@ test("show gives the values in force: arguments over settings over defaults", as
   const { parameters } = JSON.parse((await policy("show", "earliest-start:0.3", "--json")).stdout);
   assert.deepEqual(
     parameters.map(({ value }) => value),
-    [0.3, 3600, 14_400],
+    [0.3, 3600, 14_400, 60, 172_800],
   );
   assert.match((await policy("show", "earliest-start")).stdout, /^shortJob +1 h +No longer/m);
 });

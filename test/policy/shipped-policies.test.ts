@@ -46,8 +46,8 @@ test("earliest-start weighs the wait against the job's length", async (t) => {
   assert.equal(await first([weak, strong()], DAY), "strong");
   assert.equal(await first([strong(), weak], 2 * MINUTE), "weak");
   assert.equal(await first([weak, strong(full(400, 100))], DAY), "strong");
-  assert.equal(await first([weak, strong(full(400, 100))], HOUR), "weak");
-  assert.equal(await first([weak, strong(full(400, 4000))], DAY), "weak");
+  assert.equal(await first([weak, strong(full(400, 4000))], HOUR), "weak");
+  assert.equal(await first([weak, strong(full(400, 4000))], DAY), "strong");
   assert.equal(await first([{ ...weak, ...full(8) }, strong()], 2 * MINUTE), "strong");
   assert.equal(await first([site("small", full(10, 20)), site("large", full(1000, 200))], MINUTE), "large");
 });

@@ -1,12 +1,13 @@
 // The simulator's policies on what a live grid gives them.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { DAY, HOUR } from "../../src/model/time.ts";
+import { DAY, HOUR, MINUTE } from "../../src/model/time.ts";
 import {
   arrival,
   arrivals,
   countBySite,
   decideAfresh,
+  figures,
   NOW,
   outcome,
   placedAt,
@@ -24,6 +25,19 @@ const running = (siteName, count, job, fields) =>
   Array.from({ length: count }, (_, id) =>
     placedAt(siteName, `${siteName}${id}`, job, { placedAt: NOW - 100, startedAt: NOW - 100, ...fields }),
   );
+
+const waiting = (siteName, count, seconds) =>
+  Array.from({ length: count }, (_, id) => placedAt(siteName, `${siteName}-${id}`, {}, { placedAt: NOW - seconds }));
+
+const full = (totalSlots, waitingJobs) => ({ totalSlots, freeSlots: 0, runningJobs: totalSlots, waitingJobs });
+
+/** Three waves of one-hour jobs that were sent together last week, and ran `share` at a time. */
+const campaignAt = (siteName, share) =>
+  Array.from({ length: 3 * share }, (_, index) => {
+    const waitSeconds = 30 * (1 + (index % share)) + HOUR * Math.floor(index / share);
+    const endedAt = NOW - 7 * DAY + waitSeconds + HOUR;
+    return outcome(siteName, { siteWasFull: true, requestedSeconds: 3 * HOUR, waitSeconds, runSeconds: HOUR, endedAt });
+  });
 
 test("earliest-finish", async (t) => {
   const scheduler = await schedulerFor(t, "earliest-finish");
@@ -73,10 +87,68 @@ test("earliest-finish", async (t) => {
     assert.deepEqual(summaries(decisions), ["short place a", "long hold"]);
   });
 
-  await t.test("does not hold jobs for a grid on which everyone has to queue", async () => {
-    const queueing = [site("a", { ...FULL, waitingJobs: 20 })];
-    assert.deepEqual(countBySite(await decide({ targets: queueing }, arrivals(30), AGENT)), { a: 30 });
-    assert.deepEqual(countBySite(await decide({ targets: [site("a", FULL)] }, arrivals(30), AGENT)), { a: 1 });
+  await t.test("tries every full site with a few jobs, whatever its queue, and holds the rest", async () => {
+    const targets = [site("a", { ...FULL, waitingJobs: 2000 }), site("b", FULL)];
+    assert.deepEqual(countBySite(await decide({ targets }, arrivals(30), AGENT)), { a: 2, b: 2 });
+  });
+
+  await t.test("feeds the full site that starts our jobs, and says why, also of a held job", async () => {
+    const targets = [site("a", full(1000, 2000)), site("b", full(1000, 4))];
+    const placed = [...running("a", 14), ...waiting("b", 4, 30 * MINUTE)];
+    const decisions = await decide({ targets, placed }, arrivals(100), AGENT);
+    assert.deepEqual(countBySite(decisions), { a: 30 });
+    for (const { ranked, passedOver } of [decisions[0], decisions.at(-1)]) {
+      const forecasts = Object.fromEntries([...ranked, ...passedOver].map((entry) => [entry.site, entry]));
+      assert.match(forecasts.a.sources.waitSeconds, /^started 14 of ours in the last hour/);
+      assert.match(forecasts.b.sources.waitSeconds, /^has started none of ours for 30 min; 4 of ours ahead/);
+      assert.match(forecasts.b.sources.runSeconds, /asks for no time/);
+      assert.ok(forecasts.b.components.waitSeconds > 30 * MINUTE && forecasts.b.components.runSeconds > 0);
+    }
+  });
+
+  await t.test("moves what is stuck at a full site once nothing is held", async () => {
+    const targets = [site("a", full(1000, 2000)), site("b", full(1000, 4))];
+    const placed = [...running("a", 14), ...waiting("b", 2, 30 * MINUTE)];
+    assert.deepEqual(summaries(await decide({ targets, placed }, [], AGENT)), ["b-0 move a", "b-1 move a"]);
+    assert.ok((await decide({ targets, placed }, arrivals(100), AGENT)).every(({ action }) => action !== "move"));
+  });
+
+  await t.test("spreads a batch that it may not hold by the shares that finished jobs show", async () => {
+    const targets = [site("stingy", full(4000, 10)), site("generous", full(500, 2000))];
+    const unguided = countBySite(await decide({ targets }, arrivals(400, { wallSeconds: 3 * HOUR })));
+    assert.ok(unguided.stingy > unguided.generous && unguided.generous >= 20, JSON.stringify(unguided));
+    const outcomes = [...campaignAt("stingy", 5), ...campaignAt("generous", 45)];
+    const { stingy } = countBySite(await decide({ targets, outcomes }, arrivals(400, { wallSeconds: 3 * HOUR })));
+    assert.ok(stingy >= 30 && stingy <= 50, `${stingy} of 400`);
+    const whenIdle = outcomes.map((each) => ({ ...each, siteWasFull: false }));
+    const misled = countBySite(await decide({ targets, outcomes: whenIdle }, arrivals(400, { wallSeconds: 3 * HOUR })));
+    assert.ok(misled.stingy > misled.generous, "what a site gave while it had room is no share");
+  });
+
+  await t.test("does not believe in room beside which our jobs go on waiting", async () => {
+    const targets = [site("fast", { totalSlots: 100, waitingJobs: 3, speed: 2 }), site("slow")];
+    const placed = waiting("fast", 3, HOUR);
+    assert.deepEqual(summaries(await decide({ targets, placed }, [arrival("new")])), ["new place slow"]);
+  });
+
+  await t.test("gives a site two loads of short jobs at most, until some have finished there", async () => {
+    const [targets, jobs] = [[site("a")], arrivals(100, { wallSeconds: 1 })];
+    assert.deepEqual(countBySite(await decide({ targets }, jobs, AGENT)), { a: 8 });
+    assert.ok(countBySite(await decide({ targets, outcomes: Array(8).fill(outcome("a")) }, jobs, AGENT)).a > 16);
+  });
+
+  await t.test("counts the time of transfers, one after another, and what a site has cached", async () => {
+    const link = (mbps) => figures({ bandwidthMbps: mbps, fetchMbps: mbps });
+    const targets = [
+      site("far", { totalSlots: 50, speed: 2, figures: link(10) }),
+      site("near", { totalSlots: 50, figures: link(10_000) }),
+    ];
+    const input = (source) => ({ wallSeconds: 2000, inputs: [{ name: "in", source, sizeBytes: 100e6 }] });
+    const uploads = await decide({ targets }, arrivals(20, input({ kind: "local", path: "in" })));
+    assert.deepEqual(countBySite(uploads), { far: 3, near: 17 });
+    assert.equal(uploads[0].ranked[0].components.transferSeconds, 80);
+    const cached = arrivals(20, input({ kind: "remote" })).map((job) => ({ ...job, cachedBytes: { far: 100e6 } }));
+    assert.deepEqual(countBySite(await decide({ targets }, cached)), { far: 20 });
   });
 
   await t.test("sends a job that has been held for too long", async () => {

@@ -28,7 +28,9 @@ const LOG = [
   swfLine({ submit: 1020, user: 4, cores: 3, partition: 2 }),
 ].join("\n");
 
-function load(t, fields = {}, files = {}, { seed = 1, warn = assert.fail } = {}) {
+const failUnlessDropped = (warning) => assert.equal(warning.code, "records-dropped");
+
+function load(t, fields = {}, files = {}, { seed = 1, warn = failUnlessDropped } = {}) {
   const scenario = JSON.stringify({ trace: "log.swf", refresh: 60, sites: SITES, ...fields });
   const folder = temporaryFolder(t, { "in/scenario.json": scenario, "in/log.swf": LOG, ...files });
   return loadScenario(join(folder, "in/scenario.json"), { seed, warn });
@@ -47,6 +49,17 @@ test("records are counted by position, and jobs that cannot run are dropped", as
     ],
   );
   assert.deepEqual(sites[0], { name: "a", cores: 4, speedPercent: 100, utcOffsetHours: -6 });
+});
+
+test("requested cores stand for unknown allocated ones, and what is dropped is counted", async (t) => {
+  const log = [swfLine({ cores: -1, requestedCores: 3 }), swfLine({ cores: -1 }), LOG].join("\n");
+  const warnings = [];
+  const { jobs } = await load(t, {}, { "in/log.swf": log }, { warn: ({ message }) => warnings.push(message) });
+  assert.equal(jobs[0].cores, 3);
+  assert.match(
+    warnings.join(),
+    /left out 3 of 8 records: 1 with no cores, 1 with no run time, 1 too wide for the sites$/,
+  );
 });
 
 test("a queue's limit stands for a missing request, and other users' jobs stay at their own site", async (t) => {

@@ -36,6 +36,34 @@ export function scheduleOf({ run }) {
     .map(({ site, startedAt, endedAt }) => `${site.name} ${startedAt}-${endedAt}`);
 }
 
-export function swfLine({ submit = 0, run = 100, cores = 1, request = -1, user = 1, queue = 1, partition = 1 } = {}) {
-  return [1, submit, -1, run, cores, -1, -1, -1, request, -1, 1, user, 1, -1, queue, partition, -1, -1].join(" ");
+export function swfLine({
+  submit = 0,
+  run = 100,
+  cores = 1,
+  requestedCores = -1,
+  request = -1,
+  user = 1,
+  queue = 1,
+  partition = 1,
+} = {}) {
+  return [
+    1,
+    submit,
+    -1,
+    run,
+    cores,
+    -1,
+    -1,
+    requestedCores,
+    request,
+    -1,
+    1,
+    user,
+    1,
+    -1,
+    queue,
+    partition,
+    -1,
+    -1,
+  ].join(" ");
 }

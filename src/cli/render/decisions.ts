@@ -12,8 +12,8 @@ export interface DecidedJob {
 
 /** What `rank --json` and `arcsub --explain --json` say of one job. */
 export function decisionDocument({ job, decision }: DecidedJob): object {
-  const { action, reason, policy, alternative, estimate, ranked, rejected } = decision;
-  return { name: job.name ?? "", action, reason, policy, alternative, estimate, ranked, rejected };
+  const { action, reason, policy, alternative, estimate, ranked, passedOver, rejected } = decision;
+  return { name: job.name ?? "", action, reason, policy, alternative, estimate, ranked, passedOver, rejected };
 }
 
 /** One job gets its whole ranking. A batch gets a line per job, unless `long`, and then why any found no place. */
@@ -43,13 +43,17 @@ export function formatVerdict({ job, decision }: DecidedJob, index: number): str
 }
 
 function formatDecision({ job, decision }: DecidedJob, index: number, targets: ReadonlyMap<string, Target>): string {
-  const { estimate, alternative, ranked, rejected } = decision;
+  const { estimate, alternative } = decision;
+  const ranked = scoredIn(decision);
+  const isScored = new Set(ranked.map(labelOf));
+  const rejected = decision.rejected.filter((target) => !isScored.has(labelOf(target)));
   return [
     formatVerdict({ job, decision }, index),
     needsOf(job),
     estimate && `Estimate: ${formatDuration(estimate.seconds)} at speed 1, from ${estimate.source}`,
     alternative !== undefined && `Nothing suits the main description, so this is its alternative ${alternative + 1}`,
     ranked.length > 0 && `\n${formatRanking(decision, targets)}`,
+    ranked.some(({ sources }) => sources) && `\n${formatSources(ranked)}`,
     rejected.length > 0 && `\n${formatRejections(rejected)}`,
   ]
     .filter(Boolean)
@@ -71,12 +75,18 @@ function verdictOf({ action, ranked: [best], reason }: Decision): string {
   return action === "reject" || !best ? (reason ?? "no queue can take it") : labelOf(best);
 }
 
-function formatRanking({ ranked, at }: Decision, targets: ReadonlyMap<string, Target>): string {
+function scoredIn({ ranked, passedOver = [] }: Decision): RankedTarget[] {
+  return [...ranked, ...passedOver];
+}
+
+function formatRanking(decision: Decision, targets: ReadonlyMap<string, Target>): string {
+  const { at } = decision;
+  const ranked = scoredIn(decision);
   const components = [...new Set(ranked.flatMap((target) => Object.keys(target.components ?? {})))];
   const rows = ranked.map((entry, index) => {
     const target = targets.get(labelOf(entry));
     return [
-      index + 1,
+      index < decision.ranked.length ? index + 1 : "-",
       labelOf(entry),
       formatFigure(entry.score),
       ...components.map((name) => formatFigure(entry.components?.[name])),
@@ -89,9 +99,33 @@ function formatRanking({ ranked, at }: Decision, targets: ReadonlyMap<string, Ta
   return formatTable(["#", "Queue", "Score", ...components, "Free", "Waiting", "Speed", "Age"], rows);
 }
 
+/** Each figure that the policy accounts for, in words. */
+function formatSources(ranked: readonly RankedTarget[]): string {
+  const rows = ranked.flatMap((entry) =>
+    Object.entries(entry.sources ?? {}).map(([name, source], index) => [
+      index === 0 ? labelOf(entry) : "",
+      formatComponent(name, entry.components?.[name]),
+      source,
+    ]),
+  );
+  return formatTable(["Queue", "Predicted", "From"], rows);
+}
+
+/** `waitSeconds` reads as `wait 2 min`. */
+function formatComponent(name: string, value: number | undefined): string {
+  const [, what] = /^(.+)Seconds$/.exec(name) ?? [];
+  return what && value !== undefined ? `${what} ${formatDuration(value)}` : `${name} ${formatFigure(value)}`;
+}
+
+function formatForecast({ components, sources }: RankedTarget): string {
+  return Object.keys(sources ?? {})
+    .map((name) => formatComponent(name, components?.[name]))
+    .join(", ");
+}
+
 function formatBatch(decided: readonly DecidedJob[]): string {
   const rows = decided.map(({ job, decision }, index) => {
-    const [best, next] = decision.ranked;
+    const [best, next] = decision.action === "hold" ? [undefined, ...scoredIn(decision)] : scoredIn(decision);
     const { estimate } = decision;
     // A policy that holds jobs releases each to one queue, which says nothing against the others.
     const { "passed-over": _, ...rejectedCounts } = decision.rejectedCounts;
@@ -99,12 +133,13 @@ function formatBatch(decided: readonly DecidedJob[]): string {
       jobLabel(job, index),
       verdictOf(decision),
       formatFigure(best?.score),
-      next ? `${labelOf(next)} (${formatFigure(next.score)})` : "-",
+      (best && formatForecast(best)) || "-",
+      next ? `${labelOf(next)} (${formatForecast(next) || formatFigure(next.score)})` : "-",
       estimate ? `${formatDuration(estimate.seconds)}, from ${estimate.source}` : "-",
       sumOf(Object.values(rejectedCounts), Number),
     ];
   });
-  const table = formatTable(["Job", "Goes to", "Score", "Next best", "Estimate", "Rejected"], rows);
+  const table = formatTable(["Job", "Goes to", "Score", "Predicted", "Next best", "Estimate", "Rejected"], rows);
   return `Policy: ${decided[0]?.decision.policy.name}\n${table}`;
 }
 

@@ -3,7 +3,7 @@ import type { Mismatch } from "../../model/decision.ts";
 import type { Outcome } from "../../model/history.ts";
 import type { Target } from "../../model/target.ts";
 import type { EpochSeconds } from "../../model/time.ts";
-import type { Components, ParameterValues, PolicyJob, PolicyTarget } from "../../policy/policy.ts";
+import type { Components, ParameterValues, PolicyJob, PolicyTarget, Sources } from "../../policy/policy.ts";
 
 /** The engine adds the rest. */
 export type TargetFields = Omit<PolicyTarget, "index" | "published" | "ours">;
@@ -49,7 +49,16 @@ export type PlacementRow = readonly [
 /** The targets that match some jobs, as a mask, and whether others may do so later. */
 export type MatchRow = readonly [matchId: number, mask: string, mayWiden: boolean];
 
-export type AvoidanceRow = readonly [targetIndex: number, reason: Mismatch, until?: EpochSeconds];
+/** A target to pass over while another will do. */
+export interface AvoidanceRow {
+  readonly index: number;
+  readonly reason: Mismatch;
+  /** From then on it gets one job at a time, until one keeps running. */
+  readonly until?: EpochSeconds;
+  /** Where it binds only some jobs. */
+  readonly owner?: string;
+  readonly kind?: string;
+}
 
 export type JobRow = readonly [
   id: string,
@@ -108,6 +117,9 @@ export interface RawDecision {
   readonly description?: number;
   /** Best first. */
   readonly best?: readonly Scored[];
+  readonly passedOver?: readonly Scored[];
+  /** For a held job: `passedOver` is that of the decision before. */
+  readonly isAsLast?: boolean;
   /** Where more are to be listed than `best` holds: index, rank and score of every target, unsorted. */
   readonly all?: readonly number[];
   readonly dropped?: readonly (readonly [targetIndex: number, reason: Mismatch])[];
@@ -120,6 +132,7 @@ export interface Scored {
   /** The value of the job's rank expression, where that comes before the score. */
   readonly rank?: number;
   readonly components?: Components;
+  readonly sources?: Sources;
 }
 
 /** A long answer comes in pages. A `null` ends each round. */

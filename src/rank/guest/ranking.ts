@@ -10,8 +10,13 @@ export interface Ranking {
 
 const NO_FLOOR = Number.NEGATIVE_INFINITY;
 
-export function rankTargets(engine: EngineState, job: PolicyJob, targets: readonly LiveTarget[]): Ranking {
-  const { policy, context, listed, ranks } = engine;
+export function rankTargets(
+  engine: EngineState,
+  job: PolicyJob,
+  targets: readonly LiveTarget[],
+  listed: number,
+): Ranking {
+  const { policy, context, ranks } = engine;
   policy.prepare?.(job, targets, context);
 
   const expression = policy.needs?.includes("rank") ? undefined : job.rank;
@@ -28,7 +33,7 @@ export function rankTargets(engine: EngineState, job: PolicyJob, targets: readon
     }
     return (all === undefined && rank === undefined ? best[kept - 1]?.score : undefined) ?? NO_FLOOR;
   });
-  if (listed > 0 && policy.explain) for (const scored of best) explain(engine, job, scored);
+  if (listed > 0 && (policy.explain || policy.sources)) for (const scored of best) explain(engine, job, scored);
   return { best, all };
 }
 
@@ -92,4 +97,5 @@ function explain({ policy, context, bookings }: EngineState, job: PolicyJob, sco
     if (typeof value === "number" && value - value === 0) components[name] = value;
   }
   scored.components = components;
+  scored.sources = target && policy.sources?.(job, target, context);
 }

@@ -1,5 +1,5 @@
 import type { Entry } from "./bookings.ts";
-import { MAX_TEXT_CHARACTERS, type RawDecision } from "./protocol.ts";
+import { MAX_EXPLAINED, MAX_TEXT_CHARACTERS, type RawDecision, type Scored } from "./protocol.ts";
 import { rankTargets } from "./ranking.ts";
 import { type Shortlist, screen, shortlistFor } from "./shortlist.ts";
 import { type EngineState, wrongResult } from "./state.ts";
@@ -27,13 +27,16 @@ export function place(
   targets: readonly LiveTarget[],
 ): RawDecision {
   const { bookings } = engine;
-  const { best, all } = rankTargets(engine, entry.job, targets);
+  const others = passedOverIn(engine, shortlist, targets);
+  const passedOver = rankPassedOver(engine, entry, others);
+  const { best, all } = rankTargets(engine, entry.job, targets, engine.listed);
   const target = bookings.targets[best[0]?.index ?? -1];
   if (!target) throw new Error("it has changed the list of targets");
   entry.description = shortlist.description;
   if (engine.isTrial) bookings.forget(entry.job.id);
   else book(engine, entry, target);
-  return Object.assign(verdictOn(engine, entry, "place", withPassedOver(engine, shortlist, targets)), { best, all });
+  engine.lastHeld = undefined;
+  return Object.assign(verdictOn(engine, entry, "place", withPassedOver(shortlist, others)), { best, all, passedOver });
 }
 
 function book(engine: EngineState, entry: Entry, target: LiveTarget): void {
@@ -44,13 +47,32 @@ function book(engine: EngineState, entry: Entry, target: LiveTarget): void {
   policy.placed?.(entry.job, target, context);
 }
 
+const NONE: readonly never[] = [];
 const PASSED_OVER = { code: "passed-over", message: "it matches, but the policy did not offer it the job this time" };
 
 /** An explanation accounts for every target, also for those that `release` or `move` left out. */
-function withPassedOver({ listed }: EngineState, shortlist: Shortlist, offered: readonly LiveTarget[]): Shortlist {
-  if (listed <= 1 || offered === shortlist.targets) return shortlist;
+function passedOverIn(
+  { listed }: EngineState,
+  { targets }: Shortlist,
+  offered: readonly LiveTarget[],
+): readonly LiveTarget[] {
+  if (listed <= 1 || offered === targets) return NONE;
   const chosen = new Set(offered);
-  const others = shortlist.targets.filter((target) => !chosen.has(target));
+  return targets.filter((target) => !chosen.has(target));
+}
+
+/** Only a script that names its sources expects to be asked about targets that it has left out. */
+function rankPassedOver(
+  engine: EngineState,
+  { job }: Entry,
+  others: readonly LiveTarget[],
+): readonly Scored[] | undefined {
+  if (!engine.policy.sources || others.length === 0) return undefined;
+  return rankTargets(engine, job, others, Math.min(engine.listed, MAX_EXPLAINED)).best;
+}
+
+function withPassedOver(shortlist: Shortlist, others: readonly LiveTarget[]): Shortlist {
+  if (others.length === 0) return shortlist;
   return { ...shortlist, dropped: [...others.map(({ index }) => [index, PASSED_OVER] as const), ...shortlist.dropped] };
 }
 
@@ -96,9 +118,18 @@ export function reconsider(engine: EngineState, entry: Entry): RawDecision | und
 
 /** For a job that goes nowhere in this round. */
 export function holdOrReject(engine: EngineState, entry: Entry, shortlist = shortlistFor(engine, entry)): RawDecision {
-  if (canWait(engine, shortlist)) return verdictOn(engine, entry, "hold", shortlist);
+  if (canWait(engine, shortlist)) return hold(engine, entry, shortlist);
   engine.bookings.forget(entry.job.id);
   return verdictOn(engine, entry, "reject", shortlist);
+}
+
+/** A campaign may have thousands of held jobs, of which those that are alike share one ranking. */
+function hold(engine: EngineState, entry: Entry, shortlist: Shortlist): RawDecision {
+  const raw = verdictOn(engine, entry, "hold", shortlist);
+  if (!engine.policy.sources || engine.listed === 0) return raw;
+  if (engine.lastHeld === entry.matchIds) return { ...raw, isAsLast: true };
+  engine.lastHeld = entry.matchIds;
+  return { ...raw, passedOver: rankPassedOver(engine, entry, shortlist.targets) };
 }
 
 /** A grid in which no site has answered is no reason to give a job up. */
@@ -107,6 +138,6 @@ export function canWait({ context }: EngineState, { targets, mayWiden }: Shortli
 }
 
 function noteChange({ candidates, ranks }: EngineState, target: LiveTarget): void {
-  candidates.checkRoom(target);
+  candidates.noteChange(target);
   ranks.forgetTarget(target);
 }

@@ -44,6 +44,7 @@ export class Rounds {
     context.mayMove = mayMove;
     engine.listed = listed;
     engine.isTrial = isTrial;
+    engine.lastHeld = undefined;
 
     const arrivals: Entry[] = [];
     for (const id of ids) {

@@ -35,14 +35,21 @@ export function shortlistFor(engine: EngineState, entry: Entry): Shortlist {
 }
 
 export function screen(engine: EngineState, job: PolicyJob, matchId: number, description: number): Shortlist {
-  const { policy, context, candidates } = engine;
-  const { full, avoided } = candidates;
+  const { policy, candidates } = engine;
   const matching = candidates.matching(matchId);
-  let mayWiden = candidates.mayWiden(matchId);
-  if (!policy.filter && full.size + avoided.size === 0) {
-    return { description, targets: matching, dropped: NONE, mayWiden };
-  }
+  const unscreened = { description, targets: matching, dropped: NONE, mayWiden: candidates.mayWiden(matchId) };
+  if (policy.filter) return sift(engine, job, unscreened);
+  if (candidates.full.size + candidates.avoided.size === 0) return unscreened;
 
+  // The jobs of a campaign come one after another, and are all screened alike.
+  const key = `${candidates.version} ${matchId} ${description} ${job.owner}\n${job.kind}`;
+  if (engine.lastScreened?.key !== key) engine.lastScreened = { key, shortlist: sift(engine, job, unscreened) };
+  return engine.lastScreened.shortlist;
+}
+
+function sift(engine: EngineState, job: PolicyJob, unscreened: Shortlist): Shortlist {
+  const { policy, context, candidates } = engine;
+  const { description, targets: matching } = unscreened;
   const targets: LiveTarget[] = [];
   const lastResorts: [LiveTarget, Mismatch][] = [];
   const crowded: [LiveTarget, Mismatch][] = [];
@@ -53,20 +60,20 @@ export function screen(engine: EngineState, job: PolicyJob, matchId: number, des
       dropped.push([target.index, checkedMismatch(engine, refusal)]);
       continue;
     }
-    const noRoom = full.get(target);
-    const avoidance = avoided.get(target);
+    const noRoom = candidates.full.get(target);
+    const avoidance = candidates.whyAvoided(target, job);
     if (noRoom) crowded.push([target, noRoom]);
     else if (avoidance) lastResorts.push([target, avoidance]);
     else targets.push(target);
   }
   engine.controls.countCalls(matching.length);
-  mayWiden ||= crowded.length > 0;
+  const mayWiden = unscreened.mayWiden || crowded.length > 0;
 
   // A site that keeps failing is better than none, but not better than waiting for room at a sound one. Sites invent
   // limits on their jobs, and do not enforce them, so a job that cannot wait tries a full queue, unless it runs none.
   if (targets.length === 0 && !(crowded.length > 0 && context.mayHold)) {
     const open = crowded.filter(([, { offered }]) => offered !== 0);
-    const sound = open.filter(([target]) => !avoided.has(target));
+    const sound = open.filter(([target]) => !candidates.whyAvoided(target, job));
     targets.push(...(sound.length > 0 ? sound : [...lastResorts, ...open]).map(([target]) => target));
   }
   for (const [target, reason] of [...crowded, ...lastResorts]) {

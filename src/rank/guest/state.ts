@@ -6,6 +6,7 @@ import type { Candidates } from "./candidates.ts";
 import type { Configuration } from "./protocol.ts";
 import type { Ranks } from "./ranks.ts";
 import { runSeconds } from "./run-time.ts";
+import type { Shortlist } from "./shortlist.ts";
 import type { Mutable } from "./target.ts";
 
 export type PolicyHooks = Policy<ParameterValues, unknown>;
@@ -28,6 +29,9 @@ export interface EngineState extends LoadedPolicy {
   listed: number;
   /** Whether the placements of this round are left unbooked. */
   isTrial?: boolean;
+  lastScreened?: { readonly key: string; readonly shortlist: Shortlist };
+  /** The `matchIds` of the job before, which all jobs of its shape share, if it was held and ranked. */
+  lastHeld?: readonly number[];
 }
 
 const MAX_HISTORY = 10_000;

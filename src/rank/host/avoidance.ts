@@ -1,49 +1,64 @@
+import { groupBy } from "../../model/collections.ts";
 import { formatDuration } from "../../model/format.ts";
 import type { Outcome } from "../../model/history.ts";
 import type { Target } from "../../model/target.ts";
-import { DAY, type EpochSeconds, MINUTE } from "../../model/time.ts";
+import type { EpochSeconds } from "../../model/time.ts";
 import type { AvoidanceRow } from "../guest/protocol.ts";
-
-const FAILURES_BEFORE_BAN = 3;
-const FIRST_BAN_SECONDS = 10 * MINUTE;
-const LONGEST_BAN_SECONDS = DAY;
-
-interface Streak {
-  failures: number;
-  banSeconds: number;
-  bannedUntil: EpochSeconds;
-}
+import { Ban } from "./ban.ts";
+import { BlackHoles, describeSuspect, type LiveJob, type Suspect } from "./black-holes.ts";
 
 /** Which sites to keep away from, under every policy, while any other will take the job. */
 export class Avoidance {
-  private readonly streaks = new Map<string, Streak>();
+  /** By site, for the failures that it has admitted. */
+  private readonly bans = new Map<string, Ban>();
+  private readonly blackHoles = new BlackHoles();
 
-  learn({ site, result, endedAt }: Outcome): void {
+  learn(outcome: Outcome): void {
+    const { site, result, endedAt } = outcome;
+    this.blackHoles.learn(outcome);
     if (result !== "site-failed") {
-      this.streaks.delete(site);
+      this.bans.delete(site);
       return;
     }
-    const streak = this.streaks.get(site) ?? { failures: 0, banSeconds: 0, bannedUntil: Number.NEGATIVE_INFINITY };
-    this.streaks.set(site, streak);
-    streak.failures++;
-    // A batch that fails together is one fault. Only a site that fails its next chance gets a longer ban.
-    if (streak.failures < FAILURES_BEFORE_BAN || endedAt < streak.bannedUntil) return;
-    streak.banSeconds = Math.min(LONGEST_BAN_SECONDS, 2 * streak.banSeconds || FIRST_BAN_SECONDS);
-    streak.bannedUntil = endedAt + streak.banSeconds;
+    const ban = this.bans.get(site) ?? new Ban();
+    this.bans.set(site, ban);
+    ban.addFailure(endedAt);
   }
 
-  rowsFor(targets: readonly Target[]): AvoidanceRow[] {
+  rowsFor(targets: readonly Target[], liveJobs: () => readonly LiveJob[], now: EpochSeconds): AvoidanceRow[] {
+    const suspects = groupBy(this.blackHoles.suspects(liveJobs, now), ({ site }) => site);
     const rows: AvoidanceRow[] = [];
     for (const [index, { site, figures }] of targets.entries()) {
-      const streak = this.streaks.get(site);
+      const ban = this.bans.get(site);
       if (figures.health?.value === 0) {
-        rows.push([index, { code: "health-critical", message: `${figures.health.source} reports a critical fault` }]);
-      } else if (streak?.banSeconds) {
-        const ban = formatDuration(streak.banSeconds);
-        const message = `site failed ${streak.failures} of our jobs in a row, and is avoided for ${ban}`;
-        rows.push([index, { code: "site-failing", message }, streak.bannedUntil]);
+        const message = `${figures.health.source} reports a critical fault`;
+        rows.push({ index, reason: { code: "health-critical", message } });
+      } else if (ban?.seconds && !ban.isForgotten(now)) {
+        const message = `site failed ${ban.failures} of our jobs in a row, ${sentence(ban)}`;
+        rows.push({ index, reason: { code: "site-failing", message }, until: ban.until });
       }
+      for (const suspect of suspects.get(site) ?? []) rows.push(rowFor(index, suspect));
     }
     return rows;
   }
+}
+
+function sentence(ban: Ban): string {
+  return `and is avoided for ${formatDuration(ban.seconds)}, then tried with one job`;
+}
+
+/** What rests on one owner's jobs binds only that owner, who could have made them fail. */
+function rowFor(index: number, suspect: Suspect): AvoidanceRow {
+  const { owner, kind, ban, succeedsAt, runsOtherKinds } = suspect;
+  const isProven = succeedsAt !== undefined;
+  return {
+    index,
+    reason: {
+      code: isProven ? "black-hole" : "failing-quickly",
+      message: `site ${describeSuspect(suspect)}, ${sentence(ban)}`,
+    },
+    until: ban.until,
+    owner,
+    kind: isProven && !runsOtherKinds ? undefined : kind,
+  };
 }

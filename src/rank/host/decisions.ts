@@ -21,6 +21,7 @@ export class DecisionChecker {
   private readonly decisions = new Map<string, Decision>();
   private readonly takenBack = new Map<string, { readonly from?: string; readonly reason?: string }>();
   private readonly answered = new Set<string>();
+  private lastPassedOver?: readonly RankedTarget[];
 
   constructor(
     private readonly checking: CheckerContext,
@@ -77,11 +78,9 @@ export class DecisionChecker {
   private decisionOf(raw: RawDecision, { scheduled }: KnownJob, match: Match): Decision {
     const { id, action, description } = raw;
     const { now, listed } = this.round;
-    const ranked = this.scoredIn(raw).map((scored) => {
-      if (!maskIncludes(match.result.mask, scored.index))
-        throw this.checking.misconduct("chose a target that does not match");
-      return rankedTarget(this.targetAt(scored.index), scored);
-    });
+    const ranked = this.checked(this.scoredIn(raw), match);
+    const passedOver = raw.isAsLast ? this.lastPassedOver : raw.passedOver && this.checked(raw.passedOver, match);
+    if (action === "hold") this.lastPassedOver = passedOver;
     const { rejected, rejectedCounts } = this.rejectionsIn(raw, match);
     const reason = raw.reason ?? this.reasonFor(raw, rejectedCounts);
     return {
@@ -93,9 +92,18 @@ export class DecisionChecker {
       ...(description ? { alternative: description - 1 } : undefined),
       ...(scheduled.estimate && { estimate: scheduled.estimate }),
       ranked,
+      ...(passedOver && { passedOver }),
       rejected: rejected.length > listed ? rejected.slice(0, listed) : rejected,
       rejectedCounts,
     };
+  }
+
+  private checked(scores: readonly Scored[], match: Match): RankedTarget[] {
+    return scores.map((scored) => {
+      if (!maskIncludes(match.result.mask, scored.index))
+        throw this.checking.misconduct("chose a target that does not match");
+      return rankedTarget(this.targetAt(scored.index), scored);
+    });
   }
 
   /** The first always, since it says where the job goes. */
@@ -149,7 +157,8 @@ export class DecisionChecker {
 }
 
 /** Where the job's rank expression decided, its value is the score, and the policy's own only broke ties. */
-function rankedTarget({ site, queue }: Target, { score, rank, components }: Scored): RankedTarget {
-  if (rank !== undefined) return { site, queue, score: rank, components: { ...components, policyScore: score } };
-  return components ? { site, queue, score, components } : { site, queue, score };
+function rankedTarget({ site, queue }: Target, scored: Scored): RankedTarget {
+  const { score, rank, sources } = scored;
+  const components = rank === undefined ? scored.components : { ...scored.components, policyScore: score };
+  return { site, queue, score: rank ?? score, ...(components && { components }), ...(sources && { sources }) };
 }

@@ -12,6 +12,7 @@ import type { Configuration, MatchRow, PlacementRow, Step } from "../guest/proto
 import { LOAD_FIELDS, type LoadRow } from "../guest/protocol.ts";
 import type { DecisionBatch, PlacedJob, ScheduledJob } from "../scheduler.ts";
 import { Avoidance } from "./avoidance.ts";
+import type { LiveJob } from "./black-holes.ts";
 import { type Match, type MatchConditions, Matches } from "./matches.ts";
 import { stepDefining, targetFieldsOf } from "./visible.ts";
 
@@ -125,11 +126,19 @@ export class EngineSync {
 
   private *updateHistory(outcomes: readonly Outcome[], now: number): Generator<Step> {
     for (const outcome of outcomes) this.avoidance.learn(outcome);
-    const avoidances = this.avoidance.rowsFor(this.targets);
+    const avoidances = this.avoidance.rowsFor(this.targets, () => this.liveJobs(), now);
     if (avoidances.length > 0 || this.hasAvoidances) yield { type: "avoidances", rows: avoidances };
     this.hasAvoidances = avoidances.length > 0;
     if (!this.policy.learn && !this.policy.needs?.includes("history")) return;
     for (const rows of chunksOf(outcomes, ROWS_PER_STEP)) yield { type: "outcomes", now, rows };
+  }
+
+  private liveJobs(): LiveJob[] {
+    const sites = new Map(this.targets.map(({ id, site }) => [id, site]));
+    return [...this.jobs.values()].flatMap(({ scheduled, targetId = "" }) => {
+      const site = sites.get(targetId);
+      return site === undefined ? [] : { ...scheduled, site };
+    });
   }
 
   private *introduce(round: DecisionBatch, conditions: MatchConditions): Generator<Step> {

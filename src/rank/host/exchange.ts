@@ -84,6 +84,7 @@ const scored = v.object({
   score: v.number(),
   rank: v.optional(v.number()),
   components: v.optional(v.pipe(v.record(name, v.number()), v.maxEntries(MAX_COMPONENTS))),
+  sources: v.optional(v.pipe(v.record(name, text), v.maxEntries(MAX_COMPONENTS))),
 });
 
 const mismatch = v.object({ code: name, message: text, asked: amount, offered: amount });
@@ -94,6 +95,8 @@ const raw = v.object({
   reason: v.optional(text),
   description: v.optional(count),
   best: v.optional(v.pipe(v.array(scored), v.maxLength(MAX_EXPLAINED))),
+  passedOver: v.optional(v.pipe(v.array(scored), v.maxLength(MAX_EXPLAINED))),
+  isAsLast: v.optional(v.boolean()),
   all: v.optional(v.custom<number[]>((cells) => Array.isArray(cells) && cells.every(Number.isFinite))),
   dropped: v.optional(v.array(v.tuple([count, mismatch]))),
   droppedCounts: v.optional(v.pipe(v.array(v.tuple([name, count])), v.maxLength(1000))),

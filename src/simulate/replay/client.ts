@@ -75,7 +75,7 @@ export class Client {
       const job = this.parts.scenario.jobs[Number(decision.id)];
       if (!job) continue;
       const [best] = decision.ranked;
-      const destination = best && decision.action !== "hold" ? this.frontEnds.get(best.site) : undefined;
+      const destination = best && this.frontEnds.get(best.site);
       this.held.delete(job);
       this.queued.delete(job);
       if (decision.action === "reject") this.turnAway(job, decision);

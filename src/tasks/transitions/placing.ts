@@ -28,7 +28,13 @@ export function targetIdOf({ site, queue }: Pick<RankedTarget, "site" | "queue">
 
 export function trimmed(decision: Decision): Decision {
   if (decision.action === "reject") return decision;
-  return { ...decision, ranked: decision.ranked.slice(0, LISTED), rejected: decision.rejected.slice(0, LISTED) };
+  const { ranked, passedOver, rejected } = decision;
+  return {
+    ...decision,
+    ranked: ranked.slice(0, LISTED),
+    ...(passedOver && { passedOver: passedOver.slice(0, LISTED) }),
+    rejected: rejected.slice(0, LISTED),
+  };
 }
 
 export function chosenTarget(decision: Decision, targetsById: ReadonlyMap<string, Target>): Target | undefined {

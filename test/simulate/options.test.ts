@@ -1,0 +1,106 @@
+// Each of the ways in which a simulated site can be unlike the plain model, on cases worked out by hand.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { DAY, HOUR } from "../../src/model/time.ts";
+import { resultOf, scenarioOf, scheduleOf } from "./scenarios.ts";
+
+const FIRST_SITE = "export default { score: () => 0 }";
+
+function withSite(scenario, fields) {
+  const [first, ...others] = scenario.sites;
+  return { ...scenario, sites: [{ ...first, ...fields }, ...others] };
+}
+
+const batch = (count, runSeconds, submitSeconds = 0) => Array(count).fill([submitSeconds, runSeconds]);
+
+test("a busy site hands over cores one by one up to our share, and takes back those that we leave", async (t) => {
+  const busy = { ourCores: 2, backlog: 500, jobLengthSeconds: 950 };
+  const scenario = withSite(scenarioOf([[100]], [...batch(3, 100), [1000, 5], [2000, 5, 4]]), { busy });
+  const schedule = ["a 10-110", "a 20-120", "a 110-210", "a 1010-1015", "a 2040-2045"];
+  assert.deepEqual(scheduleOf(await resultOf(t, scenario, FIRST_SITE)), schedule);
+  const reportsLoad = "export default { score(job, { published }) { throw new Error(JSON.stringify(published)) } }";
+  await assert.rejects(resultOf(t, scenario, reportsLoad), /"freeSlots":0,"runningJobs":100,"waitingJobs":500/);
+});
+
+test("under fair share the lighter user goes first, until the other's usage has decayed", async (t) => {
+  const jobs = [
+    [0, 10 * HOUR, 1, { user: 1 }],
+    [3 * DAY, HOUR, 1, { user: 2 }],
+    [3 * DAY + 1, 10, 1, { user: 1 }],
+    [3 * DAY + 2, 10, 1, { user: 3 }],
+    [3 * DAY + 3, 10, 1, { user: 2 }],
+  ];
+  async function usersInOrder(fairShareHalfLifeSeconds) {
+    const { run } = await resultOf(t, scenarioOf([[1]], jobs, { fairShareHalfLifeSeconds }), FIRST_SITE);
+    return run.executions.slice(2).map(({ job }) => job.user);
+  }
+  assert.deepEqual(await usersInOrder(undefined), [1, 3, 2]);
+  assert.deepEqual(await usersInOrder(7 * DAY), [3, 2, 1]);
+  assert.deepEqual(await usersInOrder(6 * HOUR), [3, 1, 2]);
+});
+
+test("a job that is killed at its limit is handed in again, asking for twice the time", async (t) => {
+  const scenario = scenarioOf([[1]], [[0, 150, 1, { requestedSeconds: 50 }]], { killsAtLimit: true });
+  const { run } = await resultOf(t, scenario, FIRST_SITE);
+  const stays = run.executions.map(({ startedAt, endedAt }) => `${startedAt}-${endedAt}`);
+  assert.deepEqual(stays, ["0-50", "60-160", "180-330"]);
+});
+
+test("inputs cross a link one after another, and the policy learns its speed from that", async (t) => {
+  const scenario = withSite(scenarioOf([[9, 200], [9]], batch(2, 100), { inputBytes: 125e6 }), { linkMbps: 1 });
+  assert.deepEqual(scheduleOf(await resultOf(t, scenario, FIRST_SITE)), ["a 1000-1050", "a 2000-2050"]);
+  const twice = {
+    ...scenario,
+    jobs: scenarioOf(
+      [],
+      [
+        [0, 600],
+        [HOUR, 600],
+      ],
+    ).jobs,
+  };
+  assert.deepEqual(scheduleOf(await resultOf(t, twice, "earliest-finish")), ["a 1000-1300", "b 3600-4200"]);
+});
+
+test("front ends publish the same cores twice", async (t) => {
+  const scenario = withSite(scenarioOf([[1]], batch(2, 100)), { frontEnds: 2 });
+  const sendsOnlyToRoom = `export default {
+    score(job, target) {
+      if (job.id === "1" && target.site === "a-ce2" && target.freeSlots !== 1) throw new Error("no room");
+      return target.freeSlots;
+    },
+  }`;
+  assert.deepEqual(scheduleOf(await resultOf(t, scenario, sendsOnlyToRoom)), ["a 0-100", "a 100-200"]);
+});
+
+for (const blackHole of ["fails-at-once", "never-starts"]) {
+  test(`the default policy gets a campaign past a site that ${blackHole.replaceAll("-", " ")}`, async (t) => {
+    const scenario = withSite(scenarioOf([[8, 400], [20]], batch(100, 600)), { blackHole });
+    const { run, metrics } = await resultOf(t, scenario, "earliest-finish");
+    assert.equal(metrics.jobs, 100);
+    assert.ok(run.executions.filter(({ failed }) => failed).length <= 30);
+    assert.ok(metrics.makespanSeconds < 1.3 * 5 * 600, `${metrics.makespanSeconds} s`);
+  });
+}
+
+test("a site that never starts a job drops it after a day", async (t) => {
+  const scenario = withSite(scenarioOf([[4], [4]], batch(3, 100)), { blackHole: "never-starts" });
+  const { metrics } = await resultOf(t, scenario, FIRST_SITE, { oneShot: true });
+  assert.equal(metrics.meanTurnaroundSeconds, DAY + 100);
+});
+
+test("a one-shot policy hears only when a job comes, and after a day knows only what a store keeps", async (t) => {
+  const reports = `export default {
+    setup: () => ({ refreshes: 0, outcomes: 0 }),
+    refresh: ({ state }) => { state.refreshes++ },
+    learn: (outcome, { state }) => { state.outcomes++ },
+    score(job, target, { state }) {
+      if (job.cores === 2) throw new Error(JSON.stringify(state));
+      return 0;
+    },
+  }`;
+  const run = (lastAt) =>
+    resultOf(t, scenarioOf([[500]], [...batch(1100, 100), [lastAt, 1, 2]]), reports, { oneShot: true });
+  await assert.rejects(run(HOUR), /"refreshes":2,"outcomes":1100/);
+  await assert.rejects(run(2 * DAY), /"refreshes":1,"outcomes":1000/);
+});
