@@ -48,14 +48,14 @@ for (const [trick, forgery, expected] of [
   ["a target that does not match", "verdict.best[0].index = 1", /chose a target that does not match/],
   ["a target that does not exist", "verdict.best[0].index = 99", /chose a target that does not/],
   ["a hold where none is allowed", 'verdict.action = "hold"', /tried to hold a job that it may not/],
-  ["a second verdict", "page.verdicts.unshift({ ...verdict })", /tried to place a job that it may not/],
-  ["no verdict", "page.verdicts.shift()", /lost a job/],
-  ["an endless answer", "page.verdicts = []; page.more = true", /never finished its answer/],
-  ["a huge reason", 'verdict.reason = "x".repeat(1e6)', /answer that is not valid, at verdicts\.0\.reason/],
+  ["a second verdict", "page.rawDecisions.unshift({ ...verdict })", /tried to place a job that it may not/],
+  ["no verdict", "page.rawDecisions.shift()", /lost a job/],
+  ["an endless answer", "page.rawDecisions = []; page.more = true", /never finished its answer/],
+  ["a huge reason", 'verdict.reason = "x".repeat(1e6)', /answer that is not valid, at rawDecisions\.0\.reason/],
 ]) {
   test(`a script that forges ${trick} is found out`, async (t) => {
     const body = `Object.prototype.toJSON = function () {
-      const page = this, verdict = page.verdicts?.[0];
+      const page = this, verdict = page.rawDecisions?.[0];
       if (verdict) { ${forgery}; }
       return this;
     };`;
