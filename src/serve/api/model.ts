@@ -52,6 +52,13 @@ const estimateSchema = v.object({
   source: v.string(),
 } satisfies Entries<Estimate>);
 
+const rankedSchema = v.object({
+  ...place,
+  score: v.number(),
+  components: v.optional(numbers),
+  sources: v.optional(v.record(v.string(), v.string())),
+});
+
 export const decisionSchema = v.object({
   id: v.string(),
   action: v.picklist(["place", "move", "hold", "reject"]),
@@ -60,7 +67,8 @@ export const decisionSchema = v.object({
   policy: v.object({ name: v.string(), hash: v.string() }),
   alternative: number,
   estimate: v.optional(estimateSchema),
-  ranked: v.array(v.object({ ...place, score: v.number(), components: v.optional(numbers) })),
+  ranked: v.array(rankedSchema),
+  passedOver: v.optional(v.array(rankedSchema)),
   rejected: v.array(v.object({ ...place, ...complaint, asked: amount, offered: amount })),
   rejectedCounts: numbers,
 } satisfies Entries<Decision>);
