@@ -82,6 +82,10 @@ export const COMMANDS: Catalogue = [
   },
   { usage: "login [issuer]", summary: "Get tokens from your VO", load: () => import("./commands/login.ts") },
   { usage: "logout", summary: "Revoke and forget the login", load: () => import("./commands/logout.ts") },
+  { usage: "ls <urls..>", summary: "List files in storage", load: () => import("./commands/storage/ls.ts") },
+  { usage: "cp <paths..>", summary: "Copy files to or from storage", load: () => import("./commands/storage/cp.ts") },
+  { usage: "rm <urls..>", summary: "Delete files in storage", load: () => import("./commands/storage/rm.ts") },
+  { usage: "mkdir <urls..>", summary: "Make folders in storage", load: () => import("./commands/storage/mkdir.ts") },
   { usage: "serve", summary: "Offer the broker over HTTP", load: () => import("./commands/serve.ts") },
   {
     usage: "token",

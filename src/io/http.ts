@@ -9,7 +9,7 @@ import { type ConnectionAttempts, watchConnectionAttempts } from "./connection-a
 import { readBytes } from "./files.ts";
 
 export interface HttpRequest {
-  readonly method?: "GET" | "HEAD" | "POST" | "PUT" | "DELETE" | "PROPFIND";
+  readonly method?: "GET" | "HEAD" | "POST" | "PUT" | "DELETE" | "PROPFIND" | "MKCOL" | "MOVE";
   readonly headers?: Readonly<Record<string, string>>;
   readonly body?: string | Uint8Array | Readable;
   /** Marks a POST that does no harm when sent twice, so that a lost reply is merely `unreachable`. */
@@ -51,7 +51,7 @@ export interface HttpOptions {
   readonly tls?: () => Promise<ConnectionOptions>;
 }
 
-const DEFAULT_TIMEOUT_SECONDS = 20;
+export const DEFAULT_TIMEOUT_SECONDS = 20;
 const DEFAULT_CONNECTIONS = 6;
 
 export function createHttpClient(options: HttpOptions = {}): HttpClient {
@@ -176,7 +176,7 @@ function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefin
   });
 }
 
-function connectionError(error: unknown, host: string): BrokerError {
+export function connectionError(error: unknown, host: string): BrokerError {
   if (error instanceof BrokerError) return error;
   // A host with several addresses fails with one error for each, and no message of its own.
   const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
@@ -187,7 +187,7 @@ function connectionError(error: unknown, host: string): BrokerError {
 }
 
 /** Under TLS 1.3 the refusal comes after the handshake, as if it were the reply to the first request. */
-function certificateRefusal(error: unknown, host: string): BrokerError | undefined {
+export function certificateRefusal(error: unknown, host: string): BrokerError | undefined {
   const alert = /alert (unknown ca|bad certificate|(unsupported )?certificate ?\w*)/.exec(messageOf(error))?.[1];
   if (!alert) return undefined;
   return new BrokerError("credentials", `${host} refused our certificate (${alert})`, { cause: error });

@@ -1,15 +1,11 @@
-import { spawn } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
-import { once } from "node:events";
-import { text } from "node:stream/consumers";
 import Provider from "oidc-provider";
-import { commandPath } from "./programs.ts";
 
 const ANY_AUDIENCE = "https://wlcg.cern.ch/jwt/v1/any";
 const DAY = 86_400;
 
 export const CLIENT_ID = "arcbroker";
-export const SCOPES = [
+const SCOPES = [
   ...["create", "read", "modify", "cancel"].map((action) => `compute.${action}`),
   ...["read", "create", "modify"].map((action) => `storage.${action}:/`),
 ];
@@ -69,19 +65,4 @@ export function createIssuer(url, { tokenSeconds = 120 } = {}) {
     context.body = "done";
   });
   return { provider, approve };
-}
-
-/** Runs `arcbroker login` for a shell user. `approve` gets the code that it shows. */
-export async function logIn({ home, env }, args, approve) {
-  const options = { cwd: home, env: { ...process.env, ...env } };
-  const child = spawn(process.execPath, [commandPath("arcbroker"), "login", ...args], options);
-  const ending = Promise.all([text(child.stdout), once(child, "close")]);
-  let stderr = "";
-  for await (const chunk of child.stderr) {
-    stderr += chunk;
-    const code = /the code (\S+)/.exec(chunk)?.[1];
-    if (code) await approve(code);
-  }
-  const [stdout, [status]] = await ending;
-  return { stdout, stderr, status };
 }

@@ -48,8 +48,10 @@ export async function fetchResults(
     const files = await env.broker.download(task.id, directory, { signal: env.signal });
     fetched.jobs += 1;
     fetched.bytes += sumOf(files, (file) => file.sizeBytes ?? 0);
-    if (!options.json) print(`Results stored at: ${directory}`);
-    return { task, details: { directory } };
+    const inStorage = outputsInStorage(task);
+    const lines = inStorage.map(({ name, url }) => `Output ${name} went to storage: ${url}`);
+    if (!options.json) print(`Results stored at: ${directory}`, ...lines);
+    return { task, details: { directory, ...(inStorage.length > 0 && { inStorage }) } };
   };
 
   /** Once a site proves unreachable, its other jobs wait for the next try. */
@@ -92,6 +94,12 @@ function foldersFor(tasks: readonly Task[], { directory, useJobName, onClash }: 
       return [task, join(directory, name)];
     }),
   );
+}
+
+/** A site stores outputs only for a job that has succeeded. */
+function outputsInStorage({ state, job }: Task): { name: string; url: string }[] {
+  if (state !== "finished") return [];
+  return job.outputs.flatMap(({ name, destination }) => (destination ? [{ name, url: destination.url }] : []));
 }
 
 function folderNameOf(jobName: string): string {

@@ -3,10 +3,11 @@
 
 ROOT=/var/cache/arc7grid/trixie
 ARC7_PACKAGES=(nordugrid-arc-{arex,client,infosys-ldap,arcctl,arcctl-service,plugins-needed,plugins-python}
-               python3-nordugrid-arc ldap-utils procps iproute2 curl time openssl ca-certificates hostname)
+               python3-nordugrid-arc ldap-utils procps iproute2 curl time openssl ca-certificates hostname
+               xrootd-server xrootd-server-plugins xrootd-scitokens-plugins)
 
 install_arc7() {
-  [ -f "$ROOT/.complete" ] && return
+  grep -qsxF "${ARC7_PACKAGES[*]}" "$ROOT/.complete" && return
   install_packages debootstrap
   apt-get update -qq
   mkdir -p "$ROOT"
@@ -21,7 +22,7 @@ install_arc7() {
   DEBIAN_FRONTEND=noninteractive unshare --uts --pid --fork --root="$ROOT" --mount-proc sh -ec \
     "hostname localhost; apt-get update -qq; apt-get install -y -qq --no-install-recommends ${ARC7_PACKAGES[*]}" \
     >"$ROOT/install.log" 2>&1 || { tail "$ROOT/install.log" >&2; return 1; }
-  touch "$ROOT/.complete"
+  echo "${ARC7_PACKAGES[*]}" >"$ROOT/.complete"
 }
 
 # `arc7 CMD` enters the chroot. Its mounts are private, so none outlives the command.

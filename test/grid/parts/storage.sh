@@ -1,27 +1,30 @@
-# Two storage servers, whose files are in $MINIGRID_STORAGE/xrootd and $MINIGRID_STORAGE/apache.
-# xrootd.grid.test:1094 wants the grid user's proxy or a token with storage scopes. dav.grid.test, Apache's mod_dav, is open
-# to all; it redirects /moved/ to its own root and /xrootd/ to the other server.
+# Three storage servers, each with its files in a folder of its name under $MINIGRID_STORAGE.
+# xrootd.grid.test:1094 is Debian 12's xrootd 5.5, which reads the names of headers by their case, so that ARC cannot
+# write to it. se.grid.test:1095 is Debian 13's xrootd. Both want the grid user's proxy, or a token with storage scopes.
+# dav.grid.test, Apache's mod_dav, is open to all. It redirects /moved/ to its own root, and /se/ to that server.
 
 XROOTD=https://xrootd.grid.test:1094
+SE=https://se.grid.test:1095
 
 install_storage() {
   install_packages xrootd-server xrootd-server-plugins xrootd-scitokens-plugins apache2-bin
+  install_arc7
 }
 
 start_storage() {
-  mkdir -p "$STATE"/storage/{xrootd,apache}
-  start_xrootd
+  install -d -o nobody "$STATE"/storage/{xrootd,se,dav}
+  start_xrootd xrootd ${XROOTD##*:}
+  start_xrootd se ${SE##*:} "$STATE/bin/arc7"
   start_apache
-  chown nobody "$STATE"/storage/*
 }
 
 storage_is_ready() {
-  run curl -s --capath $AUTHORITIES $XROOTD/ && run curl -s --capath $AUTHORITIES https://dav.grid.test/
+  run curl -s --fail-early --capath $AUTHORITIES $XROOTD/ $SE/ https://dav.grid.test/
 }
 
 start_xrootd() {
-  local dir=$STATE/xrootd issuer
-  certify xrootd
+  local name=$1 port=$2 enter=${3:-} dir=$STATE/$1 issuer
+  certify "$name"
   echo "\"$(name_in "$STATE/home/.globus/usercert.pem" subject)\" user" >"$dir/grid-mapfile"
   echo "u user / a" >"$dir/authdb"
   printf '[Global]\naudience = %s\n' $AUDIENCE >"$dir/scitokens.conf"
@@ -32,10 +35,10 @@ start_xrootd() {
 all.export /
 all.adminpath $dir
 all.pidpath $dir
-oss.localroot $STATE/storage/xrootd
-xrd.port 1094
-xrd.protocol XrdHttp:1094 libXrdHttp.so
-xrd.tls $dir/host-xrootd.grid.test-cert.pem $dir/host-xrootd.grid.test-key.pem
+oss.localroot $STATE/storage/$name
+xrd.port $port
+xrd.protocol XrdHttp:$port libXrdHttp.so
+xrd.tls $dir/host-$name.grid.test-cert.pem $dir/host-$name.grid.test-key.pem
 xrd.tlsca certdir $dir/certificates
 xrootd.chksum adler32
 http.gridmap $dir/grid-mapfile
@@ -48,12 +51,13 @@ CONF
   cp -L $AUTHORITIES/*.0 "$dir/certificates"
   cat "$dir"/certificates/* >"$dir/bundle.pem"
   chown -R nobody "$dir"
-  cat >"$dir/boot" <<BOOT
+  cat >"$dir/inside" <<BOOT
 # The token library fetches an issuer's keys with the system's authorities alone.
 mount --bind $dir/bundle.pem /etc/ssl/certs/ca-certificates.crt
 XDG_CACHE_HOME=$dir xrootd -R nobody -c $dir/xrootd.conf
 BOOT
-  boot "$NET" xrootd
+  echo "cd /; exec $enter bash $dir/inside" >"$dir/boot"
+  boot "$NET" "$name"
 }
 
 start_apache() {
@@ -72,12 +76,12 @@ ErrorLog $dir/error.log
 SSLEngine on
 SSLCertificateFile $dir/host-dav.grid.test-cert.pem
 SSLCertificateKeyFile $dir/host-dav.grid.test-key.pem
-DocumentRoot $STATE/storage/apache
+DocumentRoot $STATE/storage/dav
 DavLockDB $dir/locks
 LimitRequestBody 0
 Redirect 307 /moved/ https://dav.grid.test/
-Redirect 307 /xrootd/ $XROOTD/
-<Directory $STATE/storage/apache>
+Redirect 307 /se/ $SE/
+<Directory $STATE/storage/dav>
   Dav On
 </Directory>
 CONF
