@@ -15,7 +15,7 @@ import { serviceSettingsEntries } from "./service-settings.ts";
 const VERSION = 1;
 const MAX_BYTES = 4 * 2 ** 20;
 
-const settingsSchema = v.strictObject({
+export const settingsSchema = v.strictObject({
   version: versionSchema(VERSION),
   /** The name under which a shared store knows this user. */
   owner: v.optional(v.pipe(v.string(), v.nonEmpty())),

@@ -5,6 +5,8 @@ import { COMMANDS } from "../../src/cli/catalogue.ts";
 import { outlineCommands, programNames } from "../../src/cli/completion/outline.ts";
 import * as library from "../../src/index.ts";
 import { ROOT } from "../support/files.ts";
+import { jsonFields } from "./json-fields.ts";
+import { routes, settingsKeys } from "./schemas.ts";
 
 export const PINNED_PATH = join(import.meta.dirname, "pinned.txt");
 
@@ -21,6 +23,9 @@ export async function presentInterface() {
     ...(await brokerMethods()).map((name) => `method Broker.${name}`),
     ...programNames().map((name) => `program ${name}`),
     ...commands.flatMap(({ path, flags }) => [`command ${path}`, ...flags.map((flag) => `command ${path} ${flag}`)]),
+    ...routes(),
+    ...settingsKeys(),
+    ...(await jsonFields()),
   ].sort();
 }
 

@@ -1,0 +1,64 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ROOT } from "../support/files.ts";
+import { runCommand } from "../support/programs.ts";
+
+const GRID = `file:${join(ROOT, "infosys-fixtures/test-grid/glue2-xml")}`;
+const JOB = "&(jobname=pinned)(executable=/bin/echo)(arguments=a)(stdout=out)(walltime=5)(memory=100)";
+const HERE = ["-C", "local:here?slots=1"];
+
+/** Run in this order, in one new home. Each is named by its words up to the first list. */
+const COMMANDS = [
+  ["parse", [join(ROOT, "examples/jobs/hello.xrsl")]],
+  ["info", ["-C", GRID]],
+  ["rank", ["-C", GRID, "-b", "FastestQueue", "-e", JOB]],
+  ["sub", [...HERE, "--wait", "-e", JOB]],
+  ["stat", ["-l", "pinned"]],
+  ["history", ["pinned"]],
+  ["resolve", ["pinned"]],
+  ["pin", ["pinned"]],
+  ["get", ["-k", "pinned"]],
+  ["agent", ["--once"]],
+  ["clean", ["pinned"]],
+  ["types add", ["fit", "--seconds", "60"]],
+  ["types list", []],
+  ["token issue", ["reader", "--expires", "1", "--note", "a"]],
+  ["token list", []],
+  ["policy list", []],
+  ["policy show", ["Random"]],
+  ["policy keygen", ["vo.key"]],
+  ["simulate", [join(ROOT, "examples/scenario.json"), "-b", "Random"]],
+];
+/** Objects whose keys are data. */
+const MAPS = /(^|\.)(figures|components|rejectedCounts|benchmarks|parameters|byCpuType)$/;
+
+/** The fields that the built commands print with `--json`. */
+export async function jsonFields() {
+  const home = mkdtempSync(join(tmpdir(), "arcbroker-"));
+  const lines = new Set();
+  try {
+    for (const [command, args] of COMMANDS) {
+      const options = { cwd: home, env: { HOME: home, ARCBROKER_HOME: home } };
+      const { stdout, stderr, status } = await runCommand(
+        "arcbroker",
+        [...command.split(" "), ...args, "--json"],
+        options,
+      );
+      if (status !== 0) throw new Error(`${command} failed: ${stderr}`);
+      for (const field of fieldsOf(JSON.parse(stdout), "")) lines.add(`json ${command} ${field}`);
+    }
+  } finally {
+    rmSync(home, { recursive: true });
+  }
+  return [...lines];
+}
+
+function fieldsOf(value, path) {
+  if (Array.isArray(value)) return value.flatMap((item) => fieldsOf(item, path));
+  if (typeof value !== "object" || value === null || MAPS.test(path)) return [];
+  return Object.entries(value).flatMap(([key, inner]) => {
+    const field = path ? `${path}.${key}` : key;
+    return [field, ...fieldsOf(inner, field)];
+  });
+}
