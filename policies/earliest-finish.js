@@ -23,17 +23,14 @@ export default {
 
   prepare(job, _targets, { state: grid }) {
     grid.jobLength = grid.lengths.lengthOf(job);
-    grid.jobHasInputs = hasInputs(job);
+    grid.jobQuotes = grid.quotesFor(job);
   },
 
+  // This runs for every job on every queue, so jobs of one width share each queue's quote until its load changes.
   score(job, target, context) {
-    // This runs for every job on every queue, so it spells out runCost, and looks for a waitCost that is known.
-    const cores = job.cores;
     const grid = context.state;
-    const site = grid.sites[target.index];
-    const runCost = grid.jobLength * (site.costPerSecond + cores * site.costPerCoreSecond);
-    const cost = runCost + (site.waitCosts[cores] ?? site.waitCost(cores));
-    return grid.jobHasInputs ? -cost - site.transferSeconds(job) : -cost;
+    const quote = grid.jobQuotes[target.index] ?? grid.addQuote(job, target.index);
+    return -quote.fixedCost - quote.costPerSecond * grid.jobLength;
   },
 
   explain(job, { index }, { state: grid }) {
@@ -41,14 +38,14 @@ export default {
     return {
       waitSeconds: site.waitSeconds(job.cores),
       runSeconds: grid.jobLength / site.speed,
-      transferSeconds: grid.jobHasInputs ? site.transferSeconds(job) : undefined,
+      transferSeconds: hasInputs(job) ? site.transferSeconds(job) : undefined,
     };
   },
 
   sources: (job, target, { state: grid }) => ({
     waitSeconds: waitSource(grid.sites[target.index], job.cores),
     runSeconds: runSource(job, grid.lengths),
-    transferSeconds: grid.jobHasInputs ? transferSource(job, target) : undefined,
+    transferSeconds: hasInputs(job) ? transferSource(job, target) : undefined,
   }),
 
   removed(job, { index }, { state: grid }) {

@@ -25,6 +25,11 @@ export class GridPlan {
   /** For each list of targets, the latest job that found none of them open. */
   refused = new Map();
   hasReservations = false;
+  /** For each number of cores, the quotes that still stand, by target index. */
+  quotes = new Map();
+  /** Of the job that is being ranked. */
+  jobLength = 0;
+  jobQuotes = [];
   #memories = new Map();
   /** By site. */
   #links = new Map();
@@ -51,6 +56,7 @@ export class GridPlan {
     this.mayHold = mayHold;
     this.mayMove = mayMove;
     this.refused.clear();
+    this.quotes.clear();
     this.hasReservations = false;
     this.#dueIfPlacedBy = undefined;
 
@@ -64,6 +70,18 @@ export class GridPlan {
     for (const site of this.sites) site.memory.update(site.target, now, isSurveyDue);
     for (const site of this.sites) site.refresh();
     this.isContested = this.sites.some((site) => site.isContested);
+  }
+
+  quotesFor(job) {
+    const isShared = !hasInputs(job);
+    const quotes = (isShared && this.quotes.get(job.cores)) || new Array(this.sites.length).fill(undefined);
+    if (isShared) this.quotes.set(job.cores, quotes);
+    return quotes;
+  }
+
+  addQuote(job, index) {
+    this.jobQuotes[index] = this.sites[index].quote(job);
+    return this.jobQuotes[index];
   }
 
   /** From when a queued job could start. */

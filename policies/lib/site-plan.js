@@ -81,11 +81,13 @@ export class SitePlan {
     return length * (this.costPerSecond + cores * this.costPerCoreSecond);
   }
 
-  waitCost(cores) {
+  /** A job's cost here is `fixedCost`, for its transfers and its wait, and `costPerSecond` times its length. */
+  quote(job) {
+    const { cores } = job;
     const drainWeight = this.backlog.widest >= cores ? DRAIN_WEIGHT_IF_BLOCKED : DRAIN_WEIGHT;
     const drainFactor = 1 + (drainWeight * (cores - 1)) / this.occupancy.slots;
-    this.waitCosts[cores] = this.waitSeconds(cores) * WAIT_WEIGHT * drainFactor;
-    return this.waitCosts[cores];
+    const fixedCost = this.waitSeconds(cores) * WAIT_WEIGHT * drainFactor + this.transferSeconds(job);
+    return { fixedCost, costPerSecond: this.runCost(cores, 1) };
   }
 
   waitSeconds(cores) {
@@ -154,7 +156,7 @@ export class SitePlan {
     this.costPerSecond = (1 + (LARGE_SITE_PRICE * slots) / grid.mostSlots + CROWDING_PRICE * busyShare) / speed;
     this.costPerCoreSecond = (fastCorePrice + trafficPrice) / speed;
     this.waitIsForCores = 0;
-    this.waitCosts = {};
+    if (grid.quotes.size > 0) for (const quotes of grid.quotes.values()) quotes[this.target.index] = undefined;
     this.closedFromCores = Infinity;
   }
 }

@@ -30,12 +30,14 @@ test("under fair share the lighter user goes first, until the other's usage has 
     [3 * DAY + 2, 10, 1, { user: 3 }],
     [3 * DAY + 3, 10, 1, { user: 2 }],
   ];
-  async function usersInOrder(fairShareHalfLifeSeconds) {
-    const { run } = await resultOf(t, scenarioOf([[1]], jobs, { fairShareHalfLifeSeconds }), FIRST_SITE);
+  async function usersInOrder(halfLifeSeconds, hasOneAccount = false) {
+    const fairShare = halfLifeSeconds && { halfLifeSeconds, hasOneAccount };
+    const { run } = await resultOf(t, scenarioOf([[1]], jobs, { fairShare }), FIRST_SITE);
     return run.executions.slice(2).map(({ job }) => job.user);
   }
   assert.deepEqual(await usersInOrder(undefined), [1, 3, 2]);
   assert.deepEqual(await usersInOrder(7 * DAY), [3, 2, 1]);
+  assert.deepEqual(await usersInOrder(7 * DAY, true), [1, 3, 2]);
   assert.deepEqual(await usersInOrder(6 * HOUR), [3, 1, 2]);
 });
 

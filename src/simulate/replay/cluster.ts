@@ -43,10 +43,10 @@ export class Cluster {
 
   constructor(
     readonly site: SiteDescription,
-    { backfilling, fairShareHalfLifeSeconds }: Pick<Scenario, "backfilling" | "fairShareHalfLifeSeconds">,
+    { backfilling, fairShare }: Pick<Scenario, "backfilling" | "fairShare">,
   ) {
     this.backfilling = backfilling;
-    this.fairShare = fairShareHalfLifeSeconds ? new FairShareQueue(fairShareHalfLifeSeconds) : undefined;
+    this.fairShare = fairShare && new FairShareQueue(fairShare);
     this.queue = this.fairShare ?? new Line();
     this.freeCores = site.cores;
   }

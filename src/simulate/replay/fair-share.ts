@@ -1,4 +1,5 @@
 import { MINUTE } from "../../model/time.ts";
+import type { FairShare } from "../scenario/scenario.ts";
 import type { SimulatedAttempt } from "./cluster.ts";
 import { Line } from "./line.ts";
 
@@ -21,12 +22,12 @@ interface Account {
  */
 export class FairShareQueue {
   size = 0;
-  private readonly accounts = new Map<number, Account>();
+  private readonly accounts = new Map<number | "ours", Account>();
   /** Those with waiting jobs, the least usage first. */
   private ranking: Account[] = [];
   private period = 0;
 
-  constructor(private readonly halfLifeSeconds: number) {}
+  constructor(private readonly settings: FairShare) {}
 
   get first(): SimulatedAttempt | undefined {
     return this.ranking[0]?.waiting.first;
@@ -81,8 +82,9 @@ export class FairShareQueue {
   }
 
   private accrue(account: Account, now: number): void {
-    const kept = 0.5 ** ((now - account.chargedAt) / this.halfLifeSeconds);
-    account.usage = account.usage * kept + (account.runningCores * (1 - kept) * this.halfLifeSeconds) / Math.LN2;
+    const { halfLifeSeconds } = this.settings;
+    const kept = 0.5 ** ((now - account.chargedAt) / halfLifeSeconds);
+    account.usage = account.usage * kept + (account.runningCores * (1 - kept) * halfLifeSeconds) / Math.LN2;
     account.chargedAt = now;
   }
 
@@ -91,10 +93,11 @@ export class FairShareQueue {
   }
 
   private accountOf({ job }: SimulatedAttempt): Account {
-    let account = this.accounts.get(job.user);
+    const user = this.settings.hasOneAccount && job.localSite === undefined ? "ours" : job.user;
+    let account = this.accounts.get(user);
     if (!account) {
       account = { waiting: new Line(), runningCores: 0, usage: 0, chargedAt: 0, rankedUsage: 0 };
-      this.accounts.set(job.user, account);
+      this.accounts.set(user, account);
     }
     return account;
   }

@@ -51,7 +51,9 @@ export async function loadScenario(file: string, options: ScenarioOptions): Prom
     refreshSeconds: scenario.refresh,
     utcOffsetHours,
     backfilling: scenario.backfilling,
-    fairShareHalfLifeSeconds: scenario.fairShare ? scenario.usageHalfLife : undefined,
+    fairShare: scenario.fairShare
+      ? { halfLifeSeconds: scenario.usageHalfLife, hasOneAccount: scenario.oneAccount }
+      : undefined,
     killsAtLimit: scenario.killAtLimit,
     inputBytes: scenario.inputSize,
     submitDelaySeconds: scenario.submitDelay,

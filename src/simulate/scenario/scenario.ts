@@ -50,6 +50,12 @@ export interface Outage {
   readonly lengthSeconds: number;
 }
 
+export interface FairShare {
+  readonly halfLifeSeconds: number;
+  /** The sites charge all brokered jobs to one user, whoever submitted them in the log. */
+  readonly hasOneAccount: boolean;
+}
+
 /** All that a simulation needs, with every file read and every random choice made. */
 export interface Scenario {
   readonly sites: readonly SiteDescription[];
@@ -59,8 +65,7 @@ export interface Scenario {
   /** Of the user. */
   readonly utcOffsetHours: number;
   readonly backfilling: boolean;
-  /** With one, sites serve by fair share. */
-  readonly fairShareHalfLifeSeconds?: number;
+  readonly fairShare?: FairShare;
   readonly killsAtLimit?: boolean;
   /** What each of our jobs uploads. */
   readonly inputBytes?: number;

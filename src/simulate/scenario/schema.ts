@@ -83,6 +83,7 @@ export const scenarioSchema = v.strictObject({
   backfilling: v.optional(v.boolean(), false),
   fairShare: v.optional(v.boolean(), false),
   usageHalfLife: v.optional(seconds(60), 7 * DAY),
+  oneAccount: v.optional(v.boolean(), false),
   killAtLimit: v.optional(v.boolean(), false),
   inputSize: v.optional(v.pipe(sizeSchema, between(0, MAX_INPUT_BYTES)), 0),
   submitDelay: v.optional(seconds(0), 0),
