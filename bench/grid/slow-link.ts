@@ -1,4 +1,5 @@
-// Jobs with large inputs, while the link to the most powerful site is slow. Run it inside the grid.
+// Jobs with large inputs, while the link to the most powerful site is slow. Run it inside the grid;
+// arguments choose the policies.
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { MEGABYTE } from "../../src/io/quantities.ts";
@@ -14,12 +15,8 @@ const files = {
   "settings.toml": `[probes]\nsites = ${JSON.stringify(HOSTS)}\n`,
   data: randomBytes(INPUT_MB * MEGABYTE),
 };
-const CASES = [
-  ["earliest-finish", HOSTS.slice(0, 2)],
-  ["network-aware", HOSTS.slice(0, 2)],
-  ["network-aware", HOSTS],
-  ["best-suitable", HOSTS],
-];
+const POLICIES =
+  process.argv.length > 2 ? process.argv.slice(2) : ["earliest-finish", "network-aware", "best-suitable"];
 
 /** Each case must start from sites that publish empty queues. */
 async function untilIdle(user, sites) {
@@ -32,10 +29,10 @@ async function untilIdle(user, sites) {
 const throttle = (...args) => execFileSync("tc", ["qdisc", ...args]);
 throttle("add", "dev", "ce3", "root", "tbf", "rate", "20mbit", "burst", "32k", "latency", "50ms");
 try {
-  console.log("| Policy | Sites | Jobs at ce1, ce2, ce3 | All finished after |\n|---|---|---|--:|");
-  for (const [policy, hosts] of CASES) {
+  console.log("| Policy | Jobs at ce1, ce2, ce3 | All finished after |\n|---|---|--:|");
+  for (const policy of POLICIES) {
     const user = clientOf("ours", files);
-    const sites = hosts.flatMap((host) => ["-C", host]);
+    const sites = HOSTS.flatMap((host) => ["-C", host]);
     await untilIdle(user, sites);
     const [program, ...probe] = user.commandLine("arcbroker", "probe");
     await run(program, probe);
@@ -50,9 +47,7 @@ try {
       "jobs.xrsl",
     );
     const counts = HOSTS.map((host) => JSON.parse(stdout).jobs.filter(({ site }) => site === host).length);
-    console.log(
-      `| \`${policy}\` | ${hosts.length === 3 ? "All" : "ce1 and ce2"} | ${counts.join(", ")} | ${seconds.toFixed(0)} s |`,
-    );
+    console.log(`| \`${policy}\` | ${counts.join(", ")} | ${seconds.toFixed(0)} s |`);
     await user.time("arcclean", "-a");
   }
 } finally {

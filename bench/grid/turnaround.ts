@@ -3,25 +3,29 @@ import { join } from "node:path";
 import { run } from "../../test/support/programs.ts";
 import { clientOf, SITE_FLAGS } from "./clients.ts";
 
+function casesUnder(prefix, race, load) {
+  const brokers = ["FastestQueue", "Benchmark", "Random"].map((name) => [name, { kind: "arc", flags: ["-b", name] }]);
+  const clients = [["wait", { kind: "ours", flags: ["--wait"] }], ...brokers];
+  return Object.fromEntries(clients.map(([name, client]) => [`${prefix}-${name}`, { ...client, race, load }]));
+}
+
 const CASES = {
   "earliest-start": { kind: "ours", flags: ["-b", "earliest-start"] },
   "earliest-finish": { kind: "ours", flags: ["-b", "earliest-finish"] },
   FastestQueue: { kind: "arc", flags: ["-b", "FastestQueue"] },
   Benchmark: { kind: "arc", flags: ["-b", "Benchmark"] },
   Random: { kind: "arc", flags: ["-b", "Random"] },
-  "loaded-wait": { kind: "ours", flags: ["--wait"], isLoaded: true },
-  "loaded-FastestQueue": { kind: "arc", flags: ["-b", "FastestQueue"], isLoaded: true },
+  ...casesUnder("loaded", ["--load"], "ce3 full"),
+  ...casesUnder("busy2", ["--busy", "2"], "ce2 shares, ce3 blocked"),
+  ...casesUnder("busy3", ["--busy", "3"], "ce3 shares, ce2 blocked"),
 };
 
 console.log("| Client | Other load | Jobs at ce1, ce2, ce3 | Mean turnaround | Makespan |\n|---|---|---|--:|--:|");
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(CASES)) {
-  const { kind, flags, isLoaded } = CASES[name];
+  const { kind, flags, race = [], load = "none" } = CASES[name];
   const client = clientOf(kind);
   const command = client.commandLine("arcsub", ...SITE_FLAGS, ...flags, "-j", join(client.folder, "jobs.dat"));
-  const { status, stdout, stderr } = await run(join(import.meta.dirname, "race"), [
-    ...(isLoaded ? ["--load"] : []),
-    ...command,
-  ]);
+  const { status, stdout, stderr } = await run(join(import.meta.dirname, "race"), [...race, ...command]);
   const result = Object.fromEntries(
     stdout
       .trim()
@@ -31,5 +35,5 @@ for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys
   if (status !== 0 || result.ran !== "42") throw new Error(`${name}: ${stdout} ${stderr}`);
   const who = `${kind === "ours" ? "arcbroker" : "ARC"} \`${flags.join(" ")}\``;
   const figures = `${result.ce1}, ${result.ce2}, ${result.ce3} | ${result.mean_turnaround_s} s | ${result.makespan_s} s`;
-  console.log(`| ${who} | ${isLoaded ? "ce3 full" : "none"} | ${figures} |`);
+  console.log(`| ${who} | ${load} | ${figures} |`);
 }

@@ -25,6 +25,8 @@ export interface AttemptRecord extends Attempt {
   readonly alternative?: number;
   readonly speed?: number;
   readonly cpuType?: string;
+  /** As in `Outcome`. */
+  readonly siteWasFull?: boolean;
   readonly expectedSeconds?: number;
   readonly transferSeconds?: number;
   readonly startedAt?: EpochSeconds;
@@ -112,6 +114,8 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
   readonly strandedSince?: EpochSeconds;
   readonly moves?: number;
   readonly retries?: number;
+  /** Its job failed quickly. It is held, and not placed, until others like it show whether its site is at fault. */
+  readonly awaitsBlame?: boolean;
   readonly fetchedTo?: string;
   /** The agent has failed to fetch its outputs ever since, and tries again at `retryAt` unless it has given up. */
   readonly fetchTrouble?: { readonly since: EpochSeconds; readonly isGivenUp?: boolean };
@@ -158,7 +162,7 @@ export function withExcluded(record: TaskRecord, siteOrTarget: string, reason: s
 }
 
 export function needsPlace(record: TaskRecord): boolean {
-  return (record.state === "held" || record.state === "submitting") && !liveAttempt(record);
+  return (record.state === "held" || record.state === "submitting") && !liveAttempt(record) && !record.awaitsBlame;
 }
 
 /** Whether it is on its way to a site, which any command will see through. */

@@ -1,4 +1,4 @@
-import type { Outcome } from "../model/history.ts";
+import { OUTCOMES_TOLD, type Outcome } from "../model/history.ts";
 import type { TrackerContext } from "./context.ts";
 import { liveAttempt, type TaskRecord } from "./record.ts";
 import type { RepositoryObserver, TaskRepository } from "./repository.ts";
@@ -16,7 +16,6 @@ export interface Workload extends RepositoryObserver {
 
 /** The newest are at the ends of the queues: they are the least likely to be published, and the best to move. */
 const MAX_PLACED = 2_000;
-const MAX_OUTCOMES = 1_000;
 /** Reading many tasks takes longer, so they are read less often. */
 const TASKS_PER_SECOND_OF_REUSE = 1_000;
 
@@ -57,7 +56,7 @@ export function createWorkload({ store }: TrackerContext): Workload {
     async read(repository) {
       if (performance.now() >= reusableUntilMs) loading ??= load(repository);
       await loading;
-      outcomes ??= store.outcomes(MAX_OUTCOMES);
+      outcomes ??= store.outcomes(OUTCOMES_TOLD);
       return { outcomes: await outcomes, placed };
     },
   };

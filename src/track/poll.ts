@@ -5,6 +5,7 @@ import type { Report } from "../tasks/site-client.ts";
 import { type SiteJob, siteJobsOf } from "../tasks/site-job.ts";
 import { reported } from "../tasks/transitions/observing.ts";
 import { reportTroubles } from "../tasks/troubles.ts";
+import { warnOfBlackHoles } from "./blame.ts";
 import { readProgressFiles } from "./progress-file.ts";
 
 const MAX_MEASURED_JOBS = 100;
@@ -18,6 +19,7 @@ export async function poll(call: Call, records: readonly TaskRecord[], mayRetry:
   const reports = await call.sites.statusesOf(siteJobs);
   const changed = await call.repository.change(reports.map((report) => reported(call, report, mayRetry)));
   reportTroubles(call, changed);
+  await warnOfBlackHoles(call, changed);
   await measureFetches(call, siteJobs, changed);
   const current = updatedBy(records, changed);
   return withLatestFigures(updatedBy(current, await readProgressFiles(call, current)), reports);

@@ -7,6 +7,7 @@ import type { Call } from "../tasks/call.ts";
 import { liveAttempt, needsPlace } from "../tasks/record.ts";
 import type { RecordPage } from "../tasks/repository.ts";
 import type { TaskFilter } from "../tasks/store/store.ts";
+import { settleBlame } from "./blame.ts";
 import { renewDelegations } from "./credentials.ts";
 import { isMovable, move } from "./move.ts";
 import { poll } from "./poll.ts";
@@ -42,9 +43,11 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
   await transferUnlessBusy(call, "handover", () => sendOnChildren(call, scope));
 
   const held = await heldTasks(call, scope, cursor.held);
-  const due = held.records.filter(({ retryAt = 0 }) => retryAt <= call.now());
+  const due = held.records.filter((record) => needsPlace(record) && (record.retryAt ?? 0) <= call.now());
   const movable = polled.filter((record) => isMovable(call, record)).slice(-MAX_MOVABLE);
   await move(call, await placeStored(call, due, { movable }));
+  // After placing, since the jobs that were just sent may be those that will tell.
+  await settleBlame(call, held.records);
   return { polled: atSites.next, held: held.next };
 }
 

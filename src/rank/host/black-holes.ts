@@ -101,11 +101,10 @@ export class BlackHoles {
     const isSuspect = isTelling(kind, site, streak, survivors);
     if (isSuspect && witnessAgainst(kind, site, streak) !== undefined) return "site";
     if (!isSuspect && survivorsOf(streak, site, survivors) > 0) return "job";
-    const mayTell = (job: LiveJob): boolean => {
-      const there = kind.streaks.get(job.site);
-      return isKin(job, kind) && !(there && isTelling(kind, job.site, there, survivors));
-    };
-    return live.some(mayTell) ? "unknown" : "job";
+    // A suspect waits for a success elsewhere, and a site that is none yet for its own next jobs.
+    const mayTell = (job: LiveJob): boolean =>
+      isSuspect ? !isLong(kind.streaks.get(job.site)) : job.site === site && !hasSurvived(job, now);
+    return live.some((job) => isKin(job, kind) && mayTell(job)) ? "unknown" : "job";
   }
 
   private suspect(kind: Kind, site: string, streak: Streak): Suspect {
@@ -131,9 +130,11 @@ export class BlackHoles {
 const isKin = (a: Kin, b: Kin): boolean => a.kind === b.kind && a.owner === b.owner;
 const isLong = (streak: Streak | undefined): boolean => (streak?.tasks.size ?? 0) >= FAILURES_BEFORE_BAN;
 
-/** The jobs that have run for too long to be quick failures. */
+/** Whether it has run for too long to be a quick failure. */
+const hasSurvived = ({ startedAt }: LiveJob, now: EpochSeconds): boolean => (startedAt ?? now) <= now - QUICK_SECONDS;
+
 function survivorsAmong(live: readonly LiveJob[], kind: Kin, now: EpochSeconds): LiveJob[] {
-  return live.filter((job) => isKin(job, kind) && (job.startedAt ?? now) <= now - QUICK_SECONDS);
+  return live.filter((job) => isKin(job, kind) && hasSurvived(job, now));
 }
 
 /** How many started at the site along with the failures, or later. */

@@ -1,8 +1,10 @@
 import { formatDuration } from "../../model/format.ts";
+import { isQuickFailure } from "../../model/history.ts";
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { MINUTE } from "../../model/time.ts";
 import {
   type AttemptRecord,
+  lastAttempt,
   liveAttempt,
   type TaskRecord,
   whileLive,
@@ -11,6 +13,7 @@ import {
 } from "../record.ts";
 import type { Change } from "../repository.ts";
 import type { Report } from "../site-client.ts";
+import { outcomeOf } from "../view.ts";
 import type { Rules } from "./rules.ts";
 
 // What a site's word, or its silence, does to a task. Each gives nothing where nothing changes.
@@ -111,13 +114,45 @@ export function ended(rules: Rules, record: TaskRecord, status: JobStatus, mayRe
   if (status.neverStarted && record.brokering) {
     return { ...end("submitting", `${site} gave up waiting for its upload`), claim: rules.claim() };
   }
-  if (isOwnFailure(status)) return end("failed", cause, "job-failed");
+  const isRetriable = (mayRetry || record.hold) && canBeRetried(rules, record);
+  if (!isOwnFailure(status)) {
+    const failed = end("failed", `${site} failed the job: ${cause}`, "site-failed");
+    return isRetriable ? retried(failed, site) : failed;
+  }
+  const failed = end("failed", `${cause} (at ${site})`, "job-failed");
+  if (!isRetriable || !hasFailedQuickly(failed)) return failed;
+  return {
+    ...failed,
+    state: "held",
+    reason: `${failed.reason}; the next jobs will show whose fault that is`,
+    awaitsBlame: true,
+  };
+}
 
-  const reason = `${site} failed the job: ${cause}`;
-  const retries = (record.retries ?? 0) + 1;
-  const isRetried = (mayRetry || record.hold) && record.brokering && !record.job.pinned && !record.job.dryRun;
-  if (!isRetried || retries > rules.settings.tracking.maxRetries) return end("failed", reason, "site-failed");
-  return { ...withExcluded(end("held", reason, "site-failed"), site, reason), retries, onlySite: undefined };
+function canBeRetried({ settings }: Rules, { brokering, job, retries = 0 }: TaskRecord): boolean {
+  return brokering !== undefined && !job.pinned && !job.dryRun && retries < settings.tracking.maxRetries;
+}
+
+function hasFailedQuickly(record: TaskRecord): boolean {
+  const attempt = lastAttempt(record);
+  const outcome = attempt && outcomeOf(record, attempt);
+  return outcome !== undefined && isQuickFailure(outcome);
+}
+
+/** Holds the task for any site but the one that failed it, which its reason names. */
+function retried(record: TaskRecord, site: string): TaskRecord {
+  const { reason = `${site} failed the job`, retries = 0 } = record;
+  return { ...withExcluded(record, site, reason), state: "held", retries: retries + 1, onlySite: undefined };
+}
+
+/** Settles a quick failure at `site`, now that it is known whose fault it was. */
+export function blamed(record: TaskRecord, site: string, blame: "site" | "job"): TaskRecord | undefined {
+  const attempt = lastAttempt(record);
+  if (record.state !== "held" || !record.awaitsBlame || attempt?.site !== site) return undefined;
+  const settled = { ...record, awaitsBlame: undefined };
+  if (blame === "job") return { ...settled, state: "failed", reason: attempt.endReason };
+  const reason = `${site} is a black hole: ${attempt.endReason}`;
+  return retried({ ...withLastAttempt(settled, { result: "site-failed", endReason: reason }), reason }, site);
 }
 
 /** What a poll does to a task. */

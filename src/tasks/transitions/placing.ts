@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { Decision, RankedTarget } from "../../model/decision.ts";
 import { formatCount } from "../../model/format.ts";
 import { requestedSecondsOf } from "../../model/job.ts";
-import type { Target } from "../../model/target.ts";
-import type { EpochSeconds } from "../../model/time.ts";
+import { isFull, type Target } from "../../model/target.ts";
+import { type EpochSeconds, MINUTE } from "../../model/time.ts";
 import {
   type AttemptRecord,
   jobOf,
@@ -68,6 +68,7 @@ export function boundFor(
     alternative,
     speed: target.speed,
     cpuType,
+    siteWasFull: isFull(target),
     expectedSeconds: byCpuType.get(cpuType ?? "") ?? (referenceSeconds && referenceSeconds / (target.speed || 1)),
   };
   return {
@@ -102,9 +103,12 @@ export function postponed(rules: Rules, record: TaskRecord, reason: string): Tas
   return { ...record, reason, claim: undefined, retryAt: nextTry(rules, liveAttempt(record)?.silentSince) };
 }
 
-/** Gives nothing for a task that the policy was holding already, so that a long wait costs no writes. */
+/** A task that stays held gets its forecasts renewed ever more seldom, so that a long wait costs few writes. */
 export function held(record: TaskRecord, decision: Decision): TaskRecord | undefined {
-  if (record.state === "held" && record.decision?.action === "hold" && !record.strandedSince) return undefined;
+  const last = record.state === "held" && !record.strandedSince ? record.decision : undefined;
+  const keptSeconds = Math.max(MINUTE, (decision.at - record.createdAt) / 4);
+  const isOutdated = decision.passedOver && (!last?.passedOver || decision.at - last.at >= keptSeconds);
+  if (last?.action === "hold" && !isOutdated) return undefined;
   return { ...decided(record, decision), state: "held", reason: decision.reason };
 }
 

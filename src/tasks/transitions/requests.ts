@@ -65,6 +65,7 @@ export function resubmitted(
     retryAt: undefined,
     moves: undefined,
     retries: undefined,
+    awaitsBlame: undefined,
     fetchedTo: undefined,
     fetchTrouble: undefined,
     reason: RESUBMITTED,
