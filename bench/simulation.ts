@@ -155,7 +155,8 @@ async function drawPlot() {
   const oneShot = await runShipped(scenario, POLICY, ONE_SHOT);
   const results = [await runShipped(scenario, POLICY), { ...oneShot, policy: "the same, one-shot" }];
   for (const policy of ["es-resched-best", "arc-fastestqueue-batch"]) results.push(await runShipped(scenario, policy));
-  const chart = waitChart("hpc2n-wide: jobs started within a given wait, %", results);
+  const plot = waitChart("Jobs started within a given wait, %", results);
+  const chart = plot.replace('width="100%"', 'width="720" style="background: white"');
   writeFileSync(packagePath("docs", "default-policy.svg"), `${chart}\n`);
 }
 

@@ -7,10 +7,32 @@ export function parseJson(text: string, file?: string): unknown {
   } catch (cause) {
     // V8 gives either an offset, or an excerpt that may span lines.
     const [message = "", offset] = messageOf(cause).split(/ (?:in JSON )?at position (\d+)/);
-    const location = { file, ...(file && offset && placeOf(text.slice(0, Number(offset)))) };
+    const at = offset === undefined ? file && offsetOfStrayToken(text, message) : Number(offset);
+    const location = { file, ...(file && typeof at === "number" && placeOf(text.slice(0, at))) };
+    const isComment = typeof at === "number" && /^(\/[/*]|#)/.test(text.slice(at, at + 2));
     const reason = (file ? message : messageOf(cause)).replace(/ is not valid JSON$/, "").replace(/\s+/g, " ");
-    throw new BrokerError("invalid-input", `not valid JSON: ${reason}`, { cause, location });
+    const problem = `not valid JSON: ${isComment ? "JSON has no comments" : reason}`;
+    throw new BrokerError("invalid-input", problem, { cause, location });
   }
+}
+
+const STRAY_TOKEN = /^Unexpected token/;
+
+/** The shortest beginning of the text that has the same fault ends with the token. */
+function offsetOfStrayToken(text: string, message: string): number | undefined {
+  if (!STRAY_TOKEN.test(message)) return undefined;
+  let [low, high] = [0, text.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    try {
+      JSON.parse(text.slice(0, middle + 1));
+      low = middle + 1;
+    } catch (error) {
+      if (STRAY_TOKEN.test(messageOf(error))) high = middle;
+      else low = middle + 1;
+    }
+  }
+  return low;
 }
 
 function placeOf(before: string): { line: number; column: number } {

@@ -1,7 +1,7 @@
 import { escapeXml } from "./xml.ts";
 
 /** Okabe and Ito's palette, which people with any kind of colour vision can tell apart. */
-const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"] as const;
+const PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "currentColor", "#999999"] as const;
 
 export function seriesColour(index: number): string {
   return PALETTE[index % PALETTE.length] ?? PALETTE[0];
@@ -26,10 +26,11 @@ export function textElement(name: string, text: string, attributes: Attributes =
 /** A drawing that can stand in a page or in a file of its own. `label` is what a screen reader says of it. */
 export function svgImage(label: string, width: number, height: number, children: readonly string[]): string {
   const frame = { xmlns: "http://www.w3.org/2000/svg", viewBox: `0 0 ${width} ${height}`, width, height };
-  return element("svg", { ...frame, role: "img", "aria-label": label, "font-family": "sans-serif", "font-size": 12 }, [
-    element("rect", { width, height, fill: "white" }),
-    children.join(""),
-  ]);
+  return element(
+    "svg",
+    { ...frame, role: "img", "aria-label": label, "font-family": "sans-serif", "font-size": 12, color: "black" },
+    [element("rect", { width, height, fill: "white" }), children.join("")],
+  );
 }
 
 export function htmlTable(headings: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
@@ -39,13 +40,19 @@ export function htmlTable(headings: readonly string[], rows: readonly (readonly 
 }
 
 const STYLE = `
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+:root { color-scheme: light dark }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
 h2 { margin-top: 2.5rem }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .25rem .75rem; border-bottom: 1px solid #ddd; text-align: right }
+h2, h3, figcaption { break-after: avoid }
+svg, figure, tr { break-inside: avoid }
+figure { margin: 1.5rem 0 }
+figcaption, dt { font-weight: bold }
+table { display: block; overflow-x: auto; border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .25rem .5rem; border-bottom: 1px solid #8886; text-align: right; overflow-wrap: normal }
 td { white-space: nowrap }
-th:first-child, td:first-child { text-align: left }
-svg { max-width: 100%; height: auto }`;
+th:first-child, td:first-child { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 7.5rem }
+svg[viewBox][role] { max-width: 100%; height: auto }
+@media print { :root { color-scheme: light } body { font-size: 12px; margin: 0 } table { display: table; font-size: 10px } }`;
 
 /** A whole page, which may load nothing and run nothing. `body` is markup. */
 export function htmlPage(title: string, body: readonly string[]): string {

@@ -21,6 +21,8 @@ export interface Result {
   readonly metrics: Metrics;
   /** The lower bound is no schedule, so it has none. */
   readonly run?: Run;
+  /** Whether the policy was told every job's true run time. */
+  readonly isClairvoyant?: boolean;
 }
 
 /** Replays the scenario under each policy in turn. */
@@ -37,14 +39,23 @@ export async function simulate(
   for (const [index, spec] of specs.entries()) {
     const policy = policies[index];
     const run = policy && (await runPolicy(scenario, policy, options));
-    results.push({ policy: spec, metrics: run ? measure(run) : lowerBound(scenario), run });
+    results.push({
+      policy: spec,
+      metrics: run ? measure(run) : lowerBound(scenario),
+      run,
+      isClairvoyant: policy && isClairvoyant(policy),
+    });
   }
   return results;
 }
 
+function isClairvoyant({ origin, name }: LoadedPolicy): boolean {
+  return origin === "shipped" && CLAIRVOYANT_POLICIES.includes(name);
+}
+
 async function runPolicy(scenario: Scenario, policy: LoadedPolicy, options: SimulationOptions): Promise<Run> {
   const { seed, oneShot = false, signal } = options;
-  const revealsRunTimes = policy.origin === "shipped" && CLAIRVOYANT_POLICIES.includes(policy.name);
+  const revealsRunTimes = isClairvoyant(policy);
   const schedulers: Scheduler[] = [];
   try {
     while (schedulers.length < scenario.brokers) {

@@ -49,7 +49,7 @@ test("the report has every plot, and a site's name stays text", async (t) => {
   const { status } = await simulate(folder, "grid.json", "--policy", "./mine.js,lower-bound", "--report", "out.html");
   const page = readFileSync(join(folder, "out.html"), "utf8");
   assert.equal(status, 0);
-  assert.equal(page.match(/<svg/g).length, 4);
+  assert.equal(page.match(/<figure/g).length, 4);
   assert.match(page, /&#60;script&#62;x/);
   assert.doesNotMatch(page, /<script|NaN|Infinity/);
 });
@@ -58,6 +58,8 @@ test("a misspelt policy or a wrong option stops it before anything runs", async 
   for (const [args, pattern] of [
     [["--policy", "fcfs,earliest-finnish"], /did you mean "earliest-finish"/],
     [["--seed", "x"], /--seed must be a whole number/],
+    [["--report", "missing/out.html"], /cannot write missing\/out.html: .*no such file/],
+    [["--report", "."], /cannot write \.: it is a folder/],
   ]) {
     const { status, stdout, stderr } = await simulate(folderWith(t), "grid.json", ...args);
     assert.deepEqual([status, stdout], [1, ""]);

@@ -51,6 +51,31 @@ test("records are counted by position, and jobs that cannot run are dropped", as
   assert.deepEqual(sites[0], { name: "a", cores: 4, speedPercent: 100, utcOffsetHours: -6 });
 });
 
+test("the options for hard grids are read with their units, and wrong ones are refused", async (t) => {
+  const hard = { busy: { ourCores: 2, backlog: 7, jobLength: "8 h" }, linkMbps: 20, frontEnds: 2 };
+  const options = { fairShare: true, usageHalfLife: "1 d", killAtLimit: true, inputSize: "2 MB" };
+  const { sites, fairShare, killsAtLimit, inputBytes } = await load(t, {
+    ...options,
+    sites: [{ ...SITES[0], ...hard }],
+  });
+  assert.deepEqual(
+    [sites[0].busy, fairShare, killsAtLimit, inputBytes],
+    [
+      { ourCores: 2, backlog: 7, jobLengthSeconds: 8 * HOUR },
+      { halfLifeSeconds: DAY, hasOneAccount: false },
+      true,
+      2 * 1024 ** 2,
+    ],
+  );
+  for (const [fields, pattern] of [
+    [{ busy: { ...hard.busy, ourCores: 5 } }, /"a" has fewer cores than its ourCores/],
+    [{ blackHole: true }, /must be "fails-at-once" or "never-starts"/],
+    [{ blackHole: "never-starts" }, /all are black holes/],
+  ]) {
+    await assert.rejects(load(t, { sites: [{ ...SITES[0], ...fields }] }), refusal(pattern));
+  }
+});
+
 test("requested cores stand for unknown allocated ones, and what is dropped is counted", async (t) => {
   const log = [swfLine({ cores: -1, requestedCores: 3 }), swfLine({ cores: -1 }), LOG].join("\n");
   const warnings = [];

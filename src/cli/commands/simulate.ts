@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { BrokerError } from "../../model/errors.ts";
 import { splitPolicyList } from "../../simulate/policy-list.ts";
 import { COMPARISON_HEADINGS, comparisonRow } from "../../simulate/report/comparison.ts";
-import { renderReport, saveReport } from "../../simulate/report/report.ts";
+import { checkReportPath, renderReport, saveReport } from "../../simulate/report/report.ts";
 import { loadScenario } from "../../simulate/scenario/load.ts";
 import { simulate } from "../../simulate/simulate.ts";
 import { defineCommand } from "../command.ts";
@@ -47,6 +47,8 @@ export default defineCommand({
     if (specs.length === 0) throw new BrokerError("invalid-input", "--policy names no policy");
     if (!Number.isSafeInteger(seed)) throw new BrokerError("invalid-input", "--seed must be a whole number");
 
+    if (report) await checkReportPath(report);
+
     const catalogue = await catalogueOptions(args);
     const overrides = { backfilling, fairShare: args.fairShare, submitDelay, cancelDelay, localLoad, brokers };
     const scenario = await loadScenario(file, { seed, overrides, warn: catalogue.warn });
@@ -55,7 +57,7 @@ export default defineCommand({
 
     if (args.json) printJson(results.map(({ policy, metrics }) => ({ policy, ...metrics })));
     else print(formatTable(COMPARISON_HEADINGS, results.map(comparisonRow)));
-    if (report) await saveReport(report, renderReport(basename(file), scenario, results));
+    if (report) await saveReport(report, renderReport(basename(file), scenario, results, { seed, oneShot }));
     return 0;
   },
 });

@@ -1,4 +1,5 @@
-import { axisTicks, element, seriesColour, svgImage, textElement } from "../../io/page.ts";
+// Charts are laid out in per cent of their width and in pixels of height, so their text keeps its size on any screen.
+import { axisTicks, element, seriesColour, textElement } from "../../io/page.ts";
 
 export interface Series {
   readonly name: string;
@@ -13,82 +14,115 @@ export interface Axis {
   readonly ticks: readonly { readonly at: number; readonly label: string }[];
 }
 
-const WIDTH = 960;
-const LEFT = 130;
-const PLOT_WIDTH = 650;
-const TOP = 28;
-const BOTTOM = 42;
+const TOP = 16;
+const AXIS_HEIGHT = 38;
 const LINE_PLOT_HEIGHT = 170;
-const ROW_HEIGHT = 14;
 const LEGEND_STEP = 18;
-const LEGEND_LEFT = LEFT + PLOT_WIDTH + 16;
-const GRID_COLOUR = "#ddd";
+const LABEL_HEIGHT = 15;
+const BAND_HEIGHT = 11;
+/** About as many as fit across a phone. */
+const LABEL_CHARACTERS = 48;
+const GRID = { stroke: "#888", "stroke-opacity": 0.35 };
+/** Their number shares no factor with that of the colours, so many series pass before a pair comes again. */
+const DASHES = [undefined, "9 3", "2 3"] as const;
+const SOLID_SERIES = 4;
+
+const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;
 
 export function lineChart(title: string, axis: Axis, series: readonly Series[], max: number): string {
-  const height = Math.max(LINE_PLOT_HEIGHT, series.length * LEGEND_STEP);
-  const yOf = (value: number): number => TOP + height * (1 - value / (max || 1));
-  const levels = axisTicks(max).flatMap((value) => [
-    element("line", { x1: LEFT, x2: LEFT + PLOT_WIDTH, y1: yOf(value), y2: yOf(value), stroke: GRID_COLOUR }),
-    rowLabel(value.toLocaleString("en"), yOf(value) + 4),
-  ]);
-  const lines = series.flatMap(({ name, values, dashed }, index) => {
-    const pen = { stroke: seriesColour(index), "stroke-width": 1.5, "stroke-dasharray": dashed ? "5 3" : undefined };
-    const xOf = (step: number): number => LEFT + (PLOT_WIDTH * step) / (values.length - 1);
-    const points = values.map((value, step) => `${xOf(step).toFixed(1)},${yOf(value).toFixed(1)}`).join(" ");
-    const y = TOP + 6 + index * LEGEND_STEP;
-    return [
-      element("polyline", { points, fill: "none", ...pen }),
-      element("line", { x1: LEGEND_LEFT, x2: LEGEND_LEFT + 16, y1: y, y2: y, ...pen }),
-      textElement("text", shortened(name, 22), { x: LEGEND_LEFT + 22, y: y + 4 }),
-    ];
+  const heightOf = (value: number): number => LINE_PLOT_HEIGHT * (1 - value / (max || 1));
+  const levels = axisTicks(max).flatMap((value) => {
+    const y = TOP + heightOf(value);
+    const label = textElement("text", value.toLocaleString("en"), { x: 2, y: y - 3 });
+    return [element("line", { x1: 0, x2: "100%", y1: y, y2: y, ...GRID }), label];
   });
-  return frame(title, axis, height, levels.concat(lines));
+  const penOf = (index: number) => {
+    const dashes = series.length > SOLID_SERIES ? DASHES[index % DASHES.length] : undefined;
+    return {
+      stroke: seriesColour(index),
+      "stroke-width": 2,
+      "stroke-dasharray": series[index]?.dashed ? "5 3" : dashes,
+    };
+  };
+  const lines = series.map(({ values }, index) => {
+    const points = values.map(
+      (value, step) => `${(step / (values.length - 1)).toFixed(4)},${heightOf(value).toFixed(1)}`,
+    );
+    return element("polyline", {
+      points: points.join(" "),
+      fill: "none",
+      "vector-effect": "non-scaling-stroke",
+      ...penOf(index),
+    });
+  });
+  const legend = series.flatMap(({ name }, index) => {
+    const y = TOP + LINE_PLOT_HEIGHT + AXIS_HEIGHT + (index + 0.5) * LEGEND_STEP;
+    return [element("line", { x1: 0, x2: 30, y1: y, y2: y, ...penOf(index) }), label(name, 36, y + 4)];
+  });
+  const marks = [stretched(TOP, LINE_PLOT_HEIGHT, lines), ...levels, ...legend];
+  return frame(title, axis, { plot: LINE_PLOT_HEIGHT, legend: series.length * LEGEND_STEP }, marks);
 }
 
 /** One band for each series, whose values from 0 to 1 are shades. */
 export function heatMap(title: string, axis: Axis, series: readonly Series[]): string {
+  const rowHeight = LABEL_HEIGHT + BAND_HEIGHT;
   const bands = series.flatMap(({ name, values }, row) => {
-    const y = TOP + row * ROW_HEIGHT;
-    const width = PLOT_WIDTH / values.length;
-    const cells = values.flatMap((value, step) => {
-      const cell = { x: LEFT + step * width, y, width, height: ROW_HEIGHT - 1, opacity: value };
-      return value < 0.005 ? [] : [element("rect", cell)];
-    });
-    const shading = { fill: seriesColour(0), "shape-rendering": "crispEdges" };
-    return [rowLabel(shortened(name, 18), y + ROW_HEIGHT - 3), element("g", shading, cells)];
+    const y = TOP + row * rowHeight + LABEL_HEIGHT;
+    const cells = values.flatMap((opacity, x) =>
+      opacity < 0.005 ? [] : element("rect", { x, width: 1, height: BAND_HEIGHT, opacity }),
+    );
+    const shading = {
+      fill: seriesColour(0),
+      "shape-rendering": "crispEdges",
+      transform: `scale(${1 / values.length} 1)`,
+    };
+    return [label(name, 2, y - 3), stretched(y, BAND_HEIGHT, [element("g", shading, cells)])];
   });
-  const legend = [1, 0.5, 0.1].flatMap((opacity, index) => {
-    const y = TOP + index * ROW_HEIGHT;
-    return [
-      element("rect", { x: LEGEND_LEFT, y, width: 16, height: ROW_HEIGHT - 1, fill: seriesColour(0), opacity }),
-      textElement("text", `${opacity * 100} %`, { x: LEGEND_LEFT + 22, y: y + ROW_HEIGHT - 3 }),
-    ];
-  });
-  return frame(title, axis, series.length * ROW_HEIGHT, bands.concat(legend));
+  return frame(title, axis, { plot: series.length * rowHeight, legend: 0 }, bands);
 }
 
-function frame(title: string, axis: Axis, plotHeight: number, marks: readonly string[]): string {
-  const bottom = TOP + plotHeight;
+/** For marks whose x runs from 0 to 1. */
+function stretched(y: number, height: number, marks: readonly string[]): string {
+  const box = {
+    y,
+    width: "100%",
+    height,
+    viewBox: `0 0 1 ${height}`,
+    preserveAspectRatio: "none",
+    overflow: "visible",
+  };
+  return element("svg", box, marks);
+}
+
+function frame(title: string, axis: Axis, heights: { plot: number; legend: number }, marks: readonly string[]): string {
+  const bottom = TOP + heights.plot;
   const ticks = axis.ticks.flatMap(({ at, label }) => {
-    const x = LEFT + at * PLOT_WIDTH;
+    const x = percent(at);
     return [
-      element("line", { x1: x, x2: x, y1: TOP, y2: bottom + 4, stroke: GRID_COLOUR }),
-      textElement("text", label, { x, y: bottom + 17, "text-anchor": "middle" }),
+      element("line", { x1: x, x2: x, y1: TOP, y2: bottom + 4, ...GRID }),
+      textElement("text", label, { x, y: bottom + 17, "text-anchor": anchorAt(at) }),
     ];
   });
-  return svgImage(title, WIDTH, bottom + BOTTOM, [
-    textElement("text", title, { x: LEFT, y: 16, "font-weight": "bold" }),
+  const size = { xmlns: "http://www.w3.org/2000/svg", width: "100%", height: bottom + AXIS_HEIGHT + heights.legend };
+  const text = { "font-family": "sans-serif", "font-size": 12, fill: "currentColor" };
+  return element("svg", { ...size, ...text, role: "img", "aria-label": title }, [
     ticks.join(""),
     marks.join(""),
-    textElement("text", axis.title, { x: LEFT + PLOT_WIDTH / 2, y: bottom + 34, "text-anchor": "middle" }),
+    textElement("text", axis.title, { x: "50%", y: bottom + 33, "text-anchor": "middle" }),
   ]);
 }
 
-function rowLabel(text: string, y: number): string {
-  return textElement("text", text, { x: LEFT - 8, y, "text-anchor": "end" });
+/** Keeps a tick's label within the chart. */
+function anchorAt(at: number): string {
+  if (at < 0.03) return "start";
+  return at > 0.95 ? "end" : "middle";
 }
 
-function shortened(name: string, length: number): string {
+/** A long name loses its middle, since names differ at either end. */
+function label(name: string, x: number, y: number): string {
   const characters = [...name];
-  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : name;
+  if (characters.length > LABEL_CHARACTERS) {
+    characters.splice(LABEL_CHARACTERS / 3, characters.length - LABEL_CHARACTERS + 1, "…");
+  }
+  return textElement("text", characters.join(""), { x, y });
 }

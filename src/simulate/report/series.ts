@@ -1,6 +1,6 @@
 import { groupBy } from "../../model/collections.ts";
 import { completedIn, type Execution, type Run, waitOf } from "../metrics.ts";
-import type { SiteDescription } from "../scenario/scenario.ts";
+import { type SiteDescription, usableCores } from "../scenario/scenario.ts";
 import type { Series } from "./chart.ts";
 
 const STEPS = 160;
@@ -21,12 +21,14 @@ export function meanOverTime(periods: Iterable<Period>, spanSeconds: number, ste
 
 const coresInUse = ({ startedAt, endedAt, job }: Execution): Period => [startedAt, endedAt, job.cores];
 
-/** The share of each site's cores in use, by anyone. */
+/** The share of each site's cores in use, by anyone. Of a busy site, it is the part of our share. */
 export function loadBySite(run: Run, sites: readonly SiteDescription[], spanSeconds: number): Series[] {
   const bySite = groupBy(run.executions, ({ site }) => site);
   return sites.map((site) => ({
     name: site.name,
-    values: meanOverTime((bySite.get(site) ?? []).map(coresInUse), spanSeconds).map((cores) => cores / site.cores),
+    values: meanOverTime((bySite.get(site) ?? []).map(coresInUse), spanSeconds).map(
+      (cores) => cores / usableCores(site),
+    ),
   }));
 }
 

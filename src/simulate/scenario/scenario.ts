@@ -92,3 +92,8 @@ export function capacityOf(sites: readonly SiteDescription[]): number {
 export function largestCores(sites: readonly SiteDescription[]): number {
   return maxOf(sites, (site) => (site.blackHole ? 0 : site.cores));
 }
+
+/** Those that the scenario's jobs can have. */
+export function usableCores({ busy, cores }: SiteDescription): number {
+  return busy?.ourCores ?? cores;
+}
