@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import type { Campaign, TaskSummary } from "../model/campaign.ts";
 import type { Decision } from "../model/decision.ts";
 import type { Failure } from "../model/errors.ts";
 import type { BrokerEvent } from "../model/events.ts";
@@ -45,6 +46,10 @@ export interface SubmitOptions extends RankOptions {
   readonly idempotencyKey?: string;
   /** Becomes `Task.collection`. */
   readonly collection?: string;
+  /** The name under which the tasks are counted, with any that have it already. By default one is made up. */
+  readonly campaign?: string;
+  /** Held tasks are not sent once more than this many of the campaign have failed. By default, once ten have and none has finished. */
+  readonly maxFailures?: number;
   /** Makes `decision` events list every target, as `rank` does, instead of the best few. */
   readonly explain?: boolean;
 }
@@ -52,6 +57,8 @@ export interface SubmitOptions extends RankOptions {
 export interface TaskQuery extends CallOptions {
   /** Task IDs, any URIs that the tasks ever had, or job names. Without it, all the owner's tasks. */
   readonly refs?: readonly string[];
+  /** A campaign's name, or a pattern with `*` and `?`. */
+  readonly campaign?: string;
   readonly states?: readonly TaskState[];
   /** Pages through the tasks, newest first: at most `limit`, older than the task whose ID is `before`. */
   readonly limit?: number;
@@ -60,10 +67,30 @@ export interface TaskQuery extends CallOptions {
   readonly refresh?: boolean;
 }
 
+export interface CampaignQuery extends CallOptions, Pick<TaskQuery, "campaign"> {
+  /** Asks the sites first, unless an agent is doing so. */
+  readonly refresh?: boolean;
+}
+
+export interface SummaryQuery extends CallOptions, Pick<TaskQuery, "campaign" | "states"> {
+  readonly site?: string;
+  readonly cause?: string;
+  /** Any part of an ID, a name or `parameter=value`, in any letter case. */
+  readonly search?: string;
+  /** Pages through the tasks, oldest first: at most `limit`, newer than the task whose ID is `after`. */
+  readonly limit?: number;
+  readonly after?: string;
+}
+
 export interface ResubmitOptions extends RankOptions {
   readonly where?: "same-site" | "other-site";
   /** Leaves the old job's files at its site. */
   readonly keep?: boolean;
+  /** New descriptions by task ID, whose local inputs are read afresh. Other tasks keep the files that they had. */
+  readonly jobs?: Readonly<Record<string, Job>>;
+  /** In place of what the jobs ask for. */
+  readonly wallSeconds?: number;
+  readonly memoryMb?: number;
 }
 
 /** A `ref` is a task's ID or any URI that it ever had. A broker never prints, exits or touches global state. */
@@ -77,8 +104,12 @@ export interface Broker {
   tasks(query?: TaskQuery): Promise<readonly Task[]>;
   /** How many of the owner's tasks are in each state. */
   count(options?: CallOptions): Promise<Readonly<Partial<Record<TaskState, number>>>>;
-  /** Does the agent's work for these tasks until each is final. */
-  wait(refs: readonly string[], options?: CallOptions): Promise<readonly Task[]>;
+  /** Newest first. */
+  campaigns(query?: CampaignQuery): Promise<readonly Campaign[]>;
+  /** A few facts on each task, at little cost. They are kept for 90 days after the task is cleaned. */
+  summaries(query?: SummaryQuery): Promise<readonly TaskSummary[]>;
+  /** Does the agent's work for these tasks until each is final, or stays doubtful or paused without its owner's help. */
+  wait(refs: readonly string[], options?: CallOptions & Pick<SubmitOptions, "maxFailures">): Promise<readonly Task[]>;
 
   cancel(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
   /** Removes ended tasks from their sites and forgets them. `force` also forgets those whose site is silent. */

@@ -3,6 +3,8 @@ import * as v from "valibot";
 import { jobSchema } from "../describe/job-schema.ts";
 import { completeJobs, prepareJobs } from "../describe/prepare.ts";
 import { validate } from "../io/validate.ts";
+import { requireCampaignName } from "../model/campaign.ts";
+import { mapValues } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { ForeignJob } from "../model/task.ts";
@@ -20,6 +22,12 @@ import { createGrid, type OwnerGrid } from "./grid.ts";
 import type { BrokerOptions } from "./options.ts";
 import { openTracking } from "./tracking.ts";
 import { openWorkspace } from "./workspace.ts";
+
+const limitsSchema = v.object({
+  maxFailures: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))),
+  wallSeconds: jobSchema.entries.wallSeconds,
+  memoryMb: jobSchema.entries.memoryMb,
+});
 
 /** Reads the configuration, and contacts nothing until it is asked to. Close it when done. */
 export async function createBroker(options: BrokerOptions = {}): Promise<Broker> {
@@ -76,8 +84,10 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       return tracker.rank(await callerOf(call), await prepared(jobs, call.inputsElsewhere), brokering);
     },
     async submit(jobs, call = {}) {
-      const { hold, idempotencyKey, collection, explain } = call;
-      const submission = { ...brokeringOf(call), hold, idempotencyKey, collection, explain };
+      const { hold, idempotencyKey, collection, explain, campaign, maxFailures } = call;
+      if (campaign !== undefined) requireCampaignName(campaign);
+      validate(limitsSchema, { maxFailures }, "options");
+      const submission = { ...brokeringOf(call), hold, idempotencyKey, collection, explain, campaign, maxFailures };
       return tracker.submit(await callerOf(call), await prepared(jobs), submission);
     },
 
@@ -90,12 +100,22 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       return tracker.tasks(await callerOf(query), query);
     },
     count: (call) => tracker.count({ owner: call?.owner ?? user }),
-    wait: async (refs, call) => tracker.wait(await callerOf(call), listed(refs)),
+    campaigns: async (query) => tracker.campaigns(await callerOf(query), query),
+    async summaries(query = {}) {
+      const { campaign, states, site, cause, search, limit, after } = query;
+      return tracker.summaries(await callerOf(query), { campaign, states, site, cause, search, limit, after });
+    },
+    wait: async (refs, call) => tracker.wait(await callerOf(call), listed(refs), call?.maxFailures),
 
     cancel: async (refs, call) => tracker.cancel(await callerOf(call), listed(refs)),
     clean: async (refs, call) => tracker.clean(await callerOf(call), listed(refs), call),
     async resubmit(refs, call = {}) {
+      const { wallSeconds, memoryMb } = call;
+      validate(limitsSchema, { wallSeconds, memoryMb }, "options");
       return tracker.resubmit(await callerOf(call), listed(refs), {
+        wallSeconds,
+        memoryMb,
+        jobs: call.jobs && (await mapValues(call.jobs, prepared)),
         where: call.where,
         keep: call.keep,
         fallback: { policy: choosePolicy(undefined, configuration).spec, selection: {} },

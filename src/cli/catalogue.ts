@@ -27,6 +27,21 @@ export const COMMANDS: Catalogue = [
     summary: "Keep task types, which estimate run times",
     subcommands: async () => (await import("./commands/types/commands.ts")).TYPE_COMMANDS,
   },
+  {
+    usage: "status [campaign]",
+    summary: "Show how far campaigns are, and what failed",
+    load: () => import("./commands/status.ts"),
+  },
+  {
+    usage: "wait <campaign>",
+    summary: "See a campaign through, and fetch its results",
+    load: () => import("./commands/wait.ts"),
+  },
+  {
+    usage: "rerun <campaign>",
+    summary: "Run a campaign's failed jobs again, with today's files",
+    load: () => import("./commands/rerun.ts"),
+  },
   { usage: "stat [jobs..]", summary: "Show the state of jobs", load: () => import("./commands/stat.ts") },
   { usage: "get [jobs..]", summary: "Fetch the results of ended jobs", load: () => import("./commands/get.ts") },
   { usage: "cat [jobs..]", summary: "Print a job's output so far", load: () => import("./commands/cat.ts") },

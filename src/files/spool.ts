@@ -27,10 +27,15 @@ export function snapshotPath(spool: Spool, { digest }: Snapshot): string {
 
 /** Reads the file first, so that content which the spool has is not written again. */
 export async function snapshotFile(spool: Spool, path: string): Promise<Snapshot> {
-  const meter = createMeter();
-  for await (const chunk of createReadStream(path, { signal: spool.signal })) meter.add(chunk);
-  const snapshot = meter.result();
+  const snapshot = await measureFile(path, spool.signal);
   return (await reuse(spool, snapshot)) ? snapshot : snapshotStream(spool, createReadStream(path));
+}
+
+/** What a snapshot of the file would be. */
+export async function measureFile(path: string, signal?: AbortSignal): Promise<Snapshot> {
+  const meter = createMeter();
+  for await (const chunk of createReadStream(path, { signal })) meter.add(chunk);
+  return meter.result();
 }
 
 export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer>): Promise<Snapshot> {

@@ -59,3 +59,12 @@ export function sortedBy<Item>(items: readonly Item[], keyOf: (item: Item) => st
 export function byId<Item extends { readonly id: string }>(items: readonly Item[]): Map<string, Item> {
   return new Map(items.map((item) => [item.id, item]));
 }
+
+/** Changes all of a record's values in one call, which gives one result for each, in order. */
+export async function mapValues<Value, Result>(
+  record: Readonly<Record<string, Value>>,
+  change: (values: Value[]) => Promise<readonly Result[]>,
+): Promise<Record<string, Result>> {
+  const keys = Object.keys(record);
+  return Object.fromEntries((await change(Object.values(record))).map((result, index) => [keys[index], result]));
+}

@@ -25,3 +25,9 @@ export function formatBytes(bytes: number): string {
 export function formatCount(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** `a, b and 3 more`, where `items` are the first of `total`. */
+export function formatSome(items: readonly (string | number)[], most: number, total = items.length): string {
+  const shown = items.slice(0, most);
+  return shown.join(", ") + (total > shown.length ? ` and ${total - shown.length} more` : "");
+}

@@ -48,6 +48,8 @@ export interface Task {
   readonly job: Job;
   /** The submitter's label for a group of tasks. The commands put the path of ARC's job list here. */
   readonly collection?: string;
+  /** Every task that a broker gives has one. */
+  readonly campaign?: string;
   readonly state: TaskState;
   /** Why it is in that state, where that is not obvious. */
   readonly reason?: string;
@@ -74,6 +76,8 @@ export function idsOf(tasks: readonly Pick<Task, "id">[]): string[] {
 export interface TaskResult {
   readonly task: Task;
   readonly failure?: Failure;
+  /** For a resubmission: the local inputs that are not as they were when the task was last given them. */
+  readonly changedInputs?: readonly string[];
 }
 
 export interface TaskFile {
@@ -96,4 +100,10 @@ export interface AgentOptions {
   readonly outputDirectory?: string;
   /** The agent runs until this aborts, and then resolves. */
   readonly signal?: AbortSignal;
+}
+
+/** A task's ID is its batch's, a hyphen, and its place in the batch from 0. */
+export function partsOfId(id: string): { batch: string; position: number } {
+  const [batch = "", position] = id.split("-");
+  return { batch, position: Number(position) };
 }

@@ -17,6 +17,8 @@ export interface SubmitRequest extends Brokering {
   readonly hold?: boolean;
   readonly idempotencyKey?: string;
   readonly collection?: string;
+  readonly campaign?: string;
+  readonly maxFailures?: number;
   /** Makes `decision` events list every target, instead of the best few. */
   readonly explain?: boolean;
 }
@@ -54,12 +56,16 @@ export async function submit(call: Call, jobs: readonly Job[], request: SubmitRe
 async function draftBatch(
   call: Call,
   jobs: readonly Job[],
-  { selection, policy, hold, idempotencyKey, collection }: SubmitRequest,
+  { selection, policy, hold, idempotencyKey, collection, campaign, maxFailures }: SubmitRequest,
   isWatched: boolean,
 ): Promise<TaskRecord[]> {
   const targetsAtFirst = (await call.grid.monitor(await call.grid.discover(selection))).length;
-  const shared = { brokering: { selection, policy }, hold, idempotencyKey, collection, targetsAtFirst };
-  const drafts = (await draftRecords(call, jobs)).map((draft) => ({ ...draft, ...shared }));
+  const shared = { brokering: { selection, policy }, hold, idempotencyKey, collection, targetsAtFirst, maxFailures };
+  const drafts = (await draftRecords(call, jobs)).map((draft) => ({
+    ...draft,
+    ...shared,
+    campaign: campaign ?? draft.campaign,
+  }));
   const linked = await linkDependencies(call, drafts);
   const hasWaiting = linked.some(({ state }) => state === "waiting");
   if (hasWaiting && !isWatched) {

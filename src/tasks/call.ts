@@ -21,6 +21,8 @@ export interface Rounds {
   /** Leaves out what was said in a recent round. */
   readonly warn: Warn;
   readonly transfers: TransferQueue;
+  /** In place of the limits that the tasks were submitted with. */
+  readonly maxFailures?: number;
 }
 
 /** Work in one lane is done in turn, and lanes go on side by side. */

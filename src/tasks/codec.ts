@@ -5,6 +5,7 @@ import { labelsOf } from "./labels.ts";
 import type { TaskRecord } from "./record.ts";
 import { parseUnlessDamaged } from "./store/json.ts";
 import type { IndexedTask, StoredTask } from "./store/store.ts";
+import { madeUpName, summaryOf } from "./summary.ts";
 
 const FORMAT = 1;
 
@@ -19,14 +20,23 @@ const outline = v.object({
 export function encodeRecord(record: TaskRecord): IndexedTask {
   const { id, version, ...fields } = record;
   const body = JSON.stringify({ format: FORMAT, task: fields });
-  return { id, version, owner: record.owner, state: record.state, labels: labelsOf(record), body };
+  return {
+    id,
+    version,
+    owner: record.owner,
+    state: record.state,
+    labels: labelsOf(record),
+    body,
+    summary: summaryOf(record),
+  };
 }
 
 /** The record, or why it cannot be read. */
 export function decodeRecord({ id, version, body }: StoredTask): TaskRecord | string {
   const stored = parseUnlessDamaged(body);
   if (stored?.format > FORMAT) return `task ${id} was written by a newer arcbroker; upgrade to see it`;
-  const record: TaskRecord = { ...stored?.task, id, version };
+  // Release 1.0 stored no campaign.
+  const record: TaskRecord = { campaign: madeUpName(id), ...stored?.task, id, version };
   return v.is(outline, record) ? record : `the record of task ${id} is damaged; arcclean --force ${id} removes it`;
 }
 

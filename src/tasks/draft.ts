@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Job } from "../model/job.ts";
 import type { Call } from "./call.ts";
 import type { TaskRecord } from "./record.ts";
+import { madeUpName } from "./summary.ts";
 
 /** Gives IDs that sort in the order in which they were made, also within one tick of the clock. */
 export function createIdSource(): (count: number, nowSeconds: number) => string[] {
@@ -19,6 +20,7 @@ export async function draftRecords(call: Call, jobs: readonly Job[]): Promise<Ta
   const { owner } = call;
   const now = call.now();
   const ids = call.nextIds(jobs.length, now);
+  const campaign = madeUpName(ids[0] ?? "", jobs[0]?.name);
   const records: TaskRecord[] = [];
   for (const [index, job] of jobs.entries()) {
     const kind = (await call.kindOf?.(job)) ?? job.taskType ?? job.executable ?? "";
@@ -29,6 +31,7 @@ export async function draftRecords(call: Call, jobs: readonly Job[]): Promise<Ta
       owner,
       job,
       kind,
+      campaign,
       state: "submitting",
       attempts: [],
       createdAt: now,

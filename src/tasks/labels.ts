@@ -6,6 +6,7 @@ type LabelKind =
   | "uri"
   | "name"
   | "key"
+  | "campaign"
   /** Followed by the ID of a parent that the task waits for. */
   | "awaits"
   /** Followed by the digest of a snapshot that the task uses. */
@@ -31,6 +32,7 @@ export function labelsOf(record: TaskRecord): string[] {
   return [
     ...labels("uri", uris),
     ...labels("name", [record.job.name]),
+    ...labels("campaign", [record.campaign]),
     ...labels("key", [record.idempotencyKey]),
     ...labels("awaits", record.state === "waiting" ? (record.awaits ?? []) : []),
     ...labels("content", digests),

@@ -40,6 +40,8 @@ export interface AttemptRecord extends Attempt {
   readonly resumedAt?: EpochSeconds;
   /** Absent where the attempt says nothing about the job or the site, as when we stopped it. */
   readonly result?: Outcome["result"];
+  /** The last lines of its standard error; empty where they cannot be had. */
+  readonly errorTail?: string;
   /** Its files are no longer the task's concern. */
   readonly discarded?: boolean;
 }
@@ -79,6 +81,9 @@ export interface Fingerprint {
 export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
   /** 0 until it is stored. */
   readonly version: number;
+  readonly campaign: string;
+  /** Its campaign is paused once more than this many tasks have failed. */
+  readonly maxFailures?: number;
   readonly attempts: readonly AttemptRecord[];
   /** Absent for a job that another client submitted. */
   readonly brokering?: Brokering;

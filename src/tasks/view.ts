@@ -9,7 +9,7 @@ const MOST_ESTIMATED_FRACTION = 0.99;
 
 /** What users and other programs see of a record. */
 export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
-  const { id, owner, job, state, decision, collection, createdAt, updatedAt } = record;
+  const { id, owner, job, state, decision, collection, campaign, createdAt, updatedAt } = record;
   return {
     id,
     owner,
@@ -21,6 +21,7 @@ export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
     decision,
     fractionDone: fractionDoneOf(record, now),
     collection,
+    campaign,
     createdAt,
     updatedAt,
   };

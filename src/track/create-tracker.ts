@@ -1,4 +1,5 @@
 import { download, requireSiteJob } from "../files/download.ts";
+import { withoutUndefined } from "../model/collections.ts";
 import { isFinal, type Task, type TaskResult } from "../model/task.ts";
 import { advise } from "../pipeline/decide.ts";
 import { rank, submit } from "../pipeline/submit.ts";
@@ -15,17 +16,18 @@ import { taskOf } from "../tasks/view.ts";
 import { createWorkload } from "../tasks/workload.ts";
 import { pin, renew, resume } from "./actions/adjust.ts";
 import { adopt, sync } from "./actions/adopt.ts";
+import { campaigns, summaries } from "./actions/campaigns.ts";
 import { cancel } from "./actions/cancel.ts";
 import { clean, removeDamaged } from "./actions/clean.ts";
 import { resubmit } from "./actions/resubmit.ts";
-import type { TaskFailures } from "./actions/results.ts";
+import type { ActionResult, TaskFailures } from "./actions/results.ts";
 import { refreshed, search } from "./actions/search.ts";
 import { runAgent } from "./agent.ts";
 import { recover } from "./recover.ts";
 import type { Tracker } from "./tracker.ts";
 import { waitFor } from "./wait.ts";
 
-type Action = (call: Call, records: readonly TaskRecord[]) => Promise<TaskFailures>;
+type Action = (call: Call, records: readonly TaskRecord[]) => Promise<TaskFailures | ActionResult>;
 
 export function createTracker(context: TrackerContext): Tracker {
   const workload = createWorkload(context);
@@ -48,15 +50,22 @@ export function createTracker(context: TrackerContext): Tracker {
       const named = await requireByRefs(call, refs);
       const open = named.filter(({ state }) => !isFinal(state));
       const records = updatedBy(named, await refreshed(call, open));
-      return resultsOf(call, records, await action(call, records));
+      const result = await action(call, records);
+      return resultsOf(call, records, "failures" in result ? result : { failures: result });
     });
   }
 
-  async function resultsOf(call: Call, records: readonly TaskRecord[], failures: TaskFailures) {
+  async function resultsOf(call: Call, records: readonly TaskRecord[], { failures, changedInputs }: ActionResult) {
     // Last, so that an interrupted task is not sent on its way just before it is cancelled.
     await recover(call);
     const tasks = tasksOf(updatedBy(records, await reload(call, records)));
-    return tasks.map((task) => ({ task, ...(failures.has(task.id) && { failure: failures.get(task.id) }) }));
+    return tasks.map((task) => {
+      const changed = changedInputs?.get(task.id);
+      return {
+        task,
+        ...withoutUndefined({ failure: failures.get(task.id), changedInputs: changed?.length ? changed : undefined }),
+      };
+    });
   }
 
   function atSite<Result>(caller: Caller, ref: string, use: (site: Site, uri: string) => Promise<Result>) {
@@ -80,7 +89,9 @@ export function createTracker(context: TrackerContext): Tracker {
 
     tasks: (caller, query = {}) => visit(caller, (call) => search(call, query)).then(tasksOf),
     count: ({ owner }) => context.store.count(owner),
-    wait: (caller, refs) => waitFor(services, caller, refs).then(tasksOf),
+    campaigns: (caller, query = {}) => visit(caller, (call) => campaigns(call, query)),
+    summaries: (caller, query = {}) => visit(caller, (call) => summaries(call, query)),
+    wait: (caller, refs, maxFailures) => waitFor(services, caller, refs, maxFailures).then(tasksOf),
 
     cancel: (caller, refs) => act(caller, refs, cancel),
     async clean(caller, refs, { force = false } = {}) {

@@ -4,6 +4,7 @@ import type { TaskState } from "../model/task.ts";
 import { heedExpiry } from "../pipeline/expiry.ts";
 import { placeAgain, placeStored } from "../pipeline/place.ts";
 import type { Call } from "../tasks/call.ts";
+import { unpaused } from "../tasks/campaigns.ts";
 import { liveAttempt, needsPlace } from "../tasks/record.ts";
 import type { RecordPage } from "../tasks/repository.ts";
 import type { TaskFilter } from "../tasks/store/store.ts";
@@ -43,7 +44,10 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
   await transferUnlessBusy(call, "handover", () => sendOnChildren(call, scope));
 
   const held = await heldTasks(call, scope, cursor.held);
-  const due = held.records.filter((record) => needsPlace(record) && (record.retryAt ?? 0) <= call.now());
+  const due = await unpaused(
+    call,
+    held.records.filter((record) => needsPlace(record) && (record.retryAt ?? 0) <= call.now()),
+  );
   const movable = polled.filter((record) => isMovable(call, record)).slice(-MAX_MOVABLE);
   await move(call, await placeStored(call, due, { movable }));
   // After placing, since the jobs that were just sent may be those that will tell.
@@ -64,6 +68,6 @@ async function heldTasks({ repository }: Call, scope: TaskFilter, after?: string
 
 async function sendOnChildren(call: Call, scope: TaskFilter): Promise<void> {
   for await (const page of call.repository.pages({ ...scope, states: ["waiting"] })) {
-    await placeAgain(call, (await handOver(call, page)).filter(needsPlace));
+    await placeAgain(call, await unpaused(call, (await handOver(call, page)).filter(needsPlace)));
   }
 }

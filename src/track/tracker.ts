@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import type { Campaign, TaskSummary } from "../model/campaign.ts";
 import type { Decision } from "../model/decision.ts";
 import type { Job } from "../model/job.ts";
 import type { SiteSelection } from "../model/selection.ts";
@@ -9,6 +10,7 @@ import type { SessionFile } from "../sites/site.ts";
 import type { Caller } from "../tasks/context.ts";
 import type { Brokering } from "../tasks/record.ts";
 import type { Resubmission, Stranger } from "../tasks/transitions/requests.ts";
+import type { CampaignSearch, SummarySearch } from "./actions/campaigns.ts";
 import type { TaskSearch } from "./actions/search.ts";
 
 /**
@@ -27,7 +29,9 @@ export interface Tracker {
   /** In the order of `refs`, or else newest first. */
   tasks(caller: Caller, search?: TaskSearch): Promise<readonly Task[]>;
   count(caller: Pick<Caller, "owner">): Promise<Readonly<Partial<Record<TaskState, number>>>>;
-  wait(caller: Caller, refs: readonly string[]): Promise<readonly Task[]>;
+  campaigns(caller: Caller, search?: CampaignSearch): Promise<readonly Campaign[]>;
+  summaries(caller: Caller, search?: SummarySearch): Promise<readonly TaskSummary[]>;
+  wait(caller: Caller, refs: readonly string[], maxFailures?: number): Promise<readonly Task[]>;
 
   cancel(caller: Caller, refs: readonly string[]): Promise<readonly TaskResult[]>;
   clean(caller: Caller, refs: readonly string[], options?: { force?: boolean }): Promise<readonly TaskResult[]>;

@@ -7,6 +7,7 @@ import { idsOf, isFinal, TASK_STATES } from "../model/task.ts";
 import { HOUR } from "../model/time.ts";
 import { removeLeftovers } from "../submit/leftovers.ts";
 import { type Call, type Services, warnerOf, withCall } from "../tasks/call.ts";
+import { unpaused } from "../tasks/campaigns.ts";
 import type { Caller } from "../tasks/context.ts";
 import { liveAttempt, type TaskRecord } from "../tasks/record.ts";
 import { reload, requireByRefs, updatedBy } from "../tasks/refs.ts";
@@ -19,24 +20,34 @@ const PAUSE_PER_SECOND_WAITED = 0.02;
 const OPEN_STATES = TASK_STATES.filter((state) => !isFinal(state));
 /** The first few open tasks nearly always show that the wait must go on. */
 const OPEN_PER_PAGE = 50;
-const OUTCOMES_SEARCHED = 20_000;
 
 /** Does the agent's work for the tasks, until each has ended or will not end without its owner's help. */
-export async function waitFor(services: Services, caller: Caller, refs: readonly string[]): Promise<TaskRecord[]> {
+export async function waitFor(
+  services: Services,
+  caller: Caller,
+  refs: readonly string[],
+  maxFailures?: number,
+): Promise<TaskRecord[]> {
   return withCall(services, caller, {}, async (call) => {
     const awaited = await requireByRefs(call, refs);
     const ids = await withAncestors(call, awaited);
-    await whileWaitingFor(services, idsOf(awaited), () => runRounds(services, caller, ids));
+    await whileWaitingFor(services, idsOf(awaited), () => runRounds(services, caller, ids, maxFailures));
     return lastWordOn(call, awaited);
   });
 }
 
-async function runRounds(services: Services, caller: Caller, ids: readonly string[]): Promise<void> {
+async function runRounds(
+  services: Services,
+  caller: Caller,
+  ids: readonly string[],
+  maxFailures?: number,
+): Promise<void> {
   const { waitInterval, interval } = services.settings.tracking;
   const transfers = createTransferQueue();
   const rounds = {
     intervalSeconds: waitInterval,
     transfers,
+    maxFailures,
     warn: withoutRepeats(warnerOf(services, caller.owner), HOUR),
   };
   const beganMs = performance.now();
@@ -64,15 +75,17 @@ async function runRounds(services: Services, caller: Caller, ids: readonly strin
 async function isAnyUnderWay(call: Call, ids: readonly string[]): Promise<boolean> {
   const waiting: TaskRecord[] = [];
   const stalled = new Set<string>();
+  const paused = new Set<string>();
   for await (const page of call.repository.pages({ ids, states: OPEN_STATES }, OPEN_PER_PAGE)) {
-    for (const record of page) {
-      if (record.state === "waiting") waiting.push(record);
-      else if (isStalled(call, record)) stalled.add(record.id);
-      else return true;
-    }
+    const held = page.filter(({ state, campaign }) => state === "held" && !paused.has(campaign));
+    if ((await unpaused(call, held)).length > 0) return true;
+    if (page.some((record) => record.state !== "held" && record.state !== "waiting" && !isStalled(call, record)))
+      return true;
+    for (const { campaign } of held) paused.add(campaign);
+    for (const { id } of page) stalled.add(id);
+    waiting.push(...page.filter(({ state }) => state === "waiting"));
   }
   // A waiting task has something to gain only from a parent that has ended.
-  for (const { id } of waiting) stalled.add(id);
   return waiting.some(({ awaits = [] }) => awaits.some((id) => !stalled.has(id)));
 }
 
@@ -86,9 +99,7 @@ function isStalled({ now, settings }: Call, record: TaskRecord): boolean {
 async function lastWordOn(call: Call, awaited: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const present = await reload(call, awaited);
   const current = byId(updatedBy(present, await removeLeftovers(call, present)));
-  const outcomes = current.size < awaited.length ? await call.store.outcomes(OUTCOMES_SEARCHED) : [];
-  const endings = new Map(
-    outcomes.map(({ taskId, result }) => [taskId, result === "finished" ? result : "failed"] as const),
-  );
-  return awaited.map((record) => current.get(record.id) ?? removedElsewhere(record, endings.get(record.id)));
+  const ids = idsOf(awaited).filter((id) => !current.has(id));
+  const summaries = byId((ids.length > 0 && (await call.store.summaries?.find({ owner: call.owner, ids }))) || []);
+  return awaited.map((record) => current.get(record.id) ?? removedElsewhere(record, summaries.get(record.id)?.state));
 }

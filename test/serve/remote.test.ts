@@ -54,6 +54,23 @@ for (const [kind, open] of Object.entries(KINDS)) {
       await assert.rejects(broker.rank([job], { ...where, policy: "Randon" }), { suggestion: /Random/ });
     });
 
+    await t.test("reports on a campaign, and runs its failed task again with a new description", async () => {
+      const failing = { ...job, stderr: "err", inputs: [] };
+      const [{ id }] = await broker.submit([failing], { ...where, campaign: "scan", maxFailures: 5 });
+      await broker.wait([id]);
+      const [{ counts, failures }] = await broker.campaigns({ campaign: "scan" });
+      assert.deepEqual([counts, failures[0].cause], [{ failed: 1 }, "exit code 1"]);
+      assert.match(failures[0].examples[0].errorTail, /^cat: in: /);
+
+      const [{ changedInputs }] = await broker.resubmit([id], { jobs: { [id]: job }, memoryMb: 100 });
+      const [task] = await broker.wait(idsOf(await broker.tasks({ campaign: "s*" })));
+      assert.deepEqual([changedInputs, task.state, task.job.memoryMb], [["in"], "finished", 100]);
+      await broker.clean([id]);
+      const [{ state, isCleaned }] = await broker.summaries({ search: "ELL" });
+      assert.deepEqual([state, isCleaned], ["finished", true]);
+      site.runs.clear();
+    });
+
     await t.test("runs a job once for one key, tells of it, and gives its output", async () => {
       const events = [];
       const unsubscribe = broker.subscribe((event) => events.push(event));

@@ -13,6 +13,7 @@ export function shellUser(t, { files = {}, environment = {} } = {}) {
     env,
     run,
     json,
+    runIn: (folder, name, ...args) => runCommand(name, args, { cwd: join(home, folder), env }),
     path: (...parts) => join(home, ...parts),
     /** Resolves once every chosen job is in that state. */
     until: (state, ...selection) =>

@@ -24,6 +24,40 @@ export function storeContract(name, prepare, options = {}) {
     assert.deepEqual(await Promise.all(answers), [[], {}, [], [], []]);
   });
 
+  check("summaries follow their tasks, outlast them, and are tallied and searched", async (store) => {
+    const summarised = (id, state, fields, version = 1) =>
+      task(id, { state, version, summary: { id, campaign: "scan", state, createdAt: 10.5, ...fields } });
+    await store.add([
+      summarised("a", "held", { name: "50%_Å\0\ud800" }),
+      summarised("b", "held", { parameters: { mass: "5000" } }),
+      summarised("c", "queued", { campaign: "other" }),
+    ]);
+    await store.update([summarised("b", "failed", { site: "x", cause: "exit code 1", endedAt: 20 }, 2)]);
+    await store.remove([
+      { id: "b", version: 2 },
+      { id: "c", version: 1 },
+    ]);
+
+    const tallies = await store.summaries.tallies("ann", "scan", 15);
+    assert.deepEqual(tallies.map(Object.values).sort(), [
+      ["scan", "failed", "x", "exit code 1", 1, 10, 20, 1],
+      ["scan", "held", undefined, undefined, 1, 10, undefined, 0],
+    ]);
+    const found = async (filter) =>
+      (await store.summaries.find({ owner: "ann", ...filter })).map(
+        ({ id, state, isCleaned }) => `${id} ${state} ${isCleaned}`,
+      );
+    assert.deepEqual(await found({ after: "a" }), ["b failed true", "c cancelled true"]);
+    assert.deepEqual(
+      [await found({ search: "0%_å" }), await found({ search: "5_" }), await found({ owner: "bob" })],
+      [["a held undefined"], [], []],
+    );
+    await store.summaries.forget(60);
+    assert.equal((await found({})).length, 3);
+    await store.summaries.forget(-60);
+    assert.deepEqual(await found({}), ["a held undefined"]);
+  });
+
   check("text comes back as it went in, through another connection", async (store, open) => {
     const body = JSON.stringify({ name: `it's "$1" ?1 \\ \0 \ud800 å 😀; DROP TABLE arcbroker_tasks` });
     const owner = `/O=Grid/CN=Å 'n' "$2"`;

@@ -6,7 +6,7 @@ import { policyFlag } from "../flags/descriptions.ts";
 import { repeatable, toggle, value } from "../flags/kinds.ts";
 import { interfaceFlags, selectionOf, siteFlags } from "../flags/sites.ts";
 import { appendIdFile } from "../jobs/id-file.ts";
-import { printFailures, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
+import { changedInputsOf, printFailures, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
 import { selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";
@@ -44,6 +44,13 @@ export default defineCommand({
         () => "Stopping the old jobs, and submitting them again",
         env.broker.resubmit(idsOf(tasks), options),
       );
+      const changed = changedInputsOf(results);
+      if (changed) {
+        env.warn({
+          code: "input-changed",
+          message: `${changed} changed since, and the old content was sent; arcbroker rerun sends the new`,
+        });
+      }
       const newIds = succeeded(results).map(jobIdOf);
       if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, newIds);
       if (args.json) return reportResults(args, results, {});

@@ -5,10 +5,11 @@ import { type CommandEnv, withBroker } from "../command-env.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
 import { preview } from "../jobs/preview.ts";
 import { readJobs } from "../jobs/read.ts";
+import { keepRecipe } from "../jobs/recipes.ts";
 import type { JobResult } from "../jobs/report.ts";
 import { seeThrough } from "../jobs/see-through.ts";
 import { type Submitted, submitJobs, wasRefused } from "../jobs/submission.ts";
-import { printJson, printWarning } from "../output.ts";
+import { printAside, printJson, printWarning } from "../output.ts";
 import { decisionDocument } from "../render/decisions.ts";
 import { jobIdOf } from "../render/status.ts";
 
@@ -24,11 +25,16 @@ export default defineCommand({
       if (args.dumpdescription) return preview(args, env);
       const submitted = await submitJobs(await readJobs(args, env), args, env);
       const accepted = submitted.tasks.filter((task) => !wasRefused(task));
+      if (accepted.length > 0) await keepRecipe(submitted.tasks, args, env);
+      const campaign = accepted[0]?.campaign;
+      // Standard output stays as ARC's, and scripts that watch standard error hear only of trouble.
+      if (campaign && accepted.length > 1 && process.stderr.isTTY)
+        printAside(`Follow it with: arcbroker status ${campaign}`);
       const waits = args.wait || args.fetch !== undefined;
       const ended = waits ? await seeThrough(accepted, args, env) : [];
       if (!waits) await warnOfUnsent(accepted, env);
 
-      if (args.json) printJson({ jobs: documentsOf(submitted, ended, args) });
+      if (args.json) printJson({ campaign, jobs: documentsOf(submitted, ended, args) });
       const allWell = ended.every(({ task, failure }) => task.state === "finished" && !failure);
       return allWell && accepted.length === submitted.tasks.length ? 0 : 1;
     }),

@@ -2,8 +2,12 @@ import type { Argv } from "yargs";
 import type { GlobalArguments } from "../command.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "./connection.ts";
 import { descriptionFlags, policyFlag } from "./descriptions.ts";
-import { toggle, value } from "./kinds.ts";
+import { count, toggle, value } from "./kinds.ts";
 import { clusterFlag, interfaceFlags, siteFlags } from "./sites.ts";
+
+export const maxFailuresFlag = {
+  "max-failures": count(undefined, "Send no more of a watched campaign once more than this many have failed"),
+} as const;
 
 /** The flags of `arcsub`, all of which `rank` takes too, so that one word turns a submission into a preview. */
 export function withBrokeringFlags(parser: Argv<GlobalArguments>) {
@@ -21,6 +25,8 @@ export function withBrokeringFlags(parser: Argv<GlobalArguments>) {
     long: toggle("l", "Explain each job of a batch in full"),
     dumpdescription: toggle("x", "Print what would be sent, and submit nothing"),
     "jobids-to-file": value("o", "Append the job IDs to this file"),
+    campaign: value(undefined, "The name by which status, wait and rerun know these jobs"),
+    ...maxFailuresFlag,
     hold: toggle(undefined, "Let the policy keep jobs here even if no agent is running yet"),
     wait: toggle(undefined, "Look after the jobs until they end; exit 0 if all finished"),
     fetch: value(undefined, "As --wait, and fetch each job's outputs into a folder under this one"),

@@ -10,6 +10,11 @@ export function figure(letter: string | undefined, describe: string) {
   return { ...value(letter, describe), coerce: positiveNumber } as const;
 }
 
+/** A flag that takes a whole number, which may be zero. */
+export function count(letter: string | undefined, describe: string) {
+  return { ...value(letter, describe), coerce: wholeNumber } as const;
+}
+
 /** A flag that takes one value each time it is given. */
 export function repeatable(letter: string | undefined, describe: string) {
   return { alias: letter ?? [], type: "string", array: true, requiresArg: true, describe } as const;
@@ -27,4 +32,9 @@ function positiveNumber(given: string | [...string[], string]): number {
   const number = Number(last(given));
   if (number > 0 && Number.isFinite(number)) return number;
   throw new BrokerError("invalid-input", `expected a number above 0, not "${last(given)}"`);
+}
+
+function wholeNumber(given: string | [...string[], string]): number {
+  if (/^\d{1,9}$/.test(last(given))) return Number(last(given));
+  throw new BrokerError("invalid-input", `expected a whole number, not "${last(given)}"`);
 }

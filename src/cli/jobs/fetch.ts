@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import pLimit from "p-limit";
 import { pause } from "../../io/pause.ts";
 import { sumOf } from "../../model/collections.ts";
@@ -9,21 +8,14 @@ import { isFinal, type Task } from "../../model/task.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";
-import { shortIdOf, statusOf } from "../render/status.ts";
+import { statusOf } from "../render/status.ts";
 import type { JobResult } from "./report.ts";
+import { claimFolder, type FetchOptions, foldersFor } from "./result-folders.ts";
 
 const PARALLEL_JOBS = 16;
 /** Before each further try of the jobs that met a passing error. */
 const RETRY_PAUSES_SECONDS = [1, 4];
 const PASSING: readonly ErrorCode[] = ["unreachable", "bad-reply"];
-
-export interface FetchOptions {
-  readonly directory: string;
-  readonly useJobName?: boolean;
-  /** What to do where the folder exists from before. */
-  readonly onClash: "fail" | "overwrite" | "rename";
-  readonly json?: boolean;
-}
 
 export function hasResults(task: Task): boolean {
   return isFinal(task.state) && task.uri !== undefined && statusOf(task).state !== "Deleted";
@@ -36,7 +28,7 @@ export async function fetchResults(
   env: CommandEnv,
 ): Promise<JobResult[]> {
   const folders = foldersFor(tasks, options);
-  const clashes = new Set(options.onClash === "overwrite" ? [] : [...folders.values()].filter(existsSync));
+  const clashes = new Set(options.onClash !== "fail" ? [] : [...folders.values()].filter(existsSync));
   const results = new Map<Task, JobResult>();
   const fetched = { jobs: 0, bytes: 0 };
 
@@ -45,6 +37,7 @@ export async function fetchResults(
     if (clashes.has(directory)) {
       throw new BrokerError("conflict", `${directory} exists already`, { suggestion: "arcget -f overwrites it" });
     }
+    if (options.onClash === "rename") claimFolder(directory, task);
     const files = await env.broker.download(task.id, directory, { signal: env.signal });
     fetched.jobs += 1;
     fetched.bytes += sumOf(files, (file) => file.sizeBytes ?? 0);
@@ -82,26 +75,8 @@ export async function fetchResults(
   return tasks.flatMap((task) => results.get(task) ?? []);
 }
 
-function foldersFor(tasks: readonly Task[], { directory, useJobName, onClash }: FetchOptions): Map<Task, string> {
-  const taken = new Set<string>();
-  return new Map(
-    tasks.map((task) => {
-      const preferred = useJobName && task.job.name ? folderNameOf(task.job.name) : shortIdOf(task);
-      // Jobs often share a name, and one must never overwrite another's results, not even with --force.
-      const isTaken = taken.has(preferred) || (onClash === "rename" && existsSync(join(directory, preferred)));
-      const name = isTaken ? `${preferred}-${shortIdOf(task)}` : preferred;
-      taken.add(name);
-      return [task, join(directory, name)];
-    }),
-  );
-}
-
 /** A site stores outputs only for a job that has succeeded. */
 function outputsInStorage({ state, job }: Task): { name: string; url: string }[] {
   if (state !== "finished") return [];
   return job.outputs.flatMap(({ name, destination }) => (destination ? [{ name, url: destination.url }] : []));
-}
-
-function folderNameOf(jobName: string): string {
-  return jobName.slice(0, 60).replace(/^\.|[/\\\p{Cc}]/gu, "_");
 }

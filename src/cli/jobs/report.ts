@@ -1,10 +1,12 @@
 import { groupBy } from "../../model/collections.ts";
-import { formatCount } from "../../model/format.ts";
+import { formatCount, formatSome } from "../../model/format.ts";
 import { idsOf, type Task, type TaskResult } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printError, printJson, printNotice, printWarning } from "../output.ts";
 import { jobIdOf } from "../render/status.ts";
+
+const INPUTS_NAMED = 10;
 
 export function succeeded(results: readonly TaskResult[]): Task[] {
   return results.flatMap(({ task, failure }) => (failure ? [] : [task]));
@@ -69,4 +71,9 @@ export async function cleanJobs(
 export function withLaterFailures(first: readonly JobResult[], second: readonly TaskResult[]): JobResult[] {
   const failures = new Map(second.map(({ task, failure }) => [task.id, failure]));
   return first.map((result) => ({ ...result, failure: result.failure ?? failures.get(result.task.id) }));
+}
+
+/** The first few, in a phrase. Empty where none has changed. */
+export function changedInputsOf(results: readonly TaskResult[]): string {
+  return formatSome([...new Set(results.flatMap(({ changedInputs = [] }) => changedInputs))], INPUTS_NAMED);
 }

@@ -1,7 +1,11 @@
 import type { Argv, InferredOptionTypes } from "yargs";
 import { servicesNamed } from "../../config/client-conf.ts";
 import { createUrlMatcher } from "../../config/url-pattern.ts";
+import { matchesWildcard } from "../../expression/wildcard.ts";
+import { mapInParallel } from "../../io/parallel.ts";
 import { closestName } from "../../io/suggest.ts";
+import { isPattern } from "../../model/campaign.ts";
+import { byId } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { JOB_STATES } from "../../model/status.ts";
 import { TASK_STATES, type Task } from "../../model/task.ts";
@@ -19,6 +23,7 @@ const group = "Choosing jobs:";
 const selectionFlags = {
   all: { ...toggle("a", "All jobs"), group },
   "jobids-from-file": { ...repeatable("i", "A file of job IDs or names"), group },
+  campaign: { ...repeatable(undefined, "All jobs of this campaign; * and ? match several"), group },
   cluster: { ...repeatable("c", "All jobs at this site"), group },
   rejectmanagement: { ...repeatable("r", "No jobs at this site"), group },
   status: { ...repeatable("s", "Only jobs in this state"), group },
@@ -29,7 +34,11 @@ export const jobsAtSiteFlag = { "computing-element": { ...repeatable("C", "As -c
 
 export function withJobSelection(parser: Argv<GlobalArguments>) {
   return parser
-    .positional("jobs", { type: "string", array: true, describe: "Job IDs (any that a task ever had) or job names" })
+    .positional("jobs", {
+      type: "string",
+      array: true,
+      describe: "Job IDs (any that a task ever had) or job names, which may have * and ?",
+    })
     .options({ ...selectionFlags, ...jobListFlag, ...connectionFlags });
 }
 
@@ -79,6 +88,7 @@ async function candidatesOf(args: SelectionArguments, env: CommandEnv): Promise<
   const fromFiles = await Promise.all((args["jobids-from-file"] ?? []).map(readIdFile));
   const refs = [...(args.jobs ?? []), ...fromFiles.flat()];
   const sites = [...(args.cluster ?? []), ...(args["computing-element"] ?? [])];
+  if (args.campaign) return ofCampaigns(args.campaign, refs, sites, args, env);
   // An empty ID file names nothing, and must not widen to every job.
   const namesJobs = refs.length > 0 || sites.length > 0 || fromFiles.length > 0;
   const wantsAll = args.all || (!namesJobs && (args.status !== undefined || args.joblist !== undefined));
@@ -93,10 +103,27 @@ async function candidatesOf(args: SelectionArguments, env: CommandEnv): Promise<
   return [...new Map([...named, ...chosen].map((task) => [task.id, task])).values()];
 }
 
+/** Names and sites narrow a campaign, where otherwise they add up. */
+async function ofCampaigns(
+  campaigns: readonly string[],
+  refs: readonly string[],
+  sites: readonly string[],
+  args: SelectionArguments,
+  env: CommandEnv,
+): Promise<Task[]> {
+  const found = await mapInParallel(campaigns, (campaign) => env.broker.tasks({ campaign, signal: env.signal }));
+  const namesJobs = refs.length > 0 || args["jobids-from-file"] !== undefined;
+  const named = namesJobs ? byId(await findNamed(refs, args, env)) : undefined;
+  const isHere = sites.length > 0 ? isAtAnyOf(sites, env) : () => true;
+  return [...byId(found.flat()).values()].reverse().filter((task) => isHere(task) && (named?.has(task.id) ?? true));
+}
+
 async function findNamed(refs: readonly string[], args: GlobalArguments, { jobList }: CommandEnv): Promise<Task[]> {
   const found = await jobList.findTasks(refs);
+  const all = refs.some((ref) => isPattern(ref) && !found.has(ref)) ? await jobList.allTasks() : [];
   return refs.flatMap((ref) => {
-    const tasks = found.get(ref) ?? [];
+    const matching = (): Task[] => all.filter(({ job: { name } }) => name !== undefined && matchesWildcard(name, ref));
+    const tasks = found.get(ref) ?? (isPattern(ref) ? matching() : []);
     if (tasks.length === 0) printNotice(args, `Warning: Job not found in job list: ${ref}`);
     return tasks;
   });

@@ -43,6 +43,8 @@ export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments,
       hold,
       explain: args.explain,
       collection: jobList.path,
+      campaign: args.campaign,
+      maxFailures: args.maxFailures,
     }),
   ).finally(unsubscribe);
 

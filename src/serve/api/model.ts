@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { jobSchema } from "../../describe/job-schema.ts";
+import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
 import type { Decision, Estimate } from "../../model/decision.ts";
 import type { Warning } from "../../model/errors.ts";
 import type { Identity } from "../../model/identity.ts";
@@ -118,6 +119,7 @@ export const taskSchema = v.object({
   owner: v.string(),
   job: jobSchema,
   collection: text,
+  campaign: text,
   state: stateSchema,
   reason: text,
   uri: text,
@@ -127,6 +129,43 @@ export const taskSchema = v.object({
   createdAt: instant,
   updatedAt: instant,
 } satisfies Entries<Task>);
+
+export const summarySchema = v.object({
+  id: v.string(),
+  campaign: v.string(),
+  row: v.number(),
+  name: text,
+  parameters: v.optional(v.record(v.string(), v.string())),
+  state: stateSchema,
+  site: text,
+  cause: text,
+  exitCode: number,
+  errorTail: text,
+  createdAt: instant,
+  startedAt: v.optional(instant),
+  endedAt: v.optional(instant),
+  isCleaned: flag,
+} satisfies Entries<TaskSummary>);
+
+const failureGroupSchema = v.object({
+  cause: v.string(),
+  count: v.number(),
+  sites: v.array(v.string()),
+  rows: v.array(v.number()),
+  examples: v.array(summarySchema),
+} satisfies Entries<FailureGroup>);
+
+export const campaignSchema = v.object({
+  name: v.string(),
+  createdAt: instant,
+  endedAt: v.optional(instant),
+  total: v.number(),
+  counts: v.record(stateSchema, v.number()),
+  sites: v.record(v.string(), v.record(stateSchema, v.number())),
+  secondsLeft: number,
+  paused: text,
+  failures: v.optional(v.array(failureGroupSchema)),
+} satisfies Entries<Campaign>);
 
 const software = v.object({ name: v.string(), version: text, family: text });
 

@@ -1,10 +1,12 @@
 import * as v from "valibot";
 import { taskTypeSchema } from "../../config/task-type.ts";
 import {
+  campaignSchema,
   decisionSchema,
   failureSchema,
   identitySchema,
   registeredTypeSchema,
+  summarySchema,
   targetSchema,
   taskSchema,
   warningSchema,
@@ -38,7 +40,12 @@ function reply<Entries extends v.ObjectEntries>(entries: Entries) {
 
 const tasks = v.array(taskSchema);
 const page = reply({ tasks, next: v.optional(v.pipe(v.string(), v.description("Present while more may follow"))) });
-const results = reply({ results: v.array(v.object({ task: taskSchema, failure: v.optional(failureSchema) })) });
+const result = v.object({
+  task: taskSchema,
+  failure: v.optional(failureSchema),
+  changedInputs: v.optional(v.array(v.string())),
+});
+const results = reply({ results: v.array(result) });
 const credentials = reply({ identity: v.optional(identitySchema) });
 
 function action<Input extends Operation["input"]>(name: string, summary: string, input: Input) {
@@ -147,6 +154,20 @@ export const OPERATIONS = {
     summary: "How many tasks are in each state",
     input: nothing,
     reply: reply({ counts: v.record(v.string(), v.number()) }),
+  },
+  campaigns: {
+    method: "GET",
+    path: "/campaigns",
+    summary: "Campaigns, newest first. One that is asked for by its name comes with its failures",
+    input: requests.campaignsRequest,
+    reply: reply({ campaigns: v.array(campaignSchema) }),
+  },
+  summaries: {
+    method: "GET",
+    path: "/summaries",
+    summary: "A few facts on each task, oldest first, also after it has been cleaned",
+    input: requests.summariesRequest,
+    reply: reply({ summaries: v.array(summarySchema), next: page.entries.next }),
   },
   task: {
     method: "GET",

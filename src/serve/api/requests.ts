@@ -16,6 +16,13 @@ const names = v.pipe(v.array(name), v.maxLength(MAX_NAMES));
 const toggle = (description: string) => described(v.boolean(), description);
 const collection = described(name, "A label for the new tasks");
 
+const campaigns = described(name, "A campaign's name, or a pattern with * and ?");
+const maxFailures = described(
+  v.pipe(v.number(), v.integer(), v.minValue(0)),
+  "Held tasks are not sent once more than this many of their campaign have failed",
+);
+const pageSize = v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_PAGE));
+
 export const refs = v.pipe(
   v.array(name),
   v.maxLength(MAX_REFS),
@@ -60,17 +67,32 @@ export const submitRequest = v.strictObject({
   hold: toggle("Whether the policy may keep jobs until a site has room"),
   explain: toggle("Adds `decisions`, which list every target, to the reply"),
   collection,
+  campaign: described(name, "The name under which the tasks are counted. By default one is made up"),
+  maxFailures,
 });
 
 export const searchRequest = v.strictObject({
   refs: v.optional(refs),
+  campaign: campaigns,
   states: v.optional(v.array(stateSchema)),
-  limit: described(
-    v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_PAGE)),
-    `By default ${DEFAULT_PAGE}, or with refs all that they name, in their order`,
-  ),
+  limit: described(pageSize, `By default ${DEFAULT_PAGE}, or with refs all that they name, in their order`),
   before: described(name, "The `next` of the previous page"),
   refresh: toggle("Asks the sites first, instead of reporting what was last heard"),
+});
+
+export const campaignsRequest = v.strictObject({
+  campaign: campaigns,
+  refresh: toggle("Asks the sites first, unless an agent is doing so"),
+});
+
+export const summariesRequest = v.strictObject({
+  campaign: campaigns,
+  states: v.optional(v.array(stateSchema)),
+  site: v.optional(name),
+  cause: v.optional(name),
+  search: described(name, "Any part of an ID, a name or `parameter=value`, in any letter case"),
+  limit: described(pageSize, `By default ${DEFAULT_PAGE}`),
+  after: described(name, "The `next` of the previous page"),
 });
 
 export const resubmitRequest = v.strictObject({
@@ -78,12 +100,17 @@ export const resubmitRequest = v.strictObject({
   ...brokering,
   where: v.optional(v.picklist(["same-site", "other-site"])),
   keep: toggle("Leaves the old job's files at its site"),
+  jobs: described(v.record(v.string(), jobSchema), "New descriptions, by task ID"),
+  files: described(v.array(file), "The local inputs of those descriptions"),
+  wallSeconds: jobSchema.entries.wallSeconds,
+  memoryMb: jobSchema.entries.memoryMb,
 });
 
 export const cleanRequest = v.strictObject({ refs, force: toggle("Also forgets tasks whose site is silent") });
 
 export const waitRequest = v.strictObject({
   refs,
+  maxFailures,
   seconds: described(
     v.pipe(v.number(), v.gtValue(0), v.maxValue(86_400)),
     "Answers after this long, with the tasks as they then stand",

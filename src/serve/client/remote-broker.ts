@@ -15,6 +15,8 @@ import { prepareJobs } from "../../describe/prepare.ts";
 import { copyFiles, missingOutputs, withLog } from "../../files/copy.ts";
 import { pause } from "../../io/pause.ts";
 import { validate } from "../../io/validate.ts";
+import type { TaskSummary } from "../../model/campaign.ts";
+import { mapValues } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Emit } from "../../model/events.ts";
 import type { Job } from "../../model/job.ts";
@@ -88,12 +90,12 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
   }
 
   async function tasks(query: TaskQuery = {}): Promise<readonly Task[]> {
-    const { refs, states, refresh, limit = Number.POSITIVE_INFINITY } = query;
+    const { refs, campaign, states, refresh, limit = Number.POSITIVE_INFINITY } = query;
     const found: Task[] = [];
     let { before } = query;
     while (found.length < limit) {
       const pageSize = refs && query.limit === undefined ? undefined : Math.min(MAX_PAGE, limit - found.length);
-      const page = await ask("search", { refs, states, refresh, before, limit: pageSize }, query);
+      const page = await ask("search", { refs, campaign, states, refresh, before, limit: pageSize }, query);
       for (const task of page.tasks) found.push(task);
       before = page.next;
       if (before === undefined) break;
@@ -132,10 +134,19 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
       return (await ask("rank", { jobs, ...brokeringOf(call) }, call)).decisions;
     },
     async submit(given, call = {}) {
-      const { hold, explain, collection, idempotencyKey = randomUUID() } = call;
+      const { hold, explain, collection, campaign, maxFailures, idempotencyKey = randomUUID() } = call;
       const jobs = await prepared(given);
       await introduce(call);
-      const request = { jobs, files: await upload(jobs, call), hold, explain, collection, ...brokeringOf(call) };
+      const request = {
+        jobs,
+        files: await upload(jobs, call),
+        hold,
+        explain,
+        collection,
+        campaign,
+        maxFailures,
+        ...brokeringOf(call),
+      };
       const reply = await ask("submit", request, call, { idempotencyKey });
       const explained = new Map(reply.decisions?.map((decision) => [decision.id, decision]));
       for (const { id, owner, decision: brief } of reply.tasks) {
@@ -147,6 +158,20 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
 
     tasks,
     count: async (call) => (await ask("counts", {}, call)).counts,
+    campaigns: async (query) =>
+      (await ask("campaigns", { campaign: query?.campaign, refresh: query?.refresh }, query)).campaigns,
+    async summaries(query = {}) {
+      const { campaign, states, site, cause, search, limit = Number.POSITIVE_INFINITY } = query;
+      const found: TaskSummary[] = [];
+      let { after } = query;
+      do {
+        const size = Math.min(MAX_PAGE, limit - found.length);
+        const page = await ask("summaries", { campaign, states, site, cause, search, after, limit: size }, query);
+        found.push(...page.summaries);
+        after = page.next;
+      } while (after !== undefined && found.length < limit);
+      return found;
+    },
     async wait(refs, call = {}) {
       const awaited = new Set(refs);
       const hear: Emit = (event) => {
@@ -155,7 +180,7 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
       };
       const reply = await attending(hear, call, (signal) =>
         outlastingOutages(emit, signal, () =>
-          transport.call("wait", { refs }, { signal, timeoutSeconds: 0, warn() {} }),
+          transport.call("wait", { refs, maxFailures: call.maxFailures }, { signal, timeoutSeconds: 0, warn() {} }),
         ),
       );
       return announced(reply.tasks);
@@ -163,9 +188,12 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
 
     cancel: (refs, call) => ask("cancel", { refs }, call).then(resultsIn),
     clean: async (refs, call) => (await ask("clean", { refs, force: call?.force }, call)).results,
-    resubmit(refs, call = {}) {
-      const { where, keep, policy } = call;
-      return ask("resubmit", { refs, where, keep, policy, ...selectionOf(call) }, call).then(resultsIn);
+    async resubmit(refs, call = {}) {
+      const { where, keep, policy, wallSeconds, memoryMb } = call;
+      const jobs = call.jobs && (await mapValues(call.jobs, prepared));
+      const files = jobs && (await upload(Object.values(jobs), call));
+      const request = { refs, where, keep, policy, wallSeconds, memoryMb, jobs, files, ...selectionOf(call) };
+      return resultsIn(await ask("resubmit", request, call));
     },
     resume: (refs, call) => ask("resume", { refs }, call).then(resultsIn),
     renew: (refs, call) => ask("renew", { refs }, call).then(resultsIn),

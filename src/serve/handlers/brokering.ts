@@ -1,6 +1,7 @@
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy, namesSites } from "../../broker/brokering.ts";
 import { parseJobs } from "../../describe/parse.ts";
+import { mapValues } from "../../model/collections.ts";
 import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
@@ -68,8 +69,16 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
 
     async submit(input, visit) {
       const { owner } = visit.call;
-      const { files = [], hold, explain, collection } = input;
-      const options = { ...(await guarded(input, visit)), hold, explain, collection, idempotencyKey: keyOf(visit) };
+      const { files = [], hold, explain, collection, campaign, maxFailures } = input;
+      const options = {
+        ...(await guarded(input, visit)),
+        hold,
+        explain,
+        collection,
+        campaign,
+        maxFailures,
+        idempotencyKey: keyOf(visit),
+      };
       const jobs = await withSentFiles(await jobsIn(input, visit, explain), files, {
         owner,
         uploads,
@@ -87,8 +96,22 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
     async resubmit(input, visit) {
       // Without a choice of its own, each task keeps the sites that it was submitted with.
       const sites = namesSites(input) ? await guard.selection(input, visit.call) : {};
-      const { refs, where, keep, fresh } = input;
-      const options = { ...visit.call, ...sites, policy: guard.policy(input.policy), where, keep, fresh };
+      const { refs, where, keep, fresh, wallSeconds, memoryMb, files = [] } = input;
+      const sender = { owner: visit.call.owner, uploads, allowServerFiles };
+      const jobs =
+        input.jobs &&
+        (await mapValues(input.jobs, (all) => withSentFiles(bounded(all, maxJobsPerRequest), files, sender)));
+      const options = {
+        ...visit.call,
+        ...sites,
+        policy: guard.policy(input.policy),
+        where,
+        keep,
+        fresh,
+        jobs,
+        wallSeconds,
+        memoryMb,
+      };
       return replyOf(await broker.resubmit(refs, options));
     },
 

@@ -50,12 +50,12 @@ export function streamHandlers(context: ServiceContext): Handlers<"events" | "wa
     file: ({ ref, path }, visit) => send(visit, basename(path), (call) => broker.read(ref, path, call)),
     log: ({ ref }, visit) => send(visit, "log", (call) => broker.log(ref, call)),
 
-    async wait({ refs, seconds }, visit) {
+    async wait({ refs, seconds, maxFailures }, visit) {
       const held = hold(visit, closing);
       const timeUp = new Error("the time is up");
       const timer = seconds === undefined ? undefined : setTimeout(() => held.abort(timeUp), seconds * 1000);
       const tasks = await broker
-        .wait(refs, { ...visit.call, signal: held.signal })
+        .wait(refs, { ...visit.call, maxFailures, signal: held.signal })
         .catch((error) => {
           if (held.signal.reason === timeUp) return broker.tasks({ ...visit.call, refs });
           throw held.signal.reason ?? error;

@@ -5,17 +5,17 @@ import { DEFAULT_PAGE } from "../api/requests.ts";
 import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
 import { withoutServerPaths } from "../guard/inputs.ts";
 
-type Queries = "list" | "search" | "counts" | "task" | "resolve" | "files";
+type Queries = "list" | "search" | "counts" | "campaigns" | "summaries" | "task" | "resolve" | "files";
 type Actions = "cancel" | "clean" | "resume" | "renew" | "pin" | "unpin";
 
 const AT_A_SITE = ["queued", "running", "doubtful"] as const;
 
 export function taskHandlers({ broker }: ServiceContext): Handlers<Queries | Actions> {
   async function search(query: InputOf<"search">, { call }: AuthenticatedRequest): Promise<ReplyOf<"search">> {
-    const { refs, states, before, refresh, limit = refs ? undefined : DEFAULT_PAGE } = query;
+    const { refs, campaign, states, before, refresh, limit = refs ? undefined : DEFAULT_PAGE } = query;
     // The page is cut before the sites are asked, as a task that has not ended may turn out to be in any state.
     const candidates = refresh && states ? [...states, ...AT_A_SITE] : states;
-    const page = await broker.tasks({ ...call, refs, before, limit, states: candidates });
+    const page = await broker.tasks({ ...call, refs, campaign, before, limit, states: candidates });
     const tasks = refresh ? await broker.tasks({ ...call, refs: page.map(({ id }) => id), states, refresh }) : page;
     const next = page.length === limit ? page.at(-1)?.id : undefined;
     return { tasks: tasks.map(withoutServerPaths), next };
@@ -32,6 +32,11 @@ export function taskHandlers({ broker }: ServiceContext): Handlers<Queries | Act
     search,
     list: search,
     counts: async (_, { call }) => ({ counts: await broker.count(call) }),
+    campaigns: async (query, { call }) => ({ campaigns: await broker.campaigns({ ...query, ...call }) }),
+    async summaries({ limit = DEFAULT_PAGE, ...query }, { call }) {
+      const summaries = await broker.summaries({ ...query, ...call, limit });
+      return { summaries, next: summaries[limit - 1]?.id };
+    },
     task: async ({ ref, refresh }, visit) => ({ task: await taskNamed(ref, visit, refresh) }),
     async resolve(input, visit) {
       const { id, state, uri } = await taskNamed(input.uri, visit);

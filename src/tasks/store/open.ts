@@ -5,8 +5,17 @@ import { connectPostgres } from "./postgres.ts";
 import { migrate } from "./schema.ts";
 import type { Dialect, Row, SqlDatabase, Statement, Transaction } from "./sql.ts";
 import { connectSqlite } from "./sqlite.ts";
-import { addOutcomes, addTasks, putDocument, removeTasks, selectTasks, updateTasks } from "./statements.ts";
+import {
+  addOutcomes,
+  addTasks,
+  putDocument,
+  removeTasks,
+  selectTasks,
+  storedTaskOf,
+  updateTasks,
+} from "./statements.ts";
 import type { Store } from "./store.ts";
+import { createSummaries } from "./summaries.ts";
 
 /** A `postgres://` URL, or the path of an SQLite file. It connects when first used, and only a write makes the file. */
 export function openStore(location: string): Store {
@@ -49,8 +58,7 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
     update: (tasks) => write((dialect) => updateTasks(dialect, tasks)),
     remove: (tasks) => write((dialect) => removeTasks(dialect, tasks)),
     async find(filter) {
-      const rows = await read((dialect) => selectTasks(dialect, filter));
-      return rows.map(({ id, version, body }) => ({ id: String(id), version: Number(version), body: String(body) }));
+      return (await read((dialect) => selectTasks(dialect, filter))).map(storedTaskOf);
     },
     async count(owner) {
       const sql = "SELECT state, count(*) AS tasks FROM arcbroker_tasks WHERE owner = $1 GROUP BY state";
@@ -75,6 +83,7 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
       }));
     },
     putDocument: (key, value, expectedVersion) => write(() => putDocument(key, value, expectedVersion)),
+    summaries: createSummaries({ read, write }),
     async close() {
       const database = await connection?.catch(() => undefined);
       connection = undefined;

@@ -7,6 +7,7 @@ const POSTGRES: Dialect = {
   stringsOf: (parameter) => `jsonb_array_elements_text(${parameter}::jsonb)`,
   keyType: 'TEXT COLLATE "C"',
   serialKeyType: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+  now: "extract(epoch FROM now())",
   findSchema: "SELECT 1 FROM pg_tables WHERE tablename = 'arcbroker_schema' AND schemaname = current_schema()",
 };
 

@@ -1,5 +1,9 @@
 import { BrokerError } from "../../model/errors.ts";
-import type { Dialect, SqlDatabase, Transaction } from "./sql.ts";
+import { idsOf } from "../../model/task.ts";
+import { decodeRecord, encodeRecord } from "../codec.ts";
+import type { Dialect, Row, SqlDatabase, Transaction } from "./sql.ts";
+import { index, removeLabels, selectTasks, storedTaskOf } from "./statements.ts";
+import { summaryTables } from "./summaries.ts";
 
 /** Each entry takes the schema one version further. Append only: stores in use have run the earlier ones. */
 const MIGRATIONS: readonly ((dialect: Dialect) => readonly string[])[] = [
@@ -15,7 +19,10 @@ const MIGRATIONS: readonly ((dialect: Dialect) => readonly string[])[] = [
     `CREATE TABLE arcbroker_outcomes (position ${serialKeyType}, body TEXT NOT NULL)`,
     `CREATE TABLE arcbroker_documents (key ${keyType} PRIMARY KEY, version INTEGER NOT NULL, body TEXT NOT NULL)`,
   ],
+  summaryTables,
 ];
+
+const TASKS_PER_PAGE = 500;
 
 const READ_VERSION = "SELECT max(version) AS version FROM arcbroker_schema";
 
@@ -37,5 +44,20 @@ function* upgrade({ name, dialect }: SqlDatabase): Transaction<void> {
   for (const migration of MIGRATIONS.slice(version)) {
     for (const sql of migration(dialect)) yield [sql];
     yield ["INSERT INTO arcbroker_schema VALUES ($1)", ++version];
+  }
+  if (Number(row?.version ?? 0) < version) yield* reindex(dialect);
+}
+
+/** Labels and summaries follow from the records, so whatever a version adds to them is made from those. */
+function* reindex(dialect: Dialect): Transaction<void> {
+  for (let after: string | undefined = ""; after !== undefined; ) {
+    const rows: readonly Row[] = yield selectTasks(dialect, { after, oldestFirst: true, limit: TASKS_PER_PAGE });
+    const stored = rows.map(storedTaskOf);
+    const tasks = stored
+      .map(decodeRecord)
+      .flatMap((record) => (typeof record === "string" ? [] : encodeRecord(record)));
+    yield removeLabels(dialect, idsOf(tasks));
+    yield* index(dialect, tasks);
+    after = stored[TASKS_PER_PAGE - 1]?.id;
   }
 }

@@ -20,6 +20,8 @@ export interface Dialect {
   /** Text that sorts byte by byte. */
   readonly keyType: string;
   readonly serialKeyType: string;
+  /** The database's own clock, in seconds since 1970. */
+  readonly now: string;
   /** Gives a row if the store has been set up. */
   readonly findSchema: string;
 }
@@ -32,4 +34,13 @@ export interface SqlDatabase {
   /** Runs while no other writer does. */
   write<Result>(transaction: Transaction<Result>): Promise<Result>;
   close(): Promise<void>;
+}
+
+/** Collects the parameters of a statement as its text is put together. */
+export function createBinder(dialect: Dialect) {
+  const parameters: SqlValue[] = [];
+  const bind = (value: SqlValue): string => `$${parameters.push(value)}`;
+  const anyOf = (values: readonly string[]): string =>
+    `IN (SELECT value FROM ${dialect.stringsOf(bind(JSON.stringify(values)))})`;
+  return { parameters, bind, anyOf };
 }

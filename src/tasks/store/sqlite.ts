@@ -6,6 +6,7 @@ const SQLITE: Dialect = {
   stringsOf: (parameter) => `json_each(${parameter})`,
   keyType: "TEXT",
   serialKeyType: "INTEGER PRIMARY KEY",
+  now: "unixepoch()",
   findSchema: "SELECT 1 FROM sqlite_master WHERE name = 'arcbroker_schema'",
 };
 

@@ -1,18 +1,15 @@
-import type { SqlValue } from "../../io/sqlite.ts";
 import { chunksOf } from "../../model/collections.ts";
 import type { Outcome } from "../../model/history.ts";
-import type { Dialect, Row, Statement, Transaction } from "./sql.ts";
+import { createBinder, type Dialect, type Row, type Statement, type Transaction } from "./sql.ts";
 import type { IndexedTask, StoredTask, TaskFilter } from "./store.ts";
+import { markCleaned, putSummaries } from "./summaries.ts";
 
 // Lists travel as one JSON parameter, so a statement's text does not depend on how many there are.
 const TASKS_PER_STATEMENT = 500;
 const VERSION = "CAST(value ->> 'version' AS INTEGER)";
 
 export function selectTasks(dialect: Dialect, filter: TaskFilter): Statement {
-  const parameters: SqlValue[] = [];
-  const bind = (value: SqlValue): string => `$${parameters.push(value)}`;
-  const anyOf = (values: readonly string[]): string =>
-    `IN (SELECT value FROM ${dialect.stringsOf(bind(JSON.stringify(values)))})`;
+  const { parameters, bind, anyOf } = createBinder(dialect);
   const { owner, ids, labels, states, before, after, limit } = filter;
   const conditions = [
     owner !== undefined && `owner = ${bind(owner)}`,
@@ -27,6 +24,10 @@ export function selectTasks(dialect: Dialect, filter: TaskFilter): Statement {
   const chosen = `SELECT id FROM arcbroker_tasks WHERE ${conditions.filter(Boolean).join(" AND ") || "TRUE"}
     ${limit === undefined ? "" : `${order} LIMIT CAST(${bind(limit)} AS BIGINT)`}`;
   return [`SELECT id, version, body FROM arcbroker_tasks WHERE id IN (${chosen}) ${order}`, ...parameters];
+}
+
+export function storedTaskOf({ id, version, body }: Row): StoredTask {
+  return { id: String(id), version: Number(version), body: String(body) };
 }
 
 export function* addTasks(
@@ -44,9 +45,9 @@ export function* addTasks(
       `INSERT INTO arcbroker_tasks (id, owner, state, version, body)
        SELECT value ->> 'id', value ->> 'owner', value ->> 'state', ${VERSION}, value ->> 'body'
        FROM ${dialect.objectsOf("$1")}`,
-      JSON.stringify(chunk),
+      rowsOf(chunk),
     ];
-    yield addLabels(dialect, chunk);
+    yield* index(dialect, chunk);
   }
   return true;
 }
@@ -59,12 +60,12 @@ export function* updateTasks(dialect: Dialect, tasks: readonly IndexedTask[]): T
         `UPDATE arcbroker_tasks SET state = value ->> 'state', version = version + 1, body = value ->> 'body'
          FROM ${dialect.objectsOf("$1")}
          WHERE arcbroker_tasks.id = value ->> 'id' AND version + 1 = ${VERSION} RETURNING arcbroker_tasks.id AS id`,
-        JSON.stringify(chunk),
+        rowsOf(chunk),
       ],
     );
     const isUpdated = new Set(ids);
     yield removeLabels(dialect, ids);
-    yield addLabels(
+    yield* index(
       dialect,
       chunk.filter(({ id }) => isUpdated.has(id)),
     );
@@ -85,6 +86,7 @@ export function* removeTasks(
     ],
   );
   yield removeLabels(dialect, ids);
+  yield markCleaned(dialect, ids);
   return ids;
 }
 
@@ -110,6 +112,15 @@ export function* putDocument(key: string, value: unknown, expectedVersion: numbe
   return true;
 }
 
+function rowsOf(tasks: readonly IndexedTask[]): string {
+  return JSON.stringify(tasks.map(({ id, owner, state, version, body }) => ({ id, owner, state, version, body })));
+}
+
+export function* index(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<void> {
+  yield addLabels(dialect, tasks);
+  yield putSummaries(dialect, tasks);
+}
+
 function addLabels(dialect: Dialect, tasks: readonly IndexedTask[]): Statement {
   return [
     `INSERT INTO arcbroker_labels SELECT value ->> 'id', value ->> 'label' FROM ${dialect.objectsOf("$1")}`,
@@ -117,7 +128,7 @@ function addLabels(dialect: Dialect, tasks: readonly IndexedTask[]): Statement {
   ];
 }
 
-function removeLabels(dialect: Dialect, ids: readonly string[]): Statement {
+export function removeLabels(dialect: Dialect, ids: readonly string[]): Statement {
   return [
     `DELETE FROM arcbroker_labels WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")})`,
     JSON.stringify(ids),

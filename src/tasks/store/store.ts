@@ -1,3 +1,4 @@
+import type { TaskSummary } from "../../model/campaign.ts";
 import type { Outcome } from "../../model/history.ts";
 import type { TaskState } from "../../model/task.ts";
 
@@ -15,6 +16,8 @@ export interface IndexedTask extends StoredTask {
   readonly state: TaskState;
   /** Distinct strings of at most 300 characters. */
   readonly labels: readonly string[];
+  /** For a store that keeps `summaries`. */
+  readonly summary?: TaskSummary;
 }
 
 /** A task must meet every condition given, and meets a list by matching any of its members. */
@@ -38,6 +41,33 @@ export interface StoredDocument {
   readonly version: number;
   /** Plain JSON. */
   readonly value: unknown;
+}
+
+/** The tasks of one campaign that share a state, a site and a cause. */
+export interface Tally extends Pick<TaskSummary, "campaign" | "state" | "site" | "cause"> {
+  readonly tasks: number;
+  readonly firstCreatedAt: number;
+  readonly lastEndedAt?: number;
+  /** How many ended after the time that was asked about. */
+  readonly endedSince: number;
+}
+
+export interface SummaryFilter extends Pick<TaskFilter, "ids" | "states" | "after" | "limit"> {
+  readonly owner: string;
+  readonly campaigns?: readonly string[];
+  readonly site?: string;
+  readonly cause?: string;
+  /** Any part of an ID, a name or `parameter=value`, in any letter case. */
+  readonly search?: string;
+}
+
+/** The latest summary of each task that was stored, written with the task. Removing the task marks it as cleaned. */
+export interface Summaries {
+  tallies(owner: string, campaign: string | undefined, since: number): Promise<readonly Tally[]>;
+  /** Oldest first. */
+  find(filter: SummaryFilter): Promise<readonly TaskSummary[]>;
+  /** Drops the summaries of tasks that were removed this long ago. */
+  forget(ageSeconds: number): Promise<void>;
 }
 
 /**
@@ -65,6 +95,9 @@ export interface Store {
   documents(keyPrefix: string): Promise<readonly StoredDocument[]>;
   /** Writes, or with `undefined` deletes, if the stored version is `expectedVersion`: 0 for a key that is absent. */
   putDocument(key: string, value: unknown, expectedVersion: number): Promise<boolean>;
+
+  /** Without them, a broker cannot report on campaigns or pause them. */
+  readonly summaries?: Summaries;
 
   close(): Promise<void>;
 }

@@ -1,4 +1,5 @@
 import { withoutUndefined } from "../../model/collections.ts";
+import type { Job } from "../../model/job.ts";
 import type { JobStatus } from "../../model/status.ts";
 import { type ForeignJob, isFinal, type TaskState } from "../../model/task.ts";
 import { type Brokering, lastAttempt, liveAttempt, type TaskRecord, withLastAttempt, withLeftover } from "../record.ts";
@@ -16,6 +17,10 @@ export interface Resubmission extends Partial<Brokering> {
   readonly where?: "same-site" | "other-site";
   /** Leaves the old job's files at its site. */
   readonly keep?: boolean;
+  /** New descriptions by task ID, prepared. Their local inputs are read afresh. */
+  readonly jobs?: Readonly<Record<string, Job>>;
+  readonly wallSeconds?: number;
+  readonly memoryMb?: number;
 }
 
 /** A job that some other client submitted. */
@@ -53,6 +58,7 @@ export function resubmitted(
   const attempt = lastAttempt(record);
   const renewed: TaskRecord = {
     ...record,
+    job: withLimits(record.job, given),
     brokering: { ...record.brokering, ...withoutUndefined({ selection: given.selection, policy: given.policy }) },
     excluded: attempt && where === "other-site" ? { [attempt.site]: "the job is to go to another site" } : undefined,
     onlySite: where === "same-site" ? attempt?.site : undefined,
@@ -101,7 +107,13 @@ export function isResumable(record: TaskRecord): boolean {
 
 export function reopened({ now }: Rules, record: TaskRecord): TaskRecord | undefined {
   if (!isResumable(record)) return undefined;
-  const ending = { endedAt: undefined, endReason: undefined, result: undefined, status: undefined };
+  const ending = {
+    endedAt: undefined,
+    endReason: undefined,
+    result: undefined,
+    status: undefined,
+    errorTail: undefined,
+  };
   const fields = { ...ending, startedAt: undefined, seenRunning: undefined, resumedAt: now() };
   return { ...withLastAttempt(record, fields), state: "queued", reason: undefined };
 }
@@ -117,4 +129,12 @@ export function closedAgain(record: TaskRecord, earlier: TaskRecord): TaskRecord
 export function removedElsewhere(record: TaskRecord, state: TaskState = "cancelled"): TaskRecord {
   const reason = "it was removed by another command, such as arcget or arcclean";
   return { ...withLastAttempt(record, { discarded: true }), state, reason, stop: undefined };
+}
+
+function withLimits(job: Job, { wallSeconds, memoryMb }: Resubmission): Job {
+  if (wallSeconds === undefined && memoryMb === undefined) return job;
+  // A limit on CPU time would still stop the job where it stopped before.
+  const time = wallSeconds !== undefined && { wallSeconds, cpuSeconds: undefined, cpuSecondsPerCore: undefined };
+  const alternatives = job.alternatives?.map((alternative) => withLimits(alternative, { wallSeconds, memoryMb }));
+  return { ...job, ...time, memoryMb: memoryMb ?? job.memoryMb, alternatives };
 }

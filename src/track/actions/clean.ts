@@ -1,12 +1,19 @@
+import { noteErrorTails } from "../../files/error-tails.ts";
 import { childrenOf, handOver } from "../../files/handover.ts";
 import { sweepSpool } from "../../files/spool.ts";
+import { groupBy } from "../../model/collections.ts";
 import { isFinal } from "../../model/task.ts";
+import { DAY } from "../../model/time.ts";
 import { removeLeftovers } from "../../submit/leftovers.ts";
 import type { Call } from "../../tasks/call.ts";
 import { decodeRecord } from "../../tasks/codec.ts";
 import { liveAttempt, type TaskRecord } from "../../tasks/record.ts";
 import { updatedBy } from "../../tasks/refs.ts";
+import { EXAMPLES_PER_CAUSE } from "./campaigns.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+
+const SUMMARY_LIFE_SECONDS = 90 * DAY;
+const MAX_EXAMPLES = 30;
 
 export async function clean(call: Call, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
   await handOver(call, await childrenOf(call, records));
@@ -15,7 +22,14 @@ export async function clean(call: Call, records: readonly TaskRecord[], force: b
     if (!isFinal(record.state) && !(force && isSilent(record))) return `it is still ${record.state}`;
     return needed.has(record.id) && !force && "jobs that depend on it have yet to receive its outputs";
   });
-  const tidied = updatedBy(fit, await removeLeftovers(call, fit));
+  // The tally outlasts the job, and should still be able to say what went wrong.
+  const failed = groupBy(
+    fit.filter(({ state }) => state === "failed"),
+    ({ reason }) => reason,
+  );
+  const examples = [...failed.values()].flatMap((alike) => alike.slice(0, EXAMPLES_PER_CAUSE)).slice(0, MAX_EXAMPLES);
+  const noted = updatedBy(fit, await noteErrorTails(call, examples));
+  const tidied = updatedBy(noted, await removeLeftovers(call, noted));
   const jobs = tidied.flatMap((record) =>
     record.attempts.flatMap((attempt) =>
       attempt.uri && !attempt.discarded ? { record, attempt, uri: attempt.uri } : [],
@@ -32,6 +46,7 @@ export async function clean(call: Call, records: readonly TaskRecord[], force: b
   const removed = await call.repository.remove(gone);
   const overtaken = sift(gone, ({ id }) => !removed.has(id) && "another command changed it meanwhile").conflicts;
   await sweepSpool(call);
+  if (removed.size > 0) await call.store.summaries?.forget(SUMMARY_LIFE_SECONDS);
   return new Map([...conflicts, ...failures, ...overtaken]);
 }
 

@@ -1,18 +1,22 @@
+import { inputsChangedBetween, inputsEditedSince } from "../../files/changes.ts";
 import { childrenOf, handOver } from "../../files/handover.ts";
-import { inputProblemsOf } from "../../files/inputs.ts";
+import { captureInputs, inputProblemsOf } from "../../files/inputs.ts";
+import { byId } from "../../model/collections.ts";
+import type { InputFile } from "../../model/job.ts";
 import { placeAgain } from "../../pipeline/place.ts";
 import { removeLeftovers } from "../../submit/leftovers.ts";
 import { killStopping, settleStops } from "../../submit/stop.ts";
 import type { Call } from "../../tasks/call.ts";
 import { TASK_OVERHEAD_BYTES } from "../../tasks/codec.ts";
+import { LOCAL } from "../../tasks/inputs.ts";
 import { lastAttempt, type TaskRecord } from "../../tasks/record.ts";
-import { reload } from "../../tasks/refs.ts";
+import { reload, updatedBy } from "../../tasks/refs.ts";
 import { liveSiteJobsOf } from "../../tasks/site-job.ts";
 import { objectionToResubmitting, type Resubmission, resubmitted } from "../../tasks/transitions/requests.ts";
 import { withFullDescriptions } from "./adopt.ts";
-import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+import { type ActionResult, failuresByTask, sift } from "./results.ts";
 
-export async function resubmit(call: Call, named: readonly TaskRecord[], options: Resubmission): Promise<TaskFailures> {
+export async function resubmit(call: Call, named: readonly TaskRecord[], options: Resubmission): Promise<ActionResult> {
   await handOver(
     call,
     await childrenOf(
@@ -21,18 +25,34 @@ export async function resubmit(call: Call, named: readonly TaskRecord[], options
     ),
   );
   const records = await withFullDescriptions(call, named, options);
-  const problems = await inputProblemsOf(call, records);
+  const renewed = byId(await withNewJobs(call, records, options.jobs));
+  const problems = await inputProblemsOf(call, updatedBy(records, [...renewed.values()]));
   const { fit, conflicts } = sift(
     records,
     (record) => problems.get(record.id)?.message ?? objectionToResubmitting(record),
   );
+  const changedInputs = await inputsEditedSince(
+    fit.filter(({ id }) => !renewed.has(id)),
+    call.signal,
+  );
+  for (const record of fit) {
+    const after = renewed.get(record.id);
+    if (after) changedInputs.set(record.id, inputsChangedBetween(record, after));
+  }
   // Each task gains an attempt, and keeps the options.
-  await call.charge?.(call.owner, fit.length * (TASK_OVERHEAD_BYTES + JSON.stringify(options).length));
+  const { jobs, ...kept } = options;
+  await call.charge?.(
+    call.owner,
+    fit.length * (TASK_OVERHEAD_BYTES + JSON.stringify(kept).length) + JSON.stringify(jobs ?? "").length,
+  );
   const changed = await call.repository.change(
     fit.map((seen) => [
       seen,
-      (record) =>
-        lastAttempt(record)?.marker === lastAttempt(seen)?.marker ? resubmitted(call, record, options) : undefined,
+      (record) => {
+        if (lastAttempt(record)?.marker !== lastAttempt(seen)?.marker) return undefined;
+        const { job, files, spool } = renewed.get(record.id) ?? record;
+        return resubmitted(call, { ...record, job, files, spool }, options);
+      },
     ]),
   );
   const killFailures = failuresByTask(liveSiteJobsOf(changed), await killStopping(call, changed));
@@ -43,5 +63,25 @@ export async function resubmit(call: Call, named: readonly TaskRecord[], options
     if (stop) return "its site has yet to confirm the kill; the next command or the agent will send it on";
     return state === "failed" && reason;
   });
-  return new Map([...conflicts, ...unsent.conflicts, ...killFailures]);
+  return { failures: new Map([...conflicts, ...unsent.conflicts, ...killFailures]), changedInputs };
+}
+
+/** The tasks that have a new description, as they are with it. Each keeps the parents that it had, and their outputs. */
+async function withNewJobs(
+  call: Call,
+  records: readonly TaskRecord[],
+  jobs: Resubmission["jobs"] = {},
+): Promise<TaskRecord[]> {
+  const isInherited = ({ source }: InputFile): boolean => source.kind === "parent";
+  const described = records.flatMap((record) => {
+    const job = jobs[record.id];
+    if (!job) return [];
+    const inputs = [...job.inputs.filter((input) => !isInherited(input)), ...record.job.inputs.filter(isInherited)];
+    return { ...record, job: { ...job, inputs, after: record.job.after }, files: undefined };
+  });
+  const before = byId(records);
+  return (await captureInputs(call, described, Number.POSITIVE_INFINITY)).map((record) => {
+    const delivered = Object.entries(before.get(record.id)?.files ?? {}).filter(([key]) => !key.startsWith(LOCAL));
+    return { ...record, files: { ...Object.fromEntries(delivered), ...record.files } };
+  });
 }

@@ -6,6 +6,12 @@ import type { SiteJob } from "../../tasks/site-job.ts";
 /** Why an action failed, by task ID. */
 export type TaskFailures = ReadonlyMap<string, Failure>;
 
+export interface ActionResult {
+  readonly failures: TaskFailures;
+  /** By task ID. */
+  readonly changedInputs?: ReadonlyMap<string, readonly string[]>;
+}
+
 export function failuresByTask(jobs: readonly Pick<SiteJob, "record" | "uri">[], failures: Failures): TaskFailures {
   return new Map(
     jobs.flatMap(({ record, uri }) => {

@@ -1,6 +1,8 @@
 import { isFinal, type TaskState } from "../../model/task.ts";
 import { placeAgain } from "../../pipeline/place.ts";
 import type { Call } from "../../tasks/call.ts";
+import { namesMatching } from "../../tasks/campaigns.ts";
+import { label } from "../../tasks/labels.ts";
 import { needsPlace, type TaskRecord } from "../../tasks/record.ts";
 import { findByRefs, findPageByRefs, reload, updatedBy } from "../../tasks/refs.ts";
 import { isOwnerWatched } from "../../tasks/roster.ts";
@@ -10,6 +12,8 @@ import { continueStops, recover } from "../recover.ts";
 export interface TaskSearch {
   /** Task IDs, any URIs that the tasks ever had, or job names. Those that name nothing are passed over. */
   readonly refs?: readonly string[];
+  /** A name or a pattern. */
+  readonly campaign?: string;
   readonly states?: readonly TaskState[];
   readonly limit?: number;
   readonly before?: string;
@@ -26,10 +30,16 @@ export async function search(call: Call, query: TaskSearch): Promise<TaskRecord[
   return records.filter(({ state }) => states?.includes(state) ?? true);
 }
 
-async function select(call: Call, { refs, states, limit, before }: TaskSearch): Promise<TaskRecord[]> {
-  if (!refs) return call.repository.find({ owner: call.owner, states, limit, before });
-  if (limit !== undefined || before !== undefined) return findPageByRefs(call, refs, { states, limit, before });
-  return (await findByRefs(call, refs)).filter(({ state }) => states?.includes(state) ?? true);
+async function select(call: Call, { refs, campaign, states, limit, before }: TaskSearch): Promise<TaskRecord[]> {
+  const { repository, owner } = call;
+  const names = campaign === undefined ? undefined : await namesMatching(call, campaign);
+  const labels = names?.map((name) => label("campaign", owner, name));
+  if (!refs) return repository.find({ owner, labels, states, limit, before });
+  const isPaged = limit !== undefined || before !== undefined;
+  const named = isPaged ? await findPageByRefs(call, refs, { states, limit, before }) : await findByRefs(call, refs);
+  return named.filter(
+    (record) => (states?.includes(record.state) ?? true) && (names?.includes(record.campaign) ?? true),
+  );
 }
 
 /** Asks the sites. A job that its site gave up on before its upload came is sent again, as it never ran. */

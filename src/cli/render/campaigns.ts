@@ -1,0 +1,93 @@
+import type { Campaign, FailureGroup, StateCounts, TaskSummary } from "../../model/campaign.ts";
+import { groupBy, sumOf } from "../../model/collections.ts";
+import { formatCount, formatDuration, formatSome } from "../../model/format.ts";
+import { TASK_STATES } from "../../model/task.ts";
+import { formatTable } from "../table.ts";
+import { formatLocalTime } from "./status.ts";
+
+const ROWS_SHOWN = 20;
+const CSV_FIELDS = ["state", "site", "exit_code", "cause", "submitted", "started", "ended", "run_seconds"];
+
+export function formatCounts(counts: StateCounts): string {
+  return Object.entries(counts)
+    .map(([state, count]) => `${count} ${state}`)
+    .join(", ");
+}
+
+export function formatCampaignList(campaigns: readonly Campaign[]): string {
+  const rows = campaigns.map((campaign) => {
+    const { name, createdAt, total, counts } = campaign;
+    return [name, formatLocalTime(createdAt).slice(0, 16), total, formatCounts(counts), outlookOf(campaign)];
+  });
+  return formatTable(["Campaign", "Submitted", "Tasks", "States", "Outlook"], rows);
+}
+
+export function formatProgress(campaign: Campaign): string {
+  return `${campaign.name}: ${formatCount(campaign.total, "task")}: ${formatCounts(campaign.counts)}; ${outlookOf(campaign)}`;
+}
+
+export function formatCampaign(campaign: Campaign): string {
+  const { name, counts, sites, paused, failures = [] } = campaign;
+  const states = TASK_STATES.filter((state) => Object.values(sites).some((here) => here[state]));
+  const rows = Object.entries(sites).map(([site, here]) => [site, ...states.map((state) => here[state] ?? 0)]);
+  const unlisted = (counts.failed ?? 0) + (counts.blocked ?? 0) - sumOf(failures, ({ count }) => count);
+  return [
+    formatProgress(campaign),
+    rows.length > 0 && formatTable(["Site", ...states], rows),
+    ...failures.map(formatFailures),
+    unlisted > 0 && `${unlisted} more failed for other causes; arcbroker status ${name} --csv lists them all.`,
+    paused &&
+      `Paused: ${paused}.\nTo send the rest all the same: arcbroker wait ${name} --max-failures ${campaign.total}`,
+    failures.length > 0 && `After mending the cause: arcbroker rerun ${name}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function outlookOf({ createdAt, endedAt, paused, secondsLeft }: Campaign): string {
+  if (endedAt !== undefined) return `ended after ${formatDuration(Math.max(0, endedAt - createdAt))}`;
+  if (paused) return "paused";
+  return secondsLeft === undefined ? "time left not known yet" : `about ${formatDuration(secondsLeft)} left`;
+}
+
+function formatFailures({ cause, count, sites, rows, examples }: FailureGroup): string {
+  const where = sites.length > 0 ? ` at ${formatSome(sites, 3)}` : "";
+  const tails = [...groupBy(examples, ({ errorTail }) => errorTail)].flatMap(([tail, [first]]) =>
+    tail && first ? [`  ${labelOf(first)}:`, ...tail.split("\n").map((line) => `    | ${line}`)] : [],
+  );
+  return [
+    `${count} failed${where}: ${cause}`,
+    `  ${count === 1 ? "Row" : "Rows"} ${formatSome(rows, ROWS_SHOWN, count)}`,
+    ...tails,
+  ].join("\n");
+}
+
+function labelOf({ row, name, parameters: { INDEX, ...parameters } = {} }: TaskSummary): string {
+  const details = [name, ...Object.entries(parameters).map((pair) => pair.join("="))].filter(Boolean);
+  return `Row ${row}${details.length > 0 ? ` (${formatSome(details.map(String), 6)})` : ""}`.replace(/\s/g, " ");
+}
+
+export function formatCsv(summaries: readonly TaskSummary[]): string[] {
+  const names = new Set<string>();
+  for (const { parameters = {} } of summaries) for (const name of Object.keys(parameters)) names.add(name);
+  names.delete("INDEX");
+  const rows = summaries.map((summary) => {
+    const { campaign, row, id, name, parameters, state, site, exitCode, cause, createdAt, startedAt, endedAt } =
+      summary;
+    const times = [createdAt, startedAt, endedAt].map((time) => time && formatLocalTime(time));
+    const runSeconds = startedAt && endedAt && Math.round(endedAt - startedAt);
+    const values = [...names].map((each) => parameters?.[each]);
+    return [campaign, row, id, name, ...values, state, site, exitCode, cause, ...times, runSeconds];
+  });
+  return [["campaign", "row", "task", "job", ...names, ...CSV_FIELDS], ...rows].map((row) =>
+    row.map(csvCell).join(","),
+  );
+}
+
+/** A spreadsheet runs a cell that begins like a formula, even in quotes, unless an apostrophe comes first. */
+function csvCell(value: string | number = ""): string {
+  const text = String(value);
+  const isFormula = /^\s*[=+\-@]|^[\t\r]/.test(text) && !/^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text);
+  const inert = isFormula ? `'${text}` : text;
+  return /[",;\s]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}

@@ -1,0 +1,67 @@
+import { BrokerError } from "./errors.ts";
+import type { TaskState } from "./task.ts";
+import type { EpochSeconds } from "./time.ts";
+
+export type StateCounts = Readonly<Partial<Record<TaskState, number>>>;
+
+/** What is kept of a task for its campaign's tally, also after the task has been cleaned away. */
+export interface TaskSummary {
+  readonly id: string;
+  readonly campaign: string;
+  /** Its index in a job array, its row in a table of parameters, or else its place in its batch, from 1. */
+  readonly row: number;
+  readonly name?: string;
+  readonly parameters?: Readonly<Record<string, string>>;
+  readonly state: TaskState;
+  /** Where it is, or where it ended. */
+  readonly site?: string;
+  /** Why it failed or is blocked, in words that are the same for all tasks that met the same end. */
+  readonly cause?: string;
+  readonly exitCode?: number;
+  /** The last lines of a failed task's standard error, once someone has asked for them. */
+  readonly errorTail?: string;
+  readonly createdAt: EpochSeconds;
+  readonly startedAt?: EpochSeconds;
+  readonly endedAt?: EpochSeconds;
+  readonly isCleaned?: boolean;
+}
+
+export interface FailureGroup {
+  readonly cause: string;
+  readonly count: number;
+  readonly sites: readonly string[];
+  /** The first fifty. */
+  readonly rows: readonly number[];
+  /** The first three tasks, with the ends of their standard error. */
+  readonly examples: readonly TaskSummary[];
+}
+
+/** The tasks that were submitted under one name. */
+export interface Campaign {
+  readonly name: string;
+  readonly createdAt: EpochSeconds;
+  /** When its last task ended, once all have. */
+  readonly endedAt?: EpochSeconds;
+  readonly total: number;
+  readonly counts: StateCounts;
+  readonly sites: Readonly<Record<string, StateCounts>>;
+  /** At the rate at which its tasks have been ending. */
+  readonly secondsLeft?: number;
+  /** Why its held tasks are not being sent. */
+  readonly paused?: string;
+  /** The ten most common causes. Present where the campaign was asked for by name. */
+  readonly failures?: readonly FailureGroup[];
+}
+
+const NAME = /^[\p{L}\p{N}][\p{L}\p{N}._+-]{0,99}$/u;
+
+export function requireCampaignName(name: string): void {
+  if (NAME.test(name)) return;
+  throw new BrokerError("invalid-input", `${JSON.stringify(name)} cannot be the name of a campaign`, {
+    suggestion: "use up to 100 letters, digits and . _ + -, and begin with a letter or digit",
+  });
+}
+
+export function isPattern(name: string): boolean {
+  return /[*?]/.test(name);
+}

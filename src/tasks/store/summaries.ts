@@ -1,0 +1,117 @@
+import type { TaskState } from "../../model/task.ts";
+import { storable, wordsOf } from "../summary.ts";
+import { parseUnlessDamaged } from "./json.ts";
+import { createBinder, type Dialect, type Row, type Statement, type Transaction } from "./sql.ts";
+import type { IndexedTask, Summaries, SummaryFilter, Tally } from "./store.ts";
+
+export const summaryTables = ({ keyType }: Dialect): string[] => [
+  `CREATE TABLE arcbroker_summaries (
+    task ${keyType} PRIMARY KEY, owner TEXT NOT NULL, campaign TEXT NOT NULL, state TEXT NOT NULL, site TEXT, cause TEXT,
+    created_at BIGINT NOT NULL, ended_at BIGINT, cleaned_at BIGINT, words TEXT NOT NULL, body TEXT NOT NULL
+  )`,
+  // A tally reads this index alone, and needs no sorting.
+  "CREATE INDEX arcbroker_tally ON arcbroker_summaries (owner, campaign, state, site, cause, ended_at, created_at)",
+  "CREATE INDEX arcbroker_cleaned ON arcbroker_summaries (cleaned_at) WHERE cleaned_at IS NOT NULL",
+];
+
+export function putSummaries(dialect: Dialect, tasks: readonly IndexedTask[]): Statement {
+  const rows = tasks.flatMap(({ id, owner, summary }) => {
+    if (!summary) return [];
+    const { campaign, state, site, cause, createdAt, endedAt } = summary;
+    const times = { created: Math.floor(createdAt), ended: endedAt && Math.floor(endedAt) };
+    return {
+      id,
+      owner,
+      campaign,
+      state,
+      site,
+      cause,
+      ...times,
+      words: wordsOf(summary),
+      body: JSON.stringify(summary),
+    };
+  });
+  return [
+    `INSERT INTO arcbroker_summaries (task, owner, campaign, state, site, cause, created_at, ended_at, words, body)
+     SELECT value ->> 'id', value ->> 'owner', value ->> 'campaign', value ->> 'state', value ->> 'site', value ->> 'cause',
+       CAST(value ->> 'created' AS BIGINT), CAST(value ->> 'ended' AS BIGINT), value ->> 'words', value ->> 'body'
+     FROM ${dialect.objectsOf("$1")} WHERE TRUE
+     ON CONFLICT (task) DO UPDATE SET state = excluded.state, site = excluded.site, cause = excluded.cause,
+       ended_at = excluded.ended_at, words = excluded.words, body = excluded.body
+     WHERE arcbroker_summaries.body <> excluded.body`,
+    JSON.stringify(rows),
+  ];
+}
+
+/** A task that is forgotten by force will never be seen to end, and counts as cancelled. */
+export function markCleaned(dialect: Dialect, ids: readonly string[]): Statement {
+  return [
+    `UPDATE arcbroker_summaries SET cleaned_at = ${dialect.now}, ended_at = coalesce(ended_at, ${dialect.now}),
+       state = CASE WHEN ended_at IS NULL THEN 'cancelled' ELSE state END
+     WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")})`,
+    JSON.stringify(ids),
+  ];
+}
+
+interface Access {
+  read(statementOf: (dialect: Dialect) => Statement): Promise<readonly Row[]>;
+  write(transactionOf: (dialect: Dialect) => Transaction<void>): Promise<void>;
+}
+
+export function createSummaries({ read, write }: Access): Summaries {
+  return {
+    async tallies(owner, campaign, since) {
+      const sql = `SELECT campaign, state, site, cause, count(*) AS tasks, min(created_at) AS created,
+          max(ended_at) AS ended, count(CASE WHEN ended_at > $2 THEN 1 END) AS recent
+        FROM arcbroker_summaries WHERE owner = $1 ${campaign === undefined ? "" : "AND campaign = $3"}
+        GROUP BY campaign, state, site, cause`;
+      const named = campaign === undefined ? [] : [storable(campaign)];
+      return (await read(() => [sql, owner, Math.floor(since), ...named])).map(tallyOf);
+    },
+    async find(filter) {
+      const rows = await read((dialect) => selectSummaries(dialect, filter));
+      return rows.flatMap(({ body, state, cleaned_at }) => {
+        const summary = parseUnlessDamaged(body);
+        return summary ? { ...summary, state, ...(cleaned_at !== null && { isCleaned: true }) } : [];
+      });
+    },
+    forget: (ageSeconds) =>
+      write(function* ({ now }) {
+        yield [`DELETE FROM arcbroker_summaries WHERE cleaned_at < ${now} - CAST($1 AS BIGINT)`, ageSeconds];
+      }),
+  };
+}
+
+function tallyOf({ campaign, state, site, cause, tasks, created, ended, recent }: Row): Tally {
+  return {
+    campaign: String(campaign),
+    state: state as TaskState,
+    site: site === null ? undefined : String(site),
+    cause: cause === null ? undefined : String(cause),
+    tasks: Number(tasks),
+    firstCreatedAt: Number(created),
+    lastEndedAt: ended === null ? undefined : Number(ended),
+    endedSince: Number(recent),
+  };
+}
+
+function selectSummaries(dialect: Dialect, filter: SummaryFilter): Statement {
+  const { parameters, bind, anyOf } = createBinder(dialect);
+  const { owner, ids, campaigns, states, site, cause, search, after, limit } = filter;
+  const conditions = [
+    `owner = ${bind(owner)}`,
+    ids && `task ${anyOf(ids)}`,
+    campaigns && `campaign ${anyOf(campaigns.map(storable))}`,
+    states && `state ${anyOf(states)}`,
+    site !== undefined && `site = ${bind(storable(site))}`,
+    cause !== undefined && `cause = ${bind(storable(cause))}`,
+    search && `words LIKE ${bind(`%${storable(search).toLowerCase().replace(/[!%_]/g, "!$&")}%`)} ESCAPE '!'`,
+    after !== undefined && `task > ${bind(after)}`,
+  ];
+  const most = limit === undefined ? "" : `LIMIT CAST(${bind(limit)} AS BIGINT)`;
+  const where = conditions.filter(Boolean).join(" AND ");
+  return [
+    `SELECT state, cleaned_at, body FROM arcbroker_summaries WHERE ${where} ORDER BY task ${most}`,
+    ...parameters,
+  ];
+}

@@ -1,0 +1,94 @@
+import { noteErrorTails } from "../../files/error-tails.ts";
+import { mapInParallel } from "../../io/parallel.ts";
+import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
+import { byId, chunksOf } from "../../model/collections.ts";
+import { idsOf } from "../../model/task.ts";
+import type { Call } from "../../tasks/call.ts";
+import {
+  byCause,
+  campaignOf,
+  namesMatching,
+  pauseOf,
+  requireSummaries,
+  talliesOf,
+  tasksIn,
+} from "../../tasks/campaigns.ts";
+import { isOwnerWatched } from "../../tasks/roster.ts";
+import type { SummaryFilter, Tally } from "../../tasks/store/store.ts";
+import { summaryOf } from "../../tasks/summary.ts";
+import { recover } from "../recover.ts";
+import { refreshed } from "./search.ts";
+
+export interface CampaignSearch {
+  /** A name, or a pattern with `*` and `?`. */
+  readonly campaign?: string;
+  readonly refresh?: boolean;
+}
+
+export interface SummarySearch
+  extends Omit<SummaryFilter, "owner" | "ids" | "campaigns">,
+    Pick<CampaignSearch, "campaign"> {}
+
+const CAUSES_LISTED = 10;
+const ROWS_LISTED = 50;
+export const EXAMPLES_PER_CAUSE = 3;
+const POLLS_PER_PAGE = 1_000;
+
+/** Newest first. */
+export async function campaigns(call: Call, { campaign: name, refresh }: CampaignSearch): Promise<Campaign[]> {
+  if (refresh && !(await isOwnerWatched(call))) await askSites(call, name);
+  const found: Campaign[] = [];
+  for (const [each, tallies] of await talliesOf(call, name)) {
+    const failures = each === name ? await failuresOf(call, each, tallies) : undefined;
+    found.push({ ...campaignOf(each, tallies, call.now()), paused: await pauseNow(call, each, tallies), failures });
+  }
+  return found.sort((a, b) => b.createdAt - a.createdAt);
+}
+
+export async function summaries(call: Call, { campaign, ...filter }: SummarySearch): Promise<readonly TaskSummary[]> {
+  const names = campaign === undefined ? undefined : await namesMatching(call, campaign);
+  return requireSummaries(call).find({ ...filter, owner: call.owner, campaigns: names });
+}
+
+/** About as many tasks as one round of the agent would. */
+async function askSites(call: Call, campaign?: string): Promise<void> {
+  await recover(call);
+  const limit = call.settings.tracking.pollsPerRound;
+  const due = await summaries(call, { campaign, states: ["queued", "running", "doubtful"], limit: limit + 1 });
+  if (due.length > limit) {
+    call.warn(
+      "partly-refreshed",
+      `only the oldest ${limit} jobs at sites were asked about; arcbroker wait follows all`,
+    );
+  }
+  for (const page of chunksOf(due.slice(0, limit), POLLS_PER_PAGE)) {
+    await refreshed(call, await call.repository.find({ ids: idsOf(page) }));
+  }
+}
+
+async function pauseNow(call: Call, campaign: string, tallies: readonly Tally[]): Promise<string | undefined> {
+  if (!["held", "failed"].every((state) => tallies.some((tally) => tally.state === state))) return undefined;
+  const [held] = await call.repository.find({
+    ids: idsOf(await summaries(call, { campaign, states: ["held"], limit: 1 })),
+  });
+  return pauseOf(tallies, held?.maxFailures);
+}
+
+function failuresOf(call: Call, campaign: string, tallies: readonly Tally[]): Promise<FailureGroup[]> {
+  return mapInParallel(byCause(tallies).slice(0, CAUSES_LISTED), async ([cause, alike]) => {
+    const first = await summaries(call, { campaign, states: ["failed", "blocked"], cause, limit: ROWS_LISTED });
+    const examples = first.slice(0, EXAMPLES_PER_CAUSE);
+    const unread = examples.filter(({ errorTail, isCleaned }) => errorTail === undefined && !isCleaned);
+    const noted = byId(await noteErrorTails(call, await call.repository.find({ ids: idsOf(unread) })));
+    return {
+      cause,
+      count: tasksIn(alike),
+      sites: [...new Set(alike.flatMap(({ site }) => site ?? []))],
+      rows: first.map(({ row }) => row),
+      examples: examples.map((example) => {
+        const record = noted.get(example.id);
+        return record ? summaryOf(record) : example;
+      }),
+    };
+  });
+}
