@@ -10,7 +10,7 @@ import { type SiteJob, siteJobsOf } from "../tasks/site-job.ts";
 import { fetched, fetchFailed } from "../tasks/transitions/fetching.ts";
 import { download } from "./download.ts";
 
-const FETCHES_PER_WRITE = 100;
+const FETCHES_PER_WRITE = 25;
 const FETCHES_AT_ONCE = 4;
 
 /** Into a folder named after each task's ID. The jobs stay at their sites, so that `arcget` still works. */

@@ -5,6 +5,8 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../../src/model/random.ts";
 import { ROOT } from "../support/files.ts";
+import { startLossyProxy } from "../support/lossy-proxy.ts";
+import { createAuthority, installAuthority } from "../support/pki.ts";
 import { eventually, run } from "../support/programs.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 import { startVictim } from "../support/victims.ts";
@@ -89,17 +91,29 @@ test("a diamond of jobs completes across sites", async (t) => {
   assert.equal((await user.run("arccat", "join")).stdout, "join@ce2(left@ce2(split@ce3()),right@ce3(split@ce3()))\n");
 });
 
-test("jobs complete once, and never run in two places, while their agents are killed", async (t) => {
-  const user = gridUser(t);
+test("jobs complete once, and never run in two places, while agents are killed and replies are lost", async (t) => {
+  const user = gridUser(t, { "state/settings.toml": "tracking.retryPause = 1" });
   await user.open();
   const random = seededRandom(1);
+  const authority = createAuthority();
+  user.env.X509_CERT_DIR = user.path("certificates");
+  installAuthority(user.env.X509_CERT_DIR, authority);
+  let lostReplies = 0;
+  const drops = (line) => {
+    const isLost = line.includes("/jobs") && random() < (/action=(new|kill)/.test(line) ? 0.3 : 0.05);
+    lostReplies += isLost;
+    return isLost;
+  };
+  const proxies = await Promise.all(
+    [1, 2].map((n) => startLossyProxy(t, { site: `ce${n}.grid.test`, host: `127.2.0.${n}`, authority, drops })),
+  );
   const names = Array.from({ length: 16 }, (_, index) => `job${index}`);
   const batch = `+${names.map((name) => user.job(name, 8)).join("")}`;
   const arcsub = startVictim(
     t,
     user,
     "arcsub",
-    ...sites(1, 2),
+    ...proxies.flatMap((endpoint) => ["-C", endpoint]),
     "-b",
     `${RESTLESS}:queued=7,unrest=0.8`,
     "--hold",
@@ -127,6 +141,12 @@ test("jobs complete once, and never run in two places, while their agents are ki
   // A run that a move cut short leaves a start without an end; one that overlapped would end too, or end late.
   for (const name of names) assert.match(user.runsOf(name).join("\n"), /^(start \w+\n)+end \w+$/);
   const moves = tasks.flatMap(({ attempts }) => attempts).length - tasks.length;
-  t.diagnostic(JSON.stringify({ kills, moves }));
-  assert.notEqual(moves, 0);
+  await eventually(async () => {
+    await user.run("arcget", "-a", "-J", "-f", "-D", "results");
+    return (await user.history()).length === 0;
+  }, PATIENCE);
+  for (const name of names)
+    assert.match(readFileSync(user.path("results", name, "out"), "utf8"), new RegExp(`^${name} ran at ce[12]\\n$`));
+  t.diagnostic(JSON.stringify({ kills, moves, lostReplies }));
+  assert.deepEqual([moves > 0, lostReplies > 0], [true, true]);
 });

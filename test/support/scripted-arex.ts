@@ -96,6 +96,8 @@ export async function startScriptedArex(t, given = {}) {
     /** Answers the next matching requests with this status, or `{ status, reason, body }`, without acting on them. */
     failRequests: (match, reply = 503, times = 1) =>
       void faults.push({ match, times, reply: typeof reply === "number" ? { status: reply } : reply }),
+    /** Gives the reply to a request, in which `answer()` acts on it. A reply with `isCut` breaks off halfway. */
+    tamper: (_line, answer) => answer(),
     /** Cuts every connection until `comeBack`. Jobs go on running. */
     vanish() {
       isGone = true;
@@ -124,11 +126,14 @@ export async function startScriptedArex(t, given = {}) {
     site.requests.push(line);
     const fault = faults.find(({ match, times }) => times > 0 && (match.test?.(line) ?? match(line)));
     if (fault) fault.times--;
-    const reply = fault?.reply ?? routes.answer({ method, path, query, headers, body, owner: ownerOf(request) });
+    const answer = () => routes.answer({ method, path, query, headers, body, owner: ownerOf(request) });
+    const reply = fault?.reply ?? site.tamper(line, answer);
     if (site.latencyMs > 0) await sleep(site.latencyMs);
     if (fault?.drop) return void request.socket.destroy();
     const length = { "content-length": Buffer.byteLength(reply.body ?? "") };
-    response.writeHead(reply.status, reply.reason, { ...length, ...reply.headers }).end(reply.body);
+    response.writeHead(reply.status, reply.reason, { ...length, ...reply.headers });
+    if (!reply.isCut) return void response.end(reply.body);
+    response.write(reply.body.slice(0, reply.body.length / 2), () => request.socket.destroy());
   });
 
   await once(server.listen(0, options.host), "listening");

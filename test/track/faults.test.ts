@@ -1,10 +1,10 @@
 // Whole processes against scripted A-REX sites. What counts is what the sites saw, not what the tracker believes.
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { groupBy } from "../../src/model/collections.ts";
+import { isDeepStrictEqual } from "node:util";
 import { seededRandom } from "../../src/model/random.ts";
 import { openStore } from "../../src/tasks/store/open.ts";
 import { ROOT } from "../support/files.ts";
@@ -19,12 +19,38 @@ const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=${TASKS 
 const SETTINGS = `
 tracking = { retryPause = 0.5, doubtfulAfter = 1, maxMoves = 2 }
 discovery = { cacheTime = "1 h" }`;
-const CHANCES = { lostReply: 0.01, lostCreation: 0.3, lostKill: 0.3, vanishing: 0.002, failedRun: 0.02 };
+const CHANCES = {
+  lostReply: 0.01,
+  lostCreation: 0.3,
+  lostKill: 0.3,
+  vanishing: 0.002,
+  failedRun: 0.02,
+  wrongReply: 0.03,
+  forgetting: 0.002,
+};
+const REQUESTS_BETWEEN_KILLS = 400 * Math.max(1, TASKS / 2000);
+const UPLOAD_PATIENCE_SECONDS = 20;
+const resultOf = (name) => `the result of ${name}\n`.repeat(3);
 
 const jobNamed = (name) =>
   `(&(executable=/bin/cat)(arguments=data)(inputfiles=(data ""))(stdout=out)(jobname=${name}))`;
 const batchOf = (count, prefix = "job") =>
   `+${Array.from({ length: count }, (_, i) => jobNamed(prefix + i)).join("\n")}`;
+
+/** What a site, or a gateway in front of it, may send in place of the answer. */
+const WRONG_REPLIES = {
+  errors: () => ({ status: 500 }),
+  busy: () => ({ status: 503 }),
+  gatewayErrors: (answer) => answer() && { status: 502 },
+  pages: () => ({ status: 200, body: "<html><body>Down for maintenance</body></html>" }),
+  blanks: () => ({ status: 200 }),
+  shortBodies(answer, line) {
+    const reply = answer();
+    if (!reply.body?.length) return reply;
+    // A file may be short at its source. Any other reply can only break off.
+    return /^GET .*session\/out$/.test(line) ? { ...reply, body: reply.body.slice(0, 10) } : { ...reply, isCut: true };
+  },
+};
 
 /** Keeps count, by job name and over all sites, of what runs and what completes. */
 function createWitness() {
@@ -48,11 +74,14 @@ function createWitness() {
  * processes is killed after some number of requests, at the moment that the site has acted and not yet answered.
  */
 function unleashFaults(sites, random) {
-  const faults = { isOn: true, victims: new Set(), untilKill: 20, counts: { kills: 0, lostReplies: 0, vanishings: 0 } };
+  const counts = Object.fromEntries(
+    ["kills", "lostReplies", "vanishings", ...Object.keys(WRONG_REPLIES)].map((kind) => [kind, 0]),
+  );
+  const faults = { isOn: true, victims: new Set(), untilKill: 20, forgotten: new Set(), counts };
   const strike = (site, line) => {
     if (!faults.isOn || !line.includes("jobs")) return false;
     if (--faults.untilKill <= 0) {
-      faults.untilKill = 20 + Math.floor(random() * 400);
+      faults.untilKill = 20 + Math.floor(random() * REQUESTS_BETWEEN_KILLS);
       [...faults.victims][Math.floor(random() * faults.victims.size)]?.kill();
       faults.counts.kills++;
     }
@@ -66,17 +95,30 @@ function unleashFaults(sites, random) {
     faults.counts.lostReplies += isLost;
     return isLost;
   };
-  for (const site of sites) site.dropReplies((line) => strike(site, line), Number.POSITIVE_INFINITY);
+  const tamper = (site, line, answer) => {
+    if (!faults.isOn || !line.includes("jobs")) return answer();
+    const job = random() < CHANCES.forgetting && site.jobs.get(line.split("/")[1]);
+    if (job && site.jobs.delete(job.id)) faults.forgotten.add(job.name);
+    if (random() >= CHANCES.wrongReply) return answer();
+    const kinds = Object.keys(WRONG_REPLIES);
+    const kind = kinds[Math.floor(random() * kinds.length)];
+    faults.counts[kind]++;
+    return WRONG_REPLIES[kind](answer, line);
+  };
+  for (const site of sites) {
+    site.dropReplies((line) => strike(site, line), Number.POSITIVE_INFINITY);
+    site.tamper = (line, answer) => tamper(site, line, answer);
+  }
   return faults;
 }
 
-test(`${TASKS} tasks each complete once through kills, lost replies and vanishing sites (seed ${SEED})`, async (t) => {
+test(`${TASKS} tasks each complete once, and are fetched whole, through kills and faulty sites (seed ${SEED})`, async (t) => {
   const random = seededRandom(SEED);
   const witness = createWitness();
   const hasFailed = new Set();
   const run = async (job, signal) => {
-    const result = await pretendFor(0.4 * random())(job, signal);
-    if (hasFailed.has(job.name) || random() >= CHANCES.failedRun) return result;
+    await pretendFor((400 / Math.max(1000, TASKS)) * random())(job, signal);
+    if (hasFailed.has(job.name) || random() >= CHANCES.failedRun) return { files: { out: resultOf(job.name) } };
     hasFailed.add(job.name);
     return { failure: "LRMS error: (-1) Node fail" };
   };
@@ -86,11 +128,19 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
   const store = openStore(user.path("state", "tasks.db"));
   t.after(() => store.close());
   const counts = async () => store.count((await store.owners())[0] ?? "");
+  const tasks = async () => store.summaries.find({ owner: (await store.owners())[0] });
+  const fetchedOf = ({ id }) =>
+    existsSync(user.path("out", id, "out")) && readFileSync(user.path("out", id, "out"), "utf8");
   const isOver = async () => {
     // Other people's load stalls the first site until many moves have been tried, or there has been ample time.
     const requests = sites.flatMap((site) => site.requests);
     sites[0].pause(requests.filter((line) => line.endsWith("kill")).length < 20 && requests.length < 8 * TASKS);
-    return Object.keys(await counts()).every((state) => state === "finished" || state === "failed");
+    for (const site of sites) site.expireUploads(UPLOAD_PATIENCE_SECONDS);
+    const { finished = 0, failed = 0 } = await counts();
+    if (finished + failed < TASKS - faults.forgotten.size) return false;
+    const isDone = (task) =>
+      task.state === "failed" || faults.forgotten.has(task.name) || (task.state === "finished" && fetchedOf(task));
+    return (await tasks()).every(isDone);
   };
   sites[0].pause();
 
@@ -108,24 +158,26 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
 
   const keepAgentRunning = async () => {
     while (faults.isOn) {
-      const { signal, stderr } = await runExposed("arcbroker", "agent", "--interval", "0.1");
+      const { signal, stderr } = await runExposed("arcbroker", "agent", "--interval", "0.1", "--fetch", "out");
       assert.equal(signal, "SIGKILL", stderr);
     }
   };
   const finish = async () => {
-    await eventually(isOver, { seconds: 1200, everyMs: 500 });
+    await eventually(isOver, { seconds: 1200 + TASKS / 10, everyMs: 500 });
     faults.isOn = false;
     for (const victim of faults.victims) victim.kill();
   };
   t.after(() => Object.assign(faults, { isOn: false }));
   await Promise.all([keepAgentRunning(), keepAgentRunning(), finish()]);
 
-  assert.deepEqual(await counts(), { finished: TASKS });
-  const timesCompleted = groupBy(witness.completions.values(), (times) => times);
-  assert.deepEqual(
-    [...timesCompleted].map(([times, { length }]) => ({ times, length })),
-    [{ times: 1, length: TASKS }],
-  );
+  // Of a job that its site forgot, all that can be asked is that it is neither run again nor given a wrong result.
+  const all = await tasks();
+  const isRight = (task) => {
+    const outcome = [task.state, witness.completions.get(task.name), fetchedOf(task)];
+    if (isDeepStrictEqual(outcome, ["finished", 1, resultOf(task.name)])) return true;
+    return faults.forgotten.has(task.name) && task.state !== "failed" && (outcome[1] ?? 0) <= 1 && outcome[2] === false;
+  };
+  assert.deepEqual([all.length, all.filter((task) => !isRight(task))], [TASKS, []]);
   assert.deepEqual([witness.overlaps, witness.wrongInputs], [[], []]);
 
   await sleep(2000);
@@ -137,7 +189,7 @@ test(`${TASKS} tasks each complete once through kills, lost replies and vanishin
     [],
   );
   const moves = jobs.flatMap(({ attempts }) => attempts.filter(({ endReason }) => /restless/.test(endReason))).length;
-  const tally = { ...faults.counts, moves, retries: hasFailed.size };
+  const tally = { ...faults.counts, moves, retries: hasFailed.size, forgotten: faults.forgotten.size };
   t.diagnostic(JSON.stringify(tally));
   assert.equal(Object.values(tally).includes(0), false, "every kind of fault must have struck");
 });

@@ -29,7 +29,7 @@ for (const [what, reply] of Object.entries({ "a page": PAGE, nothing: { status: 
     site.failRequests(/^GET .*session\/out$/, reply, Number.POSITIVE_INFINITY);
     const { status, stderr } = await arcsub("--fetch", "results");
     assert.match(stderr, /out is listed with 7 bytes, but \d+ came/);
-    assert.deepEqual([status, readdirSync(user.path("results", "job")), site.jobs.size], [1, [], 1]);
+    assert.deepEqual([status, existsSync(user.path("results", "job", "out")), site.jobs.size], [1, false, 1]);
   });
 
   test(`a finished job is not taken for failed when the site's word on it is ${what}`, async (t) => {

@@ -1,5 +1,6 @@
 import { unlessMissing } from "../../io/files.ts";
 import { textAt } from "../../io/xml.ts";
+import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { LiveProgress } from "../site.ts";
 import { readDiag } from "./reports.ts";
@@ -54,5 +55,13 @@ async function progressInBatchSystem(api: RestApi, id: string, job: Job, signal?
 
 async function ranToSuccess(api: RestApi, id: string, signal?: AbortSignal): Promise<boolean> {
   const { exitCode } = readDiag(await api.diagnose(id, "diag", signal));
-  return exitCode === undefined ? !(await api.diagnose(id, "failed", signal)) : exitCode === 0;
+  return exitCode === undefined ? !(await hasFailed(api, id, signal)) : exitCode === 0;
+}
+
+/** For a job that has ended. That it has no record of a failure means something only if the site still has the job. */
+export async function hasFailed(api: RestApi, id: string, signal?: AbortSignal): Promise<boolean> {
+  const failure = await api.diagnose(id, "failed", signal);
+  if (failure) return true;
+  if (failure === undefined && (await api.diagnose(id, "status", signal))) return false;
+  throw new BrokerError("bad-reply", `${api.host} did not say how job ${id} ended`);
 }

@@ -2,7 +2,7 @@ import { elementsAt, textAt } from "../../io/xml.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { hasEnded, type JobStatus } from "../../model/status.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
-import { hasOpenedStreams } from "./progress.ts";
+import { hasFailed, hasOpenedStreams } from "./progress.ts";
 import { type Activity, type JobDetails, readActivity, readDiag } from "./reports.ts";
 import { BULK_TIMEOUT_SECONDS, entryFailure, type RestApi } from "./rest.ts";
 import { EVERY_STATE, generalState, listedState, mergeStates, withVerdict } from "./states.ts";
@@ -37,10 +37,10 @@ export async function liveStates(api: RestApi, signal?: AbortSignal): Promise<Ma
 async function liveStateOfOne(api: RestApi, id: string, signal?: AbortSignal): Promise<Map<string, string>> {
   const internal = (await api.diagnose(id, "status", signal))?.trim();
   if (internal === undefined) return new Map();
-  const failure = internal === "FINISHED" ? await api.diagnose(id, "failed", signal) : undefined;
-  // A blank reply shows neither that the job failed nor that it did not.
-  if (internal === "" || failure === "") return liveStates(api, signal);
-  return new Map([[id, failure === undefined ? listedState(internal) : "FAILED"]]);
+  if (internal === "") throw new BrokerError("bad-reply", `${api.host} sent no state of job ${id}`);
+  return new Map([
+    [id, internal === "FINISHED" && (await hasFailed(api, id, signal)) ? "FAILED" : listedState(internal)],
+  ]);
 }
 
 /** Remembers each job's document, so that polling fetches only the states of jobs that have not changed. */

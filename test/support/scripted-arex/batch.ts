@@ -107,10 +107,11 @@ export function createBatch(options) {
       return true;
     },
     /** What A-REX does ten minutes after it has taken a job up. */
-    expireUploads() {
+    expireUploads(afterSeconds = 0) {
       for (const job of jobs.values()) {
         const missing = job.uploads.find((name) => !job.complete.has(name));
-        if (job.state === "PREPARING") end(job, `User file: /${missing} - Timeout waiting`);
+        if (job.state === "PREPARING" && systemClock() - job.submittedAt >= afterSeconds)
+          end(job, `User file: /${missing} - Timeout waiting`);
       }
     },
     pause(paused = true) {
