@@ -5,6 +5,7 @@ import type { main } from "./main.ts";
 const require = createRequire(import.meta.url);
 const fs: typeof import("node:fs") = require("node:fs");
 const { Script }: typeof import("node:vm") = require("node:vm");
+const { crc32 }: typeof import("node:zlib") = require("node:zlib");
 
 /**
  * Runs the bundle of commands. Compiling it would take most of a short command's time, and Node 20 keeps no compiled
@@ -14,12 +15,15 @@ export async function launch(dropIn?: string): Promise<void> {
   const command = dropIn ?? /^[a-z]{1,12}$/.exec(process.argv[2] ?? "")?.[0] ?? "help";
   const bundleUrl = new URL("commands.js", import.meta.url);
   const { mtimeMs, size } = fs.statSync(bundleUrl);
-  const stamp = Buffer.from(`${bundleUrl} ${mtimeMs} ${size} ${process.version}\n`);
+  // V8 trusts what it is given, and dies of damaged code.
+  const stampOf = (code: Buffer): string => `${bundleUrl} ${mtimeMs} ${size} ${process.version} ${crc32(code)}\n`;
   const home = process.env.ARCBROKER_HOME || `${process.env.HOME}/.arc/arcbroker`;
   const path = `${home}/compiled/${command}`;
 
   const kept = ignoringFaults(() => fs.readFileSync(path));
-  const cachedData = kept?.subarray(0, stamp.length).equals(stamp) ? kept.subarray(stamp.length) : undefined;
+  const codeStart = (kept?.indexOf("\n") ?? 0) + 1;
+  const code = kept?.subarray(codeStart);
+  const cachedData = code && kept?.toString("utf8", 0, codeStart) === stampOf(code) ? code : undefined;
   const script = new Script(fs.readFileSync(bundleUrl, "utf8"), { filename: bundleUrl.href, cachedData });
   const bundle = {} as { exports: { main: typeof main } };
   script.runInThisContext()(bundle, require, bundleUrl.href);
@@ -29,8 +33,13 @@ export async function launch(dropIn?: string): Promise<void> {
   ignoringFaults(() => {
     fs.mkdirSync(`${home}/compiled`, { recursive: true, mode: 0o700 });
     const draft = `${path}.${process.pid}`;
-    fs.writeFileSync(draft, Buffer.concat([stamp, script.createCachedData()]), { mode: 0o600, flush: true });
-    fs.renameSync(draft, path);
+    const compiled = script.createCachedData();
+    try {
+      fs.writeFileSync(draft, Buffer.concat([Buffer.from(stampOf(compiled)), compiled]), { mode: 0o600 });
+      fs.renameSync(draft, path);
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
   });
 }
 

@@ -1,13 +1,13 @@
 import yargs, { type Argv } from "yargs";
 import { packageVersion } from "../io/package.ts";
 import { didYouMean } from "../io/suggest.ts";
-import { BrokerError, formatProblem, hasCode } from "../model/errors.ts";
+import { BrokerError, formatProblem } from "../model/errors.ts";
 import { ENGINE_THREAD } from "../rank/host/engine-thread.ts";
 import { startSpareThread } from "../sandbox/thread.ts";
 import { type CatalogueEntry, type CatalogueGroup, COMMANDS } from "./catalogue.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
 import { GLOBAL_FLAGS, PARSING } from "./flags/global.ts";
-import { print, printError } from "./output.ts";
+import { print, printError, watchOutput } from "./output.ts";
 
 const INTERRUPTED = 130;
 
@@ -16,9 +16,7 @@ export async function main(dropIn?: string): Promise<void> {
   const interruption = new AbortController();
   // Only the first signal is caught, so a second one ends the process at once.
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => interruption.abort());
-  process.stdout.on("error", (error) => {
-    if (!hasCode(error, "EPIPE")) throw error;
-  });
+  watchOutput();
 
   const typed = process.argv.slice(2);
   const words = !dropIn && typed[0] === "help" ? [...typed.slice(1), "--help"] : typed;

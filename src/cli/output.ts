@@ -1,4 +1,4 @@
-import { formatProblem, type Warning } from "../model/errors.ts";
+import { formatProblem, hasCode, type Warning } from "../model/errors.ts";
 
 /** Sites and job files choose much of what we print, and must not be able to drive the terminal. */
 export function printable(text: string): string {
@@ -10,7 +10,7 @@ export function print(...lines: readonly string[]): void {
 }
 
 export function printJson(document: unknown): void {
-  process.stdout.write(`${JSON.stringify(document, undefined, 2)}\n`);
+  write(process.stdout, `${JSON.stringify(document, undefined, 2)}\n`);
 }
 
 /** For people, beside a result that programs read from standard output. */
@@ -28,7 +28,28 @@ export function printError(message: string): void {
 
 function writeLines(stream: NodeJS.WriteStream, lines: readonly string[]): void {
   const eraseProgressLine = stream.isTTY ? "\x1b[K" : "";
-  stream.write(`${eraseProgressLine}${printable(lines.join("\n"))}\n`);
+  write(stream, `${eraseProgressLine}${printable(lines.join("\n"))}\n`);
+}
+
+/** What a command has done, such as sending jobs, must reach the user even if standard output is on a full disk. */
+function write(stream: NodeJS.WriteStream, text: string): void {
+  stream.write(text, (error) => {
+    if (error && stream === process.stdout && !hasCode(error, "EPIPE")) process.stderr.write(text);
+  });
+}
+
+/** Has a failure to write end the command with an error, once it has done its work. A reader that leaves is none. */
+export function watchOutput(): void {
+  let failure: Error | undefined;
+  process.stdout.on("error", (error) => {
+    if (!hasCode(error, "EPIPE")) failure ??= error;
+  });
+  process.stderr.on("error", () => {});
+  process.once("exit", () => {
+    if (!failure) return;
+    printError(`the command did its work, but standard output could not be written: ${failure.message}`);
+    process.exitCode ||= 1;
+  });
 }
 
 /** A line that ARC prints on standard output, where `--json` leaves no room for it. */

@@ -39,10 +39,12 @@ export async function createApp(context: ServiceContext, signal: AbortSignal): P
     return bearer;
   }
 
-  async function readInput({ req, env }: Exchange, operation: Operation): Promise<unknown> {
+  async function readInput({ req, env }: Exchange, operation: Operation, { owner }: Bearer): Promise<unknown> {
     const hasJson = (operation.method === "POST" || operation.method === "PUT") && !operation.takesBytes;
     if (!hasJson) return { ...readQuery(req.queries(), operation), ...req.param() };
-    const body = await readJsonBody(env.incoming, configuration.settings.service.maxBodySize);
+    const body = await readJsonBody(env.incoming, configuration.settings.service.maxBodySize, (chunks) =>
+      limits.gathering(owner, chunks),
+    );
     if (typeof body === "object" && body && !Array.isArray(body)) return { ...body, ...req.param() };
     throw new BrokerError("invalid-input", "the request must be a JSON object");
   }
@@ -77,7 +79,7 @@ export async function createApp(context: ServiceContext, signal: AbortSignal): P
       throw new BrokerError("forbidden", "a monitor's token reads only the metrics");
     }
     limits.countRequest(bearer.owner);
-    const input = await readInput(exchange, OPERATIONS[name]);
+    const input = await readInput(exchange, OPERATIONS[name], bearer);
     return perform(name, input, { bearer, call: { owner: bearer.owner, signal }, ...exchange.env });
   }
 

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
+import { createBroker, createJob } from "../../src/index.ts";
 import { changeJobList, readJobList } from "../../src/tools/jobs-dat/job-list.ts";
-import { eventually } from "../support/programs.ts";
+import { commandPath, eventually, run } from "../support/programs.ts";
 import { pretendFor, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 import { startVictim } from "../support/victims.ts";
@@ -249,4 +250,49 @@ test("the rate at which a site fetches remote inputs is learnt from jobs that fe
   await user.run("arcstat", "-a");
   const { jobs } = await user.json("arcbroker", "rank", "-C", site.endpoint, "--rank", "fetchMbps", "-e", job);
   assert.equal(jobs[0].ranked[0].score, 40);
+});
+
+test("a collection that is a label names no file, and its tasks are in the default list", async (t) => {
+  const { site, user, listed } = await setUp(t);
+  writeFileSync(user.path("notes"), "");
+  const broker = await createBroker({ environment: user.env });
+  t.after(() => broker.close());
+  for (const collection of ["scan/run 7", "/no/such/scan", user.path("notes"), user.path("absent")]) {
+    await broker.submit([createJob({ executable: "/bin/true" })], { sites: [site.endpoint], collection });
+  }
+  await user.run("arcbroker", "agent", "--once");
+  assert.equal((await user.json("arcstat", "-a")).jobs.length, 2);
+  assert.equal((await listed()).length, 2);
+  assert.deepEqual(readdirSync(user.home).sort(), [".arc", "notes", "state"]);
+  assert.equal(readFileSync(user.path("notes"), "utf8"), "");
+});
+
+test("the IDs of jobs that were sent reach the user when there is no room for them", async (t) => {
+  const { site, user } = await setUp(t);
+  const sub = ["-C", site.endpoint, "-e", echo("a", "b")];
+  const toFile = await user.run("arcsub", ...sub, "-o", "/dev/full");
+  assert.equal(toFile.status, 1);
+  assert.match(toFile.stderr, /ENOSPC.*were sent all the same/);
+  assert.ok(toFile.stderr.includes(jobIdsIn(toFile.stdout)[0]));
+
+  for (const flags of [[], ["--json"]]) {
+    const args = ["-c", '"$@" >/dev/full', "sh", process.execPath, commandPath("arcsub"), ...sub, ...flags];
+    const { status, stderr } = await run("sh", args, { cwd: user.home, env: user.env });
+    assert.equal(status, 1);
+    assert.ok(stderr.includes([...site.jobs.keys()].at(-1)));
+    assert.match(stderr, /^ERROR: the command did its work, but standard output could not be written: ENOSPC.*\n$/m);
+  }
+  assert.equal(site.jobs.size, 3);
+});
+
+test("compiled code that is damaged is made again", async (t) => {
+  const user = shellUser(t, { files: { "state/settings.toml": "" } });
+  await user.run("arcbroker", "types", "list");
+  const path = user.path("state/compiled/types");
+  for (const damage of [(code) => code.fill(0, 8192, 12_288), (code) => code.subarray(0, 5000), () => ""]) {
+    const damaged = Buffer.from(damage(readFileSync(path)));
+    writeFileSync(path, damaged);
+    assert.equal((await user.run("arcbroker", "types", "list")).status, 0);
+    assert.ok(!damaged.equals(readFileSync(path)));
+  }
 });

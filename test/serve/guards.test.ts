@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
+import { request } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
 import { temporaryFolder } from "../support/files.ts";
@@ -199,4 +200,23 @@ test("an operator can allow files and addresses, and sets the limits", async (t)
   const refused = await eventually(async () => (await burst()).find(({ status }) => status === 429));
   assert.equal(refused.headers.get("retry-after"), "1");
   assert.equal((await ann.get("/counts")).status, 200);
+});
+
+test("bodies that stall count against their sender, and against nobody else", async (t) => {
+  const service = await startService(t, { settings: { service: { maxBodySize: "1 MB" } }, users: ["ann", "bob"] });
+  const { ann, bob } = service.users;
+  const headers = { authorization: `Bearer ${ann.token}`, "content-type": "application/json" };
+  const statuses = [];
+  const stalled = Array.from({ length: 10 }, () => {
+    const sent = request(`${service.url}/v1/tasks/search`, { method: "POST", headers });
+    sent.on("response", ({ statusCode }) => statuses.push(statusCode)).on("error", () => {});
+    sent.write(" ".repeat(900_000));
+    return sent;
+  });
+  await eventually(() => statuses.length >= 8);
+  assert.deepEqual(new Set(statuses), new Set([429]));
+  const large = { refs: Array.from({ length: 3000 }, () => "x".repeat(250)) };
+  assert.equal((await bob.post("/tasks/search", large)).status, 200);
+  for (const sent of stalled) sent.destroy();
+  await eventually(async () => (await ann.post("/tasks/search", large)).status === 200);
 });

@@ -6,16 +6,18 @@ import { validate } from "../../src/io/validate.ts";
 import { BrokerError } from "../../src/model/errors.ts";
 import { createJob } from "../../src/model/job.ts";
 import { sshSettingsEntries } from "../../src/sites/ssh/settings.ts";
-import { parsePartitions, sbatchHeader } from "../../src/sites/ssh/slurm.ts";
+import { parsePartitions } from "../../src/sites/ssh/slurm.ts";
+import { sbatchHeader } from "../../src/sites/ssh/slurm-options.ts";
 import { createSshSites } from "../../src/sites/ssh/ssh-sites.ts";
 
 const REPLY = `nodes main* up 2-12:00:00 10/22/0/32 2 16 64000
 nodes main* up 2-12:00:00 0/0/8/8 1 8 16000
 nodes quick down 30:00 0/4/0/4 1 4 8000
 nodes long up infinite 0/4/0/4 1 4 8000
-jobs main RUNNING 3
-jobs main PENDING 5
-jobs quick,main PENDING 2
+jobs 3 main RUNNING None
+jobs 5 main PENDING Priority
+jobs 500 main PENDING JobHeldUser
+jobs 2 quick,main PENDING Resources
 `;
 
 test("only the default partition is offered, unless others are named", () => {

@@ -5,7 +5,7 @@ import { chosen, delegationFlags } from "../flags/connection.ts";
 import { policyFlag } from "../flags/descriptions.ts";
 import { repeatable, toggle, value } from "../flags/kinds.ts";
 import { interfaceFlags, selectionOf, siteFlags } from "../flags/sites.ts";
-import { appendIdFile } from "../jobs/id-file.ts";
+import { keepIds } from "../jobs/id-file.ts";
 import { changedInputsOf, printFailures, reportNoJobs, reportResults, succeeded } from "../jobs/report.ts";
 import { selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print } from "../output.ts";
@@ -52,8 +52,8 @@ export default defineCommand({
         });
       }
       const newIds = succeeded(results).map(jobIdOf);
-      if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, newIds);
-      if (args.json) return reportResults(args, results, {});
+      const areIdsKept = !args.jobidsToFile || (await keepIds(args.jobidsToFile, newIds));
+      if (args.json) return reportResults(args, results, {}) || Number(!areIdsKept);
 
       for (const id of newIds) print(`Job submitted with jobid: ${id}`);
       printFailures(results);
@@ -61,6 +61,6 @@ export default defineCommand({
         print("", "Job resubmission summary:", "-".repeat(23));
         print(`${newIds.length} of ${results.length} jobs were resubmitted`);
       }
-      return newIds.length === results.length ? 0 : 1;
+      return areIdsKept && newIds.length === results.length ? 0 : 1;
     }),
 });

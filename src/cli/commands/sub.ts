@@ -36,7 +36,7 @@ export default defineCommand({
 
       if (args.json) printJson({ campaign, jobs: documentsOf(submitted, ended, args) });
       const allWell = ended.every(({ task, failure }) => task.state === "finished" && !failure);
-      return allWell && accepted.length === submitted.tasks.length ? 0 : 1;
+      return allWell && submitted.areIdsKept && accepted.length === submitted.tasks.length ? 0 : 1;
     }),
 });
 

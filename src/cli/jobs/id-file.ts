@@ -3,6 +3,7 @@ import { appendFile, stat } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { readTextFile, unlessMissing } from "../../io/files.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
+import { printAside, printError } from "../output.ts";
 
 const MAX_BYTES = 256 * 2 ** 20;
 
@@ -19,6 +20,18 @@ export async function appendIdFile(path: string, ids: readonly string[]): Promis
     await appendFile(path, opening + ids.map((id) => `${id}\n`).join(""));
   } catch (cause) {
     throw new BrokerError("invalid-input", `cannot write job IDs to ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** For jobs that have been sent: if the file cannot take their IDs, the user gets them, and the command goes on. */
+export async function keepIds(path: string, ids: readonly string[]): Promise<boolean> {
+  try {
+    await appendIdFile(path, ids);
+    return true;
+  } catch (error) {
+    printError(`${messageOf(error)}. The jobs were sent all the same, so do not send them again. Their IDs are:`);
+    printAside(...ids);
+    return false;
   }
 }
 

@@ -7,7 +7,7 @@ import { print, printAside, printError } from "../output.ts";
 import { type DecidedJob, formatDecisions, formatRejections, jobLabel } from "../render/decisions.ts";
 import { jobIdOf } from "../render/status.ts";
 import { withTaskProgress } from "./follow.ts";
-import { appendIdFile } from "./id-file.ts";
+import { appendIdFile, keepIds } from "./id-file.ts";
 import { rankOptionsOf, targetsSeen } from "./preview.ts";
 import { cleanJobs } from "./report.ts";
 
@@ -16,6 +16,8 @@ export interface Submitted {
   readonly tasks: readonly Task[];
   /** The latest for each task, listing every target under `--explain`. */
   readonly decisions: ReadonlyMap<string, Decision>;
+  /** False if the file of `-o` could not be written. */
+  readonly areIdsKept: boolean;
 }
 
 /** A task that failed without any site having kept a job for it. */
@@ -48,15 +50,17 @@ export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments,
     }),
   ).finally(unsubscribe);
 
-  if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, tasks.filter((task) => !wasRefused(task)).map(jobIdOf));
+  const accepted = tasks.filter((task) => !wasRefused(task));
+  const areIdsKept = !args.jobidsToFile || (await keepIds(args.jobidsToFile, accepted.map(jobIdOf)));
+  if (accepted.some(({ uri }) => uri === undefined)) await jobList.create();
   if (targets) print(formatDecisions(decidedJobs({ tasks, decisions }), targets, args.long), "");
   if (!args.json) printOutcome(tasks);
   explainRefusals(tasks);
   await cleanJobs(tasks.filter(wasRefused), env);
-  return { tasks, decisions };
+  return { tasks, decisions, areIdsKept };
 }
 
-function decidedJobs({ tasks, decisions }: Submitted): DecidedJob[] {
+function decidedJobs({ tasks, decisions }: Omit<Submitted, "areIdsKept">): DecidedJob[] {
   return tasks.flatMap(({ id, job, decision: stored }) => {
     const decision = decisions.get(id) ?? stored;
     return decision ? [{ job, decision }] : [];

@@ -25,11 +25,15 @@ export async function* chunksOfBody(incoming: IncomingMessage, maxBytes: number)
   }
 }
 
-export async function readJsonBody(incoming: IncomingMessage, maxBytes: number): Promise<unknown> {
+export async function readJsonBody(
+  incoming: IncomingMessage,
+  maxBytes: number,
+  count: (body: AsyncIterable<Buffer>) => AsyncIterable<Buffer>,
+): Promise<unknown> {
   if (!/^application\/json\s*(;|$)/i.test(incoming.headers["content-type"] ?? "")) {
     throw new Refusal(415, "unsupported", "the request must have Content-Type: application/json");
   }
-  const bytes = await readBytes(chunksOfBody(incoming, maxBytes), maxBytes, "the request");
+  const bytes = await readBytes(count(chunksOfBody(incoming, maxBytes)), maxBytes, "the request");
   return parseJson(decode(bytes));
 }
 

@@ -55,7 +55,8 @@ export function peerRoutes(
   });
   app.post("/messages", async ({ req, env }) => {
     const visit = await visitOf(req.raw);
-    const body = await readBytes(chunksOfBody(env.incoming, MAX_MESSAGE_BYTES), MAX_MESSAGE_BYTES, "the message");
+    const chunks = limits.gathering(shareOf(visit), chunksOfBody(env.incoming, MAX_MESSAGE_BYTES));
+    const body = await readBytes(chunks, MAX_MESSAGE_BYTES, "the message");
     if (hash("sha256", body) !== visit.digest) throw new BrokerError("invalid-input", "the message has another digest");
     const reply = await peerServer.answer(visit, readMessage(parseJson(body.toString())));
     return jsonResponse({ version: PROTOCOL_VERSION, ...reply });

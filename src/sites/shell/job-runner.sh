@@ -1,3 +1,4 @@
+# shellcheck shell=sh disable=SC2015,SC2094
 # A batch queue without a daemon, as functions for a POSIX shell whose working directory is the site's folder.
 # Whoever changes anything takes the lock and starts what fits; so does each job's supervisor when its job ends.
 #
@@ -9,6 +10,9 @@
 #   jobs/ID/program   the script that runs in jobs/ID/work
 #   jobs/ID/started   TIME
 #   jobs/ID/ended     TIME OUTCOME EXIT_CODE
+#   jobs/ID/reason    why it ended so, where the outcome does not tell
+#
+# The disk may be full at any write, so each record appears whole or not at all, and before what rests on it.
 
 FORMAT=1
 GRACE_SECONDS=5
@@ -20,6 +24,17 @@ fail() {
   exit 1
 }
 
+# put FILE LINE...
+put() {
+  put_file=$1 put_draft=./$1
+  put_draft=${put_draft%/*}/.${1##*/}
+  shift
+  printf '%s\n' "$@" >"$put_draft" && mv -f "$put_draft" "$put_file" && return
+  rm -f "$put_draft"
+  echo "cannot write $PWD/$put_file; is the disk full?" >&2
+  return 1
+}
+
 lock() {
   for tool in flock setsid timeout; do
     command -v $tool >/dev/null || fail "$tool is not installed; running jobs takes Linux with util-linux and coreutils"
@@ -27,7 +42,7 @@ lock() {
   exec 9>>lock
   flock 9 || fail "cannot lock $PWD"
   if [ ! -s format ]; then
-    mkdir -p jobs queue running && echo $FORMAT >format || exit
+    mkdir -p jobs queue running && put format $FORMAT || exit
   fi
   read -r format <format
   [ "$format" = $FORMAT ] || fail "$PWD was written by a newer arcbroker"
@@ -38,18 +53,25 @@ note() {
   echo "$(date -u +%Y-%m-%dT%H:%M:%SZ) $2" >>"jobs/$1/log"
 }
 
+# resize [SLOTS]. Without a number, the last one stays.
+resize() {
+  slots=
+  [ ! -s slots ] || read -r slots <slots
+  [ "$slots" = "${1:-${slots:-1}}" ] || put slots "${1:-1}" || exit
+}
+
 # create ID CORES WALL_SECONDS NOTES PROGRAM
 create() {
   if [ ! -s "jobs/$1/request" ]; then
     ticket=$FIRST_TICKET
     [ ! -s tickets ] || read -r ticket <tickets
     ticket=$((ticket + 1))
-    echo $ticket >tickets &&
+    put tickets $ticket &&
       mkdir -p "jobs/$1/work" &&
       printf '%s\n' "$5" >"jobs/$1/program" &&
       printf '%s\n' "$PATH" >"jobs/$1/path" &&
       : >>"jobs/$1/log" &&
-      printf '%s\n' "$ticket $2 $3" "$4" >"jobs/$1/request" || exit
+      put "jobs/$1/request" "$ticket $2 $3" "$4" || exit
   fi
 }
 
@@ -60,13 +82,13 @@ read_request() {
 
 release() {
   read_request "$1" || { echo "$1 unknown"; return; }
-  [ -e "jobs/$1/started" ] || [ -e "jobs/$1/ended" ] || echo "$1 $cores" >"queue/$ticket" || exit
+  [ -s "jobs/$1/started" ] || [ -s "jobs/$1/ended" ] || put "queue/$ticket" "$1 $cores" || exit
 }
 
-# finish ID OUTCOME EXIT_CODE
+# finish ID OUTCOME EXIT_CODE [TIME]. If it fails, nothing has changed.
 finish() {
   if [ -d "jobs/$1" ] && [ ! -s "jobs/$1/ended" ]; then
-    echo "$(date +%s.%3N) $2 $3" >"jobs/$1/ended"
+    put "jobs/$1/ended" "${4:-$(date +%s.%3N)} $2 $3" || return
     note "$1" "ended: $2, exit code $3"
   fi
   rm -f "running/$1"
@@ -74,25 +96,28 @@ finish() {
 
 # Starts waiting jobs, strictly in order, while they fit. Sets $used to the number of cores then in use.
 dispatch() {
-  used=0
+  used=0 stalled=
   for entry in running/*; do
     [ -e "$entry" ] || break
     if is_alive "${entry#running/}"; then
       read -r cores <"$entry"
       used=$((used + cores))
-    else
+    elif [ -s "jobs/${entry#running/}/started" ]; then
       end_processes "${entry#running/}"
       finish "${entry#running/}" crashed -
+    else
+      # Its launch failed, and it is still in the queue.
+      rm -f "$entry"
     fi
   done
   [ -s slots ] && read -r slots <slots && [ $used -lt "$slots" ] || return 0
   for entry in queue/*; do
     [ -e "$entry" ] || break
     read -r id cores <"$entry"
-    if [ -d "jobs/$id/work" ] && [ ! -e "jobs/$id/started" ]; then
+    if [ -d "jobs/$id/work" ] && [ ! -s "jobs/$id/started" ] && [ ! -s "jobs/$id/ended" ]; then
       # A job that is wider than a site which has shrunk since runs alone, or it would block the queue for ever.
       [ $used -eq 0 ] || [ $((used + cores)) -le "$slots" ] || break
-      launch "$id" "$cores" || break
+      launch "$id" "$cores" || { rm -f "running/$id"; stalled=$id; break; }
       used=$((used + cores))
     fi
     rm -f "$entry"
@@ -107,7 +132,8 @@ is_alive() {
 launch() {
   {
     # The supervisor inherits this lock, so there is no moment at which it could be taken for dead.
-    flock 8 && echo "$2" >&8 && date +%s.%3N >"jobs/$1/started" || return
+    flock 8 && echo "$2" >&8 && put "jobs/$1/started" "$(date +%s.%3N)" || return
+    # shellcheck disable=SC2016
     env -u ARCBROKER_JOB_FOLDER setsid sh -c '. "./$0"; RUNNER=$0; supervise "$1"' "$RUNNER" "$1" \
       </dev/null >/dev/null 2>>"jobs/$1/log" 9>&- &
   } 8>"running/$1"
@@ -137,7 +163,14 @@ supervise() {
   elif [ $exit_code = 124 ] || [ $exit_code = 137 ]; then
     [ "$wall_seconds" = 0 ] || [ $(($(date +%s) - began)) -lt "$wall_seconds" ] || outcome=timed-out exit_code=-
   fi
-  finish "$1" $outcome $exit_code
+  rm -f "jobs/$1/leader"
+  ended=$(date +%s.%3N)
+  # Only this process knows the outcome, so it stays until there is room for that.
+  until finish "$1" $outcome $exit_code "$ended" 2>/dev/null; do
+    flock -u 9
+    sleep 1
+    flock 9
+  done
   dispatch
 }
 
@@ -158,8 +191,8 @@ stop() {
   if [ -e "running/$1" ]; then
     interrupt "$1"
   else
+    finish "$1" killed - || exit
     rm -f "queue/$ticket"
-    finish "$1" killed -
   fi
 }
 
@@ -167,8 +200,9 @@ stop() {
 interrupt() {
   [ ! -e "jobs/$1/killed" ] || return 0
   : >"jobs/$1/killed"
+  read -r leader 2>/dev/null <"jobs/$1/leader" || { end_processes "$1"; return; }
   # If nothing is left to signal, the program has just ended by itself, and its outcome stands.
-  [ ! -s "jobs/$1/leader" ] || { read -r leader <"jobs/$1/leader" && kill "$leader" 2>/dev/null; } || rm "jobs/$1/killed"
+  kill "$leader" 2>/dev/null || rm "jobs/$1/killed"
 }
 
 clean() {
@@ -181,11 +215,11 @@ clean() {
 
 restart() {
   read_request "$1" || { echo "$1 unknown"; return; }
-  outcome= exit_code=
+  outcome='' exit_code=''
   [ ! -s "jobs/$1/ended" ] || read -r _ outcome exit_code <"jobs/$1/ended"
   [ -e "jobs/$1/started" ] && [ -n "$outcome" ] && [ "$exit_code" != 0 ] || { echo "$1 not-failed"; return; }
-  rm -f "jobs/$1/started" "jobs/$1/ended" "jobs/$1/killed" "jobs/$1/leader" "jobs/$1/times"
-  release "$1"
+  put "queue/$ticket" "$1 $cores" || exit
+  rm -f "jobs/$1/started" "jobs/$1/killed" "jobs/$1/leader" "jobs/$1/times" "jobs/$1/reason" "jobs/$1/ended"
 }
 
 # Prints ID STATE EXIT_CODE STARTED ENDED USER_TIME SYSTEM_TIME NOTES, with a hyphen for what is not known.
@@ -197,6 +231,12 @@ report() {
   [ ! -s "jobs/$1/ended" ] || read -r ended state exit_code <"jobs/$1/ended"
   [ ! -s "jobs/$1/times" ] || { read -r _ && read -r user_time system_time; } <"jobs/$1/times"
   printf '%s\n' "$1 $state $exit_code $started $ended $user_time $system_time $notes"
+  [ ! -s "jobs/$1/reason" ] || { read -r reason <"jobs/$1/reason"; printf '%s\n' "because $1 $reason"; }
+}
+
+# After `dispatch`, prints `because ID REASON` for each job that waits for more than its turn.
+explain_waits() {
+  [ -z "$stalled" ] || echo "because $stalled Nothing can be written to $PWD; is the disk full?"
 }
 
 list() {

@@ -35,7 +35,7 @@ const OUTCOMES = new Map<string, Omit<JobStatus, "rawState">>([
   ["killed", { state: "Killed" }],
   ["dry-run", { state: "Failed", blame: "job", errors: ["The job asked for a dry run, and was skipped"] }],
   ["timed-out", { state: "Failed", blame: "job", errors: ["The job exceeded its wall time"] }],
-  ["rejected", { state: "Failed", blame: "site", errors: ["The batch system refused the job; its log says why"] }],
+  ["rejected", { state: "Failed", blame: "site", errors: ["The batch system refused the job"] }],
   ["crashed", { state: "Failed", blame: "site", errors: ["The process that supervised the job disappeared"] }],
 ]);
 
@@ -44,8 +44,34 @@ export function writeNotes({ name, queue, cores, stdin, stdout, stderr, outputs 
   return JSON.stringify({ name, queue, cores, stdin, stdout, stderr, submittedAt: now, outputs: names });
 }
 
-/** Reads a line that `report` in job-runner.sh printed. */
-export function readReport(line: string, host: string, now: EpochSeconds): Report {
+export interface ReportContext {
+  readonly host: string;
+  readonly now: EpochSeconds;
+  /** What the reason that the runner gives for a job's wait comes to. */
+  describeWait?(reason: string): Pick<JobStatus, "state" | "errors">;
+}
+
+/** Reads what `report` and `explain_waits` in job-runner.sh printed. */
+export function readReports(lines: readonly string[], context: ReportContext): Map<string, Report> {
+  const reports = new Map<string, Report>();
+  for (const line of lines) {
+    const [, id = "", reason] = /^because (\S+) (.*)/.exec(line) ?? [];
+    const known = reports.get(id);
+    const report = reason === undefined ? readReport(line, context) : known && explained(known, reason.trim(), context);
+    if (report) reports.set(report.id, report);
+  }
+  return reports;
+}
+
+function explained(report: Report, reason: string, { describeWait }: ReportContext): Report {
+  const { status } = report;
+  if (status.state === "Failed") return { ...report, status: { ...status, errors: [`${status.errors}: ${reason}`] } };
+  if (status.state !== "Queuing") return report;
+  const wait = describeWait?.(reason) ?? { state: "Hold", errors: [reason] };
+  return { ...report, status: { ...status, ...wait, rawState: `${status.rawState}: ${reason}` } };
+}
+
+function readReport(line: string, { host, now }: ReportContext): Report {
   const [id = "", rawState = "", exit, started, ended, userTime, systemTime, ...rest] = line.split(" ");
   const notes = v.safeParse(Notes, rest.join(" "));
   if (!notes.success) throw new BrokerError("bad-reply", `${host} has a damaged record of job ${id}`);

@@ -10,7 +10,7 @@ import { type Upload, uploadsOf } from "../transfers.ts";
 import { byUri, jobIdOf } from "../uri.ts";
 import { listFiles, openFile, sendFile, workPath } from "./job-files.ts";
 import { requireRunnable, writeProgram } from "./program.ts";
-import { type Report, readReport, writeNotes } from "./report.ts";
+import { type Report, type ReportContext, readReports, writeNotes } from "./report.ts";
 import { callRunner, type RunnerOptions } from "./runner.ts";
 
 export interface ShellSiteOptions extends RunnerOptions {
@@ -22,6 +22,7 @@ export interface ShellSiteOptions extends RunnerOptions {
   readonly variables?: () => Job["environment"];
   /** Put before a job's script, for the overriding functions to read. */
   readonly header?: (job: Job) => string;
+  readonly describeWait?: ReportContext["describeWait"];
   readonly now?: Clock;
 }
 
@@ -30,6 +31,7 @@ const PARALLEL_RELEASES = 4;
 const PROGRESS: Partial<Record<JobState, LiveProgress>> = {
   Preparing: "not-started",
   Queuing: "not-started",
+  Hold: "not-started",
   Running: "started",
   Finished: "finished",
   Failed: "ended",
@@ -56,12 +58,14 @@ export function createShellSite(options: ShellSiteOptions): Site {
     const program = `${options.header?.(job) ?? ""}${script}`;
     const limits = `${job.cores ?? 1} ${Math.ceil(job.wallSeconds ?? 0)}`;
     const call = `create ${id} ${limits} ${shellWord(writeNotes(job, now()))} ${shellWord(program)}`;
-    return job.dryRun ? `${call}; finish ${id} dry-run -` : call;
+    return job.dryRun ? `${call}; finish ${id} dry-run - || exit` : call;
   }
 
   async function reports(ids: readonly string[], signal?: AbortSignal): Promise<Map<string, Report>> {
-    const lines = await callRunner(options, ["dispatch", ...ids.map((id) => `report ${id}`)], { signal });
-    return new Map(lines.map((line) => readReport(line, host.name, now())).map((report) => [report.id, report]));
+    const lines = await callRunner(options, ["dispatch", ...ids.map((id) => `report ${id}`), "explain_waits"], {
+      signal,
+    });
+    return readReports(lines, { host: host.name, now: now(), describeWait: options.describeWait });
   }
 
   async function reportOf(id: string, signal?: AbortSignal): Promise<Report> {
@@ -86,7 +90,7 @@ export function createShellSite(options: ShellSiteOptions): Site {
   return {
     async create(requests, signal) {
       const slots = options.slots?.();
-      const calls = [slots ? `echo ${slots} >slots` : "[ -s slots ] || echo 1 >slots"];
+      const calls = [`resize ${slots ?? ""}`];
       const results = requests.map((request) => {
         try {
           calls.push(creation(request, slots));

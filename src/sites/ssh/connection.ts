@@ -31,6 +31,8 @@ export interface ConnectionOptions {
   /** `[user@]host[:port]`, checked against `SshDestination`. */
   readonly destination: string;
   readonly configFile?: string;
+  /** Shell commands that run before each command. */
+  readonly preamble?: string;
   /** A private folder for the sockets of shared connections. */
   readonly socketFolder: string;
   readonly environment: Environment;
@@ -53,7 +55,7 @@ interface Resolved {
 
 /** A host reached through the system's OpenSSH client. */
 export function connect(options: ConnectionOptions): Connection {
-  const { name, configFile, socketFolder, timeoutSeconds } = options;
+  const { name, configFile, socketFolder, timeoutSeconds, preamble = "" } = options;
   // A jump host gets none of our options, and must not be able to ask anything either.
   const environment = { ...options.environment, SSH_ASKPASS_REQUIRE: "never" };
   const wordsWith = (...extra: readonly string[]): [string, ...string[]] => [
@@ -90,7 +92,7 @@ export function connect(options: ConnectionOptions): Connection {
     try {
       login ??= logIn();
       const host = await unlessAborted(login, commandOptions?.signal);
-      yield* afterMark(host.run(`echo ${START_MARK}; ${command}`, commandOptions), name);
+      yield* afterMark(host.run(`${preamble}\necho ${START_MARK}; ${command}`, commandOptions), name);
     } catch (error) {
       login = undefined;
       throw explained(error, options.destination);

@@ -24,6 +24,8 @@ const SshSiteSettings = v.pipe(
     configFile: v.optional(text),
     /** On the host: absolute, or relative to the home there. */
     folder: v.optional(text),
+    /** Shell commands that run before each of ours, as to put Slurm on the PATH. */
+    setup: v.optional(text),
     /** Cores that are ours whatever else the host is doing. */
     slots: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1))),
     speed: v.optional(v.pipe(v.number(), v.finite(), v.gtValue(0))),

@@ -1,42 +1,28 @@
-import { readFileSync } from "node:fs";
-import * as v from "valibot";
-import { packagePath } from "../../io/package.ts";
-import { shellWord } from "../../io/shell.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
-import type { Job } from "../../model/job.ts";
-import type { Target } from "../../model/target.ts";
-import { DAY, MINUTE } from "../../model/time.ts";
+import type { JobStatus } from "../../model/status.ts";
+import type { NodeType, Target } from "../../model/target.ts";
+import { DAY } from "../../model/time.ts";
 import type { Host } from "../shell/host.ts";
 import { outputOf } from "../shell/runner.ts";
-import { PartitionName, type SshSiteSettings } from "./settings.ts";
 
-/** The functions that make job-runner.sh hand its jobs to Slurm. */
-export function slurmOverrides({ slurmOptions = [] }: SshSiteSettings): string {
-  const submit = `submit() { sbatch ${slurmOptions.map(shellWord).join(" ")} "$@"; }`;
-  return `${submit}\n${readFileSync(packagePath("dist", "slurm-runner.sh"), "utf8")}`;
+/** Slurm's reasons for a pending job that will not start until somebody acts. */
+const STUCK = /^(Partition|JobHeld|BadConstraints|Invalid|DependencyNever|launch)|Per(Job|Node)/;
+/** And for one that waits for something other than cores. */
+const NOT_IN_LINE = /^(BeginTime|Dependency|JobArrayTaskLimit|Licenses|Reservation|Assoc|QOS|Max)/;
+
+export function describeWait(reason: string): Pick<JobStatus, "state" | "errors"> {
+  return STUCK.test(reason)
+    ? { state: "Hold", errors: [`Slurm will not start the job: ${reason}`] }
+    : { state: "Queuing" };
 }
 
-/** The first line of a job's script, from which slurm-runner.sh takes its options for sbatch. */
-export function sbatchHeader({ queue, cores = 1, coresPerNode, wallSeconds, memoryMb, exclusive }: Job): string {
-  if (queue !== undefined && !v.is(PartitionName, queue)) {
-    throw new BrokerError("refused", `${JSON.stringify(queue)} is not the name of a Slurm partition`);
-  }
-  const options = [
-    `--ntasks=${cores}`,
-    queue && `--partition=${queue}`,
-    coresPerNode && `--ntasks-per-node=${Math.min(cores, coresPerNode)}`,
-    wallSeconds && `--time=${Math.ceil(wallSeconds / MINUTE)}`,
-    memoryMb && `--mem-per-cpu=${Math.ceil(memoryMb)}M`,
-    exclusive && "--exclusive",
-  ];
-  return `# ${options.filter(Boolean).join(" ")}\n`;
-}
-
+const NO_SLURM = "no slurm";
 const QUERY = `
-  sinfo --all --exact --noheader --format 'nodes %P %a %l %C %D %c %m' || exit
-  jobs=$(squeue --all --array --noheader --states PENDING,RUNNING --format 'jobs %P %T') || exit
-  printf '%s\n' "$jobs" | sort | uniq -c | while read -r count line; do echo "$line $count"; done`;
+  command -v sinfo >/dev/null || { echo ${NO_SLURM}; exit; }
+  sinfo --all --exact --noheader --format 'nodes %P %a %l %C %D %c %m %s %G' || exit
+  jobs=$(squeue --all --array --noheader --states PENDING,RUNNING --format 'jobs %P %T %r') || exit
+  printf '%s\n' "$jobs" | sort | uniq -c | while read -r count kind rest; do echo "$kind $count $rest"; done`;
 
 export type Partition = Pick<Target, "queue"> & Partial<Target>;
 
@@ -45,7 +31,10 @@ export async function readPartitions(
   wanted?: readonly string[],
   signal?: AbortSignal,
 ): Promise<Partition[]> {
-  return parsePartitions(await outputOf(host, QUERY, { signal }), host.name, wanted);
+  const reply = await outputOf(host, QUERY, { signal });
+  if (reply.trim() !== NO_SLURM) return parsePartitions(reply, host.name, wanted);
+  const remedy = `give the site a setting such as setup = ". /etc/profile; module load slurm"`;
+  throw new BrokerError("unsupported", `sinfo is not on the PATH that ssh gives commands there; ${remedy}`);
 }
 
 /** The partitions that are wanted, or else the default one. */
@@ -58,9 +47,10 @@ export function parsePartitions(reply: string, hostName: string, wanted?: readon
   const partitions = groupBy(nodeLines, ([, name = ""]) => name.replace(/\*$/, ""));
   const names = wanted ?? [nodeLines.find(([, name]) => name?.endsWith("*"))?.[1]?.slice(0, -1)];
   const countJobs = (partition: string, wantedState: string): number =>
-    sumOf(lines.get("jobs") ?? [], ([, list = "", state, count]) =>
-      state === wantedState && list.split(",").includes(partition) ? (figure(count) ?? 0) : 0,
-    );
+    sumOf(lines.get("jobs") ?? [], ([, count, list = "", state, reason = ""]) => {
+      const canStart = state === "RUNNING" || !(STUCK.test(reason) || NOT_IN_LINE.test(reason));
+      return state === wantedState && canStart && list.split(",").includes(partition) ? (figure(count) ?? 0) : 0;
+    });
 
   return names.map((queue) => {
     const rows = queue === undefined ? undefined : partitions.get(queue);
@@ -80,13 +70,29 @@ function capacityOf(rows: readonly (readonly string[])[]): Partial<Target> {
   const coresThatAre = (part: number): number => sumOf(rows, (row) => figure(row[4]?.split("/")[part]) ?? 0);
   const freeSlots = coresThatAre(1);
   const totalSlots = coresThatAre(0) + freeSlots;
+  const nodeTypes = rows.map((row) => ({ nodes: figure(row[5]), cores: figure(row[6]), memoryMb: figure(row[7]) }));
+  // A job's size in nodes comes as `1-4`, `1` or `1-infinite`.
+  const maxNodes = figure(rows[0]?.[8]?.split("-").at(-1)) ?? Number.POSITIVE_INFINITY;
+  const maxSlotsPerJob = Math.min(coresThatAre(3), coresOfLargest(maxNodes, nodeTypes));
   return {
     servingState: availability === "up" ? "production" : "closed",
     totalSlots,
     freeSlots,
-    nodeTypes: rows.map((row) => ({ nodes: figure(row[5]), cores: figure(row[6]), memoryMb: figure(row[7]) })),
-    limits: { maxSlotsPerJob: coresThatAre(3), maxWallSeconds: secondsOf(timeLimit) },
+    nodeTypes,
+    limits: { maxSlotsPerJob, maxWallSeconds: secondsOf(timeLimit) },
   };
+}
+
+function coresOfLargest(count: number, nodeTypes: readonly NodeType[]): number {
+  let left = count;
+  return sumOf(
+    nodeTypes.toSorted((a, b) => (b.cores ?? 0) - (a.cores ?? 0)),
+    ({ nodes = 0, cores = 0 }) => {
+      const taken = Math.min(left, nodes);
+      left -= taken;
+      return taken * cores;
+    },
+  );
 }
 
 /** sinfo writes `[[days-]hours:]minutes:seconds`, or `infinite`. */

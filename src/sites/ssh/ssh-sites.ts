@@ -10,7 +10,8 @@ import type { Site } from "../site.ts";
 import { type Connection, connect } from "./connection.ts";
 import { readMachine } from "./machine.ts";
 import { SshDestination, type SshSiteSettings } from "./settings.ts";
-import { type Partition, readPartitions, sbatchHeader, slurmOverrides } from "./slurm.ts";
+import { describeWait, type Partition, readPartitions } from "./slurm.ts";
+import { sbatchHeader, slurmEnvironment, slurmOverrides } from "./slurm-options.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 20;
 
@@ -56,6 +57,7 @@ export function createSshSites(options: SshSitesOptions): SshSites {
       name: `ssh://${name}`,
       destination: settings.host ?? name,
       configFile: settings.configFile && settingsPath(settings.configFile, home, environment),
+      preamble: preambleOf(settings),
       socketFolder: join(home, "ssh"),
       environment,
       timeoutSeconds,
@@ -87,7 +89,12 @@ export function createSshSites(options: SshSitesOptions): SshSites {
       async query({ signal }) {
         const site = hostNamed(name);
         const common = { site: name, endpoint, source: endpoint, fetchedAt: now(), speed: site.settings.speed };
-        return (await readQueues(site, signal)).map((queue) => createTarget({ ...common, health: "ok", ...queue }));
+        const queues = await readQueues(site, signal).catch((error) => {
+          // Whoever reports a source's failure names the source.
+          if (error instanceof BrokerError) error.message = error.message.replace(`${endpoint}: `, "");
+          throw error;
+        });
+        return queues.map((queue) => createTarget({ ...common, health: "ok", ...queue }));
       },
     };
   }
@@ -110,12 +117,18 @@ export function createSshSites(options: SshSitesOptions): SshSites {
         ],
         now,
         ...(settings.slurm
-          ? { overrides: slurmOverrides(settings), header: sbatchHeader }
+          ? { overrides: slurmOverrides(settings), header: (job) => sbatchHeader(job, settings), describeWait }
           : { slots: () => settings.slots ?? discoveredSlots.get(name) }),
       });
     },
     hostAt,
   };
+}
+
+function preambleOf(settings: SshSiteSettings): string {
+  // It must neither read a command's input, nor move the folder from which a command's paths start.
+  const setup = settings.setup && `start=$PWD; { ${settings.setup}\n} </dev/null >&2 || exit 1; cd "$start"`;
+  return [setup, settings.slurm && slurmEnvironment(settings)].filter(Boolean).join("\n");
 }
 
 function nameIn(address: string): string | undefined {

@@ -38,7 +38,9 @@ export async function examineSites(named: SiteSelection, check: SiteCheck): Prom
     const findings = await Promise.all(sites.map(([site, queues]) => examineSite(site, queues, skews, check)));
     return [
       ...findings.flat(),
-      ...failures.map(({ source, message }) => problem("sites", `${source}: ${message}`, SILENT_SITE)),
+      ...failures.map(({ source, code, message }) =>
+        problem("sites", `${source}: ${message}`, code === "unsupported" ? "correct the site's settings" : SILENT_SITE),
+      ),
       ...examineClock(skews, targets),
     ];
   });

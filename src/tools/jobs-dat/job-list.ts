@@ -34,11 +34,15 @@ export interface JobListChange {
   /** A job that is listed already keeps its row. */
   readonly add?: readonly ListedJob[];
   readonly remove?: readonly string[];
+  /** Otherwise only a file that is a job list already is changed. */
+  readonly mayCreate?: boolean;
 }
 
-export async function changeJobList(path: string, { add = [], remove = [] }: JobListChange): Promise<void> {
-  if (add.length === 0 && !existsSync(path)) return;
-  await withDatabase(path, (database) =>
+export async function changeJobList(path: string, change: JobListChange): Promise<void> {
+  const { add = [], remove = [], mayCreate = add.length > 0 } = change;
+  if (!mayCreate && !existsSync(path)) return;
+  await withDatabase(path, (database) => {
+    if (!mayCreate && columnsOf(database).length === 0) return;
     database.transaction(() => {
       database.script(`
         CREATE TABLE IF NOT EXISTS jobs(${COLUMNS.join(", ")}, UNIQUE(id));
@@ -58,8 +62,8 @@ export async function changeJobList(path: string, { add = [], remove = [] }: Job
           columns.map((column) => row[column] ?? ""),
         );
       }
-    }),
-  );
+    });
+  });
 }
 
 /** ARC's tools delete and recreate the file, so it is never kept open. */

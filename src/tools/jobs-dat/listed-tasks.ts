@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { dirname, isAbsolute } from "node:path";
 import pLimit from "p-limit";
 import type { Broker } from "../../broker/broker.ts";
 import { groupBy } from "../../model/collections.ts";
@@ -32,6 +34,11 @@ export class JobList {
     if (!task.attempts.some(({ uri }) => isArcJob(uri))) return;
     this.#changed.set(task.id, task);
     this.#timer ??= setTimeout(() => this.flush(), WRITE_DELAY_MS);
+  }
+
+  /** For tasks that are held here: whoever sends them later writes only to a list that exists. */
+  create(): Promise<void> {
+    return changeJobList(this.path, { mayCreate: true }).catch((error) => this.#complain(error));
   }
 
   flush(): Promise<void> {
@@ -71,7 +78,8 @@ export class JobList {
   }
 
   #holds(task: Task): boolean {
-    return task.collection === undefined ? this.context.isDefault : task.collection === this.path;
+    const path = listOf(task);
+    return path === undefined ? this.context.isDefault : path === this.path;
   }
 
   #refsOf(task: Task): string[] {
@@ -110,7 +118,7 @@ export class JobList {
   }
 
   #write(tasks: readonly Task[], keptUri: (task: Task) => string | undefined): Promise<void> {
-    for (const [path, inList] of groupBy(tasks, (task) => task.collection ?? this.path)) {
+    for (const [path, inList] of groupBy(tasks, (task) => listOf(task) ?? this.path)) {
       const remove = inList.flatMap((task) =>
         task.attempts.flatMap(({ uri }) => (isArcJob(uri) && uri !== keptUri(task) ? [uri] : [])),
       );
@@ -119,7 +127,7 @@ export class JobList {
         .then(loadTranslation)
         .then(({ listedJobOfTask }) => {
           const add = inList.filter((task) => isArcJob(keptUri(task))).map(listedJobOfTask);
-          return changeJobList(path, { add, remove });
+          return changeJobList(path, { add, remove, mayCreate: path === this.path && add.length > 0 });
         })
         .catch((error) => this.#complain(error));
     }
@@ -130,6 +138,11 @@ export class JobList {
     const message = `ARC's job list is out of step, though our own store is not: ${failureOf(error).message}`;
     this.context.warn({ code: "job-list-unusable", message });
   }
+}
+
+/** The library's callers put labels of their own in `collection`, and such a task belongs to the default list. */
+function listOf({ collection }: Task): string | undefined {
+  return collection && isAbsolute(collection) && existsSync(dirname(collection)) ? collection : undefined;
 }
 
 function isArcJob(uri: string | undefined): uri is string {
