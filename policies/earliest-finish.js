@@ -53,6 +53,7 @@ export default {
   },
 
   placed(job, { index }, { state: grid }) {
-    grid.sites[index].book(job, grid.jobLength);
+    grid.sites[index].book(job.cores, grid.jobLength);
+    grid.sites[index].bookTransfer(job);
   },
 };

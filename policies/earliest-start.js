@@ -105,7 +105,7 @@ export default {
   },
 
   placed(job, target, { state, runSeconds, waiting }) {
-    state.plan.sites[target.index].book(job, state.plan.lengths.lengthOf(job));
+    state.plan.sites[target.index].book(job.cores, state.plan.lengths.lengthOf(job));
     state.queues[target.index].book(job.cores, runSeconds(job, target) * credence(job));
     if (waiting.size === 0) state.batch = undefined;
   },

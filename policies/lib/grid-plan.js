@@ -80,7 +80,9 @@ export class GridPlan {
   }
 
   addQuote(job, index) {
-    this.jobQuotes[index] = this.sites[index].quote(job);
+    const site = this.sites[index];
+    const fixedCost = site.waitCost(job.cores) + site.transferSeconds(job);
+    this.jobQuotes[index] = { fixedCost, costPerSecond: site.runCost(job.cores, 1) };
     return this.jobQuotes[index];
   }
 

@@ -22,7 +22,12 @@ export const HOLDING_PARAMETERS = {
 
 /** Whether the site could start one more job before we are back. */
 export function wantsMore(site, cores, grid) {
-  if (site.isContested) return site.backlog.jobs < site.contest.appetite;
+  if (site.isContested) {
+    const { appetite, probes, share } = site.contest;
+    // Once it gives all that it will, more jobs would only queue behind our own.
+    const isOverfed = share.isLimit && site.backlog.jobs >= probes && site.waitSeconds(cores) > 2 * grid.horizonSeconds;
+    return site.backlog.jobs < appetite && !isOverfed;
+  }
   if (site.waitSeconds(cores) > grid.horizonSeconds) return false;
   // It may be a black hole, so it gets more than a second load only as our jobs finish there.
   const excess = -site.room - site.occupancy.slots;

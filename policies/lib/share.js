@@ -61,6 +61,7 @@ export class Share {
   constructor(stays, slots, { now, othersRunSeconds }) {
     this.secondsPerCore = othersRunSeconds / slots;
     if (stays.length > 0) this.study(spellsOf(stays, now));
+    this.isLimit ||= this.peak >= slots;
     this.least = Math.max(1, this.peak || LEAST_SHARE * slots);
     const greatest = Math.min(slots, Math.max(HEADROOM * this.least, GREATEST_SHARE * slots));
     this.step = this.isLimit ? 1 : (greatest / this.least) ** (1 / GUESSES);

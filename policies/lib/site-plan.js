@@ -81,13 +81,11 @@ export class SitePlan {
     return length * (this.costPerSecond + cores * this.costPerCoreSecond);
   }
 
-  /** A job's cost here is `fixedCost`, for its transfers and its wait, and `costPerSecond` times its length. */
-  quote(job) {
-    const { cores } = job;
+  waitCost(cores) {
     const drainWeight = this.backlog.widest >= cores ? DRAIN_WEIGHT_IF_BLOCKED : DRAIN_WEIGHT;
     const drainFactor = 1 + (drainWeight * (cores - 1)) / this.occupancy.slots;
-    const fixedCost = this.waitSeconds(cores) * WAIT_WEIGHT * drainFactor + this.transferSeconds(job);
-    return { fixedCost, costPerSecond: this.runCost(cores, 1) };
+    this.waitCosts[cores] = this.waitSeconds(cores) * WAIT_WEIGHT * drainFactor;
+    return this.waitCosts[cores];
   }
 
   waitSeconds(cores) {
@@ -103,9 +101,11 @@ export class SitePlan {
     return this.expected ? this.waitBehind(this.expected, cores) : this.waitSeconds(cores);
   }
 
-  book(job, length) {
-    const { cores } = job;
+  bookTransfer(job) {
     if (hasInputs(job)) this.grid.linkTo(this.target).book(job);
+  }
+
+  book(cores, length) {
     this.memory.traffic++;
     this.backlog.add(cores, length / this.speed);
     this.expected?.add(cores, length / this.speed);
@@ -156,6 +156,8 @@ export class SitePlan {
     this.costPerSecond = (1 + (LARGE_SITE_PRICE * slots) / grid.mostSlots + CROWDING_PRICE * busyShare) / speed;
     this.costPerCoreSecond = (fastCorePrice + trafficPrice) / speed;
     this.waitIsForCores = 0;
+    // Scripts that were copied from an earlier earliest-finish look a wait's cost up here.
+    this.waitCosts = {};
     if (grid.quotes.size > 0) for (const quotes of grid.quotes.values()) quotes[this.target.index] = undefined;
     this.closedFromCores = Infinity;
   }

@@ -17,7 +17,7 @@ async function campaign(t, count, broken) {
   const batch = `+${Array.from({ length: count }, (_, id) => job(id)).join("")}`;
   const result = await user.run("arcsub", ...SITES, "--wait", "-e", batch);
   const starts = readFileSync(user.path("starts"), "utf8").trim().split("\n");
-  const [ranking] = (await user.json("arcbroker", "rank", ...SITES, "-e", job(0))).jobs;
+  const [ranking] = (await user.json("arcbroker", "rank", ...SITES, "-e", `+${job(0)}`)).jobs;
   return { ...result, starts: starts.map((line) => line.split(" ")), ranking };
 }
 

@@ -1,7 +1,10 @@
 // The simulator's policies on what a live grid gives them.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { DAY, HOUR, MINUTE } from "../../src/model/time.ts";
+import { ROOT } from "../support/files.ts";
 import {
   arrival,
   arrivals,
@@ -262,4 +265,14 @@ test("arc-fastestqueue keeps ARC's taste for the fullest site, and arc-random it
   assert.equal(sitesOf(decision)[0], "b");
   const { a, b, c } = countBySite(await decideAfresh(await schedulerFor(t, "arc-random"), { targets }, arrivals(1000)));
   assert.ok(Math.abs(a - 250) < 50 && Math.abs(b - 250) < 50 && Math.abs(c - 500) < 50);
+});
+
+test("a copy of release 1.0's earliest-finish still works on today's helpers", async (t) => {
+  const source = readFileSync(join(ROOT, "test/releases/fixtures/earliest-finish-1.0.js"), "utf8");
+  const scheduler = await schedulerFor(t, source);
+  const targets = [site("a"), site("b"), site("c", full(4, 50))];
+  assert.deepEqual(countBySite(await decideAfresh(scheduler, { targets }, arrivals(8))), { a: 4, b: 4 });
+  const placed = waiting("c", 1, HOUR);
+  assert.deepEqual(summaries(await decideAfresh(scheduler, { targets, placed }, [], AGENT)), ["c-0 move a"]);
+  assert.equal(countBySite(await decideAfresh(scheduler, { targets }, arrivals(50), AGENT)).a, 4);
 });
