@@ -1,4 +1,5 @@
 import { BrokerError } from "../model/errors.ts";
+import { formatInstant } from "../model/format.ts";
 import type { Credentials, Identity } from "../model/identity.ts";
 import { type EpochSeconds, systemClock } from "../model/time.ts";
 import { expiryOf, gridName, proxyPolicyOf, readChain } from "./certificate.ts";
@@ -64,8 +65,7 @@ function expiryProblem(
 ): BrokerError | undefined {
   if (expiresAt === undefined || expiresAt > now) return undefined;
   // Not how long ago: a warning that changes from round to round would be said again each time.
-  const instant = new Date(expiresAt * 1000).toISOString().replace(/\.\d+Z$/, "Z");
-  return new BrokerError("credentials", `${what} expired at ${instant}`, { suggestion });
+  return new BrokerError("credentials", `${what} expired at ${formatInstant(expiresAt)}`, { suggestion });
 }
 
 function proxyIdentity(proxy: string, now: EpochSeconds): Identity {

@@ -1,4 +1,4 @@
-import { DAY, HOUR, MINUTE } from "./time.ts";
+import { DAY, type EpochSeconds, HOUR, MINUTE } from "./time.ts";
 
 /** Rounded to its two largest units: `45 s`, `1 h 30 min`, `2 d`. */
 export function formatDuration(seconds: number): string {
@@ -20,6 +20,10 @@ export function formatBytes(bytes: number): string {
   const units = ["B", "kB", "MB", "GB", "TB"];
   const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
+}
+
+export function formatInstant(at: EpochSeconds): string {
+  return new Date(at * 1000).toISOString().replace(/\.\d+Z$/, "Z");
 }
 
 export function formatCount(count: number, noun: string): string {

@@ -28,6 +28,8 @@ export interface JobStatus {
   readonly blame?: "job" | "site";
   /** It failed because its inputs were never uploaded, so it never ran, and the site did nothing wrong. */
   readonly neverStarted?: boolean;
+  /** Storage refused its token, which had expired while it waited. The site did nothing wrong. */
+  readonly tokenExpired?: boolean;
   readonly exitCode?: number;
   readonly errors?: readonly string[];
   readonly name?: string;

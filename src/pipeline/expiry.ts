@@ -14,7 +14,8 @@ export function heedExpiry(call: Call, addresses: readonly SiteAddress[]): void 
   const { expiresAt = Number.POSITIVE_INFINITY } = call.grid.identity ?? {};
   const secondsLeft = expiresAt - call.now();
   const needing = secondsLeft < proxyWarning ? addresses.filter(({ endpoint }) => endpoint.startsWith("http")) : [];
-  if (needing.length === 0) return;
+  // A site that has refused the credential was reported with that reason.
+  if (needing.length === 0 || (secondsLeft <= 0 && needing.every((address) => call.sites.isDown(address)))) return;
   const isPaused = secondsLeft < LEAST_LIFE_SECONDS;
   const when = `${secondsLeft > 0 ? "expires" : "expired"} at ${new Date(expiresAt * 1000).toISOString()}`;
   const message = `your credential ${when}; ${isPaused ? "work is paused until you renew it" : "renew it soon"}`;

@@ -29,6 +29,16 @@ export function arexEndpoint(address: string): string {
   return `${protocol}//${hostname}:${port || (protocol === "https:" ? 443 : 80)}${pathname.replace(/\/$/, "")}`;
 }
 
+/** The same for every spelling of a job's URI: with or without the default port, and by either version of REST. */
+export function uriKey(uri: string): string {
+  return inVersion(uri, "1.0").replace(/^(https:\/\/[^/]+):443(?=\/)/, "$1");
+}
+
+/** ARC 7's client names a job by 1.1 if it has used a feature of that version. */
+export function inVersion(uri: string, version: "1.0" | "1.1"): string {
+  return uri.replace(/\/rest\/\d+\.\d+\/jobs\/([\w-]+)\/?$/, `/rest/${version}/jobs/$1`);
+}
+
 /** What is known of jobs by ID, keyed by the URIs that the caller used. */
 export function byUri<Value>(uris: readonly string[], valueFor: (id: string) => Value | undefined): Map<string, Value> {
   const values = new Map<string, Value>();

@@ -1,8 +1,9 @@
 import { chunksOf } from "../model/collections.ts";
 import { DAY, MINUTE } from "../model/time.ts";
 import type { CreatedJob } from "../sites/site.ts";
+import { uriKey } from "../sites/uri.ts";
 import type { Call } from "../tasks/call.ts";
-import { label, withoutDefaultPort } from "../tasks/labels.ts";
+import { uriLabels } from "../tasks/labels.ts";
 import type { Leftover, TaskRecord } from "../tasks/record.ts";
 import { perSite, type SiteAddress } from "../tasks/site-client.ts";
 import { nextTry } from "../tasks/transitions/rules.ts";
@@ -13,13 +14,13 @@ const REQUEST_LIFE_SECONDS = 10 * MINUTE;
 /** By then a site has removed the job itself. */
 const LEFTOVER_LIFE_SECONDS = 7 * DAY;
 
-/** Of these URIs, those that a task of the owner has or had, as `withoutDefaultPort` spells them. */
+/** Of these URIs, those that a task of the owner has or had, as `uriKey` spells them. */
 export async function trackedUris({ repository, owner }: Call, uris: readonly string[]): Promise<ReadonlySet<string>> {
   const tracked = new Set<string>();
   for (const chunk of chunksOf(uris, URIS_PER_QUERY)) {
-    const page = await repository.find({ owner, labels: chunk.map((uri) => label("uri", owner, uri)) });
+    const page = await repository.find({ owner, labels: chunk.flatMap((uri) => uriLabels(owner, uri)) });
     for (const { uri } of page.flatMap(({ attempts, leftovers = [] }) => [...attempts, ...leftovers])) {
-      if (uri) tracked.add(withoutDefaultPort(uri));
+      if (uri) tracked.add(uriKey(uri));
     }
   }
   return tracked;
@@ -33,7 +34,7 @@ export async function findByMarkers(
 ): Promise<ReadonlyMap<string, CreatedJob> | undefined> {
   const { value } = await call.sites.ask(address, async (site) => {
     const tracked = await trackedUris(call, await site.list(call.signal));
-    return site.find(markers, (uri) => tracked.has(withoutDefaultPort(uri)), call.signal);
+    return site.find(markers, (uri) => tracked.has(uriKey(uri)), call.signal);
   });
   return value;
 }

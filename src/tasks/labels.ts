@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { isDefined } from "../model/collections.ts";
+import { inVersion } from "../sites/uri.ts";
 import { isInTransit, type TaskRecord } from "./record.ts";
 
 type LabelKind =
@@ -22,6 +23,11 @@ export function label(kind: LabelKind, owner: string, value = ""): string {
   return `${kind}:${hash("sha256", text, "base64url").slice(0, 22)}`;
 }
 
+/** Those under which a task that has this job may be stored. */
+export function uriLabels(owner: string, uri: string): string[] {
+  return [...new Set([inVersion(uri, "1.0"), inVersion(uri, "1.1")])].map((spelling) => label("uri", owner, spelling));
+}
+
 export function labelsOf(record: TaskRecord): string[] {
   const { owner } = record;
   const labels = (kind: LabelKind, values: readonly (string | undefined)[]): string[] =>
@@ -42,6 +48,6 @@ export function labelsOf(record: TaskRecord): string[] {
 }
 
 /** ARC's tools write a job's ID with the port, and people and other tools often leave it out. */
-export function withoutDefaultPort(uri: string): string {
+function withoutDefaultPort(uri: string): string {
   return uri.replace(/^(https:\/\/[^/]+):443(?=\/)/, "$1");
 }

@@ -1,8 +1,9 @@
 import { groupBy } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import { idsOf } from "../model/task.ts";
+import { uriKey } from "../sites/uri.ts";
 import type { Call } from "./call.ts";
-import { label, withoutDefaultPort } from "./labels.ts";
+import { label, uriLabels } from "./labels.ts";
 import type { TaskRecord } from "./record.ts";
 import type { TaskFilter } from "./store/store.ts";
 
@@ -16,13 +17,11 @@ async function lookUp({ repository, owner }: Call, refs: readonly string[], page
   const byId = groupBy(await repository.find({ owner, ids }), ({ id }) => id);
   const labels = refs
     .filter((ref) => !byId.has(ref))
-    .flatMap((ref) => [label("uri", owner, ref), label("name", owner, ref)]);
+    .flatMap((ref) => [...uriLabels(owner, ref), label("name", owner, ref)]);
   const labelled = await repository.find({ owner, labels, ...(page ?? { oldestFirst: true }) });
   const byName = groupBy(labelled, ({ job }) => job.name);
-  const byUri = new Map(
-    labelled.flatMap((record) => record.attempts.map(({ uri }) => [uri && withoutDefaultPort(uri), [record]])),
-  );
-  return refs.map((ref) => byId.get(ref) ?? byUri.get(withoutDefaultPort(ref)) ?? byName.get(ref) ?? []);
+  const byUri = new Map(labelled.flatMap((record) => record.attempts.map(({ uri }) => [uri && uriKey(uri), [record]])));
+  return refs.map((ref) => byId.get(ref) ?? byUri.get(uriKey(ref)) ?? byName.get(ref) ?? []);
 }
 
 function distinct(matches: readonly TaskRecord[][]): TaskRecord[] {

@@ -15,7 +15,9 @@ export async function renewDelegations(call: Call, records: readonly TaskRecord[
     record,
     whileLive(attempt, (current) => withLastAttempt(current, { delegatedUntil: expiresAt })),
   ];
-  await call.repository.change(stale.filter(({ uri }) => !failures.has(uri)).map(note));
+  // A site that cannot renew is not asked again until there is another credential.
+  const isSettled = ({ uri }: SiteJob): boolean => (failures.get(uri)?.code ?? "unsupported") === "unsupported";
+  await call.repository.change(stale.filter(isSettled).map(note));
 }
 
 /** A job that was found by its marker comes without the ID of its delegation. */

@@ -5,14 +5,11 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createGridClient } from "../../src/credentials/grid-client.ts";
 import { identityOf } from "../../src/credentials/identity.ts";
 import { findCredentials } from "../../src/credentials/lookup.ts";
-import { findTrust } from "../../src/credentials/trust.ts";
-import { writeAdl } from "../../src/describe/adl/write.ts";
 import { memoryCache } from "../../src/io/cache.ts";
-import { createArexSite } from "../../src/sites/arex/arex-site.ts";
 import { temporaryFolder } from "../support/files.ts";
+import { openSite } from "../support/grid.ts";
 import { createAuthority, issueUser, proxyOf, tokenWith } from "../support/pki.ts";
 import { eventually, run, runCommand } from "../support/programs.ts";
 import {
@@ -29,11 +26,7 @@ import {
 const environment = process.env;
 const own = await findCredentials({ environment });
 
-function connect(name, credentials = own, options = {}) {
-  const client = createGridClient({ credentials, trust: findTrust({ environment }) });
-  const endpoint = `https://${name}.grid.test/arex`;
-  return createArexSite({ endpoint, client, credentials, writeJobs: writeAdl, cache: memoryCache(), ...options });
-}
+const connect = (name, credentials = own, options = {}) => openSite(name, credentials, options);
 
 function remoteInput(url, options = {}) {
   return { inputs: [{ name: "data", source: { kind: "remote", url, options } }] };

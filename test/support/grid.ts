@@ -1,5 +1,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { createGridClient } from "../../src/credentials/grid-client.ts";
+import { findTrust } from "../../src/credentials/trust.ts";
+import { writeAdl } from "../../src/describe/adl/write.ts";
+import { memoryCache } from "../../src/io/cache.ts";
+import { createArexSite } from "../../src/sites/arex/arex-site.ts";
 import { ROOT } from "./files.ts";
 import { logIn } from "./login.ts";
 import { run } from "./programs.ts";
@@ -17,6 +22,13 @@ const ISSUER = "https://login.grid.test";
 
 export function minigrid(...args) {
   return run(join(ROOT, "test/grid/minigrid"), args.map(String));
+}
+
+/** Our `Site` for one of the grid's. `options` are those of `createArexSite`. */
+export function openSite(name, credentials, options = {}) {
+  const client = createGridClient({ credentials, trust: findTrust({ environment: process.env }) });
+  const endpoint = `https://${name}.grid.test/arex`;
+  return createArexSite({ endpoint, client, credentials, writeJobs: writeAdl, cache: memoryCache(), ...options });
 }
 
 /** By default, with all of `compute.*`. */

@@ -1,5 +1,7 @@
+import type { SiteSelection } from "../../model/selection.ts";
+import { idsOf, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
-import { withBroker } from "../command-env.ts";
+import { type CommandEnv, withBroker } from "../command-env.ts";
 import { connectionFlags, jobListFlag } from "../flags/connection.ts";
 import { toggle } from "../flags/kinds.ts";
 import { clusterFlag, selectionOf, siteFlags } from "../flags/sites.ts";
@@ -22,12 +24,12 @@ export default defineCommand({
       .example("arcsync -C ce.example.org", "Track the jobs that were sent there from other machines"),
 
   run: (args, context) =>
-    withBroker(args, context, async ({ broker, jobList, signal }) => {
+    withBroker(args, context, async (env) => {
       // First, because ARC's list knows names and descriptions that the sites would have to be asked for.
-      const known = await jobList.allTasks();
-      const options = { ...selectionOf(args), collection: jobList.path, signal };
-      const found = args.convert ? [] : await withProgress(() => "Asking the sites", broker.sync(options));
-      for (const task of found) jobList.record(task);
+      const known = await env.jobList.allTasks();
+      const found = args.convert
+        ? []
+        : await withProgress(() => "Asking the sites", findUnlisted(env, known, selectionOf(args)));
 
       const shown = args.truncate ? [...known, ...found] : found;
       if (args.json) {
@@ -41,3 +43,19 @@ export default defineCommand({
       return 0;
     }),
 });
+
+/** Lists the jobs at the sites that are not `known` to this list: another list's, and those that we have never seen. */
+async function findUnlisted(
+  { broker, jobList, signal }: CommandEnv,
+  known: readonly Task[],
+  selection: SiteSelection,
+): Promise<Task[]> {
+  const listed = new Set(idsOf(known));
+  const others = (await broker.tasks({ signal })).filter(({ id }) => !listed.has(id)).reverse();
+  const adopted = await broker.sync({ ...selection, collection: jobList.path, signal });
+  for (const task of adopted) jobList.record(task);
+  if (others.length === 0) return [...adopted];
+  const endpoints = new Set((await broker.discover({ ...selection, signal })).targets.map(({ endpoint }) => endpoint));
+  const atSites = others.filter(({ attempts }) => endpoints.has(attempts.at(-1)?.endpoint ?? ""));
+  return [...(await jobList.include(atSites)), ...adopted];
+}

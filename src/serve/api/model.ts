@@ -79,6 +79,7 @@ const statusSchema = v.object({
   rawState: v.string(),
   blame: v.optional(v.picklist(["job", "site"])),
   neverStarted: flag,
+  tokenExpired: flag,
   exitCode: number,
   errors: texts,
   name: text,

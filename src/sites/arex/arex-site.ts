@@ -11,8 +11,9 @@ import { type CreatedJob, type Failures, marked, type Site } from "../site.ts";
 import type { OnTransfer } from "../transfers.ts";
 import { arexEndpoint, byUri, jobIdOf } from "../uri.ts";
 import { checkCache } from "./cache-check.ts";
-import { type DelegationKind, renewDelegations } from "./delegation.ts";
+import { type DelegationKind, delegationsOf, renewDelegations } from "./delegation.ts";
 import { createDelegator } from "./delegator.ts";
+import { withExpiredTokens } from "./expired-tokens.ts";
 import { createFinder } from "./find.ts";
 import { gated, withoutGate } from "./gate.ts";
 import { readProgress } from "./progress.ts";
@@ -97,7 +98,7 @@ export function createArexSite(options: ArexOptions): Site {
       return jobs.flatMap((job) => textAt(job, "id") ?? []).map(uriOf);
     },
     async status(uris, signal) {
-      const byId = await statuses.read(uris.map(jobIdOf), signal);
+      const byId = await withExpiredTokens(api, await statuses.read(uris.map(jobIdOf), signal), now(), signal);
       return byUri(uris, (id) => byId.get(id));
     },
     progress: async (uri, job, signal) => readProgress(api, jobIdOf(uri), job, signal),
@@ -108,12 +109,13 @@ export function createArexSite(options: ArexOptions): Site {
     clean: act("clean"),
     resume: act("restart"),
     async renew(uris, signal) {
-      const entries = await api.bulk("delegations", uris.map(jobIdOf), signal);
-      const usedBy = (id: string): string[] => elementsAt(entries.get(id), "delegation_id").map(({ text }) => text);
-      const failures = await renewDelegations(delegations, new Set([...entries.keys()].flatMap(usedBy)), signal);
-      const failureOfJob = (id: string): Failure | undefined =>
-        usedBy(id).flatMap((delegationId) => failures.get(delegationId) ?? [])[0];
-      return byUri(uris, (id) => entryFailure(entries.get(id), api.host) ?? failureOfJob(id));
+      const jobs = await delegationsOf(api, uris.map(jobIdOf), signal);
+      const used = new Set([...jobs.values()].flatMap(({ delegationIds }) => delegationIds));
+      const failures = await renewDelegations(delegations, used, signal);
+      return byUri(uris, (id) => {
+        const { failure, delegationIds = [] } = jobs.get(id) ?? {};
+        return failure ?? delegationIds.flatMap((delegationId) => failures.get(delegationId) ?? [])[0];
+      });
     },
 
     files: async (uri, signal) => sessions.files(jobIdOf(uri), signal),

@@ -6,11 +6,11 @@ import { membershipsOf } from "../../credentials/voms.ts";
 import type { Cache } from "../../io/cache.ts";
 import { unlessMissing } from "../../io/files.ts";
 import type { HttpReply } from "../../io/http.ts";
-import { elementsAt, textAt } from "../../io/xml.ts";
+import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
 import { BrokerError, type Failure, failureOf } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
 import { type Clock, DAY, type EpochSeconds } from "../../model/time.ts";
-import type { RestApi } from "./rest.ts";
+import { entryFailure, type RestApi } from "./rest.ts";
 
 /** ARC 7's `-n`, `-X` and `-K`. Unless chosen, a job that needs one gets the token or, failing that, the proxy. */
 export type DelegationKind = "none" | "x509" | "token";
@@ -50,6 +50,15 @@ export async function obtainDelegation(context: DelegationContext, kind?: "x509"
   // Without a proxy, ARC 6 cannot fetch even a public file over HTTPS.
   const message = `the job needs a delegation, and ${context.api.host} cannot take a token as one`;
   throw new BrokerError("unsupported", message, { suggestion: "use a proxy, or a site with ARC 7" });
+}
+
+/** By the job's ID. */
+export async function delegationsOf(api: RestApi, jobIds: readonly string[], signal?: AbortSignal) {
+  const read = (entry: XmlElement) => ({
+    delegationIds: elementsAt(entry, "delegation_id").map(({ text }) => text),
+    failure: entryFailure(entry, api.host),
+  });
+  return new Map([...(await api.bulk("delegations", jobIds, signal))].map(([id, entry]) => [id, read(entry)]));
 }
 
 /** Gives each delegation the current credential of its kind, and returns the failures by delegation. */
@@ -149,7 +158,7 @@ async function renewToken(context: DelegationContext, id: string, token: string,
  * Empty once a renewal has erased it, and absent once A-REX has dropped it, after a day without use. Either way, A-REX
  * accepts a job that names it without complaint.
  */
-async function contentOf(api: RestApi, id: string): Promise<string | undefined> {
+export async function contentOf(api: RestApi, id: string): Promise<string | undefined> {
   return (await unlessMissing(api.text(`${pathOf(id)}?action=get`, POST)))?.trim();
 }
 

@@ -115,6 +115,7 @@ export function ended(rules: Rules, record: TaskRecord, status: JobStatus, mayRe
     return { ...end("submitting", `${site} gave up waiting for its upload`), claim: rules.claim() };
   }
   const isRetriable = (mayRetry || record.hold) && canBeRetried(rules, record);
+  if (status.tokenExpired) return withNewToken(end("failed", `${cause} (at ${site})`), isRetriable);
   if (!isOwnFailure(status)) {
     const failed = end("failed", `${site} failed the job: ${cause}`, "site-failed");
     return isRetriable ? retried(failed, site) : failed;
@@ -127,6 +128,11 @@ export function ended(rules: Rules, record: TaskRecord, status: JobStatus, mayRe
     reason: `${failed.reason}; the next jobs will show whose fault that is`,
     awaitsBlame: true,
   };
+}
+
+/** The site is not at fault, and may have the task again. */
+function withNewToken(failed: TaskRecord, isRetriable: boolean | undefined): TaskRecord {
+  return isRetriable ? { ...failed, state: "held", retries: (failed.retries ?? 0) + 1 } : failed;
 }
 
 function canBeRetried({ settings }: Rules, { brokering, job, retries = 0 }: TaskRecord): boolean {

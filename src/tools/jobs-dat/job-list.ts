@@ -55,7 +55,7 @@ export async function changeJobList(path: string, change: JobListChange): Promis
       const columns = COLUMNS.filter((column) => present.has(column));
       const insert = `INSERT INTO jobs(${columns.join(", ")}) VALUES (${columns.map(() => "?").join(", ")})`;
       const isListed = ({ uri }: ListedJob): boolean =>
-        database.query("SELECT 1 FROM jobs WHERE id IN (?, ?)", spellingsOf(uri).map(escapeValue)).length > 0;
+        database.query("SELECT 1 FROM jobs WHERE id IN (?, ?, ?)", spellingsOf(uri).map(escapeValue)).length > 0;
       for (const row of add.filter((job) => !isListed(job)).map(rowOf)) {
         database.query(
           insert,

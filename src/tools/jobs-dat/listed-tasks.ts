@@ -10,6 +10,7 @@ import { changeJobList, readJobList } from "./job-list.ts";
 import { type ListedJob, restUriOf, spellingsOf } from "./rows.ts";
 
 const WRITE_DELAY_MS = 100;
+const PARALLEL_CHECKS = 8;
 /** A site may deny knowing a job for some minutes after it accepted it. */
 const DENIAL_SECONDS = 10 * MINUTE;
 
@@ -52,6 +53,22 @@ export class JobList {
   async remove(tasks: readonly Task[]): Promise<void> {
     for (const task of tasks) this.#changed.delete(task.id);
     await this.#write(tasks, () => undefined);
+    await this.#write(this.#asOwn(tasks.filter((task) => !this.#holds(task))), () => undefined);
+  }
+
+  /** Also lists here those of another list's tasks that their sites still have, and returns them. */
+  async include(tasks: readonly Task[]): Promise<Task[]> {
+    const { broker, signal } = this.context;
+    const present = await pLimit(PARALLEL_CHECKS).map(tasks, async (task) => {
+      const failure = await broker.files(task.id, { signal }).then(() => undefined, failureOf);
+      return isArcJob(task.uri) && failure?.code !== "not-found" ? [task] : [];
+    });
+    await this.#write(this.#asOwn(present.flat()), (task) => task.uri);
+    return present.flat();
+  }
+
+  #asOwn(tasks: readonly Task[]): Task[] {
+    return tasks.map((task) => ({ ...task, collection: this.path }));
   }
 
   /** The tasks that each ID or name stands for. IDs count from any list; names only from this one. */
@@ -71,7 +88,7 @@ export class JobList {
     // That a job is missing from a list that cannot be read is no sign that it was cleaned away.
     if (!listed) return known.filter((task) => this.#holds(task));
     const listedUris = new Set(listed.map(({ uri }) => uri));
-    const isListed = (task: Task): boolean => listedUris.has(task.uri ?? "");
+    const isListed = (task: Task): boolean => listedUris.has(restUriOf(task.uri ?? ""));
     const ours = known.filter((task) => this.#holds(task) || isListed(task));
     const gone = await this.#settleUnlisted(ours.filter((task) => isArcJob(task.uri) && !isListed(task)));
     return [...ours.filter((task) => !gone.has(task)), ...(await this.#adopt(listed, known))];
@@ -83,13 +100,13 @@ export class JobList {
   }
 
   #refsOf(task: Task): string[] {
-    const uris = task.attempts.flatMap(({ uri }) => (uri ? [...spellingsOf(uri), uri.replace(":443/", "/")] : []));
+    const uris = task.attempts.flatMap(({ uri }) => (uri ? spellingsOf(uri) : []));
     const names = task.job.name !== undefined && this.#holds(task) ? [task.job.name] : [];
-    return [...new Set([task.id, ...uris, ...names])];
+    return [...new Set([task.id, ...uris, ...uris.map((uri) => uri.replace(":443/", "/")), ...names])];
   }
 
   async #adopt(listed: readonly ListedJob[], known: readonly Task[]): Promise<readonly Task[]> {
-    const knownUris = new Set(known.flatMap((task) => task.attempts.map(({ uri }) => uri)));
+    const knownUris = new Set(known.flatMap((task) => task.attempts.map(({ uri }) => restUriOf(uri ?? ""))));
     const unknown = listed.filter(({ uri }) => !knownUris.has(uri));
     if (unknown.length === 0) return [];
     const jobs: ForeignJob[] = await Promise.all(unknown.map((await loadTranslation()).foreignJobOf));
@@ -100,7 +117,7 @@ export class JobList {
   async #settleUnlisted(unlisted: readonly Task[]): Promise<ReadonlySet<Task>> {
     const { broker, signal } = this.context;
     const gone = new Set<Task>();
-    await pLimit(8).map(unlisted, async (task) => {
+    await pLimit(PARALLEL_CHECKS).map(unlisted, async (task) => {
       const failure = await broker.files(task.id, { signal }).then(() => undefined, failureOf);
       if (!failure) this.record(task);
       else if (failure.code === "not-found" && siteHadTimeToShow(task)) gone.add(task);

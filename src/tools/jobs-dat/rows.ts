@@ -1,5 +1,6 @@
 import type { SqlValue } from "../../io/sqlite.ts";
 import type { EpochSeconds } from "../../model/time.ts";
+import { inVersion } from "../../sites/uri.ts";
 
 /** One job in ARC's list. */
 export interface ListedJob {
@@ -20,12 +21,12 @@ export const EMIES_INTERFACE = "org.ogf.glue.emies.activitymanagement";
 
 /** ARC 6's client often submits over EMI-ES. REST reaches the same job, under the same short ID. */
 export function restUriOf(ref: string): string {
-  return ref.includes("/rest/") ? ref : ref.replace(/^(https:\/\/.+)\/(\w+)$/, "$1/rest/1.0/jobs/$2");
+  return ref.includes("/rest/") ? inVersion(ref, "1.0") : ref.replace(/^(https:\/\/.+)\/(\w+)$/, "$1/rest/1.0/jobs/$2");
 }
 
 /** The IDs under which a job may be listed. */
 export function spellingsOf(uri: string): string[] {
-  return [uri, uri.replace(/\/rest\/[^/]+\/jobs\//, "/")];
+  return [inVersion(uri, "1.0"), inVersion(uri, "1.1"), uri.replace(/\/rest\/[^/]+\/jobs\//, "/")];
 }
 
 /** In ARC's order and spelling. */

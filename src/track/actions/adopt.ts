@@ -3,10 +3,11 @@ import { groupBy } from "../../model/collections.ts";
 import { createJob, type Job } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";
 import type { Site } from "../../sites/site.ts";
+import { inVersion, uriKey } from "../../sites/uri.ts";
 import { trackedUris } from "../../submit/leftovers.ts";
 import type { Call } from "../../tasks/call.ts";
 import { draftRecords } from "../../tasks/draft.ts";
-import { label, withoutDefaultPort } from "../../tasks/labels.ts";
+import { label } from "../../tasks/labels.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
 import { updatedBy } from "../../tasks/refs.ts";
 import type { Change } from "../../tasks/repository.ts";
@@ -15,7 +16,7 @@ import { siteJobsOf } from "../../tasks/site-job.ts";
 import { adopted, type Resubmission, type Stranger } from "../../tasks/transitions/requests.ts";
 
 export async function adopt(call: Call, jobs: readonly Stranger[], collection?: string): Promise<TaskRecord[]> {
-  const distinct = [...new Map(jobs.map((job) => [withoutDefaultPort(job.uri), job]))];
+  const distinct = [...new Map(jobs.map((job) => [uriKey(job.uri), { ...job, uri: inVersion(job.uri, "1.0") }]))];
   const tracked = await trackedUris(
     call,
     jobs.map(({ uri }) => uri),
@@ -58,7 +59,7 @@ async function strangersAt(call: Call, { endpoint }: SiteAddress, site: Site): P
   // Read after the list: a job that is ours, but whose URI is not stored yet, must not become a second task.
   const unsettled = await repository.find({ owner, labels: [label("unsettled", owner)] });
   const tracked = await trackedUris(call, listed);
-  const isKnown = (uri: string): boolean => tracked.has(withoutDefaultPort(uri));
+  const isKnown = (uri: string): boolean => tracked.has(uriKey(uri));
   const markers = unsettled
     .flatMap(({ attempts, leftovers = [] }) => [...attempts, ...leftovers])
     .filter((attempt) => attempt.endpoint === endpoint && !attempt.uri)

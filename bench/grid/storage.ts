@@ -1,0 +1,59 @@
+// Copies a tree of 1,000 small files, and one file of 2 GB, to each storage server and back, beside ARC 7's arccp.
+import { randomBytes } from "node:crypto";
+import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gridToken, STORAGE } from "../../test/support/grid.ts";
+import { commandPath, run } from "../../test/support/programs.ts";
+
+const SERVERS = process.argv.length > 2 ? process.argv.slice(2) : ["se", "dav"];
+const folder = mkdtempSync("/tmp/arcbroker-bench-");
+process.on("exit", () => rmSync(folder, { recursive: true }));
+const env = {
+  ARCBROKER_HOME: folder,
+  BEARER_TOKEN: await gridToken({ scopes: "storage.read:/ storage.create:/ storage.modify:/" }),
+};
+const timed = ["/usr/bin/time", "-f", "%e %M", "-o", join(folder, "usage")];
+const CLIENTS = {
+  ours: [...timed, process.execPath, commandPath("arcbroker"), "cp", "-r"],
+  arc: ["arc7", ...timed, "arccp", "-r"],
+};
+
+for (let n = 0; n < 1000; n++) {
+  mkdirSync(join(folder, `small/${n % 10}`), { recursive: true });
+  writeFileSync(join(folder, `small/${n % 10}/${n}`), randomBytes(10_000));
+}
+mkdirSync(join(folder, "large"));
+for (let n = 0; n < 32; n++) appendFileSync(join(folder, "large/file"), randomBytes(2 ** 26));
+
+/** A final slash means to ARC what its absence means to us: the content of the one folder goes into the other. */
+async function copy(client, ...places) {
+  await run("sync", []);
+  const [program, ...args] = [...CLIENTS[client], ...places.map((place) => (client === "arc" ? `${place}/` : place))];
+  const { status, stderr } = await run(program, args, { cwd: folder, env });
+  if (status !== 0) throw new Error(`${client} exited ${status}: ${stderr.slice(0, 1000)}`);
+  const [seconds, peakKb] = readFileSync(join(folder, "usage"), "utf8").split(" ").map(Number);
+  return `${seconds.toFixed(1)} s, ${Math.round(peakKb / 1024)} MB`;
+}
+
+async function roundTrip(client, server, tree) {
+  const [name, back] = [`bench-${client}-${tree}`, join(folder, "back")];
+  const url = `${STORAGE[server].replace("https", "davs")}/${name}`;
+  try {
+    const figures = [await copy(client, join(folder, tree), url), await copy(client, url, back)];
+    if ((await run("diff", ["-rq", join(folder, tree), back])).status !== 0)
+      throw new Error(`${client} changed ${tree}`);
+    return figures;
+  } finally {
+    for (const path of [back, join(process.env.MINIGRID_STORAGE, server, name)])
+      rmSync(path, { recursive: true, force: true });
+  }
+}
+
+console.log("| Server | Tree | Way | arcbroker | arccp |\n| --- | --- | --- | --: | --: |");
+for (const server of SERVERS) {
+  for (const tree of ["small", "large"]) {
+    const [ours, arc] = [await roundTrip("ours", server, tree), await roundTrip("arc", server, tree)];
+    for (const [n, way] of ["up", "down"].entries())
+      console.log(`| ${server} | ${tree} | ${way} | ${ours[n]} | ${arc[n]} |`);
+  }
+}
