@@ -36,7 +36,8 @@ async function fetchOne(call: Call, { record, attempt }: SiteJob, directory: str
     call.warn("fetch-failed", `cannot fetch the outputs of ${which}: ${failure.message}`);
   }
   const note: Transition = (current) => {
-    if (current.state !== "finished" || lastAttempt(current)?.marker !== attempt.marker) return undefined;
+    if (current.state !== "finished" || current.fetchedTo || lastAttempt(current)?.marker !== attempt.marker)
+      return undefined;
     return failure ? fetchFailed(call, current, failure) : fetched(current, folder);
   };
   return [record, note];

@@ -50,7 +50,12 @@ export function createRestApi(
     const headers = { accept: "application/xml", ...request.headers };
     const isStreamed = typeof request.body === "object" && !(request.body instanceof Uint8Array);
     for (let attempt = 0; ; attempt++) {
-      const reply = await client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers });
+      const ask = (): Promise<HttpReply> =>
+        client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers });
+      // One connection that breaks is no sign that the site is down.
+      const reply = await ask().catch((error) =>
+        changesNothing(request) && brokeOff(error) ? ask() : Promise.reject(error),
+      );
       if (reply.status >= 200 && reply.status < 300) return reply;
       await rejectIfForbidden(reply, host, { ...request, path, token });
       await reply.discard();
@@ -113,6 +118,10 @@ export function parseReply(text: string, host: string): XmlElement | undefined {
     if (!hasCode(cause, "invalid-input", "limit-exceeded")) throw cause;
     throw new BrokerError("bad-reply", `${host} sent an unreadable reply: ${messageOf(cause)}`, { cause });
   }
+}
+
+function brokeOff(error: unknown): boolean {
+  return error instanceof BrokerError && hasCode(error.cause, "UND_ERR_SOCKET", "ECONNRESET");
 }
 
 function changesNothing({ method = "GET", repeatable }: HttpRequest): boolean {

@@ -82,6 +82,6 @@ export function uploadFailed(
   if (code === "invalid-input") return stopping(rules, "fail", reason);
   return (record) => {
     const waiting = postponed(rules, record, record.state === "doubtful" ? (record.reason ?? reason) : reason);
-    return (code !== "credentials" && unheard(rules, waiting)) || waiting;
+    return (code !== "credentials" && unheard(rules, waiting, code === "not-found")) || waiting;
   };
 }
