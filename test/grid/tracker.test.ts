@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -19,7 +19,7 @@ const inSite = (number, ...command) => run(join(ROOT, "test/grid/minigrid"), ["s
 /** Each job notes its start and end in one file that all sites see, and prints where it ran. */
 function gridUser(t, files = {}) {
   const work = `#!/bin/sh
-echo "start $1" >>"$2"; sleep "$3"; echo "$1 ran at $(hostname -s)"; echo "end $1" >>"$2"\n`;
+echo "start $1" >>"$2"; while [ -e "$2.hold" ]; do sleep 1; done; sleep "$3"; echo "$1 ran at $(hostname -s)"; echo "end $1" >>"$2"\n`;
   // Registered first, so that it runs while the home folder is still there.
   t.after(async () => {
     await user.run("arckill", "-a");
@@ -31,7 +31,7 @@ echo "start $1" >>"$2"; sleep "$3"; echo "$1 ran at $(hostname -s)"; echo "end $
   return Object.assign(user, {
     open: () => run("sh", ["-c", 'touch "$1" && chmod 755 "$0" "$0/diary" && chmod 666 "$1"', user.home, diary]),
     job: (name, seconds) =>
-      `(&(executable=work.sh)(arguments=${name} "${diary}" ${seconds})(stdout=out)(jobname=${name})(walltime=2))`,
+      `(&(executable=work.sh)(arguments=${name} "${diary}" ${seconds})(stdout=out)(jobname=${name})(walltime=20))`,
     runsOf: (name) =>
       readFileSync(diary, "utf8")
         .split("\n")
@@ -95,6 +95,9 @@ test("jobs complete once, and never run in two places, while agents are killed a
   const user = gridUser(t, { "state/settings.toml": "tracking.retryPause = 1" });
   await user.open();
   const random = seededRandom(1);
+  // The first jobs keep their slots until one of the others has been moved.
+  const hold = user.path("diary", "runs.hold");
+  writeFileSync(hold, "");
   const authority = createAuthority();
   user.env.X509_CERT_DIR = user.path("certificates");
   installAuthority(user.env.X509_CERT_DIR, authority);
@@ -108,7 +111,7 @@ test("jobs complete once, and never run in two places, while agents are killed a
     [1, 2].map((n) => startLossyProxy(t, { site: `ce${n}.grid.test`, host: `127.2.0.${n}`, authority, drops })),
   );
   const names = Array.from({ length: 16 }, (_, index) => `job${index}`);
-  const batch = `+${names.map((name) => user.job(name, 8)).join("")}`;
+  const batch = `+${names.map((name) => user.job(name, 3)).join("")}`;
   const arcsub = startVictim(
     t,
     user,
@@ -130,7 +133,9 @@ test("jobs complete once, and never run in two places, while agents are killed a
     await Promise.race([agent.printed(1 + Math.floor(12 * random())), sleep(30_000, undefined, { ref: false })]);
     agent.kill();
     kills += (await agent.ended).signal === "SIGKILL";
-    return (await user.history()).every(({ state }) => state === "finished" || state === "failed");
+    const tasks = await user.history();
+    if (tasks.some(({ attempts }) => attempts.length > 1)) rmSync(hold, { force: true });
+    return tasks.every(({ state }) => state === "finished" || state === "failed");
   }, PATIENCE);
 
   const tasks = await user.history();
