@@ -5,7 +5,9 @@ import { join } from "node:path";
 import { gridToken, STORAGE } from "../../test/support/grid.ts";
 import { commandPath, run } from "../../test/support/programs.ts";
 
-const SERVERS = process.argv.length > 2 ? process.argv.slice(2) : ["se", "dav"];
+// ARC cannot write to the older xrootd.
+const SERVERS = ["se", "dav"];
+const TREES = process.argv.length > 2 ? process.argv.slice(2) : ["small", "large"];
 const folder = mkdtempSync("/tmp/arcbroker-bench-");
 process.on("exit", () => rmSync(folder, { recursive: true }));
 const env = {
@@ -23,7 +25,8 @@ for (let n = 0; n < 1000; n++) {
   writeFileSync(join(folder, `small/${n % 10}/${n}`), randomBytes(10_000));
 }
 mkdirSync(join(folder, "large"));
-for (let n = 0; n < 32; n++) appendFileSync(join(folder, "large/file"), randomBytes(2 ** 26));
+for (let n = 0; n < 32 && TREES.includes("large"); n++)
+  appendFileSync(join(folder, "large/file"), randomBytes(2 ** 26));
 
 /** A final slash means to ARC what its absence means to us: the content of the one folder goes into the other. */
 async function copy(client, ...places) {
@@ -51,7 +54,7 @@ async function roundTrip(client, server, tree) {
 
 console.log("| Server | Tree | Way | arcbroker | arccp |\n| --- | --- | --- | --: | --: |");
 for (const server of SERVERS) {
-  for (const tree of ["small", "large"]) {
+  for (const tree of TREES) {
     const [ours, arc] = [await roundTrip("ours", server, tree), await roundTrip("arc", server, tree)];
     for (const [n, way] of ["up", "down"].entries())
       console.log(`| ${server} | ${tree} | ${way} | ${ours[n]} | ${arc[n]} |`);

@@ -18,8 +18,7 @@ export async function copyFile(source: Place, target: Place, { onBytes, signal }
   let passed: Fingerprint & { sizeBytes: number } = { sizeBytes: 0 };
 
   async function* metered({ body, ...promised }: Content): AsyncGenerator<Buffer> {
-    // Which checksum the target will offer is not known yet, and nearly always Adler-32.
-    const algorithm = promised.checksum?.algorithm ?? (target.isRemote ? "adler32" : undefined);
+    const algorithm = promised.checksum?.algorithm ?? target.expectedChecksum();
     const summer = algorithm && createSummer(algorithm);
     try {
       for await (const chunk of body) {

@@ -6,7 +6,7 @@ import { readFailure, unlessMissing } from "../io/files.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { draftName, type Entry, type Place } from "./place.ts";
 
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 1024 * 1024;
 
 /** Links are followed. */
 export function localPlace(path: string, signal?: AbortSignal): Place {
@@ -27,6 +27,7 @@ export function localPlace(path: string, signal?: AbortSignal): Place {
     address: path,
     name,
     isRemote: false,
+    expectedChecksum: () => undefined,
     child: (child) => localPlace(join(path, child), signal),
     parent: () => (name ? localPlace(dirname(resolve(path)), signal) : undefined),
     async stat() {

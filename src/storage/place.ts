@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import type { EpochSeconds } from "../model/time.ts";
-import type { Checksum } from "./checksum.ts";
+import type { Algorithm, Checksum } from "./checksum.ts";
 
 export interface Entry {
   readonly name: string;
@@ -25,6 +25,8 @@ export interface Place {
   readonly address: string;
   readonly name: string;
   readonly isRemote: boolean;
+  /** The checksum that it will probably offer for a file that is written here. */
+  expectedChecksum(): Algorithm | undefined;
   child(name: string): Place;
   /** Absent for a root. */
   parent(): Place | undefined;

@@ -1,5 +1,4 @@
 import { type ClientRequest, Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
-import { Agent as HttpsAgent } from "node:https";
 import { Readable } from "node:stream";
 import { readBytes } from "../io/files.ts";
 import {
@@ -13,6 +12,7 @@ import {
 } from "../io/http.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
+import { BatchingAgent } from "./batching-agent.ts";
 
 /** How long a large body waits for the server's consent, which old servers never give. */
 const CONSENT_WAIT_MS = 5000;
@@ -24,10 +24,10 @@ const CONSENT_WAIT_MS = 5000;
  */
 export function createStorageTransport(options: HttpOptions): HttpClient {
   const plain = new HttpAgent({ keepAlive: true });
-  let secure: Promise<HttpsAgent> | undefined;
+  let secure: Promise<HttpAgent> | undefined;
   async function agentFor({ protocol }: URL): Promise<HttpAgent> {
     if (protocol === "http:") return plain;
-    secure ??= (async () => new HttpsAgent({ ...(await options.tls?.()), keepAlive: true }))();
+    secure ??= (async () => new BatchingAgent({ ...(await options.tls?.()), keepAlive: true }))();
     return secure;
   }
   return {

@@ -2,7 +2,7 @@ import { buffer } from "node:stream/consumers";
 import { type HttpReply, type HttpRequest, statusError } from "../io/http.ts";
 import { BrokerError, hasCode } from "../model/errors.ts";
 import { MINUTE } from "../model/time.ts";
-import { parseDigest, WANT_DIGEST } from "./checksum.ts";
+import { type Algorithm, parseDigest, WANT_DIGEST } from "./checksum.ts";
 import type { StorageClient } from "./client.ts";
 import { type Listing, parseListing } from "./listing.ts";
 import { type Content, draftName, type Entry, type Fingerprint, type Place } from "./place.ts";
@@ -23,6 +23,9 @@ interface Server {
   readonly client: StorageClient;
   /** Known from its first listing. xrootd neither encodes the names that it lists, nor decodes where to move a file. */
   dialect?: "webdav" | "xrootd" | "plain";
+  software?: string;
+  /** The kind of checksum that it last offered. */
+  algorithm?: Algorithm;
 }
 
 export function webdavPlace(url: URL, client: StorageClient): Place {
@@ -41,6 +44,11 @@ class WebdavPlace implements Place {
     this.#server = server;
     this.address = this.#url.origin + this.#url.pathname;
     this.name = decodeURIComponent(this.#url.pathname.split("/").at(-1) ?? "");
+  }
+
+  /** Grid storage keeps Adler-32, and a plain Apache nothing. A wrong guess costs a second reading of one file. */
+  expectedChecksum(): Algorithm | undefined {
+    return this.#server.algorithm ?? (this.#server.software?.startsWith("Apache") ? undefined : "adler32");
   }
 
   child(name: string): WebdavPlace {
@@ -86,7 +94,9 @@ class WebdavPlace implements Place {
     };
     try {
       await (await draft.#succeed(draft.#url, prepare)).discard();
-      await verify(await draft.#head(withChecksum("HEAD")));
+      const arrived = await draft.#head(withChecksum("HEAD"));
+      this.#server.algorithm = arrived.checksum?.algorithm;
+      await verify(arrived);
       if (draft !== this) await draft.#moveTo(this);
     } catch (error) {
       // With a signal of its own, since the error may be that the user's has fired.
@@ -121,6 +131,7 @@ class WebdavPlace implements Place {
     const headers = { depth: String(depth), "content-type": "application/xml" };
     const reply = await this.#server.client.request(url, () => ({ method: "PROPFIND", headers, body: PROPERTIES }));
     this.#server.dialect = dialectOf(reply);
+    this.#server.software = String(reply.headers.server);
     if (reply.status !== 207) await reply.discard();
     this.#checkName();
     if (this.#server.dialect === "plain") return undefined;
