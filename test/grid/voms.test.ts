@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { DAY } from "../../src/model/time.ts";
 import { run } from "../support/programs.ts";
 import { shellUser } from "../support/shell-user.ts";
 
-const VOMSES = readFileSync(join(process.env.HOME, ".arc/vomses"), "utf8");
+const PATH = join(process.env.HOME, ".arc/vomses");
+const VOMSES = existsSync(PATH) && readFileSync(PATH, "utf8");
 
 /** Someone whom the sites know only as a member of the VO. */
 function member(t, files = {}) {
@@ -20,7 +21,7 @@ function member(t, files = {}) {
   return { ...user, proxy, shown: () => user.json("arcbroker", "proxy", "-I") };
 }
 
-describe("a real VOMS server", { concurrency: true }, () => {
+describe("a real VOMS server", { concurrency: true, skip: !VOMSES && "needs the grid's part voms" }, () => {
   test("ARC 6 and 7 admit our proxy by its attributes and not without, and arcproxy reads it", async (t) => {
     const user = member(t);
     const submit = (site) => user.run("arcsub", "-C", site, "--wait", "-e", "&(executable=/bin/true)");

@@ -8,7 +8,15 @@ import { eventually, freePort, needsPrograms } from "./programs.ts";
 
 const SSHD = "/usr/sbin/sshd";
 
-export const NEEDS_SSH = needsPrograms("ssh", "ssh-keygen", SSHD);
+export const NEEDS_SSH = { skip: needsPrograms("ssh", "ssh-keygen", SSHD).skip || (await loginProblem()) };
+
+/** sshd lets nobody into an account that is locked or has no shell, as a build's often is. */
+async function loginProblem() {
+  const hosts = await startSshHosts(["trial"]);
+  const { status } = spawnSync("ssh", ["-F", hosts.configFile, "-o", "BatchMode=yes", "trial", "true"]);
+  await hosts.stop();
+  return status !== 0 && "needs an account that sshd lets in";
+}
 
 export function makeKey(path) {
   execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", path]);
