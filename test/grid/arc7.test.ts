@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { identityOf } from "../../src/credentials/identity.ts";
@@ -119,6 +120,15 @@ describe("real ARC 7", { concurrency: true }, () => {
     );
     assert.match(late.attempts[0].endReason, /^its token expired at .*, and storage refused it/);
     assert.match(long.attempts[0].endReason, /runs for longer than a token lasts, so delegate a proxy/);
+  });
+
+  test("every interface describes the queue alike", async (t) => {
+    const user = shellUser(t);
+    for (const way of ["arcrest", "ldap.glue2", "ldap.nordugrid"]) {
+      const { targets } = await user.json("arcinfo", ...CE4, "-Q", way, "--fresh");
+      const facts = targets.map(({ endpoint, queue, totalSlots }) => [endpoint, queue, totalSlots]);
+      assert.deepEqual(facts, [["https://ce4.grid.test:443/arex", "main", cpus().length]], way);
+    }
   });
 
   test("a queue that publishes room for one waiting job takes them all", async (t) => {

@@ -38,6 +38,8 @@ export function activityOf(job, isRunning) {
     Queue: job.queue,
     UsedTotalWallTime: job.startedAt && job.endedAt && Math.round(job.endedAt - job.startedAt),
     SubmissionTime: isoTime(job.submittedAt),
+    // As for a job that has no proxy.
+    ProxyExpirationTime: isoTime(job.submittedAt),
     EndTime: isoTime(job.endedAt),
   };
 }

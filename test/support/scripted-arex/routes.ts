@@ -92,13 +92,21 @@ export function createRoutes(site, options, batch) {
       const delegation = own.map(({ id, type }) => ({ id, type: options.version === 7 ? type : undefined }));
       return ok(xml({ delegations: { delegation } }));
     }
-    if (!id)
-      return newDelegation(owner, version === "1.1" && query.get("type") === "jwt" && headers["x-token-delegation"]);
+    const isOfToken = version === "1.1" && query.get("type") === "jwt";
+    const token = isOfToken ? headers["x-token-delegation"] : undefined;
+    if (!id && isOfToken && !token) return fault(501, "Missing X-Token-Delegation header in delegation request");
+    if (!id) return newDelegation({ owner, version, token });
+    // Renewing one that has been dropped makes it again, empty.
+    if (query.get("action") === "renew" && !site.delegations.has(id)) return newDelegation({ owner, version, id });
     const delegation = site.delegations.get(id);
     if (delegation?.owner !== owner) return fault(404, "No delegation found");
     if (method === "PUT") return acceptProxy(delegation, body.toString(), site.clockAheadSeconds);
-    if (query.get("action") === "renew") return renew(delegation, headers["x-token-delegation"]);
-    if (query.get("action") === "delete") return site.delegations.delete(id) && ok("", 202);
+    return manage(delegation, query.get("action"), token);
+  }
+
+  function manage(delegation, action, token) {
+    if (action === "renew") return renew(delegation, token);
+    if (action === "delete") return site.delegations.delete(delegation.id) && ok("", 202);
     return ok(delegation.credential ?? "\n");
   }
 
@@ -107,16 +115,15 @@ export function createRoutes(site, options, batch) {
     return ok(delegation.type === "jwt" && options.renewsTokens ? "" : delegation.request, 201);
   }
 
-  function newDelegation(owner, token) {
-    const id = randomBytes(6).toString("hex");
+  function newDelegation({ owner, version, token, id = randomBytes(6).toString("hex") }) {
     const { key, spki } = newKeys();
     // With the version number that A-REX gets wrong.
     const request = pem(
       "CERTIFICATE REQUEST",
       der(TAG.sequence, der(TAG.sequence, derInteger(2n), der(TAG.sequence), spki)),
     );
-    site.delegations.set(id, { id, owner, key, request, type: token ? "jwt" : "x509", credential: token || undefined });
-    return ok(token ? "" : request, 201, { location: `/arex/rest/1.0/delegations/${id}` });
+    site.delegations.set(id, { id, owner, key, request, type: token ? "jwt" : "x509", credential: token });
+    return ok(token ? "" : request, 201, { location: `/arex/rest/${version}/delegations/${id}` });
   }
 
   function cacheCheck({ body }) {
