@@ -21,7 +21,10 @@ const ONLY_REST = "arcbroker submits over A-REX REST only, so name the site by i
 
 /** An address that is safe to connect to and to print. */
 export function parseNetworkAddress(text: string): Address | undefined {
-  const address = parseAddress(text);
+  // After an LDAP URL's base come attributes, a scope and a filter (RFC 4516), and we have our own for each schema.
+  const address = parseAddress(
+    /^ldap:/i.test(text) ? text.replace(/\?.*/s, "").replace(/%(2C|3D)/gi, decodeURIComponent) : text,
+  );
   const isSound = address && HOST.test(address.host) && URL.canParse(`http://${address.host}:${address.port ?? 1}`);
   return isSound && /^[ -~]{0,500}$/.test(address.path ?? "") ? address : undefined;
 }

@@ -1,5 +1,5 @@
 import { BrokerError } from "../model/errors.ts";
-import { createHttpClient, expectSuccess, type HttpClient } from "./http.ts";
+import { createHttpClient, type HttpClient, type HttpReply, statusError } from "./http.ts";
 
 export interface DownloadOptions {
   readonly maxBytes: number;
@@ -7,13 +7,13 @@ export interface DownloadOptions {
   readonly timeoutSeconds: number;
   /** Sent only to the origin first asked, as they may hold a password. */
   readonly headers?: Readonly<Record<string, string>>;
-  /** Statuses of failure whose body the caller wants, for the explanation in it. */
-  readonly explainedStatuses?: readonly number[];
   /** In place of one that trusts the system's authorities alone. It is closed afterwards. */
   readonly client?: HttpClient;
   readonly signal?: AbortSignal;
 }
 
+const MAX_EXPLANATION_BYTES = 64 * 1024;
+const MAX_EXPLANATION_LENGTH = 300;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
@@ -31,8 +31,9 @@ export async function download(address: string, options: DownloadOptions): Promi
       const reply = await client.request(url, { headers, signal });
       const { location } = reply.headers;
       if (!REDIRECTS.includes(reply.status) || typeof location !== "string") {
-        if (!options.explainedStatuses?.includes(reply.status)) await expectSuccess(reply, url.origin + url.pathname);
-        return await reply.bytes(maxBytes);
+        if (reply.status >= 200 && reply.status < 300) return await reply.bytes(maxBytes);
+        const { code, message } = statusError(reply, url.origin + url.pathname);
+        throw new BrokerError(code, [message, await explanationIn(reply)].filter(Boolean).join(": "));
       }
       await reply.discard();
       url = redirectTarget(location, url);
@@ -41,6 +42,15 @@ export async function download(address: string, options: DownloadOptions): Promi
   } finally {
     await client.close();
   }
+}
+
+/** What a server says of its failure in plain text, or as JSON's `error`. A web page says nothing that the status does not. */
+async function explanationIn(reply: HttpReply): Promise<string> {
+  const text = (await reply.text(MAX_EXPLANATION_BYTES).catch(() => "")).trim();
+  const said = /"error": ?"((?:[^"\\]|\\.)*)"/.exec(text)?.[1]?.replace(/\\(["\\])/g, "$1") ?? text;
+  return said.startsWith("<") || said === reply.reason
+    ? ""
+    : said.replace(/[\s\p{Cc}]+/gu, " ").slice(0, MAX_EXPLANATION_LENGTH);
 }
 
 function redirectTarget(location: string, from: URL): URL {

@@ -80,3 +80,13 @@ test("real Ganglia", async (t) => {
   await gives(BOTH, 8652, "alpha", "/alpha?filter=summary");
   await gives(BOTH, 8661, "Inner");
 });
+
+// gmetad itself cannot read what this gmond sends.
+test("a gmond whose names are neither in ASCII nor escaped", async (t) => {
+  const configuration = GMOND.replaceAll("8649", "8640").replace('"alpha"', '"Umeå"\n  owner = "R&D <lab>"');
+  const folder = startDaemon(t, ["gmond", "--conf=gmond.conf"], () => ({ "gmond.conf": configuration }));
+  const read = () => readMonitor({ type: "ganglia", from: "tcp://127.0.0.1:8640", sites: { ce: "Umeå" } });
+  await eventually(async () => (await read()).warnings.join().includes("has no figures"));
+  await report(folder);
+  await eventually(async () => isDeepStrictEqual((await read()).values.ce, BOTH));
+});

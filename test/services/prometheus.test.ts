@@ -14,6 +14,7 @@ test("Prometheus, scraping a node exporter", needsPrograms("prometheus", "promet
     ["prometheus", "--config.file=config.yml", "--storage.tsdb.path=data", `--web.listen-address=${server}`],
     () => ({
       "config.yml": JSON.stringify({
+        remote_read: [{ url: `http://${deadNode}/read`, read_recent: true, required_matchers: { job: "far" } }],
         scrape_configs: [{ job_name: "nodes", scrape_interval: "2s", static_configs: [{ targets: [node, deadNode] }] }],
       }),
     }),
@@ -41,4 +42,11 @@ test("Prometheus, scraping a node exporter", needsPrograms("prometheus", "promet
     mixed.warnings.sort().join("\n"),
     /\(scalar\): .*a vector or a matrix.*\n.*\(typo\): .*unclosed left paren/,
   );
+
+  const said = async (query) => (await read({ nodes: query })).warnings.join("\n");
+  assert.match(await said("upp"), /^[^\n]*the query upp failed: it matches no series; check the metric's name$/);
+  assert.match(await said("sum(up)"), /its series have no label instance/);
+  assert.match(await said('up{job="far"} or up'), /Prometheus warns of the query up.*: .*remote_read/);
+  const impatient = { from: `http://${server}/?timeout=0.000000001` };
+  assert.match((await read({ nodes: "up" }, impatient)).warnings[0], /the query up failed: .* 503 .*: query timed out/);
 });

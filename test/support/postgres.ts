@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
@@ -20,7 +20,7 @@ export async function queryOnce(url, sql) {
 }
 
 /** Debian's server on loopback. It refuses to run as root, so root runs it as the user that the package makes. */
-export async function startPostgres() {
+export async function startPostgres({ tls, rules } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "arcbroker-"));
   const idOf = (flag) => Number(execFileSync("id", [flag, "postgres"]));
   const user = process.getuid() === 0 ? { uid: idOf("-u"), gid: idOf("-g") } : undefined;
@@ -33,6 +33,16 @@ export async function startPostgres() {
   );
   const port = await freePort();
   const flags = ["-D", "data", "-h", "127.0.0.1", "-p", String(port), "-k", folder, "-F"];
+  const write = (name, content) => {
+    writeFileSync(join(folder, "data", name), content, { mode: 0o600 });
+    if (user) chownSync(join(folder, "data", name), user.uid, user.gid);
+  };
+  if (rules) write("pg_hba.conf", `host postgres all 127.0.0.1/32 trust\n${rules}\n`);
+  if (tls) {
+    write("server.crt", tls.pem);
+    write("server.key", tls.keyPem);
+    flags.push("-l");
+  }
   const server = spawn(join(binaries, "postgres"), flags, options);
   const exited = once(server, "exit");
   const urlOf = (database) => `postgres://tester@127.0.0.1:${port}/${database}`;
@@ -40,9 +50,9 @@ export async function startPostgres() {
   let databases = 0;
   return {
     /** Gives the URL of a new, empty database. */
-    async createDatabase() {
+    async createDatabase(options = "") {
       const name = `store${databases++}`;
-      await queryOnce(urlOf("postgres"), `CREATE DATABASE ${name}`);
+      await queryOnce(urlOf("postgres"), `CREATE DATABASE ${name} ${options}`);
       return urlOf(name);
     },
     async stop() {

@@ -11,14 +11,12 @@ const MAX_SECRET_BYTES = 64 * 1024;
 export async function readDocument(
   settings: DocumentSettings,
   { directory, deadlineSeconds, signal }: ReadContext,
-  explainedStatuses?: readonly number[],
 ): Promise<Buffer> {
   if (!isWebAddress(settings.from)) return readFileBytes(resolve(directory, settings.from), MAX_DOCUMENT_BYTES);
   return download(settings.from, {
     headers: await authorization(settings, directory),
     maxBytes: MAX_DOCUMENT_BYTES,
     timeoutSeconds: deadlineSeconds,
-    explainedStatuses,
     signal,
   });
 }

@@ -1,6 +1,6 @@
 import { connect } from "node:net";
 import { readBytes } from "../../io/files.ts";
-import { elementsAt, parseXml, type XmlElement } from "../../io/xml.ts";
+import { elementsAt, escapeXml, parseXml, type XmlElement } from "../../io/xml.ts";
 import { sumOf } from "../../model/collections.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import type { KnownFigure } from "../../model/target.ts";
@@ -17,6 +17,10 @@ const MISSED_INTERVALS = 4;
 /** Titles for graphs, which are most of a reply and would be most of the time spent parsing it. */
 const METRIC_DESCRIPTIONS = /<EXTRA_ELEMENT [^<>]*\/>|<\/?EXTRA_DATA>/g;
 
+/** The attributes that Ganglia fills with what people have typed, and does not escape. */
+const FREE_TEXT =
+  /(?<= (?:NAME|OWNER|LATLONG|URL|AUTHORITY|LOCATION|TAGS|VAL|UNITS)=").{0,2000}?(?="(?:\s+[A-Z_]+="|\s*\/?>))/g;
+
 /** One host, or the many that gmetad has summed up. */
 interface HostGroup {
   readonly up: number;
@@ -29,13 +33,18 @@ export async function readGanglia(settings: GangliaSettings, context: ReadContex
   const bytes = settings.from.startsWith("tcp:")
     ? await readSocket(new URL(settings.from), settings.request, context.signal)
     : await readDocument(settings, context);
-  // Ganglia declares ISO-8859-1.
-  const root = parseXml(bytes.toString("latin1").replace(METRIC_DESCRIPTIONS, ""));
+  const root = parseXml(bytes.toString("latin1").replace(METRIC_DESCRIPTIONS, "").replace(FREE_TEXT, escaped));
   if (root.name !== "GANGLIA_XML") throw new BrokerError("bad-reply", `expected GANGLIA_XML, found ${root.name}`);
   return Object.entries(settings.sites).flatMap(([site, patterns]) => {
-    const groups = selectGroups(root, nameMatcher(patterns), 0);
+    // Ganglia declares ISO-8859-1, and sends the bytes of its configuration file, which are mostly UTF-8.
+    const spellings = [...patterns, ...patterns.map((pattern) => Buffer.from(pattern).toString("latin1"))];
+    const groups = selectGroups(root, nameMatcher(spellings), 0);
     return groups.length > 0 ? readingsOf(site, groups) : [];
   });
+}
+
+function escaped(text: string): string {
+  return text.replace(/&(?!(amp|lt|gt|quot|apos|#\d+);)|[<"]/g, escapeXml);
 }
 
 async function readSocket(url: URL, request: string | undefined, signal: AbortSignal): Promise<Buffer> {

@@ -2,17 +2,16 @@ import * as v from "valibot";
 import { isWebAddress } from "../../io/download.ts";
 import { parseJson } from "../../io/json.ts";
 import { validate } from "../../io/validate.ts";
-import { BrokerError } from "../../model/errors.ts";
+import { BrokerError, failureOf } from "../../model/errors.ts";
 import type { Sample } from "../forecast.ts";
 import type { PrometheusQuery, PrometheusSettings } from "../settings.ts";
 import { readDocumentText } from "./document.ts";
 import { nameMatcher } from "./names.ts";
 import { combineSamples, decimalIn, type ReadContext, type Reading } from "./reading.ts";
 
-const BAD_QUERY_STATUSES = [400, 422];
-
 const pointSchema = v.tuple([v.number(), v.string()]);
 const replySchema = v.object({
+  warnings: v.optional(v.array(v.string()), []),
   data: v.object({
     resultType: v.picklist(["vector", "matrix"], "the query must give a vector or a matrix, whose labels name sites"),
     result: v.array(
@@ -31,18 +30,38 @@ export async function readPrometheus(
   { figure, query, ...method }: PrometheusQuery & { readonly figure: string },
   context: ReadContext,
 ): Promise<Reading[]> {
-  const from = queryAddress(settings.from, query);
-  const reply = parseJson(await readDocumentText({ ...settings, from }, context, BAD_QUERY_STATUSES));
-  if (v.is(failureSchema, reply)) throw new BrokerError("refused", reply.error);
-  const series = validate(replySchema, reply).data.result.flatMap(({ metric, value, values }) => {
-    const name = metric[settings.label];
-    const sample = newestSample(value ? [value] : values);
-    return typeof name === "string" && sample ? [{ name, sample }] : [];
+  const series = await seriesOf(settings, query, context).catch((cause) => {
+    const { code, message } = failureOf(cause);
+    throw new BrokerError(code, `the query ${query} failed: ${message}`, { cause });
   });
   return Object.entries(settings.sites).flatMap(([site, patterns]) => {
     const isWanted = nameMatcher(patterns);
     const samples = series.filter(({ name }) => isWanted(name)).map(({ sample }) => sample);
     return combineSamples(samples, { site, figure, ...method }, context.oldestUsable);
+  });
+}
+
+async function seriesOf(
+  settings: PrometheusSettings,
+  query: string,
+  context: ReadContext,
+): Promise<{ name: string; sample: Sample }[]> {
+  const reply = parseJson(await readDocumentText({ ...settings, from: queryAddress(settings.from, query) }, context));
+  if (v.is(failureSchema, reply)) throw new BrokerError("refused", reply.error);
+  const { data, warnings } = validate(replySchema, reply);
+  for (const warning of warnings)
+    context.warn({ code: "monitor-warned", message: `Prometheus warns of the query ${query}: ${warning}` });
+  if (data.result.length === 0)
+    throw new BrokerError("not-found", "it matches no series", { suggestion: "check the metric's name" });
+  if (data.result.every(({ metric }) => metric[settings.label] === undefined)) {
+    throw new BrokerError("not-found", `its series have no label ${settings.label}`, {
+      suggestion: "set label to one that names sites",
+    });
+  }
+  return data.result.flatMap(({ metric, value, values }) => {
+    const name = metric[settings.label];
+    const sample = newestSample(value ? [value] : values);
+    return typeof name === "string" && sample ? [{ name, sample }] : [];
   });
 }
 

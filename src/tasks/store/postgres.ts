@@ -1,5 +1,6 @@
 import type { Pool, PoolClient } from "pg";
-import { BrokerError, messageOf } from "../../model/errors.ts";
+import { BrokerError, formatProblem, messageOf } from "../../model/errors.ts";
+import { nameOfDatabase, waysToConnect } from "./postgres-url.ts";
 import type { Dialect, Row, SqlDatabase, Statement, Transaction } from "./sql.ts";
 
 const POSTGRES: Dialect = {
@@ -22,16 +23,15 @@ const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
   SET LOCAL idle_in_transaction_session_timeout = '30s';
   SELECT pg_advisory_xact_lock(${WRITE_LOCK})`;
 
+const ABOUT_SERVER = "SELECT current_setting('server_encoding') AS encoding, pg_is_in_recovery() AS standby";
+
 export async function connectPostgres(url: string): Promise<SqlDatabase> {
-  const { default: pg } = await import("pg");
-  const name = withoutSecrets(url);
-  const pool = new pg.Pool({ connectionString: url, max: 4, connectionTimeoutMillis: 30_000, keepAlive: true });
-  // A broken connection fails the query that uses it; as an event, it would also end the process.
-  pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
+  const name = nameOfDatabase(url);
   const fail = (cause: unknown): never => {
     if (cause instanceof BrokerError) throw cause;
     throw new BrokerError("store-failed", `${name}: ${messageOf(cause)}`, { cause });
   };
+  const pool = await openPool(url).catch(fail);
   return {
     name,
     dialect: POSTGRES,
@@ -39,6 +39,40 @@ export async function connectPostgres(url: string): Promise<SqlDatabase> {
     write: (transaction) => transact(pool, transaction).catch(fail),
     close: () => pool.end(),
   };
+}
+
+/** To the first server that answers and can be written to. */
+async function openPool(url: string): Promise<Pool> {
+  const { default: pg } = await import("pg");
+  const ways = waysToConnect(url, process.env);
+  const hasOthers = new Set(ways.map(({ connectionString }) => connectionString)).size > 1;
+  const complaints = new Set<string>();
+  for (const way of ways) {
+    const pool = new pg.Pool({ ...way, max: 4, keepAlive: true });
+    // A broken connection fails the query that uses it; as an event, it would also end the process.
+    pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
+    try {
+      const [{ encoding, standby } = {}] = await run(pool, [ABOUT_SERVER]);
+      requireUnicode(String(encoding));
+      if (!(standby && hasOthers)) return pool;
+      complaints.add("the server is a standby");
+    } catch (error) {
+      complaints.add(
+        error instanceof BrokerError
+          ? formatProblem(error)
+          : messageOf(error instanceof AggregateError ? error.errors[0] : error),
+      );
+    }
+    await pool.end();
+  }
+  throw new Error([...complaints].join("; "));
+}
+
+function requireUnicode(encoding: string): void {
+  if (encoding === "UTF8" || encoding === "SQL_ASCII") return;
+  throw new BrokerError("store-failed", `the database is in ${encoding}, which cannot hold every job's text`, {
+    suggestion: "make one with createdb --encoding UTF8 --template template0",
+  });
 }
 
 async function transact<Result>(pool: Pool, transaction: Transaction<Result>): Promise<Result> {
@@ -59,12 +93,6 @@ async function transact<Result>(pool: Pool, transaction: Transaction<Result>): P
 
 async function run(client: Pool | PoolClient, [sql, ...parameters]: Statement): Promise<Row[]> {
   return (await client.query(sql, parameters)).rows;
-}
-
-function withoutSecrets(url: string): string {
-  if (!URL.canParse(url)) return "the PostgreSQL store";
-  const { protocol, host, pathname } = new URL(url);
-  return `${protocol}//${host}${pathname}`;
 }
 
 function ignore(): void {}
