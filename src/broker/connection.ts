@@ -47,6 +47,7 @@ export function connect(
       createArexSite({
         ...shown,
         endpoint,
+        owner,
         delegable: all,
         delegation: options.delegation,
         writeJobs: writeAdl,

@@ -4,6 +4,7 @@ import { bindJob } from "../match/bind.ts";
 import type { Decision } from "../model/decision.ts";
 import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
+import { launched } from "../sites/launcher/launcher.ts";
 
 /** The ADL for the decision's first choice, short of what only a real submission adds: its marker and delegation. */
 export async function descriptionToSend(
@@ -15,5 +16,8 @@ export async function descriptionToSend(
   const variant = alternative === undefined ? job : job.alternatives?.[alternative];
   if (!target || !variant) return undefined;
   const prepared = await prepareJobs([variant], directory);
-  return { site: target.site, description: writeAdl(prepared.map((one) => bindJob(one, target))) };
+  return {
+    site: target.site,
+    description: writeAdl(prepared.map((one) => launched(bindJob(one, target), { fetchesUrls: true }))),
+  };
 }

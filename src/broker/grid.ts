@@ -2,10 +2,13 @@ import { discoverTargets } from "../discover/discover.ts";
 import type { DiscoveryContext } from "../discover/search.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { SiteSelection } from "../model/selection.ts";
+import type { JobStatus } from "../model/status.ts";
 import type { Target } from "../model/target.ts";
+import { withLauncher } from "../sites/launcher/launching-site.ts";
 import type { Discovered, Grid } from "../tasks/grid.ts";
 import type { Discovery } from "./broker.ts";
 import type { Connection } from "./connection.ts";
+import { noteNoRuntime, withRuntimes } from "./runtimes.ts";
 import type { Workspace } from "./workspace.ts";
 
 export interface OwnerGrid extends Grid {
@@ -43,7 +46,7 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
     const asking = { signal, warn, fresh };
     const targets = monitored.get(discovered) ?? (await monitoring.attachFigures(discovered.targets, asking));
     monitored.set(discovered, targets);
-    return targets.filter(isAdmitted);
+    return (fresh ? targets : await withRuntimes(workspace, targets)).filter(isAdmitted);
   }
 
   function discoveryContext(): Omit<DiscoveryContext, "warn"> {
@@ -75,10 +78,14 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
     },
     async site(endpoint) {
       if (!admits(owner, endpoint)) throw new BrokerError("forbidden", `${owner} may not use ${endpoint}`);
-      if (/^https?:/.test(endpoint)) return connection.arexSite(endpoint);
+      const onNoRuntime = (status: JobStatus) => noteNoRuntime(workspace, endpoint, status);
+      if (/^https?:/.test(endpoint))
+        return withLauncher(await connection.arexSite(endpoint), { onNoRuntime, fetchesUrls: true });
       const kind = siteKinds.find(({ scheme }) => endpoint.startsWith(`${scheme}:`));
       if (!kind) throw new BrokerError("unsupported", `jobs cannot be sent to ${endpoint}`);
-      return kind.site(endpoint, owner);
+      const site = await kind.site(endpoint, owner);
+      // A peer is given the job as it is, and launches it at a site of its own.
+      return kind.scheme === "peer" ? site : withLauncher(site, { onNoRuntime });
     },
     withScheduler: (policy, use) => workspace.schedulers.withScheduler(policy, use),
   };

@@ -18,6 +18,11 @@ export type Catalogue = readonly (CatalogueEntry | CatalogueGroup)[];
 export const COMMANDS: Catalogue = [
   { usage: "sub [files..]", summary: "Broker and submit jobs", load: () => import("./commands/sub.ts") },
   {
+    usage: "run [command..]",
+    summary: "Run a command as a job, and show its output",
+    load: () => import("./commands/run.ts"),
+  },
+  {
     usage: "rank [files..]",
     summary: "Show where jobs would go and why, and submit nothing",
     load: () => import("./commands/rank.ts"),

@@ -21,14 +21,14 @@ export async function main(dropIn?: string): Promise<void> {
   const typed = process.argv.slice(2);
   const words = !dropIn && typed[0] === "help" ? [...typed.slice(1), "--help"] : typed;
   // The sandbox takes as long to start as all the rest, and can do so on another core.
-  if (["sub", "rank"].includes(dropIn ?? String(words[0]))) startSpareThread(ENGINE_THREAD);
+  if (["sub", "rank", "run"].includes(dropIn ?? String(words[0]))) startSpareThread(ENGINE_THREAD);
   if (!dropIn && words.length === 1 && ["--help", "-h"].includes(String(words[0]))) {
     print((await import("./overview.ts")).formatOverview());
     return;
   }
   try {
     // yargs would drop it without a word.
-    if (words.includes("-")) {
+    if (words.slice(0, words.includes("--") && words[0] === "run" ? words.indexOf("--") : undefined).includes("-")) {
       throw new BrokerError("invalid-input", '"-" names no file', { suggestion: "use /dev/stdin or /dev/stdout" });
     }
     await createParser(dropIn, { signal: interruption.signal, catalogue: COMMANDS }).parseAsync(words);

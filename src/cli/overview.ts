@@ -2,7 +2,7 @@ import { COMMANDS } from "./catalogue.ts";
 
 /** A command that is not named here comes under the last heading. */
 const SECTIONS = {
-  "Submit jobs": "sub rank parse info predict",
+  "Submit jobs": "sub run rank parse info predict",
   "Look after jobs": "stat cat get kill clean resub resume renew sync agent history resolve pin unpin",
   "Steer the broker": "policy types probe simulate",
   "Set up": "doctor proxy plugin completion",

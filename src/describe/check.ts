@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { compileRank, compileRequirement } from "../expression/expression.ts";
 import { isDefined } from "../model/collections.ts";
-import type { Job } from "../model/job.ts";
+import type { InputFile, Job } from "../model/job.ts";
 import { invalid } from "./source.ts";
 import { requireWritable } from "./values.ts";
 
@@ -39,6 +39,7 @@ function checkFileNames(job: Job): void {
     job.logDirectory,
     job.progressFile,
     ...job.inputs.flatMap(({ name, source }) => (source.kind === "parent" ? [name, source.file] : [name])),
+    ...job.inputs.map(({ unpackTo }) => unpackTo),
     ...job.outputs.map(({ name }) => name.replace(/^@/, "")).filter((name) => name !== "/"),
   ];
   for (const name of names.filter(isDefined)) {
@@ -51,20 +52,43 @@ function checkFileNames(job: Job): void {
     }
     if (/[\n\r]/.test(name)) throw invalid(`the file name ${JSON.stringify(name)} spans lines`);
   }
-  checkInputsDistinct(job.inputs.map(({ name }) => posix.normalize(name)));
+  checkPatterns(job);
+  checkInputsDistinct(job.inputs);
 }
 
-function checkInputsDistinct(names: readonly string[]): void {
-  const files = new Set<string>();
-  for (const name of names) {
-    if (name === "." || name.endsWith("/"))
-      throw invalid(`the input "${name}" names a directory`, "list its files one by one");
-    if (files.has(name)) throw invalid(`two inputs are named ${name}`);
-    files.add(name);
+function checkPatterns({ inputs, outputs }: Job): void {
+  const paths = [...inputs, ...outputs].map(({ name }) => name);
+  const deep = [...paths, ...inputs.map(({ source }) => (source.kind === "local" ? source.path : ""))].find((path) =>
+    path.includes("**"),
+  );
+  if (deep)
+    throw invalid(`** in ${deep} would match in one folder only`, "name the folder, or write */ for each level");
+  const sent = outputs.find(({ name, destination }) => destination && /[*?]/.test(name));
+  if (sent) throw invalid(`the pattern ${sent.name} cannot have a destination`, "leave it empty, or name a folder");
+  const own = paths.find((name) => /^\.arcbroker(\/|$)/.test(posix.normalize(name)));
+  if (own) throw invalid(`the name ${own} is kept for arcbroker's own files`);
+}
+
+export function checkInputsDistinct(inputs: readonly InputFile[]): void {
+  const byName = new Map<string, InputFile>();
+  for (const input of inputs) {
+    const name = posix.normalize(input.name);
+    if (namesFolder(name) && input.source.kind !== "local") {
+      throw invalid(`the input "${name}" names a directory`, "only a local one can be sent whole, so list its files");
+    }
+    if (byName.has(name)) throw invalid(`two inputs are named ${name}`);
+    byName.set(name, input);
   }
-  for (const name of names) {
+  for (const name of byName.keys()) {
     for (let folder = posix.dirname(name); folder !== "."; folder = posix.dirname(folder)) {
-      if (files.has(folder)) throw invalid(`the input ${folder} is both a file and the directory of ${name}`);
+      const { source, sizeBytes, unpackTo } = byName.get(folder) ?? {};
+      // Until it is measured, a local source may prove to be a folder.
+      const isFile = source && !unpackTo && (source.kind !== "local" || sizeBytes !== undefined);
+      if (isFile) throw invalid(`the input ${folder} is both a file and the directory of ${name}`);
     }
   }
+}
+
+export function namesFolder(name: string): boolean {
+  return name === "." || name.endsWith("/");
 }

@@ -32,6 +32,7 @@ const input = v.strictObject({
   ]),
   executable: v.optional(v.boolean()),
   sizeBytes: v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(0))),
+  unpackTo: v.optional(name),
 });
 
 const software = v.strictObject({
@@ -49,6 +50,8 @@ const variant = {
   executable: v.optional(name),
   arguments: listOf(v.string()),
   environment: listOf(v.strictTuple([v.string(), v.string()])),
+  literal: v.optional(v.boolean()),
+  container: v.optional(name),
   stdin: v.optional(name),
   stdout: v.optional(name),
   stderr: v.optional(name),
@@ -66,6 +69,7 @@ const variant = {
   cacheMb: v.optional(amount),
   cores: v.optional(count),
   coresPerNode: v.optional(count),
+  gpus: v.optional(whole),
   exclusive: v.optional(v.boolean()),
   architecture: v.optional(name),
   network: v.optional(name),

@@ -16,9 +16,18 @@ export function applyOverrides(target: Target, sites: DiscoverySettings["sites"]
 
 function withOverrides(target: Target, overrides: SiteOverrides, now: EpochSeconds): Target {
   const utcOffsetHours = utcOffsetOf(overrides, now);
-  const { speed, priority, totalSlots, allowedVos } = overrides;
+  const { speed, priority, totalSlots, allowedVos, gpus, gpuEnvironment } = overrides;
   const freeSlots = totalSlots && target.freeSlots && Math.min(target.freeSlots, totalSlots);
-  const fields = withoutUndefined({ speed, priority, totalSlots, freeSlots, allowedVos, utcOffsetHours });
+  const fields = withoutUndefined({
+    speed,
+    priority,
+    totalSlots,
+    freeSlots,
+    allowedVos,
+    utcOffsetHours,
+    gpus,
+    gpuEnvironment,
+  });
   const limits = withoutUndefined({
     maxWallSeconds: overrides.maxWallTime,
     maxCpuSeconds: overrides.maxCpuTime,

@@ -36,6 +36,10 @@ const siteOverridesSchema = v.strictObject({
   ),
   maxSlotsPerJob: v.optional(slots),
   totalSlots: v.optional(slots),
+  gpus: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))),
+  gpuEnvironment: v.optional(
+    v.strictObject({ name: v.pipe(v.string(), v.nonEmpty()), argument: v.optional(v.string()) }),
+  ),
   allowedVos: v.optional(v.pipe(v.array(v.string()), v.nonEmpty())),
 });
 

@@ -60,6 +60,8 @@ const FIELDS = {
   freeDiskMb: reading(({ freeDiskMb }) => freeDiskMb),
   totalDiskMb: amount(({ totalDiskMb }) => totalDiskMb),
   cacheMb: amount(({ cacheMb }) => cacheMb),
+  gpus: amount(({ gpus = 0 }) => gpus),
+  containers: { type: "condition", read: ({ containers = true }) => containers },
   speed: amount(({ speed }) => speed),
   priority: amount(({ priority }) => priority),
   utcOffsetHours: amount(({ utcOffsetHours }) => utcOffsetHours),

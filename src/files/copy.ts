@@ -3,6 +3,7 @@ import { basename, dirname, join, posix } from "node:path";
 import { Readable } from "node:stream";
 import { saveStream, unlessMissing } from "../io/files.ts";
 import { mapInParallel } from "../io/parallel.ts";
+import { covers, isPattern } from "../io/patterns.ts";
 import { pause } from "../io/pause.ts";
 import { BrokerError, hasCode, messageOf, type Warning } from "../model/errors.ts";
 import type { Task } from "../model/task.ts";
@@ -117,14 +118,16 @@ async function prepareDestination(directory: string, path: string): Promise<stri
   return join(directory, ...parts);
 }
 
-/** Names the outputs that a finished job declared and did not leave. One may be a folder, or `@list`, which names others. */
+/** Names the outputs that a finished job declared and did not leave. One may be a folder, a pattern, or `@list`, which names others. */
 export function missingOutputs(
   { id, state, job }: Pick<Task, "id" | "state" | "job">,
   files: readonly SessionFile[],
 ): Warning | undefined {
   const isPresent = (name: string): boolean => {
     const prefix = posix.join("/", name, "/");
-    return prefix === "/" || files.some(({ path }) => `/${path}/`.startsWith(prefix));
+    const isMatch = (path: string): boolean =>
+      `/${path}/`.startsWith(prefix) || (isPattern(name) && covers(name, path));
+    return prefix === "/" || files.some(({ path }) => isMatch(path));
   };
   const missing = job.outputs.filter(
     ({ name, destination }) => !destination && !name.startsWith("@") && !isPresent(name),

@@ -1,18 +1,20 @@
 import { stat } from "node:fs/promises";
 import { hostname } from "node:os";
+import { listArchive, writeArchive } from "../io/archive.ts";
 import { unlessMissing } from "../io/files.ts";
 import { mapInParallel } from "../io/parallel.ts";
 import { sumOf } from "../model/collections.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
-import type { InputFile, Job } from "../model/job.ts";
+import type { InputFile, Job, SentSource } from "../model/job.ts";
 import type { Call } from "../tasks/call.ts";
 import { LOCAL, sourceKey, sourcesOf } from "../tasks/inputs.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../tasks/record.ts";
-import { snapshotFile, snapshotPath } from "./spool.ts";
+import { markShared } from "./shared.ts";
+import { snapshotFile, snapshotPath, snapshotStream } from "./spool.ts";
 
 const FILES_AT_ONCE = 16;
 
-/** Snapshots each local input of up to `limitBytes`, and notes the size and time of the larger ones. */
+/** Snapshots each folder and pattern, and each local file of up to `limitBytes`, and notes the size and time of the larger ones. */
 export async function captureInputs(
   call: Call,
   drafts: readonly TaskRecord[],
@@ -22,10 +24,11 @@ export async function captureInputs(
     sourcesOf(job).flatMap((source) => (source.kind === "local" ? source.path : []));
   const capture = async (path: string) => [path, await captureFile(call, path, limitBytes)] as const;
   const captured = new Map(await mapInParallel(new Set(drafts.flatMap(pathsOf)), capture, FILES_AT_ONCE));
-  return drafts.map((draft) => {
+  const records = drafts.map((draft) => {
     const entries = pathsOf(draft).map((path) => [LOCAL + path, captured.get(path)]);
     return entries.length > 0 ? { ...draft, files: Object.fromEntries(entries), spool: spoolNameOf(call) } : draft;
   });
+  return [...(await markShared(call, records))];
 }
 
 /** Several machines may share a store, each with a spool of its own. */
@@ -35,6 +38,8 @@ function spoolNameOf({ spoolDirectory }: Call): string {
 
 async function captureFile(call: Call, path: string, limitBytes: number): Promise<Snapshot | Fingerprint> {
   try {
+    const listing = await listArchive(path);
+    if (listing) return await snapshotStream(call, writeArchive(listing));
     const stats = await stat(path);
     if (!stats.isFile()) throw new BrokerError("invalid-input", `the input ${path} is not a file`);
     const fingerprint = { host: hostname(), sizeBytes: stats.size, modifiedMs: stats.mtimeMs };
@@ -95,8 +100,10 @@ export function withSnapshots(call: Call, { files }: TaskRecord, job: Job): Job 
   if (!files) return job;
   const inputs = job.inputs.map((input): InputFile => {
     const file = files[sourceKey(input.source)];
-    if (!file || !("digest" in file)) return input;
-    return { ...input, source: { kind: "local", path: snapshotPath(call, file) }, sizeBytes: file.sizeBytes };
+    if (!file) return input;
+    const path = "digest" in file ? snapshotPath(call, file) : sourceKey(input.source).slice(LOCAL.length);
+    const source: SentSource = { kind: "local", path, ...(file.sharedAs && { digest: file.sharedAs }) };
+    return { ...input, source, sizeBytes: file.sizeBytes };
   });
   return { ...job, inputs };
 }

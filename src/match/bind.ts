@@ -1,6 +1,6 @@
 import { withoutUndefined } from "../model/collections.ts";
 import type { Job } from "../model/job.ts";
-import type { SoftwareRequirement } from "../model/software.ts";
+import { parseSoftware, type SoftwareRequirement } from "../model/software.ts";
 import type { Target } from "../model/target.ts";
 import { timeScale } from "./time-scale.ts";
 import { demandsOf, newestSatisfying } from "./versions.ts";
@@ -18,8 +18,14 @@ export function bindJob(job: Job, target: Target): Job {
       cpuSeconds: scaled(job.cpuSeconds),
       cpuSecondsPerCore: scaled(job.cpuSecondsPerCore),
     }),
-    runtimeEnvironments: exactVersions(job.runtimeEnvironments, target),
+    runtimeEnvironments: exactVersions([...job.runtimeEnvironments, ...gpuRequest(job, target)], target),
   };
+}
+
+function gpuRequest({ gpus }: Job, { gpuEnvironment }: Target): SoftwareRequirement[] {
+  if (!gpus || !gpuEnvironment) return [];
+  const argument = gpuEnvironment.argument?.replaceAll("{gpus}", String(gpus));
+  return [{ ...parseSoftware(gpuEnvironment.name), operator: "=", ...(argument && { arguments: [argument] }) }];
 }
 
 function exactVersions(requirements: readonly SoftwareRequirement[], target: Target): SoftwareRequirement[] {

@@ -17,7 +17,14 @@ import {
 import { fittingNodesSuffice, someNodeTypeFits } from "./nodes.ts";
 import { changingRequirementsHold, fixedRequirementsHold } from "./requirements.ts";
 import { allOf, type MatchContext, type Rule } from "./rule.ts";
-import { cacheOffered, middlewareOffered, networkOffered, runtimeEnvironmentsOffered } from "./software.ts";
+import {
+  cacheOffered,
+  containersRun,
+  gpusOffered,
+  middlewareOffered,
+  networkOffered,
+  runtimeEnvironmentsOffered,
+} from "./software.ts";
 
 export type Matcher = (target: Target) => Mismatch | undefined;
 
@@ -40,6 +47,8 @@ const FIT_RULES: readonly Rule[] = [
   runtimeEnvironmentsOffered,
   middlewareOffered,
   networkOffered,
+  gpusOffered,
+  containersRun,
   fixedRequirementsHold,
 ];
 
@@ -72,7 +81,7 @@ export function matchKey(job: Job, identity?: Identity): string {
     [identity?.authority, identity?.vos],
     [job.queue, job.excludedQueues, job.requirements, job.notBefore],
     [job.wallSeconds, job.cpuSeconds, job.cpuSecondsPerCore, job.benchmark, job.lifetimeSeconds],
-    [job.cores, job.coresPerNode, job.memoryMb, job.virtualMemoryMb, job.diskMb, job.cacheMb],
+    [job.cores, job.coresPerNode, job.memoryMb, job.virtualMemoryMb, job.diskMb, job.cacheMb, job.gpus, !job.container],
     [job.architecture, job.network, job.nodeAccess, job.runtimeEnvironments, job.middleware, job.operatingSystems],
   ]);
 }

@@ -1,4 +1,5 @@
 import type { Mismatch } from "../model/decision.ts";
+import { formatCount } from "../model/format.ts";
 import { formatSoftware, type Software, type SoftwareRequirement } from "../model/software.ts";
 import type { Target } from "../model/target.ts";
 import { allOf, type Check, listed, memoised, NOT_PUBLISHED, type Rule } from "./rule.ts";
@@ -64,4 +65,19 @@ export const cacheOffered: Rule = ({ cacheMb: asked }) => {
     const message = `job needs ${asked} MB of cache; site has ${cacheMb === undefined ? "none" : `${cacheMb} MB`}`;
     return { code: "cache-too-small", message, asked, offered: cacheMb ?? NOT_PUBLISHED };
   };
+};
+
+export const gpusOffered: Rule = ({ gpus: asked }) => {
+  if (!asked) return undefined;
+  return ({ gpus: offered = 0 }) => {
+    if (asked <= offered) return undefined;
+    const has = offered > 0 ? `its nodes have ${offered}` : "none are known here, so name them in the site's settings";
+    return { code: "gpus", message: `job needs ${formatCount(asked, "GPU")}; ${has}`, asked, offered };
+  };
+};
+
+export const containersRun: Rule = ({ container }) => {
+  if (container === undefined) return undefined;
+  const message = "job needs a container, and an earlier one found neither Apptainer nor Singularity here";
+  return ({ containers }) => (containers === false ? { code: "no-container-runtime", message } : undefined);
 };

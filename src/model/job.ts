@@ -9,6 +9,14 @@ interface LocalSource {
   readonly options?: Readonly<Record<string, string>>;
 }
 
+/** A local source as a site is given it. No stored job has these fields. */
+export interface SentSource extends LocalSource {
+  /** The SHA-256 of a file that other jobs have too. */
+  readonly digest?: string;
+  /** The content, for a file that is on no disk. */
+  readonly text?: string;
+}
+
 /** A file that the site transfers by itself. */
 export interface RemoteFile {
   readonly kind: "remote";
@@ -33,9 +41,12 @@ export interface InputFile {
   readonly source: LocalSource | RemoteFile | ParentOutput;
   readonly executable?: boolean;
   readonly sizeBytes?: number;
+  /** Set on submission, where the source is a folder or a pattern: the folder of the job in which its files appear. */
+  readonly unpackTo?: string;
 }
 
 export interface OutputFile {
+  /** A file, a folder, or a pattern such as `plots/*.png`. */
   readonly name: string;
   /** Without one, the site keeps the file for download. */
   readonly destination?: RemoteFile;
@@ -55,6 +66,10 @@ export interface Job {
   readonly executable?: string;
   readonly arguments: readonly string[];
   readonly environment: readonly (readonly [name: string, value: string])[];
+  /** Arguments and environment arrive as written. Otherwise an ARC site expands `$NAME` in them. */
+  readonly literal?: boolean;
+  /** The image to run in: a relative or `file:` path here, an absolute path on the node, a URL or a `docker://` name. */
+  readonly container?: string;
   readonly stdin?: string;
   readonly stdout?: string;
   readonly stderr?: string;
@@ -75,6 +90,8 @@ export interface Job {
   readonly cacheMb?: number;
   readonly cores?: number;
   readonly coresPerNode?: number;
+  /** On each node. */
+  readonly gpus?: number;
   readonly exclusive?: boolean;
   readonly architecture?: string;
   readonly network?: string;

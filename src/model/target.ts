@@ -137,6 +137,12 @@ export interface Target {
   readonly freeDiskMb?: number;
   readonly totalDiskMb?: number;
   readonly cacheMb?: number;
+  /** The most that a job can have on one node. */
+  readonly gpus?: number;
+  /** The runtime environment by which a job asks for them. `{gpus}` in its argument stands for their number. */
+  readonly gpuEnvironment?: { readonly name: string; readonly argument?: string };
+  /** False where a job has found no container runtime. */
+  readonly containers?: boolean;
 
   readonly utcOffsetHours?: number;
   /** The user's fixed preference for the site, from 1 to 99. */

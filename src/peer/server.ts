@@ -57,7 +57,7 @@ export function createPeerServer({ network, backend, onNews, warn }: PeerServerO
     const { jobs } = deskOf(peer);
     const quota = quotaUnder(terms);
     if (message.phase === "create") return takeIn(provider, { ...message, peer, quota });
-    return message.phase === "release" ? jobs.release(message.id) : jobs.resume(message.ids, quota);
+    return message.phase === "release" ? jobs.release(message.id, message.shared) : jobs.resume(message.ids, quota);
   }
 
   async function queryJob(peer: Peer, message: MessageOf<"queryJob">): Promise<object> {

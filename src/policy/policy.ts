@@ -19,6 +19,7 @@ export const VISIBLE_JOB_FIELDS = [
   "virtualMemoryMb",
   "diskMb",
   "coresPerNode",
+  "gpus",
   "exclusive",
   "architecture",
   "queue",
@@ -35,6 +36,8 @@ export interface PolicyJob extends Pick<Job, (typeof VISIBLE_JOB_FIELDS)[number]
   readonly kind: string;
   readonly createdAt: EpochSeconds;
   readonly cores: number;
+  /** True if it runs in a container. The image's name is not shown, as it may be a URL with a secret. */
+  readonly hasContainer?: boolean;
   /** The wall time asked for, or else the CPU time per core. */
   readonly requestedSeconds?: number;
   readonly estimate?: Estimate;

@@ -89,6 +89,9 @@ export const MAX_JOBS_PER_CREATE = 100;
 /** The environment variable in which a job carries its marker. */
 export const MARKER_VARIABLE = "ARCBROKER_ATTEMPT";
 
+/** A relayed job carries the brokers that it has been through, so that the next one learns of them. */
+export const PATH_VARIABLE = "ARCBROKER_PATH";
+
 /** The environment is the one place that survives every way in which A-REX rewrites a description. */
 export function marked({ job, marker }: JobRequest): Job {
   const others = job.environment.filter(([name]) => name !== MARKER_VARIABLE);

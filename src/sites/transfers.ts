@@ -1,14 +1,15 @@
+import { createHash } from "node:crypto";
 import { createReadStream, openSync, readFileSync, statSync } from "node:fs";
 import { Readable } from "node:stream";
 import { BrokerError, messageOf } from "../model/errors.ts";
-import type { Job } from "../model/job.ts";
+import type { Job, SentSource } from "../model/job.ts";
 
 export type OnTransfer = (bytes: number, seconds: number, direction: "upload" | "download") => void;
 
-export interface Upload {
+export interface Upload extends Omit<SentSource, "kind"> {
   readonly name: string;
-  readonly path: string;
   readonly executable?: boolean;
+  readonly sizeBytes?: number;
 }
 
 export interface UploadContent {
@@ -21,18 +22,41 @@ const CHUNK_BYTES = 256 * 1024;
 /** The time that smaller files take tells of round trips, not of bandwidth. */
 const MIN_MEASURED_FILE_BYTES = 1024 * 1024;
 
+/** Sharing a smaller input would take longer than sending it again. */
+export const MIN_SHARED_BYTES = 1024 * 1024;
+
 export function uploadsOf({ inputs }: Job): Upload[] {
-  return inputs.flatMap(({ name, source, executable }) =>
-    source.kind === "local" ? [{ name, path: source.path, executable }] : [],
-  );
+  return inputs.flatMap(({ source, ...input }) => (source.kind === "local" ? { ...input, ...source } : []));
+}
+
+export async function digestOfFile(path: string, signal?: AbortSignal): Promise<string> {
+  const digest = createHash("sha256");
+  try {
+    for await (const chunk of createReadStream(path, { signal })) digest.update(chunk);
+  } catch (cause) {
+    signal?.throwIfAborted();
+    throw new BrokerError("invalid-input", `cannot upload ${path}: ${messageOf(cause)}`, { cause });
+  }
+  return digest.digest("hex");
+}
+
+const turns = new Map<string, Promise<unknown>>();
+
+/** Work with one key is done in turn, so that of the jobs that need a shared input at once, only the first sends it. */
+export function inTurn<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
+  const result = (turns.get(key) ?? Promise.resolve()).then(work);
+  const turn: Promise<unknown> = result.catch(() => {}).then(() => turns.get(key) === turn && turns.delete(key));
+  turns.set(key, turn);
+  return result;
 }
 
 /** Lends a local file's content, and closes the file afterwards. */
 export async function withContent<Result>(
-  path: string,
+  { path, text }: Pick<Upload, "path" | "text">,
   use: (content: UploadContent) => Promise<Result>,
 ): Promise<Result> {
-  const content = openContent(path);
+  const content =
+    text === undefined ? openContent(path) : { sizeBytes: Buffer.byteLength(text), body: Buffer.from(text) };
   try {
     return await use(content);
   } finally {

@@ -64,14 +64,19 @@ export interface Leftover {
   readonly since: EpochSeconds;
 }
 
-export interface Snapshot {
+interface Captured {
+  /** The SHA-256 of an input that other tasks have too, by which each site is sent it only once. */
+  readonly sharedAs?: string;
+}
+
+export interface Snapshot extends Captured {
   /** SHA-256 of the content, which names it in the spool. */
   readonly digest: string;
   readonly sizeBytes: number;
 }
 
 /** By which a change to a file without a snapshot is noticed. */
-export interface Fingerprint {
+export interface Fingerprint extends Captured {
   readonly host: string;
   readonly sizeBytes: number;
   readonly modifiedMs: number;

@@ -135,6 +135,18 @@ describe("Slurm over SSH", NEEDS_SLURM, () => {
     assert.match(errors[0], /refused the job: .*Invalid feature/);
   });
 
+  test("GPUs are read from Slurm, matched, and asked for", async (t) => {
+    const { site, targets } = open({ partitions: ["main", "plain"] });
+    const job = shellJob('scontrol show job "$SLURM_JOB_ID"', { gpus: 2, queue: "main" });
+    const verdicts = (await targets()).map(
+      (target) => createMatcher({ ...job, queue: undefined }, { now: 0 })(target)?.code,
+    );
+    assert.deepEqual(verdicts, [undefined, "gpus"]);
+    const uri = await submitOne(t, site, job);
+    assert.equal((await endOf(site, uri)).state, "Finished");
+    assert.match(await outputOf(site, uri), /TresPerNode=gres.gpu:2/);
+  });
+
   test("where Slurm is not on the PATH, the advice is about that", async () => {
     const bin = join(hosts.folder, "bare");
     mkdirSync(bin);

@@ -2,13 +2,15 @@ import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
-import type { Task } from "../../model/task.ts";
+import { isFinal, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { chosen } from "../flags/connection.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { type JobResult, printFailures, reportNoJobs, reportResults } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
+import { followFiles } from "../jobs/tail.ts";
+import { printAside } from "../output.ts";
 import { statusOf } from "../render/status.ts";
 
 type Wanted = "stdout" | "stderr" | "log" | { readonly path: string };
@@ -22,6 +24,10 @@ export default defineCommand({
         stderr: toggle("e", "The job's standard error"),
         joblog: toggle("l", "The site's log of the job"),
         file: value("f", "A file in the job's directory"),
+        follow: {
+          ...toggle("F", "Go on printing until the job ends; several jobs are followed in turn"),
+          conflicts: "json",
+        },
       })
       .example("arccat -e fit", "The standard error of the jobs named fit, so far"),
 
@@ -35,11 +41,11 @@ export default defineCommand({
       const results: JobResult[] = [];
       for (const task of tasks) {
         try {
-          const content = await open(task, wanted, env);
-          if (args.json) results.push({ task, details: { content: await text(content) } });
-          else await pipeline(content, process.stdout, { end: false });
+          if (args.json) results.push({ task, details: { content: await text(await open(task, wanted, env)) } });
+          else if (args.follow) await follow(task, wanted, env);
+          else await pipeline(await open(task, wanted, env), process.stdout, { end: false });
         } catch (error) {
-          if (hasCode(error, "EPIPE")) break;
+          if (hasCode(error, "EPIPE", "ENOSPC")) break;
           results.push({ task, failure: failureOf(error) });
         }
       }
@@ -49,11 +55,24 @@ export default defineCommand({
     }),
 });
 
+async function follow(task: Task, wanted: Wanted, env: CommandEnv): Promise<void> {
+  if (wanted !== "log") pathOf(task, wanted);
+  if (task.state !== "running" && !isFinal(task.state)) printAside(`The job is ${task.state}; waiting for its output`);
+  const tail = { open: (current: Task) => open(current, wanted, env), to: process.stdout };
+  const { state, reason } = await followFiles(task.id, [tail], env);
+  if (state === "doubtful") throw new BrokerError("unreachable", `the job is doubtful: ${reason}`);
+  if (state !== "finished") printAside(`The job ended as ${state}: ${reason}`);
+}
+
+function pathOf(task: Task, wanted: Exclude<Wanted, "log">): string {
+  const path = typeof wanted === "string" ? (task.job[wanted] ?? statusOf(task)[wanted]) : wanted.path;
+  if (path !== undefined && path !== "/dev/null") return path;
+  throw new BrokerError("not-found", `the job's description names no ${wanted} file`);
+}
+
 async function open(task: Task, wanted: Wanted, { broker, signal }: CommandEnv): Promise<Readable> {
   if (wanted === "log") return broker.log(task.id, { signal });
-  const path = typeof wanted === "string" ? (task.job[wanted] ?? statusOf(task)[wanted]) : wanted.path;
-  if (path === undefined || path === "/dev/null")
-    throw new BrokerError("not-found", `the job's description names no ${wanted} file`);
+  const path = pathOf(task, wanted);
   try {
     return await broker.read(task.id, path, { signal });
   } catch (cause) {

@@ -1,6 +1,7 @@
+import { BrokerError } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
-import { idsOf } from "../../model/task.ts";
+import { idsOf, isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { toggle, value } from "../flags/kinds.ts";
@@ -23,6 +24,7 @@ export default defineCommand({
         ...jobsAtSiteFlag,
         long: toggle("l", "Show every detail"),
         "print-jobids": toggle("p", "Show the IDs alone"),
+        word: { ...toggle(undefined, "Print one word for each job: running, success or failed"), conflicts: "json" },
         "show-unavailable": toggle("u", "Accepted for ARC's sake: jobs without information are always shown"),
         sort: { ...value("S", "Sort by this"), choices, conflicts: "rsort" },
         rsort: { ...value("R", "Sort by this, in reverse"), choices },
@@ -34,6 +36,7 @@ export default defineCommand({
   run: (args, context) =>
     withBroker(args, context, async (env) => {
       const { tasks, queried } = await selectJobs(args, env);
+      if (queried === 0 && args.word) throw new BrokerError("not-found", "no such job is known");
       if (queried === 0) return reportNoJobs(args, "No jobs found, try later");
 
       const order = args.sort ?? args.rsort;
@@ -43,6 +46,10 @@ export default defineCommand({
       const idsOnly = args.printJobids && !long;
       await warnIfAbandoned(tasks, env);
 
+      if (args.word) {
+        for (const task of sorted) print(wordFor(task));
+        return 0;
+      }
       if (args.json) {
         printJson({ jobs: sorted.map((task) => (idsOnly ? jobIdOf(task) : statusDocument(task, long))) });
         return 0;
@@ -53,6 +60,12 @@ export default defineCommand({
       return 0;
     }),
 });
+
+/** The three words of Snakemake's status hook. A doubtful job may still run, so no tool must be led to send it again. */
+function wordFor({ state }: Task): string {
+  if (state === "finished") return "success";
+  return isFinal(state) ? "failed" : "running";
+}
 
 async function warnIfAbandoned(tasks: readonly Task[], { broker, signal }: CommandEnv): Promise<void> {
   const held = tasks.filter(({ state }) => state === "held" || state === "waiting");

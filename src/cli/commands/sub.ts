@@ -31,7 +31,7 @@ export default defineCommand({
       if (campaign && accepted.length > 1 && process.stderr.isTTY)
         printAside(`Follow it with: arcbroker status ${campaign}`);
       const waits = args.wait || args.fetch !== undefined;
-      const ended = waits ? await seeThrough(accepted, args, env) : [];
+      const ended = waits ? await seeThrough(accepted, { ...args, json: args.json || args.parsable }, env) : [];
       if (!waits) await warnOfUnsent(accepted, env);
 
       if (args.json) printJson({ campaign, jobs: documentsOf(submitted, ended, args) });

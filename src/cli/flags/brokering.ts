@@ -25,6 +25,7 @@ export function withBrokeringFlags(parser: Argv<GlobalArguments>) {
     long: toggle("l", "Explain each job of a batch in full"),
     dumpdescription: toggle("x", "Print what would be sent, and submit nothing"),
     "jobids-to-file": value("o", "Append the job IDs to this file"),
+    parsable: { ...toggle(undefined, "Print only the job IDs, one on each line"), conflicts: "json" },
     campaign: value(undefined, "The name by which status, wait and rerun know these jobs"),
     ...maxFailuresFlag,
     hold: toggle(undefined, "Let the policy keep jobs here even if no agent is running yet"),

@@ -3,9 +3,22 @@ import { figure, repeatable, toggle, value } from "./kinds.ts";
 
 const group = "Jobs:";
 
+/** What a job needs. Each beats the attribute of the same meaning, except that files add up. */
+export const resourceFlags = {
+  cores: { ...value(undefined, "How many cores each job needs"), group },
+  memory: { ...value(undefined, 'Memory for each core: MB, or such as "2 GB"'), group },
+  time: { ...value(undefined, "The wall time: minutes, or such as 2h"), group },
+  gpus: { ...value(undefined, "How many GPUs each job needs"), group },
+  container: { ...value(undefined, "An image to run in: a file, a URL, a path on the node or docker://NAME"), group },
+  input: { ...repeatable(undefined, "A file, folder, pattern or URL to give each job"), group },
+  output: { ...repeatable(undefined, "A file, folder or pattern to keep"), group },
+} as const;
+
 export const descriptionFlags = {
   jobdescrfile: { ...repeatable("f", "A job file: xRSL, ADL or JSDL"), group },
   jobdescrstring: { ...repeatable("e", "A job description as text"), group },
+  script: { ...repeatable(undefined, "A shell script to run as it is, in place of a job file"), group },
+  ...resourceFlags,
   array: { ...value(undefined, "One job for each index in a range such as 1-100, as $(INDEX)"), group },
   parameters: { ...value(undefined, "One job for each row of a CSV file, whose columns become variables"), group },
   "instances-max": { ...figure(undefined, "Submit this many copies of each job"), group },

@@ -9,7 +9,10 @@ import { withProgress } from "../progress.ts";
 import { type DecidedJob, decisionDocument, formatDecisions } from "../render/decisions.ts";
 import { readJobs } from "./read.ts";
 
-export function rankOptionsOf(args: BrokeringArguments, { signal, configuration, inform }: CommandEnv): RankOptions {
+export function rankOptionsOf(
+  args: Partial<BrokeringArguments> & Parameters<typeof selectionOf>[0],
+  { signal, configuration, inform }: CommandEnv,
+): RankOptions {
   const { spec, origin } = choosePolicy(args.broker, configuration);
   inform(`the policy is ${spec}, from ${origin}`);
   return { ...selectionOf(args), policy: args.broker, fresh: args.fresh, signal };

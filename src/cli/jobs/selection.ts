@@ -44,7 +44,7 @@ export function withJobSelection(parser: Argv<GlobalArguments>) {
 
 export type SelectionArguments = GlobalArguments &
   InferredOptionTypes<typeof selectionFlags & typeof jobListFlag> &
-  Partial<InferredOptionTypes<typeof jobsAtSiteFlag>> & { readonly jobs?: string[] };
+  Partial<InferredOptionTypes<typeof jobsAtSiteFlag>> & { readonly jobs?: string[]; readonly word?: boolean };
 
 export interface Selected {
   readonly tasks: readonly Task[];
@@ -118,13 +118,13 @@ async function ofCampaigns(
   return [...byId(found.flat()).values()].reverse().filter((task) => isHere(task) && (named?.has(task.id) ?? true));
 }
 
-async function findNamed(refs: readonly string[], args: GlobalArguments, { jobList }: CommandEnv): Promise<Task[]> {
+async function findNamed(refs: readonly string[], args: SelectionArguments, { jobList }: CommandEnv): Promise<Task[]> {
   const found = await jobList.findTasks(refs);
   const all = refs.some((ref) => isPattern(ref) && !found.has(ref)) ? await jobList.allTasks() : [];
   return refs.flatMap((ref) => {
     const matching = (): Task[] => all.filter(({ job: { name } }) => name !== undefined && matchesWildcard(name, ref));
     const tasks = found.get(ref) ?? (isPattern(ref) ? matching() : []);
-    if (tasks.length === 0) printNotice(args, `Warning: Job not found in job list: ${ref}`);
+    if (tasks.length === 0) printNotice({ json: args.json || args.word }, `Warning: Job not found in job list: ${ref}`);
     return tasks;
   });
 }

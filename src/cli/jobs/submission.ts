@@ -53,8 +53,10 @@ export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments,
   const accepted = tasks.filter((task) => !wasRefused(task));
   const areIdsKept = !args.jobidsToFile || (await keepIds(args.jobidsToFile, accepted.map(jobIdOf)));
   if (accepted.some(({ uri }) => uri === undefined)) await jobList.create();
-  if (targets) print(formatDecisions(decidedJobs({ tasks, decisions }), targets, args.long), "");
-  if (!args.json) printOutcome(tasks);
+  if (targets)
+    (args.parsable ? printAside : print)(formatDecisions(decidedJobs({ tasks, decisions }), targets, args.long), "");
+  if (args.parsable) for (const task of accepted) print(jobIdOf(task));
+  else if (!args.json) printOutcome(tasks);
   explainRefusals(tasks);
   await cleanJobs(tasks.filter(wasRefused), env);
   return { tasks, decisions, areIdsKept };
@@ -79,7 +81,7 @@ function printOutcome(tasks: readonly Task[]): void {
   }
 }
 
-function explainRefusals(tasks: readonly Task[]): void {
+export function explainRefusals(tasks: readonly Task[]): void {
   const explained = new Set<string>();
   for (const [index, task] of tasks.entries()) {
     if (!wasRefused(task)) continue;

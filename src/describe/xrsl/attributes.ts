@@ -56,7 +56,7 @@ function single(read: (text: string, reading: Reading) => Partial<Job>): Attribu
   };
 }
 
-function text(key: "name" | "executable" | "stdin" | "stdout" | "stderr" | "logDirectory"): Attribute {
+function text(key: "name" | "executable" | "stdin" | "stdout" | "stderr" | "logDirectory" | "container"): Attribute {
   return { ...single((value) => (value ? { [key]: value } : {})), once: true };
 }
 
@@ -272,6 +272,9 @@ const BROKERING: Record<string, Attribute> = {
     return { rank };
   }),
   deadline: single((value, { now }) => ({ deadline: readDeadline(value, now) })),
+  container: text("container"),
+  gpus: amount((value) => ({ gpus: readInteger(value) })),
+  literal: single((value) => ({ literal: readFlag(value) })),
   tasktype: single((taskType) => ({ taskType })),
   parameters: { read: (reading) => ({ parameters: Object.fromEntries(pairs(reading)) }) },
   progressfile: single((progressFile) => ({ progressFile })),

@@ -1,14 +1,15 @@
-import { createHash, hash } from "node:crypto";
+import { hash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import pLimit from "p-limit";
 import { writeJsdl } from "../../describe/jsdl/write.ts";
 import { chunksOf } from "../../model/collections.ts";
-import { BrokerError, messageOf } from "../../model/errors.ts";
-import type { InputFile, Job } from "../../model/job.ts";
+import { BrokerError } from "../../model/errors.ts";
+import type { InputFile, Job, SentSource } from "../../model/job.ts";
 import type { JobStatus } from "../../model/status.ts";
 import { partsOfJobPath } from "../../sites/paths.ts";
 import type { Failures, JobRequest, Site } from "../../sites/site.ts";
+import { digestOfFile, inTurn } from "../../sites/transfers.ts";
 import { byUri, jobIdOf } from "../../sites/uri.ts";
 import type { Network, Peer } from "../network.ts";
 import { MAX_IDS_PER_MESSAGE, type Message, type NewJob, REPLIES, type Reply } from "../protocol/messages.ts";
@@ -67,10 +68,19 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
     },
     async release(uri, job, { resumed, signal } = {}) {
       const id = jobIdOf(uri);
+      const shared = job.inputs.flatMap(({ source }, position) => {
+        const { digest }: Partial<SentSource> = source.kind === "local" ? source : {};
+        return digest ? { position, digest } : [];
+      });
       const release = async (): Promise<number[]> =>
-        (await channel.send({ type: "submitJob", phase: "release", id }, REPLIES.release, signal)).missing;
+        (await channel.send({ type: "submitJob", phase: "release", id, shared }, REPLIES.release, signal)).missing;
+      for (const { position, digest } of shared) {
+        await inTurn(`${name} ${digest}`, async () => {
+          if ((await release()).includes(position)) await upload(id, position, job, signal);
+        });
+      }
       const local = job.inputs.flatMap(({ source }, position) => (source.kind === "local" ? position : []));
-      const missing = resumed || local.length === 0 ? await release() : local;
+      const missing = resumed || local.length === 0 || shared.length > 0 ? await release() : local;
       if (missing.length === 0) return;
       await pLimit(UPLOADS_AT_ONCE).map(missing, (position) => upload(id, position, job, signal));
       if ((await release()).length > 0) throw new BrokerError("refused", `${name} has lost inputs that it was sent`);
@@ -120,15 +130,4 @@ async function announced(input: InputFile): Promise<InputFile> {
   // A file that cannot be read is reported when it is to be uploaded.
   const sizeBytes = input.sizeBytes ?? (await stat(input.source.path).catch(() => undefined))?.size ?? 0;
   return { ...input, source: { kind: "local", path: input.name }, sizeBytes };
-}
-
-async function digestOfFile(path: string, signal?: AbortSignal): Promise<string> {
-  const digest = createHash("sha256");
-  try {
-    for await (const chunk of createReadStream(path, { signal })) digest.update(chunk);
-  } catch (cause) {
-    signal?.throwIfAborted();
-    throw new BrokerError("invalid-input", `cannot upload ${path}: ${messageOf(cause)}`, { cause });
-  }
-  return digest.digest("hex");
 }

@@ -102,7 +102,12 @@ const messageSchema = v.variant("type", [
   message("sendResourceData", resourceData),
   v.variant("phase", [
     message("submitJob", { phase: v.literal("create"), account, jobs: upTo(MAX_JOBS_PER_CREATE, newJob) }),
-    message("submitJob", { phase: v.literal("release"), id: jobIdSchema }),
+    message("submitJob", {
+      phase: v.literal("release"),
+      id: jobIdSchema,
+      /** Inputs that the provider may have been sent for another job. */
+      shared: v.optional(v.array(v.object({ position: amount, digest: v.pipe(v.string(), v.regex(/^[\da-f]{64}$/)) }))),
+    }),
     message("submitJob", { phase: v.literal("resume"), ids }),
   ]),
   v.variant("about", [

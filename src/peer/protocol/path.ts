@@ -1,7 +1,5 @@
 import type { Job } from "../../model/job.ts";
-
-/** A relayed job carries the brokers that it has been through, so that the next one learns of them. */
-const PATH_VARIABLE = "ARCBROKER_PATH";
+import { PATH_VARIABLE } from "../../sites/site.ts";
 
 export function pathOf({ environment }: Job): string[] {
   return environment.find(([name]) => name === PATH_VARIABLE)?.[1].split(",") ?? [];

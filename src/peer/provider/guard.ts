@@ -40,6 +40,7 @@ export async function guarded(sent: Job, { quota, lendCredentials, pathOf }: Con
 function useOfCredentials(job: Job): string | undefined {
   const { inputs, outputs } = job;
   if (inputs.some(({ source }) => source.kind === "remote")) return "a remote input";
+  if (job.container?.includes("://") && !job.container.startsWith("docker://")) return "a remote image";
   if (outputs.some(({ destination }) => destination)) return "an output with a destination";
   // A-REX reads further transfers, with any URL, from a file whose name starts so.
   const names = [...inputs, ...outputs].map(({ name }) => name);

@@ -16,7 +16,7 @@ import { progressOf, statusOf } from "./status.ts";
 /** The jobs of one consumer, which can name no others. */
 export interface ConsumerJobs {
   upload(id: string, upload: Upload): Promise<void>;
-  release(id: string): Promise<Reply<"release">>;
+  release(id: string, shared?: readonly Omit<Upload, "content">[]): Promise<Reply<"release">>;
   status(ids: readonly string[]): Promise<Reply<"status">>;
   progress(id: string): Promise<Reply<"progress">>;
   cancel(ids: readonly string[]): Promise<Reply<"failures">>;
@@ -87,7 +87,8 @@ export function jobsOf(
       if (awaitsRelease(forwarded)) await inbox.receive(forwarded, upload);
       else for await (const _ of upload.content);
     },
-    async release(id) {
+    async release(id, shared = []) {
+      if (awaitsRelease(required(id))) await inbox.reuse(required(id), shared);
       const missing = await inbox.missing(required(id));
       if (!awaitsRelease(required(id))) return { missing: [] };
       if (missing.length > 0) return { missing };

@@ -49,6 +49,8 @@ function summaryOf(site: string, offers: readonly Offer[]): Offer {
     networks: offers.every(({ networks }) => networks)
       ? distinct(offers.flatMap(({ networks = [] }) => networks))
       : undefined,
+    gpus: maxOf(offers, ({ gpus = 0 }) => gpus) || undefined,
+    containers: offers.every(({ containers }) => containers === false) ? false : undefined,
     figures: {},
   };
 }

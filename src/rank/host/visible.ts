@@ -40,6 +40,7 @@ function jobFieldsOf({ owner, kind, estimate, cachedBytes }: ScheduledJob, job: 
     owner,
     kind,
     cores,
+    hasContainer: job.container === undefined ? undefined : true,
     requestedSeconds: requestedSecondsOf(job),
     estimate,
     cachedBytes,

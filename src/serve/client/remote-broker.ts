@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import pLimit from "p-limit";
 import * as v from "valibot";
 import type { Broker, CallOptions, DiscoverOptions, RankOptions, TaskQuery } from "../../broker/broker.ts";
@@ -13,6 +12,7 @@ import { findCredentials } from "../../credentials/lookup.ts";
 import { jobSchema } from "../../describe/job-schema.ts";
 import { prepareJobs } from "../../describe/prepare.ts";
 import { copyFiles, missingOutputs, withLog } from "../../files/copy.ts";
+import { contentOfInput } from "../../io/archive.ts";
 import { pause } from "../../io/pause.ts";
 import { validate } from "../../io/validate.ts";
 import type { TaskSummary } from "../../model/campaign.ts";
@@ -84,7 +84,7 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
   async function upload(jobs: readonly Job[], { signal }: CallOptions): Promise<SentFile[]> {
     const paths = jobs.flatMap(sourcesOf).flatMap((source) => (source.kind === "local" ? source.path : []));
     return pLimit(TRANSFERS_AT_ONCE).map(new Set(paths), async (path) => {
-      const { id } = await transport.call("upload", {}, { signal, content: () => createReadStream(path) });
+      const { id } = await transport.call("upload", {}, { signal, content: () => Readable.from(contentOfInput(path)) });
       return { path, upload: id };
     });
   }

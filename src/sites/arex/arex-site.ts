@@ -20,10 +20,12 @@ import { readProgress } from "./progress.ts";
 import { type Fetch, readFetches } from "./reports.ts";
 import { BULK_TIMEOUT_SECONDS, type BulkAction, createRestApi, entryFailure } from "./rest.ts";
 import { createSessionDirectories } from "./session.ts";
+import { createSharing } from "./shared-inputs.ts";
 import { createStatusReader } from "./status.ts";
 
 export interface ArexOptions {
   readonly endpoint: string;
+  readonly owner?: string;
   /** From `createGridClient`, with the same credentials. */
   readonly client: HttpClient;
   readonly credentials: RenewableCredentials;
@@ -56,6 +58,14 @@ export function createArexSite(options: ArexOptions): Site {
   const find = createFinder(api);
   const uriOf = (id: string): string => `${endpoint}/rest/1.0/jobs/${id}`;
 
+  const sharing = createSharing({
+    ...delegations,
+    owner: options.owner,
+    sessions,
+    createHolder: async (job, signal) => textAt((await post([job], signal))[0], "id") || undefined,
+    canDelegate: async (job) => (await delegate([job])).some((each) => isJob(each) && each.delegationId),
+  });
+
   async function post(jobs: readonly Job[], signal?: AbortSignal): Promise<XmlElement[]> {
     const request = { method: "POST", body: writeJobs(jobs), timeoutSeconds: BULK_TIMEOUT_SECONDS, signal } as const;
     const entries = elementsAt(await api.xml("jobs?action=new", request).catch(explainFailedCreation), "job");
@@ -82,12 +92,13 @@ export function createArexSite(options: ArexOptions): Site {
 
   return {
     async create(requests, signal) {
-      const prepared = await delegate(requests.map((request) => gated(marked(request))));
+      const prepared = await delegate((await sharing.share(requests.map(marked), signal)).map(gated));
       const jobs = prepared.filter(isJob);
       const entries = (jobs.length > 0 ? await post(jobs, signal) : []).values();
       return prepared.map((job) => (isJob(job) ? created(entries.next().value, job.delegationId) : job));
     },
-    release: async (uri, job, releaseOptions = {}) => sessions.upload(jobIdOf(uri), job, releaseOptions),
+    release: async (uri, job, releaseOptions = {}) =>
+      sessions.upload(jobIdOf(uri), await sharing.asCreated(jobIdOf(uri), job, releaseOptions.signal), releaseOptions),
     async find(markers, isKnown, signal) {
       const ids = await find(markers, (id) => isKnown(uriOf(id)), signal);
       return new Map([...ids].map(([marker, id]) => [marker, { uri: uriOf(id) }]));
@@ -95,10 +106,15 @@ export function createArexSite(options: ArexOptions): Site {
 
     async list(signal) {
       const jobs = elementsAt(await api.xml("jobs", { timeoutSeconds: BULK_TIMEOUT_SECONDS, signal }), "job");
-      return jobs.flatMap((job) => textAt(job, "id") ?? []).map(uriOf);
+      const holders = await sharing.holderIds();
+      return jobs
+        .flatMap((job) => textAt(job, "id") ?? [])
+        .filter((id) => !holders.has(id))
+        .map(uriOf);
     },
     async status(uris, signal) {
       const byId = await withExpiredTokens(api, await statuses.read(uris.map(jobIdOf), signal), now(), signal);
+      for (const [id, status] of byId) if (status.errors) byId.set(id, await sharing.excuse(status));
       return byUri(uris, (id) => byId.get(id));
     },
     progress: async (uri, job, signal) => readProgress(api, jobIdOf(uri), job, signal),

@@ -30,15 +30,15 @@ export function createSessionDirectories(api: RestApi, onTransfer?: OnTransfer):
   const beginUpload = createTransferMeter((bytes, seconds) => onTransfer?.(bytes, seconds, "upload"));
   const beginDownload = createTransferMeter((bytes, seconds) => onTransfer?.(bytes, seconds, "download"));
 
-  async function put(id: string, { name, path }: Upload, signal: AbortSignal): Promise<void> {
+  async function put(id: string, upload: Upload, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     const end = beginUpload();
     let sentBytes = 0;
     try {
-      await withContent(path, async ({ body, sizeBytes }) => {
+      await withContent(upload, async ({ body, sizeBytes }) => {
         // A-REX learns from the length alone that a file is complete.
         const headers = { "content-length": String(sizeBytes) };
-        await api.text(sessionPath(id, name), { method: "PUT", headers, body, signal });
+        await api.text(sessionPath(id, upload.name), { method: "PUT", headers, body, signal });
         sentBytes = sizeBytes;
       });
     } finally {

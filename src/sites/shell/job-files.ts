@@ -6,21 +6,44 @@ import { shellWord } from "../../io/shell.ts";
 import { hasEnded } from "../../model/status.ts";
 import { partsOfJobPath } from "../paths.ts";
 import type { SessionFile } from "../site.ts";
-import { type Upload, withContent } from "../transfers.ts";
-import { NOT_FOUND_STATUS } from "./host.ts";
+import { inTurn, type Upload, withContent } from "../transfers.ts";
+import { type CommandOptions, NOT_FOUND_STATUS } from "./host.ts";
 import type { Report } from "./report.ts";
 import { outputOf, type RunnerOptions } from "./runner.ts";
 
 export async function sendFile(runner: RunnerOptions, id: string, upload: Upload, signal?: AbortSignal): Promise<void> {
-  const path = workPath(upload.name);
-  const steps = [
-    `mkdir -p ${shellWord(posix.dirname(path))}`,
-    `cat >${shellWord(path)}`,
-    ...(upload.executable ? [`chmod +x ${shellWord(path)}`] : []),
-  ];
-  await withContent(upload.path, ({ body }) =>
-    outputOf(runner.host, inJobFolder(runner, id, steps.join(" && ")), { input: body, signal }),
-  );
+  const command = inJobFolder(runner, id, writing(upload, "cat"));
+  await withContent(upload, ({ body }) => outputOf(runner.host, command, { input: body, signal }));
+}
+
+/** Gives the job a copy of its own of a file that the site keeps under its digest, and sends that if need be. */
+export async function shareFile(
+  runner: RunnerOptions,
+  id: string,
+  upload: Upload,
+  signal?: AbortSignal,
+): Promise<void> {
+  const { host, folder } = runner;
+  const kept = `../../shared/${upload.digest}`;
+  const run = (command: string, input?: CommandOptions["input"]) =>
+    outputOf(host, inJobFolder(runner, id, command), { input, signal });
+  const copying = `[ -f ${kept} ] || ${notFound("")}; touch ${kept} && ${writing(upload, `cat ${kept}`)}`;
+  const copy = async (): Promise<boolean> => (await unlessMissing(run(copying))) !== undefined;
+  const storing = `mkdir -p ../../shared && [ "$(tee ${kept}.$$ | sha256sum)" = "${upload.digest}  -" ] &&
+    [ "$(wc -c <${kept}.$$)" = ${upload.sizeBytes} ] && mv ${kept}.$$ ${kept}; rm -f ${kept}.$$`;
+  const storeAndCopy = async (): Promise<boolean> => {
+    await withContent(upload, ({ body }) => run(storing, body));
+    return copy();
+  };
+  const key = `${host.name} ${folder} ${upload.digest}`;
+  const isShared = (await copy()) || (await inTurn(key, async () => (await copy()) || storeAndCopy()));
+  if (!isShared) await sendFile(runner, id, upload, signal);
+}
+
+function writing({ name, executable }: Upload, source: string): string {
+  const path = workPath(name);
+  const steps = [`mkdir -p ${shellWord(posix.dirname(path))}`, `${source} >${shellWord(path)}`];
+  return [...steps, ...(executable ? [`chmod +x ${shellWord(path)}`] : [])].join(" && ");
 }
 
 export function workPath(path: string): string {

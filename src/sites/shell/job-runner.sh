@@ -6,6 +6,7 @@
 #   tickets           the last ticket issued
 #   queue/TICKET      a released job that waits: ID CORES
 #   running/ID        CORES; locked by the job's supervisor for as long as that lives
+#   shared/DIGEST     an input that several jobs copy
 #   jobs/ID/request   TICKET CORES WALL_SECONDS, then the client's notes on a line of their own
 #   jobs/ID/program   the script that runs in jobs/ID/work
 #   jobs/ID/started   TIME
@@ -211,6 +212,11 @@ clean() {
   rm -f "queue/$ticket"
   # A job may have left folders that even their owner cannot empty.
   rm -rf "jobs/$1" 2>/dev/null || { chmod -R u+rwX "jobs/$1" && rm -rf "jobs/$1"; } || exit
+}
+
+# Removes the shared inputs that no job has copied for a day.
+sweep() {
+  [ ! -d shared ] || find shared -type f -mtime +0 -delete
 }
 
 restart() {

@@ -4,7 +4,7 @@ import { BrokerError } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Job } from "../../model/job.ts";
 import type { EpochSeconds } from "../../model/time.ts";
-import { partsOfJobPath } from "../paths.ts";
+import { executablePath, partsOfJobPath } from "../paths.ts";
 
 /** Throws `refused`, or `invalid-input` for a path outside the job's directory, unless a plain shell can run the job. */
 export function requireRunnable(job: Job, site: { name: string; slots?: number }, now: EpochSeconds): void {
@@ -47,9 +47,4 @@ export function writeProgram(job: Job): string {
 
 function streamPath(name: string | undefined): string | undefined {
   return name && name !== "/dev/null" ? `./${partsOfJobPath(name).join("/")}` : undefined;
-}
-
-function executablePath(executable: string, { inputs }: Job): string {
-  const isInput = inputs.some(({ name }) => posix.normalize(name) === posix.normalize(executable));
-  return isInput && !executable.startsWith("/") ? `./${executable}` : executable;
 }

@@ -8,7 +8,7 @@ import { type Clock, systemClock } from "../../model/time.ts";
 import { type Failures, type JobRequest, type LiveProgress, marked, type Site } from "../site.ts";
 import { type Upload, uploadsOf } from "../transfers.ts";
 import { byUri, jobIdOf } from "../uri.ts";
-import { listFiles, openFile, sendFile, workPath } from "./job-files.ts";
+import { listFiles, openFile, sendFile, shareFile, workPath } from "./job-files.ts";
 import { requireRunnable, writeProgram } from "./program.ts";
 import { type Report, type ReportContext, readReports, writeNotes } from "./report.ts";
 import { callRunner, type RunnerOptions } from "./runner.ts";
@@ -22,6 +22,8 @@ export interface ShellSiteOptions extends RunnerOptions {
   readonly variables?: () => Job["environment"];
   /** Put before a job's script, for the overriding functions to read. */
   readonly header?: (job: Job) => string;
+  /** Inputs cross a network to get there, so those that jobs share are sent only once. */
+  readonly isRemote?: boolean;
   readonly describeWait?: ReportContext["describeWait"];
   readonly now?: Clock;
 }
@@ -76,7 +78,11 @@ export function createShellSite(options: ShellSiteOptions): Site {
 
   async function act(action: string, uris: readonly string[], signal?: AbortSignal): Promise<Failures> {
     const calls = uris.map((uri) => `${action} ${jobIdOf(uri)}`);
-    const lines = await callRunner(options, ["dispatch", ...calls, "dispatch", "echo done"], { signal });
+    const lines = await callRunner(
+      options,
+      ["dispatch", ...calls, "dispatch", ...(action === "clean" ? ["sweep"] : []), "echo done"],
+      { signal },
+    );
     const refusals = new Map(lines.map((line) => [line.split(" ")[0], line.split(" ")[1]]));
     return byUri(uris, (id) => {
       // A site whose folder is gone says nothing at all.
@@ -109,7 +115,9 @@ export function createShellSite(options: ShellSiteOptions): Site {
       limit(async () => {
         const id = jobIdOf(uri);
         if (resumed && (await reportOf(id, signal)).status.state !== "Preparing") return;
-        for (const upload of uploadsWithModes(job)) await sendFile(options, id, upload, signal);
+        for (const upload of uploadsWithModes(job)) {
+          await (upload.digest && options.isRemote ? shareFile : sendFile)(options, id, upload, signal);
+        }
         if ((await act("release", [uri], signal)).size > 0) throw unknownJob(id);
       }),
     async find(markers, _isKnown, signal) {

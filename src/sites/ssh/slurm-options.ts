@@ -43,7 +43,7 @@ export function slurmOverrides(settings: SshSiteSettings): string {
 
 /** The first line of a job's script, from which slurm-runner.sh takes its options for sbatch. */
 export function sbatchHeader(job: Job, settings: SshSiteSettings = {}): string {
-  const { queue, cores = 1, coresPerNode, wallSeconds, memoryMb, exclusive } = job;
+  const { queue, cores = 1, coresPerNode, wallSeconds, memoryMb, exclusive, gpus } = job;
   if (queue !== undefined && !v.is(PartitionName, queue)) {
     throw new BrokerError("refused", `${JSON.stringify(queue)} is not the name of a Slurm partition`);
   }
@@ -60,6 +60,7 @@ export function sbatchHeader(job: Job, settings: SshSiteSettings = {}): string {
     coresPerNode && `--ntasks-per-node=${Math.min(cores, coresPerNode)}`,
     wallSeconds && `--time=${Math.ceil(wallSeconds / MINUTE)}`,
     memoryMb ? `--mem-per-cpu=${Math.ceil(memoryMb)}M` : common.findLast((option) => MEMORY.test(option)),
+    gpus && `--gres=gpu:${gpus}`,
     exclusive && "--exclusive",
   ];
   return `# ${options.filter(Boolean).join(" ")}\n`;

@@ -1,4 +1,4 @@
-import { groupBy, sumOf } from "../../model/collections.ts";
+import { groupBy, maxOf, sumOf } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { JobStatus } from "../../model/status.ts";
 import type { NodeType, Target } from "../../model/target.ts";
@@ -78,9 +78,16 @@ function capacityOf(rows: readonly (readonly string[])[]): Partial<Target> {
     servingState: availability === "up" ? "production" : "closed",
     totalSlots,
     freeSlots,
+    gpus: maxOf(rows, (row) => gpusIn(row[9])) || undefined,
     nodeTypes,
     limits: { maxSlotsPerJob, maxWallSeconds: secondsOf(timeLimit) },
   };
+}
+
+/** A node's resources come as `gpu:2`, or as `gpu:a100:4(S:0,1),gpu:t4:1,tmpfs:10G`. */
+function gpusIn(resources = ""): number {
+  const entries = resources.replace(/\(.*?\)/g, "").split(",");
+  return sumOf(entries, (entry) => (/^gpu(:|$)/.test(entry) ? Number(/:(\d+)$/.exec(entry)?.[1] ?? 1) : 0));
 }
 
 function coresOfLargest(count: number, nodeTypes: readonly NodeType[]): number {

@@ -111,6 +111,7 @@ export function createSshSites(options: SshSitesOptions): SshSites {
         endpoint: `ssh://${name}`,
         host,
         folder,
+        isRemote: true,
         variables: () => [
           ["ARCBROKER_SITE", name],
           ["ARCBROKER_SPEED", String(settings.speed ?? 1)],

@@ -32,6 +32,10 @@ write_arc6_site() {
   mkdir -p "$dir/rte/$(dirname "$rte")" "$dir/rte/ENV" "$dir/slurm"
   echo ':' >"$dir/rte/$rte"
   echo "export SITE_SPEED=$speed" >"$dir/rte/ENV/SPEED"
+  # Two GPUs that are only a count.
+  # shellcheck disable=SC2016
+  echo '[ "$1" != 0 ] || export joboption_nodeproperty_0="--gres=gpu:$2"' >"$dir/rte/ENV/GPU"
+  printf 'Name=gpu File=%s\n' /dev/null /dev/zero >"$dir/slurm/gres.conf"
   certify "$name"
   cat >"$dir/slurm/slurm.conf" <<CONF
 ClusterName=$name
@@ -47,7 +51,8 @@ StateSaveLocation=/var/spool/arc/slurmctld
 SlurmdSpoolDir=/var/spool/arc/slurmd
 SlurmctldLogFile=/var/log/arc/slurmctld.log
 SlurmdLogFile=/var/log/arc/slurmd.log
-NodeName=$name CPUs=$slots RealMemory=$memory
+GresTypes=gpu
+NodeName=$name CPUs=$slots RealMemory=$memory Gres=gpu:2
 PartitionName=main Nodes=$name Default=YES MaxTime=$walltime
 CONF
   echo CgroupPlugin=cgroup/v1 >"$dir/slurm/cgroup.conf"
@@ -106,6 +111,7 @@ cp $STATE/dhparam.pem /var/spool/arc/jobstatus/
 slurmctld
 slurmd -N $name
 arcctl rte enable $rte ENV/SPEED
+[ $name != ce3 ] || arcctl rte enable ENV/GPU
 arcctl rte default ENV/SPEED
 /etc/init.d/arc-infosys-ldap start
 ${gridftp:+/etc/init.d/arc-gridftpd start}

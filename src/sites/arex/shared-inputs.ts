@@ -1,0 +1,153 @@
+import type { Cache } from "../../io/cache.ts";
+import { unlessMissing } from "../../io/files.ts";
+import { hasCode } from "../../model/errors.ts";
+import { createJob, type InputFile, type Job } from "../../model/job.ts";
+import type { JobStatus } from "../../model/status.ts";
+import { type Clock, DAY, type EpochSeconds, HOUR } from "../../model/time.ts";
+import { digestOfFile, inTurn, type Upload, uploadsOf } from "../transfers.ts";
+import { gated } from "./gate.ts";
+import type { RestApi } from "./rest.ts";
+import type { SessionDirectories } from "./session.ts";
+
+// A-REX can fetch one job's file as another's input. So a shared input is put, once, in the folder of a *holder*: a job
+// that is never released, and is killed as soon as it has the file. The jobs that need it name it by URL.
+
+export interface SharingContext {
+  readonly api: RestApi;
+  readonly endpoint: string;
+  /** Holders are remembered for each owner, since a site shows a job to nobody else. */
+  readonly owner?: string;
+  readonly cache: Cache;
+  readonly sessions: SessionDirectories;
+  readonly now: Clock;
+  /** Gives the new job's ID, or nothing if the site refuses it. */
+  createHolder(job: Job, signal?: AbortSignal): Promise<string | undefined>;
+  /** Whether the site can be given a credential with which to fetch this job's remote inputs. */
+  canDelegate(job: Job): Promise<boolean>;
+}
+
+export interface Sharing {
+  /** The jobs, with each shared input that the site now holds named by its URL. The others stay uploads. */
+  share(jobs: readonly Job[], signal?: AbortSignal): Promise<readonly Job[]>;
+  /** The job as `share` left it, perhaps in another process. */
+  asCreated(id: string, job: Job, signal?: AbortSignal): Promise<Job>;
+  /** A job that the site could not give a shared input has not run, and is to be sent again with its own copy. */
+  excuse(status: JobStatus): Promise<JobStatus>;
+  holderIds(): Promise<ReadonlySet<string>>;
+}
+
+interface Memory {
+  /** By digest. */
+  readonly holders: Readonly<Record<string, { readonly id: string; readonly usedAt: EpochSeconds }>>;
+  readonly failedAt?: EpochSeconds;
+}
+
+const PREFIX = "arcbroker-shared-";
+const UNUSED_SECONDS = 2 * DAY;
+const DISTRUST_SECONDS = 6 * HOUR;
+
+export function createSharing(context: SharingContext): Sharing {
+  const { api, endpoint, cache, sessions, now } = context;
+  const key = `holders ${JSON.stringify([endpoint, context.owner])}`;
+  const recall = async (): Promise<Memory> => (await cache.get<Memory>(key)) ?? { holders: {} };
+  const remember = (change: (memory: Memory) => Partial<Memory>): Promise<unknown> =>
+    inTurn(key, async () => {
+      const memory = await recall();
+      return cache.set(key, { ...memory, ...change(memory) });
+    });
+
+  async function holds(id: string, name: string, sizeBytes?: number, signal?: AbortSignal): Promise<boolean> {
+    const files = await unlessMissing(sessions.files(id, signal));
+    return files?.some((file) => file.path === name && file.sizeBytes === sizeBytes) ?? false;
+  }
+
+  async function fill(upload: Upload, queue: string | undefined, signal?: AbortSignal): Promise<string | undefined> {
+    const name = PREFIX + upload.digest;
+    const holder = createJob({ name, queue, executable: "/bin/true", outputs: [{ name }] });
+    const id = await context.createHolder(gated(holder), signal);
+    if (id === undefined) return undefined;
+    try {
+      await sessions.upload(
+        id,
+        { ...holder, inputs: [{ name, source: { kind: "local", path: upload.path } }] },
+        { signal },
+      );
+    } finally {
+      await api.bulk("kill", [id]);
+    }
+    // Under that name, a file that had changed would be given to later jobs too.
+    const isTrue = (await digestOfFile(upload.path, signal)) === upload.digest;
+    return isTrue && (await holds(id, name, upload.sizeBytes, signal)) ? id : undefined;
+  }
+
+  async function holderOf(
+    upload: Upload,
+    queue: string | undefined,
+    signal?: AbortSignal,
+  ): Promise<string | undefined> {
+    const { digest = "" } = upload;
+    const { holders } = await recall();
+    const known = holders[digest]?.id;
+    const isHeld = known !== undefined && (await holds(known, PREFIX + digest, upload.sizeBytes, signal));
+    const id = isHeld ? known : await fill(upload, queue, signal);
+    const unused = Object.values(holders).filter((each) => each.id !== id && now() - each.usedAt > UNUSED_SECONDS);
+    await api.bulk(
+      "clean",
+      unused.map((each) => each.id),
+      signal,
+    );
+    await remember((memory) => {
+      const kept = Object.entries(memory.holders).filter(([, each]) => !unused.some((old) => old.id === each.id));
+      return id ? { holders: { ...Object.fromEntries(kept), [digest]: { id, usedAt: now() } } } : { failedAt: now() };
+    });
+    return id;
+  }
+
+  return {
+    async share(jobs, signal) {
+      const wanted = new Map(jobs.flatMap((job) => sharedOf(job).map((upload) => [upload.digest, { job, upload }])));
+      const urls = new Map<string | undefined, string>();
+      for (const [digest, { job, upload }] of wanted) {
+        const { failedAt = 0 } = await recall();
+        if (now() - failedAt < DISTRUST_SECONDS || !(await context.canDelegate(withUrls(job, () => endpoint)))) break;
+        const id = await inTurn(`${key} ${digest}`, () => holderOf(upload, job.queue, signal)).catch((error) => {
+          // No job has been made yet, so the caller must not go looking for any.
+          if (hasCode(error, "refused", "bad-reply", "outcome-unknown", "not-found", "limit-exceeded", "invalid-input"))
+            return;
+          throw error;
+        });
+        if (id) urls.set(digest, `${endpoint}/rest/1.0/jobs/${id}/session/${PREFIX}${digest}`);
+      }
+      return urls.size > 0 ? jobs.map((job) => withUrls(job, (digest) => urls.get(digest))) : jobs;
+    },
+    async asCreated(id, job, signal) {
+      if (sharedOf(job).length === 0) return job;
+      const description = await api.text(`jobs/${id}/diagnose/description`, { signal });
+      return withUrls(job, (digest) => (description.includes(PREFIX + digest) ? endpoint : undefined));
+    },
+    async excuse(status) {
+      const isForShared = status.errors?.some(
+        (error) => /^Failed in data staging/.test(error) && error.includes(PREFIX),
+      );
+      if (status.state !== "Failed" || !isForShared) return status;
+      await remember(({ failedAt = 0 }) => ({ failedAt: Math.max(failedAt, status.endedAt ?? now()) }));
+      return { ...status, blame: "site", neverStarted: true };
+    },
+    holderIds: async () => new Set(Object.values((await recall()).holders).map(({ id }) => id)),
+  };
+}
+
+function sharedOf(job: Job): Upload[] {
+  return uploadsOf(job).filter(({ digest }) => digest);
+}
+
+function withUrls(job: Job, urlOf: (digest: string) => string | undefined): Job {
+  const digests = new Map(sharedOf(job).map(({ name, digest }) => [name, digest]));
+  const inputs = job.inputs.map((input): InputFile => {
+    const digest = digests.get(input.name);
+    const url = digest && urlOf(digest);
+    // Without `copy`, a job would get a link to the file that all the others read.
+    return url ? { ...input, source: { kind: "remote", url, options: { cache: "copy" } } } : input;
+  });
+  return { ...job, inputs };
+}

@@ -1,0 +1,139 @@
+import assert from "node:assert/strict";
+import { hash, randomBytes } from "node:crypto";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, test } from "node:test";
+import { buildImage, NEEDS_APPTAINER, pathWithApptainer } from "./apptainer.ts";
+
+const ODD_NAMES = [
+  "a b",
+  "it's",
+  'say "hi"',
+  "two\nlines",
+  "-rf",
+  "ends\n",
+  "back\\slash",
+  "$HOME`x`",
+  "*",
+  "é%41#?",
+  " lead",
+];
+
+function writeFiles(folder, files) {
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+}
+
+export function filesIn(folder) {
+  const names = readdirSync(folder, { recursive: true }).filter(
+    (name) => statSync(join(folder, name)).isFile() && name !== ".arcbroker-task",
+  );
+  return Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name), "utf8")]));
+}
+
+/**
+ * What the launcher must do at every kind of site, through the commands. `open(t)` gives `{ home, run, site }`: a shell
+ * user, and the flags that name the site. `sentBytes()`, where present, counts what has left the client.
+ */
+export function launcherContract(name, open, { concurrency = true } = {}) {
+  describe(`at ${name}`, { concurrency }, () => {
+    test("odd names survive folders and patterns, and no link leads out", async (t) => {
+      const { home, run, site } = await open(t);
+      const odd = (folder, ending) => Object.fromEntries(ODD_NAMES.map((each) => [`${folder}/${each}${ending}`, each]));
+      const script = `#!/bin/sh
+        mkdir plots && for file in data/*; do cp -- "$file" "plots/\${file#data/}.png"; done
+        cp -R code/deep copy.d && [ -d code/empty ] && code/tool || exit 9
+        echo no >plots/other.txt; echo no >plots/.hidden.png
+        ln -s /etc/passwd plots/out.png; ln -s /etc outside; ln -s /etc/passwd copy.d/out; ln -s other.txt plots/in.png`;
+      writeFiles(home, {
+        ...odd("code/deep", ""),
+        ...odd("data", ".csv"),
+        "data/other.txt": "",
+        "code/run.sh": script,
+        "code/tool": "#!/bin/sh\necho tool ran",
+        "job.xrsl": `&(jobname=odd)(executable="code/run.sh")(stdout=out)(inputfiles=("code" "")("data/*.csv" ""))
+          (outputfiles=("plots/*.png" "")("*.d" "")("outside/pass*" "")("none*" ""))`,
+      });
+      chmodSync(join(home, "code/tool"), 0o755);
+      mkdirSync(join(home, "code/empty"));
+      symlinkSync("a b", join(home, "code/deep/link"));
+
+      const { status, stderr } = await run("arcsub", ...site, "--fetch", "results", "job.xrsl");
+      assert.equal(status, 0, stderr);
+      assert.match(stderr, /without writing its output outside\/pass\*, none\*/);
+      assert.deepEqual(filesIn(join(home, "results/odd")), {
+        ...odd("plots", ".csv.png"),
+        ...odd("copy.d", ""),
+        "copy.d/link": "a b",
+        "plots/in.png": "no\n",
+        out: "tool ran\n",
+      });
+    });
+
+    test("a command's words, streams, outputs and exit code come through, and nothing is left", async (t) => {
+      const { home, run, site } = await open(t);
+      const script = 'printf "[%s]" "$@"; echo oops >&2; echo made >a.dat; exit 213';
+      const words = ["sh", "-c", script, "sh", "$HOME", "`id`", "-", "--json", "007", "a\nb", ""];
+      const { status, stdout, stderr } = await run(
+        "arcbroker",
+        "run",
+        ...site,
+        "--output",
+        "*.dat",
+        "--fetch",
+        "got",
+        "--",
+        ...words,
+      );
+      assert.deepEqual([status, stdout], [213, "[$HOME][`id`][-][--json][007][a\nb][]"], stderr);
+      assert.match(stderr, /^oops$/m);
+      assert.deepEqual(filesIn(join(home, "got")), { "a.dat": "made\n" });
+      assert.match((await run("arcstat", "-a")).stdout, /No jobs found/);
+    });
+
+    test("a shared input is sent once, and a job that writes to its copy harms no other", async (t) => {
+      const { home, run, site, sentBytes } = await open(t);
+      const data = randomBytes(8_000_000);
+      writeFiles(home, { data });
+      for (const range of ["1-3", "4-5"]) {
+        const before = sentBytes?.();
+        const command = ["sh", "-c", "sha256sum <data && echo $(INDEX) >data"];
+        const { status, stdout, stderr } = await run(
+          "arcbroker",
+          "run",
+          ...site,
+          "--array",
+          range,
+          "--input",
+          "data",
+          "--",
+          ...command,
+        );
+        assert.deepEqual([status, stdout], [0, `${hash("sha256", data)}  -\n`.repeat(range === "1-3" ? 3 : 2)], stderr);
+        if (sentBytes) assert.equal(Math.round((sentBytes() - before) / data.length), range === "1-3" ? 1 : 0);
+      }
+    });
+
+    test("a job runs in its container, with its files", NEEDS_APPTAINER, async (t) => {
+      const { home, run, site } = await open(t);
+      buildImage(join(home, "tool.sif"), { mark: "inside\n" });
+      writeFiles(home, {
+        "code/run.sh": '#!/bin/sh\ncat /mark code/data -; echo "$1 $WORD"; echo oops >&2; echo made >a.dat; exit 255',
+        "code/data": "data\n",
+        fed: "fed\n",
+        "job.xrsl": `&(jobname=boxed)(container="tool.sif")(executable="code/run.sh")(arguments="$x y")(stdin=fed)
+          (environment=(WORD word)(PATH "${pathWithApptainer()}"))(stdout=out)(stderr=err)
+          (inputfiles=(code ""))(outputfiles=("*.dat" ""))`,
+      });
+      const { stderr } = await run("arcsub", ...site, "--fetch", "results", "job.xrsl");
+      assert.match(stderr, /boxed failed: .*255/);
+      assert.deepEqual(filesIn(join(home, "results/boxed")), {
+        out: "inside\ndata\nfed\n$x y word\n",
+        err: "oops\n",
+        "a.dat": "made\n",
+      });
+    });
+  });
+}
