@@ -54,17 +54,18 @@ export async function listArchive(path: string): Promise<Listing | undefined> {
   async function visit(name: string, parts: readonly string[], depth: number): Promise<void> {
     if (depth > MAX_DEPTH) refuse(`${MAX_DEPTH} levels of folders, or a link to a folder that holds it`);
     const stats = await statInside(root, name);
-    if (stats.isDirectory()) {
-      if (parts.length === 0) add({ kind: "folder", name, sizeBytes: 0 });
-      const [part, ...rest] = parts;
-      const matches = part === undefined ? () => true : matcherOf(part);
-      const children = (await readdir(bytesOf(`${root}/${name}`), RAW)).filter((child) => matches(shown(child)));
-      if (rest.length === 0 && entries.length + children.length > MAX_ENTRIES) refuse(`${MAX_ENTRIES} files`);
-      for (const child of children.sort()) await visit(`${name}/${child}`, rest, depth + 1);
-    } else if (parts.length === 0) {
-      if (!stats.isFile()) throw new BrokerError("invalid-input", `${shown(`${root}/${name}`)} is not a regular file`);
-      add({ kind: stats.mode & 0o100 ? "program" : "file", name, sizeBytes: stats.size });
-    }
+    if (stats.isDirectory()) return visitFolder(name, parts, depth);
+    if (parts.length > 0) return;
+    if (!stats.isFile()) throw new BrokerError("invalid-input", `${shown(root + name.slice(1))} is not a regular file`);
+    add({ kind: stats.mode & 0o100 ? "program" : "file", name, sizeBytes: stats.size });
+  }
+
+  async function visitFolder(name: string, [part, ...rest]: readonly string[], depth: number): Promise<void> {
+    if (part === undefined) add({ kind: "folder", name, sizeBytes: 0 });
+    const matches = part === undefined ? () => true : matcherOf(part);
+    const children = (await readdir(bytesOf(`${root}/${name}`), RAW)).filter((child) => matches(shown(child)));
+    if (rest.length === 0 && entries.length + children.length > MAX_ENTRIES) refuse(`${MAX_ENTRIES} files`);
+    for (const child of children.sort()) await visit(`${name}/${child}`, rest, depth + 1);
   }
 
   function add(entry: Entry): void {

@@ -35,7 +35,6 @@ const REFUSALS = {
   '(inputfiles=(in.txt "")(./in.txt run.sh))': /two inputs are named in.txt/,
   "(inputfiles=(a in.txt)(a/b in.txt))": /both a file and the directory of a\/b/,
   '(jobname=fit)(inputfiles=(absent ""))': /^job fit: the input .*absent does not exist/,
-  '(inputfiles=(data ""))': /not a regular file; list its files/,
   "(inputfiles=(a /dev/null))": /not a regular file/,
   "(inputfiles=(../a in.txt))": /outside the job's directory/,
   "(inputfiles=(/a in.txt))": /outside the job's directory/,

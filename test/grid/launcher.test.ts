@@ -1,9 +1,75 @@
+import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { describe, test } from "node:test";
+import { openSqlite } from "../../src/io/sqlite.ts";
 import { launcherContract } from "../support/launcher-contract.ts";
-import { shellUser } from "../support/shell-user.ts";
+import { run } from "../support/programs.ts";
+import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 
-for (const [name, host] of [
-  ["ARC 6", "ce1"],
-  ["ARC 7", "ce4"],
-]) {
-  launcherContract(name, (t) => ({ ...shellUser(t), site: ["-C", `${host}.grid.test`] }));
+function userAt(t, site, files) {
+  const sentBytes = () => Number(readFileSync(`/sys/class/net/${site}/statistics/tx_bytes`, "utf8"));
+  return { ...shellUser(t, { files }), site: ["-C", `${site}.grid.test`], sentBytes };
 }
+
+describe("real A-REX", { concurrency: true }, () => {
+  launcherContract("ARC 6", (t) => userAt(t, "ce3"));
+  // A chroot can have no user namespaces, and so no Apptainer.
+  launcherContract("ARC 7", (t) => userAt(t, "ce4"), { hasRuntime: false });
+
+  test("Slurm sees the GPUs that the site's settings say how to ask for", async (t) => {
+    const settings =
+      '[sites."ce3.grid.test/main"]\ngpus = 2\ngpuEnvironment = { name = "ENV/GPU", argument = "{gpus}" }';
+    const user = userAt(t, "ce3", { "state/settings.toml": settings });
+    const command = ["sh", "-c", "scontrol show job $SLURM_JOB_ID"];
+    const { stdout, stderr } = await user.run(
+      "arcbroker",
+      "run",
+      ...user.site,
+      "-C",
+      "ce1.grid.test",
+      "--gpus",
+      "2",
+      "--",
+      ...command,
+    );
+    assert.match(stdout, /TresPerNode=gres.gpu:2/, stderr);
+  });
+});
+
+describe("a site that loses a shared input before the jobs fetch it", { concurrency: true }, () => {
+  for (const site of ["ce3", "ce4"]) {
+    test(`has each sent again with its own copy, and run once, at ${site}`, async (t) => {
+      const user = userAt(t, site, { data: randomBytes(2_000_000) });
+      const start = new Date(Date.now() + 20_000).toISOString().replace(/\.\d+/, "");
+      const job = `&(executable=/usr/bin/wc)(arguments=-c data)(inputfiles=(data ""))(stdout=out)(starttime="${start}")`;
+      const ids = jobIdsIn(
+        (await user.run("arcsub", ...user.site, "--campaign", "c", "--array", "1-2", "-e", job)).stdout,
+      );
+      const cache = await openSqlite(user.path("state/cache.db"));
+      const [{ value }] = cache.query("SELECT value FROM entries WHERE key LIKE '%holders%'");
+      cache.close();
+      const [[digest, { id }]] = Object.entries(JSON.parse(value).value.holders);
+      const url = `https://${site}.grid.test/arex/rest/1.0/jobs/${id}/session/arcbroker-shared-${digest}`;
+      const { X509_USER_PROXY: proxy, X509_CERT_DIR: authorities } = process.env;
+      assert.equal(
+        (await run("curl", ["-sf", "--cert", proxy, "--capath", authorities, "-X", "DELETE", url])).status,
+        0,
+      );
+
+      const { status, stderr } = await user.run("arcbroker", "wait", "c");
+      assert.equal(status, 0, stderr);
+      for (const { attempts } of (await user.json("arcbroker", "history", ...ids)).jobs) {
+        assert.deepEqual(
+          attempts.map(({ status }) => [status.state, status.exitCode]),
+          [
+            ["Failed", undefined],
+            ["Finished", 0],
+          ],
+        );
+      }
+      assert.equal((await user.run("arccat", ...ids)).stdout, "2000000 data\n".repeat(2));
+      await user.run("arcclean", ...ids);
+    });
+  }
+});

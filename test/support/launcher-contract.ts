@@ -37,7 +37,7 @@ export function filesIn(folder) {
  * What the launcher must do at every kind of site, through the commands. `open(t)` gives `{ home, run, site }`: a shell
  * user, and the flags that name the site. `sentBytes()`, where present, counts what has left the client.
  */
-export function launcherContract(name, open, { concurrency = true } = {}) {
+export function launcherContract(name, open, { concurrency = true, hasRuntime = true } = {}) {
   describe(`at ${name}`, { concurrency }, () => {
     test("odd names survive folders and patterns, and no link leads out", async (t) => {
       const { home, run, site } = await open(t);
@@ -116,24 +116,29 @@ export function launcherContract(name, open, { concurrency = true } = {}) {
       }
     });
 
-    test("a job runs in its container, with its files", NEEDS_APPTAINER, async (t) => {
-      const { home, run, site } = await open(t);
-      buildImage(join(home, "tool.sif"), { mark: "inside\n" });
-      writeFiles(home, {
-        "code/run.sh": '#!/bin/sh\ncat /mark code/data -; echo "$1 $WORD"; echo oops >&2; echo made >a.dat; exit 255',
-        "code/data": "data\n",
-        fed: "fed\n",
-        "job.xrsl": `&(jobname=boxed)(container="tool.sif")(executable="code/run.sh")(arguments="$x y")(stdin=fed)
+    test(
+      hasRuntime ? "a job runs in its container, with its files" : "a job is not run outside its container",
+      NEEDS_APPTAINER,
+      async (t) => {
+        const { home, run, site } = await open(t);
+        buildImage(join(home, "tool.sif"), { mark: "inside\n" });
+        writeFiles(home, {
+          "code/run.sh": '#!/bin/sh\ncat /mark code/data -; echo "$1 $WORD"; echo oops >&2; echo made >a.dat; exit 255',
+          "code/data": "data\n",
+          fed: "fed\n",
+          "job.xrsl": `&(jobname=boxed)(container="tool.sif")(executable="code/run.sh")(arguments="$x y")(stdin=fed)
           (environment=(WORD word)(PATH "${pathWithApptainer()}"))(stdout=out)(stderr=err)
           (inputfiles=(code ""))(outputfiles=("*.dat" ""))`,
-      });
-      const { stderr } = await run("arcsub", ...site, "--fetch", "results", "job.xrsl");
-      assert.match(stderr, /boxed failed: .*255/);
-      assert.deepEqual(filesIn(join(home, "results/boxed")), {
-        out: "inside\ndata\nfed\n$x y word\n",
-        err: "oops\n",
-        "a.dat": "made\n",
-      });
-    });
+        });
+        const { stderr } = await run("arcsub", ...site, "--fetch", "results", "job.xrsl");
+        if (!hasRuntime) return assert.match(stderr, /failed the job: the node has neither Apptainer nor Singularity/);
+        assert.match(stderr, /boxed failed: .*255/);
+        assert.deepEqual(filesIn(join(home, "results/boxed")), {
+          out: "inside\ndata\nfed\n$x y word\n",
+          err: "oops\n",
+          "a.dat": "made\n",
+        });
+      },
+    );
   });
 }

@@ -38,12 +38,12 @@ export default defineCommand({
       const { tasks } = await selectJobs(args, env);
       if (tasks.length === 0) return reportNoJobs(args);
 
+      const show = chosen<typeof follow | typeof read>(args, { follow, json: read }) ?? copy;
       const results: JobResult[] = [];
       for (const task of tasks) {
         try {
-          if (args.json) results.push({ task, details: { content: await text(await open(task, wanted, env)) } });
-          else if (args.follow) await follow(task, wanted, env);
-          else await pipeline(await open(task, wanted, env), process.stdout, { end: false });
+          const content = await show(task, wanted, env);
+          if (args.json) results.push({ task, details: { content } });
         } catch (error) {
           if (hasCode(error, "EPIPE", "ENOSPC")) break;
           results.push({ task, failure: failureOf(error) });
@@ -54,6 +54,14 @@ export default defineCommand({
       return results.length > 0 ? 1 : 0;
     }),
 });
+
+async function read(task: Task, wanted: Wanted, env: CommandEnv): Promise<string> {
+  return text(await open(task, wanted, env));
+}
+
+async function copy(task: Task, wanted: Wanted, env: CommandEnv): Promise<void> {
+  await pipeline(await open(task, wanted, env), process.stdout, { end: false });
+}
 
 async function follow(task: Task, wanted: Wanted, env: CommandEnv): Promise<void> {
   if (wanted !== "log") pathOf(task, wanted);

@@ -36,7 +36,7 @@ export default defineCommand({
   run: (args, context) =>
     withBroker(args, context, async (env) => {
       const { tasks, queried } = await selectJobs(args, env);
-      if (queried === 0 && args.word) throw new BrokerError("not-found", "no such job is known");
+      if (args.word) return printWords(tasks);
       if (queried === 0) return reportNoJobs(args, "No jobs found, try later");
 
       const order = args.sort ?? args.rsort;
@@ -46,10 +46,6 @@ export default defineCommand({
       const idsOnly = args.printJobids && !long;
       await warnIfAbandoned(tasks, env);
 
-      if (args.word) {
-        for (const task of sorted) print(wordFor(task));
-        return 0;
-      }
       if (args.json) {
         printJson({ jobs: sorted.map((task) => (idsOnly ? jobIdOf(task) : statusDocument(task, long))) });
         return 0;
@@ -62,9 +58,11 @@ export default defineCommand({
 });
 
 /** The three words of Snakemake's status hook. A doubtful job may still run, so no tool must be led to send it again. */
-function wordFor({ state }: Task): string {
-  if (state === "finished") return "success";
-  return isFinal(state) ? "failed" : "running";
+function printWords(tasks: readonly Task[]): number {
+  if (tasks.length === 0) throw new BrokerError("not-found", "no such job is known");
+  const endings = tasks.map(({ state }) => isFinal(state) && (state === "finished" ? "success" : "failed"));
+  print(...endings.map((ending) => ending || "running"));
+  return 0;
 }
 
 async function warnIfAbandoned(tasks: readonly Task[], { broker, signal }: CommandEnv): Promise<void> {
