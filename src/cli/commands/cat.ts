@@ -14,6 +14,8 @@ import { printAside } from "../output.ts";
 import { statusOf } from "../render/status.ts";
 
 type Wanted = "stdout" | "stderr" | "log" | { readonly path: string };
+/** Gives the content, unless it has printed it. */
+type Show = (task: Task, wanted: Wanted, env: CommandEnv) => Promise<unknown>;
 
 export default defineCommand({
   options: (parser) =>
@@ -38,22 +40,26 @@ export default defineCommand({
       const { tasks } = await selectJobs(args, env);
       if (tasks.length === 0) return reportNoJobs(args);
 
-      const show = chosen<typeof follow | typeof read>(args, { follow, json: read }) ?? copy;
-      const results: JobResult[] = [];
-      for (const task of tasks) {
-        try {
-          const content = await show(task, wanted, env);
-          if (args.json) results.push({ task, details: { content } });
-        } catch (error) {
-          if (hasCode(error, "EPIPE", "ENOSPC")) break;
-          results.push({ task, failure: failureOf(error) });
-        }
-      }
+      const show = chosen<Show>(args, { follow, json: read }) ?? copy;
+      const results = await showEach(tasks, (task) => show(task, wanted, env));
       if (args.json) return reportResults(args, results, {});
       printFailures(results);
-      return results.length > 0 ? 1 : 0;
+      return results.some(({ failure }) => failure) ? 1 : 0;
     }),
 });
+
+async function showEach(tasks: readonly Task[], show: (task: Task) => Promise<unknown>): Promise<JobResult[]> {
+  const results: JobResult[] = [];
+  for (const task of tasks) {
+    try {
+      results.push({ task, details: { content: await show(task) } });
+    } catch (error) {
+      if (hasCode(error, "EPIPE", "ENOSPC")) break;
+      results.push({ task, failure: failureOf(error) });
+    }
+  }
+  return results;
+}
 
 async function read(task: Task, wanted: Wanted, env: CommandEnv): Promise<string> {
   return text(await open(task, wanted, env));
