@@ -17,18 +17,18 @@ export interface Conditions {
 
 /** A consumer's job as it is safe to run here: it reads none of our files, and refers to nothing of ours. */
 export async function guarded(sent: Job, { quota, lendCredentials, pathOf }: Conditions): Promise<Job> {
-  if (sent.after?.length || sent.inputs.some(({ source }) => source.kind === "parent")) {
+  const { alternatives: _alternatives, taskType: _taskType, delegationId: _delegationId, ...plain } = sent;
+  // This adds the executable, stdin and image where they are not listed, which would otherwise be looked for on our disk.
+  const [job = plain] = await completeJobs([plain]);
+  if (job.after?.length || job.inputs.some(({ source }) => source.kind === "parent")) {
     throw new BrokerError("unsupported", "a job that is passed on cannot wait for other jobs");
   }
-  const borrowing = lendCredentials ? undefined : useOfCredentials(sent);
+  const borrowing = lendCredentials ? undefined : useOfCredentials(job);
   if (borrowing) {
     throw new BrokerError("refused", `${borrowing} would use the provider's credentials`, {
       suggestion: "its operator has not set lendCredentials",
     });
   }
-  const { alternatives: _alternatives, taskType: _taskType, delegationId: _delegationId, ...plain } = sent;
-  // This adds the executable and stdin where they are not listed, which would otherwise be looked for on our disk.
-  const [job = plain] = await completeJobs([plain]);
   checkQuota(job, quota);
   const inputs = job.inputs.map((input, position) =>
     input.source.kind === "local" ? { ...input, source: { kind: "local", path: pathOf(position) } as const } : input,

@@ -1,5 +1,5 @@
 import { createHash, hash } from "node:crypto";
-import { link, mkdir, readdir, rm, stat, utimes } from "node:fs/promises";
+import { link, mkdir, readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { saveStream, unlessMissing } from "../../io/files.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
@@ -65,7 +65,6 @@ export function createInbox(root: string): Inbox {
         const path = sharedPath(forwarded, digest);
         const size = (await unlessMissing(stat(path)))?.size;
         if (size === undefined || size !== forwarded.job.inputs[position]?.sizeBytes) continue;
-        await unlessMissing(utimes(path, new Date(), new Date()));
         await linkIfPossible(path, pathOf(forwarded.ticket, position));
       }
     },
@@ -80,7 +79,8 @@ export function createInbox(root: string): Inbox {
       const inUse = ticketsInUse();
       for (const ticket of tickets) if (ticket !== SHARED && !inUse.has(ticket)) await discard(ticket);
       for (const name of await namesIn(join(root, SHARED))) {
-        const usedMs = (await unlessMissing(stat(join(root, SHARED, name))))?.mtimeMs ?? 0;
+        // Each new link to a file sets this time.
+        const usedMs = (await unlessMissing(stat(join(root, SHARED, name))))?.ctimeMs ?? 0;
         if (Date.now() - usedMs > SHARED_LIFE_MS) await discard(join(SHARED, name));
       }
     },
