@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { credentialSettingsEntries } from "../credentials/token-command.ts";
+import { credentialSettingsEntries } from "../credentials/settings.ts";
 import { discoverySettingsEntries } from "../discover/settings.ts";
 import { readTextFile, unlessMissing } from "../io/files.ts";
 import { parseToml } from "../io/toml.ts";

@@ -8,8 +8,8 @@ import { readChain } from "./certificate.ts";
 import { MAKE_A_PROXY } from "./identity.ts";
 import { readLogin } from "./login/stored.ts";
 import { readSecret, userId } from "./secrets.ts";
+import type { CredentialSettings } from "./settings.ts";
 import { checkedToken } from "./token.ts";
-import { type CredentialSettings, commandTokenSource } from "./token-command.ts";
 import { findDefaultToken, readTokenFile } from "./token-files.ts";
 import { createTokenSource, currentOf, type RenewableCredentials, type TokenUse } from "./token-source.ts";
 
@@ -97,8 +97,8 @@ async function findToken(lookup: Lookup, proxy: string | undefined): Promise<Own
   const inNamedFile = named && resolve(named) !== login?.tokenFile ? await readTokenFile(named) : undefined;
   if (inNamedFile) return { token: inNamedFile, tokenOrigin: "file" };
 
-  const ofCommand = settings && commandTokenSource(settings, environment, warn);
-  if (ofCommand) {
+  if (settings?.tokenCommand) {
+    const ofCommand = (await import("./token-command.ts")).commandTokenSource(settings, environment, warn);
     const { token } = await currentOf({ proxy, tokenSource: ofCommand });
     return token ? { token, tokenSource: ofCommand, tokenOrigin: "command" } : undefined;
   }

@@ -1,19 +1,10 @@
-import * as v from "valibot";
 import type { Environment } from "../io/home.ts";
 import { runProgram } from "../io/program.ts";
 import { BrokerError, type Warn } from "../model/errors.ts";
 import { MINUTE, systemClock } from "../model/time.ts";
+import type { CredentialSettings } from "./settings.ts";
 import { checkedToken, claimsOf } from "./token.ts";
 import { type AccessToken, createTokenSource, type TokenSource } from "./token-source.ts";
-
-export const credentialSettingsEntries = {
-  /** A line for the shell, such as `oidc-token wlcg`, which prints an access token. */
-  tokenCommand: v.optional(v.pipe(v.string(), v.trim(), v.nonEmpty())),
-};
-
-export interface CredentialSettings {
-  readonly tokenCommand?: string;
-}
 
 const TIMEOUT_SECONDS = MINUTE;
 const MAX_OUTPUT_BYTES = 64 * 1024;
@@ -23,14 +14,8 @@ const ASSUMED_LIFE_SECONDS = 2 * MINUTE;
 /** Credentials are looked up for every call, and the command must not run as often. */
 const sources = new WeakMap<CredentialSettings, TokenSource>();
 
-/** Absent where the settings name no command. */
-export function commandTokenSource(
-  settings: CredentialSettings,
-  environment: Environment,
-  warn?: Warn,
-): TokenSource | undefined {
-  const { tokenCommand } = settings;
-  if (!tokenCommand) return undefined;
+export function commandTokenSource(settings: CredentialSettings, environment: Environment, warn?: Warn): TokenSource {
+  const { tokenCommand = "" } = settings;
   const renew = (): Promise<AccessToken> => runTokenCommand(tokenCommand, environment);
   const source = sources.get(settings) ?? createTokenSource({ renew, warn, now: systemClock });
   sources.set(settings, source);

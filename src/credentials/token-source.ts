@@ -51,7 +51,8 @@ export function createTokenSource({ first, renew, warn, now }: Renewal): TokenSo
       failure = new BrokerError("credentials", `no new token could be had: ${failureOf(cause).message}`, { cause });
       warn?.({ code: "token-not-renewed", message: formatProblem(failure) });
     } finally {
-      pausedUntil = now() + (failure ? PAUSE_SECONDS : 0);
+      // With a wrong clock even a new token is unfit, and every request would ask for another.
+      pausedUntil = now() + (last && isFit(last, use, now()) ? 0 : PAUSE_SECONDS);
     }
   }
 

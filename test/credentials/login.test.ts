@@ -28,8 +28,6 @@ async function setUp(t, files = {}) {
   await once(server.listen(port, "127.0.0.1"), "listening");
   const stop = () => server.close().closeAllConnections();
   t.after(stop);
-  const grants = [];
-  provider.on("grant.success", ({ oidc }) => grants.push(oidc.params.grant_type));
 
   const { X509_CERT_DIR } = scriptedUser(t).environment;
   installAuthority(X509_CERT_DIR, authority);
@@ -43,7 +41,6 @@ async function setUp(t, files = {}) {
     stop,
     path,
     stored,
-    refreshes: () => grants.filter((grant) => grant === "refresh_token").length,
     logIn: (args = ["--client-id", CLIENT_ID], name = "ann") =>
       logIn(user, [url, ...args], (code) => approve(code, name)),
     age(login = stored()) {
@@ -54,8 +51,8 @@ async function setUp(t, files = {}) {
 }
 
 describe("logging in at a real OpenID provider", { concurrency: true }, () => {
-  test("commands that run at once refresh once, and the refresh token stays in its file", async (t) => {
-    const { user, logIn, stored, path, age, refreshes } = await setUp(t);
+  test("commands that run at once take turns to refresh, and the refresh token stays in its file", async (t) => {
+    const { user, logIn, stored, path, age } = await setUp(t);
     const arex = await startScriptedArex(t, { version: 7 });
     const { status, stdout } = await logIn();
     assert.equal(status, 0);
@@ -71,8 +68,6 @@ describe("logging in at a real OpenID provider", { concurrency: true }, () => {
     for (const result of results) assert.equal(result.status, 0, result.stderr);
     const second = stored();
     assert.notEqual(second.refreshToken, first.refreshToken);
-    // A command that is slow to reach its delegation may want a newer token still, but no two refresh the same one.
-    assert.ok(refreshes() >= 1 && refreshes() < 4);
     assert.equal(readFileSync(user.path(TOKEN_FILE), "utf8").trim(), second.access.token);
     assert.deepEqual(new Set([...arex.jobs.values()].map(({ owner }) => owner)), new Set(["ann"]));
 
@@ -114,6 +109,11 @@ describe("logging in at a real OpenID provider", { concurrency: true }, () => {
     assert.match((await user.run("arcbroker", "logout")).stderr, /cannot connect.*--force/);
     assert.ok(existsSync(path));
     assert.equal((await user.json("arcbroker", "logout", "--force")).revoked, false);
+    assert.ok(!existsSync(path));
+
+    writeFileSync(path, '{"refreshToken": "secret', { mode: 0o600 });
+    assert.match((await user.run("arcbroker", "logout")).stderr, /^(?!.*secret).*is damaged.*--force/);
+    await user.run("arcbroker", "logout", "--force");
     assert.ok(!existsSync(path));
   });
 

@@ -5,7 +5,7 @@ import { buffer } from "node:stream/consumers";
 import { describe, test } from "node:test";
 import { memoryCache } from "../../src/io/cache.ts";
 import { HOUR, systemClock } from "../../src/model/time.ts";
-import { parseJobUri } from "../../src/sites/uri.ts";
+import { parseJobUri, uriKey } from "../../src/sites/uri.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { proxyOf, tokenWith } from "../support/pki.ts";
 import { eventually } from "../support/programs.ts";
@@ -280,6 +280,7 @@ test("job URIs lead to endpoints in one spelling", () => {
     endpoint: "https://ce.example.org:443/arex",
     id: "0a1b",
   });
+  assert.equal(uriKey("https://ce:443/arex/rest/1.1/jobs/0a1b/"), uriKey("https://ce/arex/rest/1.0/jobs/0a1b"));
   assert.deepEqual(parseJobUri("local://box/a-1"), { endpoint: "local://box", id: "a-1" });
   for (const uri of [
     "gsiftp://ce:2811/jobs/a",

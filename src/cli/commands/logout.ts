@@ -14,9 +14,9 @@ export default defineCommand({
     const { configuration, warn } = await configure(args);
     const { issuer, revoked } = await logOut({ ...configuration, warn }, args.force ?? false);
     if (!revoked)
-      warn({ code: "login-not-revoked", message: `${issuer} did not revoke the login; end it on its page` });
+      warn({ code: "login-not-revoked", message: "the login was not revoked; end it on the issuer's page" });
     if (args.json) printJson({ issuer, revoked });
-    else print(`Logged out of ${issuer}`);
+    else print(issuer ? `Logged out of ${issuer}` : "Logged out");
     return 0;
   },
 });

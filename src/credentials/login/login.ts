@@ -65,8 +65,13 @@ export function refreshLogin(context: LoginContext, use: TokenUse): Promise<Logi
 }
 
 /** Unless forced, a login that could not be revoked is kept, so that revoking it can be tried again. */
-export function logOut(context: LoginContext, force: boolean): Promise<{ issuer: string; revoked: boolean }> {
+export function logOut(context: LoginContext, force: boolean): Promise<{ issuer?: string; revoked: boolean }> {
   return exclusively(context, async () => {
+    const isUnreadable = await readLogin(context.home).then(
+      () => false,
+      () => true,
+    );
+    if (isUnreadable && force) return removeLogin(context.home).then(() => ({ revoked: false }));
     const login = await requireLogin(context);
     const revoked = await revoke(login, context).catch((cause) => {
       if (!(cause instanceof BrokerError)) throw cause;

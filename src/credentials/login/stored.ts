@@ -32,7 +32,7 @@ export async function readLogin(home: string): Promise<Login | undefined> {
   if (success) return output;
   // The parser's own message could quote the secret.
   throw new BrokerError("credentials", `${path} is damaged, or was written by a newer arcbroker`, {
-    suggestion: "run `arcbroker login ISSUER` again",
+    suggestion: "run `arcbroker login ISSUER` again, or `arcbroker logout --force`",
   });
 }
 

@@ -1,3 +1,4 @@
+import { untilAborted } from "../../io/http.ts";
 import { groupBy } from "../../model/collections.ts";
 import { hasCode } from "../../model/errors.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
@@ -25,18 +26,19 @@ export function eitherIdentity(byProxy: Site, openByToken: () => Site, now: Cloc
     }
   }
 
-  async function listTokensJobs(signal?: AbortSignal): Promise<Map<string, Site>> {
-    return new Map(await askByToken(async (site) => (await site.list(signal)).map((uri) => [jobIdOf(uri), site])));
+  async function listTokensJobs(): Promise<Map<string, Site>> {
+    return new Map(await askByToken(async (site) => (await site.list()).map((uri) => [jobIdOf(uri), site])));
   }
 
   async function route(signal?: AbortSignal): Promise<(uri: string) => Site> {
     if (!listed || now() - listed.at > LIST_KEPT_SECONDS) {
-      listed = { sites: listTokensJobs(signal), at: now() };
+      listed = { sites: listTokensJobs(), at: now() };
       listed.sites.catch(() => {
         listed = undefined;
       });
     }
-    const sites = await listed.sites;
+    // Callers share the list, so one that gives up must not end it for the others.
+    const sites = await untilAborted(listed.sites, signal);
     return (uri) => sites.get(jobIdOf(uri)) ?? byProxy;
   }
 
