@@ -1,4 +1,4 @@
-// Copies a tree of 1,000 small files, and one file of 2 GB, to each storage server and back, beside ARC 7's arccp.
+// Copies a folder of 1,000 small files, and one file of 2 GB, to each storage server and back, beside ARC 7's arccp.
 import { randomBytes } from "node:crypto";
 import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -20,10 +20,9 @@ const CLIENTS = {
   arc: ["arc7", ...timed, "arccp", "-r"],
 };
 
-for (let n = 0; n < 1000; n++) {
-  mkdirSync(join(folder, `small/${n % 10}`), { recursive: true });
-  writeFileSync(join(folder, `small/${n % 10}/${n}`), randomBytes(10_000));
-}
+// In one folder, as arccp cannot fetch the folders below another from Apache.
+mkdirSync(join(folder, "small"));
+for (let n = 0; n < 1000; n++) writeFileSync(join(folder, `small/${n}`), randomBytes(10_000));
 mkdirSync(join(folder, "large"));
 for (let n = 0; n < 32 && TREES.includes("large"); n++)
   appendFileSync(join(folder, "large/file"), randomBytes(2 ** 26));
