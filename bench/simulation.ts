@@ -1,18 +1,29 @@
 // The simulator's figures, as Markdown tables. It needs the logs that the files in bench/scenarios name.
-//   node --import tsx bench/simulation.ts [reference] [standing] [realism] [herding] [sweep] [check] [speed] [plot]
+//   node --import tsx bench/simulation.ts [reference] [standing] [full] [generated] [realism] [herding] [sweep] [check]
+//                                         [speed] [plot]
 import { writeFileSync } from "node:fs";
 import { packagePath } from "../src/io/package.ts";
 import { HOUR } from "../src/model/time.ts";
 import { loadPolicy } from "../src/policy/catalogue.ts";
 import { createScheduler } from "../src/rank/host/create-scheduler.ts";
 import { waitChart } from "../src/simulate/report/report.ts";
-import { departures, loadReference, policiesOf, runShipped, SCENARIOS } from "./simulation/reference.ts";
+import { BUSY_SHARES, CHECK_SEEDS, generateGrid } from "./simulation/grids.ts";
+import {
+  departures,
+  FULL_GRIDS,
+  loadFullGrid,
+  loadReference,
+  policiesOf,
+  runShipped,
+  SCENARIOS,
+} from "./simulation/reference.ts";
 import { geometricMean, standingIn } from "./simulation/standing.ts";
 import { CHECK_COMBINATIONS, COMBINATIONS, describeCombination, loadCombination } from "./simulation/sweep.ts";
 
 const POLICY = "earliest-finish";
 /** ARC's other two brokers ignore load, so they can be its best only on a grid that is nearly idle. */
 const ARC_BY_LOAD = ["arc-fastestqueue", "arc-fastestqueue-batch"];
+const ARC_BROKERS = [...ARC_BY_LOAD, "arc-benchmark", "arc-random"];
 const ONE_SHOT = { oneShot: true };
 
 function printHeadings(first, ...others) {
@@ -70,18 +81,66 @@ export async function benchmarkStanding() {
   printRow("Geometric mean", ["", ...columnsOf(rows).slice(1, 5).map(geometricMean), "", "", "", ""]);
 }
 
-/** Mean turnaround over ARC's best, where sites backfill and requests take time. */
+/** Mean turnaround over ARC's best, where sites serve by fair share and backfill, and requests take time. */
 export async function benchmarkRealism() {
-  printHeadings("Backfilling, 60 s delays", "ARC's best, h", POLICY, `${POLICY}, one-shot`);
+  printHeadings(
+    "Fair share, backfilling, 60 s delays",
+    "One account: ARC's best, h",
+    POLICY,
+    "An account each: ARC's best, h",
+    POLICY,
+  );
   const rows = [];
   for (const name of SCENARIOS) {
-    const scenario = await loadReference(name, { backfilling: true, submitDelay: 60, cancelDelay: 60 });
-    const arc = await bestTurnaround(scenario, ARC_BY_LOAD);
-    const own = [await turnaround(scenario, POLICY), await turnaround(scenario, POLICY, ONE_SHOT)];
-    rows.push(own.map((seconds) => seconds / arc));
-    printRow(name, [arc / HOUR, ...rows.at(-1)]);
+    const row = [];
+    for (const oneAccount of [true, false]) {
+      const options = { fairShare: true, oneAccount, backfilling: true, submitDelay: 60, cancelDelay: 60 };
+      const scenario = await loadReference(name, options);
+      const arc = await bestTurnaround(scenario, ARC_BY_LOAD);
+      row.push(arc / HOUR, (await turnaround(scenario, POLICY)) / arc);
+    }
+    rows.push(row);
+    printRow(name, row);
+  }
+  const [, together, , apart] = columnsOf(rows).map(geometricMean);
+  printRow("Geometric mean", ["", together, "", apart]);
+}
+
+/** Both default policies, watched and one-shot, over the best of all ARC's brokers. */
+async function ratiosIn(scenario) {
+  const arc = await bestTurnaround(scenario, ARC_BROKERS);
+  const ratios = [];
+  for (const policy of [POLICY, "earliest-start"]) {
+    for (const options of [{}, ONE_SHOT]) ratios.push((await turnaround(scenario, policy, options)) / arc);
+  }
+  return { arc, ratios };
+}
+
+const RATIO_HEADINGS = [POLICY, "One-shot", "earliest-start", "One-shot"];
+
+/** The three grids of sites that are always full. */
+export async function benchmarkFull() {
+  printHeadings("Grid", "ARC's best, h", ...RATIO_HEADINGS);
+  const rows = [];
+  for (const name of FULL_GRIDS) {
+    const { arc, ratios } = await ratiosIn(await loadFullGrid(name));
+    rows.push(ratios);
+    printRow(name, [arc / HOUR, ...ratios]);
   }
   printRow("Geometric mean", ["", ...columnsOf(rows).map(geometricMean)]);
+}
+
+/** Generated grids of each kind: the geometric mean, and in brackets the worst. */
+export async function benchmarkGenerated(kinds = Object.keys(BUSY_SHARES)) {
+  printHeadings("Kind of grid", ...RATIO_HEADINGS);
+  for (const kind of kinds) {
+    const rows = [];
+    for (const seed of CHECK_SEEDS) rows.push((await ratiosIn(generateGrid(kind, seed))).ratios);
+    printRow(
+      kind,
+      columnsOf(rows).map((ratios) => `${geometricMean(ratios).toFixed(2)} (${Math.max(...ratios).toFixed(2)})`),
+    );
+  }
 }
 
 /** Mean turnaround in hours as the same jobs are dealt out to more brokers, which know nothing of each other. */
@@ -164,6 +223,8 @@ if (process.argv[1] === import.meta.filename) {
   const tables = {
     reference: benchmarkReference,
     standing: benchmarkStanding,
+    full: benchmarkFull,
+    generated: benchmarkGenerated,
     realism: benchmarkRealism,
     herding: benchmarkHerding,
     sweep: benchmarkSweep,

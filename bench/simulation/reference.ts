@@ -128,6 +128,18 @@ export function loadReference(scenario, overrides = {}) {
   return loadScenario(scenarioPath(scenario), { seed: 1, overrides });
 }
 
+/** Mean turnaround in hours on the three grids of full sites, from another implementation of the model. */
+export const FULL_REFERENCE = {
+  "full-1": { "arc-fastestqueue-batch": 16.66, "arc-benchmark": 5.21, "arc-random": 6.76 },
+  "full-2": { "arc-fastestqueue-batch": 2.58, "arc-benchmark": 76.38, "arc-random": 1.46 },
+  "full-3": { "arc-fastestqueue-batch": 10.33, "arc-benchmark": 9.87, "arc-random": 17.54 },
+};
+export const FULL_GRIDS = Object.keys(FULL_REFERENCE);
+
+export function loadFullGrid(name) {
+  return loadScenario(join(import.meta.dirname, "../../../shared/traces/full", `${name}.json`), { seed: 1 });
+}
+
 /** Runs a shipped policy, whatever scripts the user has. */
 export async function runShipped(scenario, policy, options = {}) {
   const [result] = await simulate(scenario, [policy], { home: "/nonexistent", seed: 1, ...options });
