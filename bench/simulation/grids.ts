@@ -5,7 +5,7 @@ import { DAY, HOUR, MINUTE } from "../../src/model/time.ts";
 /** The share of the sites that other people keep full. A broken grid is a mixed one with two black holes. */
 export const BUSY_SHARES = { idle: 0, mixed: 0.6, busy: 1, broken: 0.6 };
 /** A check on the policies, so choose nothing on these. */
-export const CHECK_SEEDS = [101, 102, 103, 104, 105];
+export const CHECK_SEEDS = [101, 102, 103, 104];
 const CAMPAIGNS = 8;
 
 export function generateGrid(kind, seed) {

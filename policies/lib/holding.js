@@ -133,7 +133,8 @@ export function release(job, targets, { now, state: grid, parameters }) {
 function betterSite(job, here, targets, grid) {
   const { cores } = job;
   const length = grid.lengths.lengthOf(job);
-  const overdueSeconds = Math.max(0, grid.now - grid.arrivalOf(job) - grid.horizonSeconds);
+  // The forecast for a contested site counts its silence already.
+  const overdueSeconds = here.isContested ? 0 : Math.max(0, grid.now - grid.arrivalOf(job) - grid.horizonSeconds);
   let best;
   let bestCost = length / here.speed + WAIT_WEIGHT * here.stuck.get(job).seconds + IMPATIENCE * overdueSeconds;
   bestCost -= MOVE_SECONDS;
@@ -161,6 +162,8 @@ export function move(job, targets, { now, state: grid, parameters, waiting }) {
   const place = here.stuck?.get(job);
   const waited = now - grid.arrivalOf(job);
   if (!place || waited < GRACE_SECONDS || now - job.createdAt > parameters.maxHold) return undefined;
+  // One whose turn is near might start just as we cancel it.
+  if (here.isContested && place.jobsAhead < here.contest.recentStarts) return undefined;
   if (here.isContested && waiting.size > 0 && keepsItsPlace(here, place, waited)) return undefined;
   // The first job at a stalled site is our only evidence of the stall, so it leaves after the others.
   if (here.occupancy.isStalled && place.jobsAhead === 0 && here.occupancy.queued.length > 1) return undefined;

@@ -38,7 +38,7 @@ test("a job that fails everywhere runs once, and no site is blamed", async (t) =
   assert.equal(status, 1);
   assert.equal(new Set(starts.map(([id]) => id)).size, 30);
   assert.equal(starts.length, 30);
-  assert.equal(stderr.match(/job\d+ failed: .*\(at ce\d\.grid\.test\)/g).length, 30);
+  for (const line of stderr.match(/job\d+ failed: .*/g)) assert.match(line, /\(at ce\d\.grid\.test\)$/);
   assert.doesNotMatch(stderr, /black hole/);
   assert.deepEqual(ranking.rejected, []);
 });

@@ -10,6 +10,8 @@ const SITES = [
   { name: "middling", cores: 4, speedPercent: 200 },
   { name: "fast", cores: 8, speedPercent: 400 },
 ];
+/** By then a site has seen who its heavy user is. */
+const START = 600;
 const POLL_SECONDS = 3;
 const SUBMIT_SECONDS = 3;
 
@@ -20,7 +22,7 @@ const JOBS = Array.from({ length: 42 }, (_, id) =>
     : { id, cores: 1, runSeconds: 12, wallSeconds: 60 },
 );
 
-const scheduled = ({ id, wallSeconds }) => arrival(id, { wallSeconds });
+const scheduled = ({ id, wallSeconds }) => arrival(id, { wallSeconds }, { createdAt: NOW + START });
 
 function publish(grid) {
   return grid.clusters.map(({ site: { name, cores, speedPercent }, freeCores, running, queue }) => {
@@ -44,9 +46,22 @@ function newsOf(stays) {
   return news;
 }
 
-async function race(t, { hasAgent, isFastSiteFilled }) {
+/** One large site has a long queue of a heavy user's jobs, which ours overtake. The other starts nothing for long. */
+function fillLargeSites(grid, sharing, phaseSeconds) {
+  const blocked = grid.clusters.find((cluster, index) => index > 0 && cluster.site.name !== sharing);
+  const shared = grid.clusters.find((cluster) => cluster.site.name === sharing);
+  const others = (cluster, cores, seconds) =>
+    grid.submit({ cores, runSeconds: (seconds * cluster.site.speedPercent) / 100, user: "others" }, cluster);
+  others(blocked, blocked.site.cores, START + 300);
+  grid.advanceTo(phaseSeconds);
+  for (let count = 0; count < 600; count++) others(shared, 1, 20);
+}
+
+async function race(t, { hasAgent, isFastSiteFilled, sharing, phaseSeconds = 0 }) {
   const scheduler = await schedulerFor(t, "earliest-finish");
-  const grid = new SimulatedGrid({ sites: SITES, outages: [] }, () => {});
+  const grid = new SimulatedGrid({ sites: SITES, outages: [], fairShare: { halfLifeSeconds: 1e6 } }, () => {});
+  if (sharing) fillLargeSites(grid, sharing, phaseSeconds);
+  grid.advanceTo(START);
   let targets = publish(grid);
   if (isFastSiteFilled) grid.submit({ cores: 8, runSeconds: 1200 }, grid.clusters[2]);
   const stays = new Map();
@@ -58,15 +73,15 @@ async function race(t, { hasAgent, isFastSiteFilled }) {
     const cluster = grid.clusters.find((each) => each.site.name === ranked[0]?.site);
     if (cluster) stays.set(job, grid.submit(job, cluster, SUBMIT_SECONDS));
   }
-  for (let now = 0; now < 600; now += POLL_SECONDS) {
+  for (let now = START; now < START + 600; now += POLL_SECONDS) {
     grid.advanceTo(now);
-    if (now > 0 && now % 60 === 0) targets = publish(grid);
+    if (now > START && now % 60 === 0) targets = publish(grid);
     const held = JOBS.filter((job) => !stays.has(job)).map(scheduled);
     if (held.length === 0 && (!hasAgent || [...stays.values()].every((stay) => stay.startedAt))) continue;
     const round = { now: NOW + now, mayHold: hasAgent, mayMove: hasAgent, listed: 0 };
     (await decideAfresh(scheduler, { targets, ...newsOf(stays.values()) }, held, round)).forEach(carryOut);
   }
-  const endOf = (job) => stays.get(job)?.endedAt ?? Number.POSITIVE_INFINITY;
+  const endOf = (job) => (stays.get(job)?.endedAt ?? Number.POSITIVE_INFINITY) - START;
   const result = { meanSeconds: sumOf(JOBS, endOf) / JOBS.length, lastSeconds: maxOf(JOBS, endOf), moves };
   t.diagnostic(JSON.stringify(result));
   return result;
@@ -86,6 +101,14 @@ test("an agent moves hardly any job on a grid that behaves", async (t) => {
 test("an agent takes jobs off a site that was filled after it published", async (t) => {
   const { meanSeconds, lastSeconds, moves } = await race(t, { hasAgent: true, isFastSiteFilled: true });
   assert.ok(meanSeconds < 90 && lastSeconds < 300 && moves < JOBS.length);
+});
+
+test("an agent finds the full site that lets our jobs overtake, and leaves the one that starts none", async (t) => {
+  for (const phaseSeconds of [2, 9, 16]) {
+    const middling = await race(t, { hasAgent: true, sharing: "middling", phaseSeconds });
+    const fast = await race(t, { hasAgent: true, sharing: "fast", phaseSeconds });
+    assert.ok(middling.meanSeconds + fast.meanSeconds < 200 && middling.moves + fast.moves <= 16);
+  }
 });
 
 test("a job of ours whose start we saw late is not taken for somebody else's once it has ended", async (t) => {
