@@ -50,6 +50,8 @@ export interface SubmitOptions extends RankOptions {
   readonly campaign?: string;
   /** Held tasks are not sent once more than this many of the campaign have failed. By default, once ten have and none has finished. */
   readonly maxFailures?: number;
+  /** Runs many of the jobs inside each site job: so many, or with `true` as many as suits them and the sites. */
+  readonly pack?: boolean | number;
   /** Makes `decision` events list every target, as `rank` does, instead of the best few. */
   readonly explain?: boolean;
 }

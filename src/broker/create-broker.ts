@@ -8,6 +8,7 @@ import { mapValues } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { ForeignJob } from "../model/task.ts";
+import { packSchema } from "../pipeline/pack-sizes.ts";
 import type { Site } from "../sites/site.ts";
 import { parseJobUri } from "../sites/uri.ts";
 import type { Caller } from "../tasks/context.ts";
@@ -24,6 +25,7 @@ import { openTracking } from "./tracking.ts";
 import { openWorkspace } from "./workspace.ts";
 
 const limitsSchema = v.object({
+  pack: v.optional(packSchema),
   maxFailures: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))),
   wallSeconds: jobSchema.entries.wallSeconds,
   memoryMb: jobSchema.entries.memoryMb,
@@ -84,10 +86,19 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       return tracker.rank(await callerOf(call), await prepared(jobs, call.inputsElsewhere), brokering);
     },
     async submit(jobs, call = {}) {
-      const { hold, idempotencyKey, collection, explain, campaign, maxFailures } = call;
+      const { hold, idempotencyKey, collection, explain, campaign, maxFailures, pack } = call;
       if (campaign !== undefined) requireCampaignName(campaign);
-      validate(limitsSchema, { maxFailures }, "options");
-      const submission = { ...brokeringOf(call), hold, idempotencyKey, collection, explain, campaign, maxFailures };
+      validate(limitsSchema, { maxFailures, pack }, "options");
+      const submission = {
+        ...brokeringOf(call),
+        hold,
+        idempotencyKey,
+        collection,
+        explain,
+        campaign,
+        maxFailures,
+        pack,
+      };
       return tracker.submit(await callerOf(call), await prepared(jobs), submission);
     },
 

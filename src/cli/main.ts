@@ -31,7 +31,7 @@ export async function main(dropIn?: string): Promise<void> {
     if (words.slice(0, words.includes("--") && words[0] === "run" ? words.indexOf("--") : undefined).includes("-")) {
       throw new BrokerError("invalid-input", '"-" names no file', { suggestion: "use /dev/stdin or /dev/stdout" });
     }
-    await createParser(dropIn, { signal: interruption.signal, catalogue: COMMANDS }).parseAsync(words);
+    await createParser(dropIn, { signal: interruption.signal, catalogue: COMMANDS }).parseAsync(withBarePack(words));
   } catch (error) {
     if (interruption.signal.aborted) {
       process.exitCode = INTERRUPTED;
@@ -41,6 +41,14 @@ export async function main(dropIn?: string): Promise<void> {
     printError(formatProblem(error));
     process.exitCode = 1;
   }
+}
+
+/** The number after `--pack` may be left out, and yargs would then take a job file's name for it. */
+function withBarePack(words: readonly string[]): string[] {
+  const end = words.includes("--") ? words.indexOf("--") : words.length;
+  return words.map((word, at) =>
+    word === "--pack" && at < end && !/^\d+$/.test(words[at + 1] ?? "") ? "--pack=" : word,
+  );
 }
 
 function createParser(dropIn: string | undefined, context: CommandContext): Argv<GlobalArguments> {

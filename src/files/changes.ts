@@ -1,8 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
+import { createReadStream } from "node:fs";
+import { listArchive, writeArchive } from "../io/archive.ts";
 import { mapInParallel } from "../io/parallel.ts";
 import { sourceKey } from "../tasks/inputs.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../tasks/record.ts";
-import { measureFile } from "./spool.ts";
+import { measure } from "./spool.ts";
 
 const FILES_AT_ONCE = 16;
 
@@ -10,7 +11,7 @@ const FILES_AT_ONCE = 16;
 export function inputsChangedBetween(before: TaskRecord, after: TaskRecord): string[] {
   const [old, renewed] = [localInputsOf(before), localInputsOf(after)];
   const names = new Set([...old.keys(), ...renewed.keys()]);
-  return [...names].filter((name) => !isDeepStrictEqual(old.get(name)?.file, renewed.get(name)?.file));
+  return [...names].filter((name) => contentOf(old.get(name)?.file) !== contentOf(renewed.get(name)?.file));
 }
 
 /** By task ID: the names of the inputs whose originals have been edited since their snapshots were taken. */
@@ -23,10 +24,20 @@ export async function inputsEditedSince(
     inputs.flatMap(([, all]) => all.flatMap(([, { path, file }]) => ("digest" in file ? path : []))),
   );
   const read = async (path: string) =>
-    [path, await measureFile(path, signal).catch(() => signal?.throwIfAborted())] as const;
+    [path, await measureInput(path, signal).catch(() => signal?.throwIfAborted())] as const;
   const current = new Map(await mapInParallel(paths, read, FILES_AT_ONCE));
-  const isEdited = ({ path, file }: LocalInput): boolean => !isDeepStrictEqual(file, current.get(path) ?? file);
+  const isEdited = ({ path, file }: LocalInput): boolean => contentOf(file) !== contentOf(current.get(path) ?? file);
   return new Map(inputs.map(([id, all]) => [id, all.flatMap(([name, input]) => (isEdited(input) ? name : []))]));
+}
+
+/** What a snapshot of the file, folder or pattern would now be. */
+async function measureInput(path: string, signal?: AbortSignal): Promise<Snapshot> {
+  const listing = await listArchive(path);
+  return measure(listing ? writeArchive(listing) : createReadStream(path, { signal }));
+}
+
+function contentOf(file?: Snapshot | Fingerprint): string | undefined {
+  return file && ("digest" in file ? file.digest : `${file.sizeBytes} ${file.modifiedMs}`);
 }
 
 interface LocalInput {

@@ -32,7 +32,7 @@ export async function captureInputs(
 }
 
 /** Several machines may share a store, each with a spool of its own. */
-function spoolNameOf({ spoolDirectory }: Call): string {
+export function spoolNameOf({ spoolDirectory }: Call): string {
   return `${hostname()}:${spoolDirectory}`;
 }
 

@@ -27,14 +27,14 @@ export function snapshotPath(spool: Spool, { digest }: Snapshot): string {
 
 /** Reads the file first, so that content which the spool has is not written again. */
 export async function snapshotFile(spool: Spool, path: string): Promise<Snapshot> {
-  const snapshot = await measureFile(path, spool.signal);
+  const snapshot = await measure(createReadStream(path, { signal: spool.signal }));
   return (await reuse(spool, snapshot)) ? snapshot : snapshotStream(spool, createReadStream(path));
 }
 
-/** What a snapshot of the file would be. */
-export async function measureFile(path: string, signal?: AbortSignal): Promise<Snapshot> {
+/** What a snapshot of the content would be. */
+export async function measure(content: AsyncIterable<Buffer>): Promise<Snapshot> {
   const meter = createMeter();
-  for await (const chunk of createReadStream(path, { signal })) meter.add(chunk);
+  for await (const chunk of content) meter.add(chunk);
   return meter.result();
 }
 

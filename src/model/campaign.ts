@@ -23,6 +23,7 @@ export interface TaskSummary {
   readonly createdAt: EpochSeconds;
   readonly startedAt?: EpochSeconds;
   readonly endedAt?: EpochSeconds;
+  readonly isPacked?: boolean;
   readonly isCleaned?: boolean;
 }
 

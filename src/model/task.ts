@@ -107,3 +107,5 @@ export function partsOfId(id: string): { batch: string; position: number } {
   const [batch = "", position] = id.split("-");
   return { batch, position: Number(position) };
 }
+
+export const OPEN_STATES: readonly TaskState[] = TASK_STATES.filter((state) => !isFinal(state));

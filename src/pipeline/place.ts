@@ -113,7 +113,7 @@ function changesFor(
 }
 
 /** Gives the tasks whose inputs are in order, and stores what is wrong with the others. */
-async function withoutUnsendable(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+export async function withoutUnsendable(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const problems = await inputProblemsOf(call, records);
   const changes = records.flatMap((record): Change[] => {
     const problem = problems.get(record.id);

@@ -1,13 +1,16 @@
 import { captureInputs } from "../files/inputs.ts";
 import type { Decision } from "../model/decision.ts";
 import type { Job } from "../model/job.ts";
+import { obstacleToPacking } from "../sites/launcher/pack.ts";
 import type { Call } from "../tasks/call.ts";
+import { requireSummaries } from "../tasks/campaigns.ts";
 import { draftRecords } from "../tasks/draft.ts";
 import { label } from "../tasks/labels.ts";
 import { type Brokering, needsPlace, type TaskRecord } from "../tasks/record.ts";
 import { reload, updatedBy } from "../tasks/refs.ts";
 import type { Change } from "../tasks/repository.ts";
 import { isOwnerWatched } from "../tasks/roster.ts";
+import { awaitingPack } from "../tasks/transitions/packing.ts";
 import { decide } from "./decide.ts";
 import { linkDependencies } from "./dependencies.ts";
 import { place } from "./place.ts";
@@ -19,6 +22,7 @@ export interface SubmitRequest extends Brokering {
   readonly collection?: string;
   readonly campaign?: string;
   readonly maxFailures?: number;
+  readonly pack?: boolean | number;
   /** Makes `decision` events list every target, instead of the best few. */
   readonly explain?: boolean;
 }
@@ -56,7 +60,7 @@ export async function submit(call: Call, jobs: readonly Job[], request: SubmitRe
 async function draftBatch(
   call: Call,
   jobs: readonly Job[],
-  { selection, policy, hold, idempotencyKey, collection, campaign, maxFailures }: SubmitRequest,
+  { selection, policy, hold, idempotencyKey, collection, campaign, maxFailures, pack }: SubmitRequest,
   isWatched: boolean,
 ): Promise<TaskRecord[]> {
   const targetsAtFirst = (await call.grid.monitor(await call.grid.discover(selection))).length;
@@ -71,6 +75,16 @@ async function draftBatch(
   if (hasWaiting && !isWatched) {
     call.warn("no-agent", "some jobs wait for others, and no agent is running to send them; run arcbroker agent");
   }
-  const limitBytes = isWatched || hasWaiting ? Number.POSITIVE_INFINITY : call.settings.tracking.snapshotLimit;
-  return captureInputs(call, linked, limitBytes);
+  const limitBytes = isWatched || hasWaiting || pack ? Number.POSITIVE_INFINITY : call.settings.tracking.snapshotLimit;
+  const captured = await captureInputs(call, linked, limitBytes);
+  return pack ? forPacking(call, captured, pack) : captured;
+}
+
+function forPacking(call: Call, drafts: readonly TaskRecord[], packing: number | true): TaskRecord[] {
+  requireSummaries(call);
+  return drafts.map((draft) => {
+    const obstacle = obstacleToPacking(draft.job);
+    if (obstacle) call.warn("not-packed", `jobs that ${obstacle} cannot be packed, and are sent one by one`);
+    return obstacle ? draft : awaitingPack(draft, packing);
+  });
 }

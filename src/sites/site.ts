@@ -73,7 +73,8 @@ export interface Site {
   /** Gives the jobs' delegations the current credential, once per delegation. */
   renew(uris: readonly string[], signal?: AbortSignal): Promise<Failures>;
 
-  files(uri: string, signal?: AbortSignal): Promise<readonly SessionFile[]>;
+  /** With `within`, a site may leave out the files that are not in that folder. */
+  files(uri: string, signal?: AbortSignal, within?: string): Promise<readonly SessionFile[]>;
   read(uri: string, path: string, signal?: AbortSignal): Promise<Readable>;
   /** The site's own log of the job. */
   log(uri: string, signal?: AbortSignal): Promise<Readable>;

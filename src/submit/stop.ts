@@ -13,6 +13,8 @@ import { reportTroubles } from "../tasks/troubles.ts";
 
 const MAX_PROBES_PER_SITE = 200;
 const PATIENCE_SECONDS = 20;
+/** Enough for a quick site. A slower one's word is collected by the next command. */
+export const KILL_PATIENCE_SECONDS = 2;
 const FIRST_PAUSE_SECONDS = 0.1;
 const LONGEST_PAUSE_SECONDS = 1;
 

@@ -27,7 +27,7 @@ export function encodeRecord(record: TaskRecord): IndexedTask {
     state: record.state,
     labels: labelsOf(record),
     body,
-    summary: summaryOf(record),
+    summary: record.pack ? undefined : summaryOf(record),
   };
 }
 

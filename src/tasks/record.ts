@@ -42,6 +42,8 @@ export interface AttemptRecord extends Attempt {
   readonly result?: Outcome["result"];
   /** The last lines of its standard error; empty where they cannot be had. */
   readonly errorTail?: string;
+  /** The pack at whose job its files are. */
+  readonly packId?: string;
   /** Its files are no longer the task's concern. */
   readonly discarded?: boolean;
 }
@@ -101,6 +103,13 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
   readonly spool?: string;
   /** The IDs of the parents that it still waits for. */
   readonly awaits?: readonly string[];
+
+  /** It goes to a site only inside a pack: of this many tasks, or with `true` of as many as suits the grid. */
+  readonly packing?: number | true;
+  /** The pack that it is in now. A task in a pack has no live attempt of its own. */
+  readonly packedIn?: { readonly id: string; readonly site?: string; readonly isCancelled?: boolean };
+  /** Makes the record a pack, which is a task to the pipeline and is never shown to its owner. */
+  readonly pack?: { readonly members: readonly string[]; readonly isSettled?: boolean };
 
   readonly claim?: Claim;
   readonly stop?: Stop;
@@ -172,7 +181,12 @@ export function withExcluded(record: TaskRecord, siteOrTarget: string, reason: s
 }
 
 export function needsPlace(record: TaskRecord): boolean {
-  return (record.state === "held" || record.state === "submitting") && !liveAttempt(record) && !record.awaitsBlame;
+  return (
+    (record.state === "held" || record.state === "submitting") &&
+    !liveAttempt(record) &&
+    !record.awaitsBlame &&
+    !record.packing
+  );
 }
 
 /** Whether it is on its way to a site, which any command will see through. */

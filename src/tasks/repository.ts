@@ -83,6 +83,7 @@ export function createRepository(
     }
     for (const { before, after } of revisions) {
       observer.saved(after);
+      if (after.pack) continue;
       const uri = lastAttempt(after)?.uri;
       if (before?.state === after.state && (!uri || uri === lastAttempt(before)?.uri)) continue;
       emit({ type: "task", owner: after.owner, task: taskOf(after, now()), previousState: before?.state });

@@ -2,6 +2,7 @@ import { mapInParallel } from "../io/parallel.ts";
 import { groupBy } from "../model/collections.ts";
 import { BrokerError, type Failure, failureOf, hasCode } from "../model/errors.ts";
 import type { JobStatus } from "../model/status.ts";
+import { withPackedTasks } from "../sites/launcher/packed-tasks.ts";
 import type { Failures, LiveProgress, Site } from "../sites/site.ts";
 import type { Grid } from "./grid.ts";
 import { jobOf } from "./record.ts";
@@ -77,7 +78,7 @@ export class SiteClient {
     if (known) throw new BrokerError(known.code, known.message);
     try {
       signal?.throwIfAborted();
-      return await request(await grid.site(address.endpoint));
+      return await request(withPackedTasks(await grid.site(address.endpoint)));
     } catch (error) {
       signal?.throwIfAborted();
       if (hasCode(error, "unreachable", "credentials")) this.markDown(address, failureOf(error));

@@ -1,6 +1,6 @@
 import { download, requireSiteJob } from "../files/download.ts";
 import { withoutUndefined } from "../model/collections.ts";
-import { isFinal, type Task, type TaskResult } from "../model/task.ts";
+import { idsOf, isFinal, type Task, type TaskResult } from "../model/task.ts";
 import { advise } from "../pipeline/decide.ts";
 import { rank, submit } from "../pipeline/submit.ts";
 import type { Site } from "../sites/site.ts";
@@ -21,8 +21,9 @@ import { cancel } from "./actions/cancel.ts";
 import { clean, removeDamaged } from "./actions/clean.ts";
 import { resubmit } from "./actions/resubmit.ts";
 import type { ActionResult, TaskFailures } from "./actions/results.ts";
-import { refreshed, search } from "./actions/search.ts";
+import { count, refreshed, search } from "./actions/search.ts";
 import { runAgent } from "./agent.ts";
+import { sendPacked } from "./packs.ts";
 import { recover } from "./recover.ts";
 import type { Tracker } from "./tracker.ts";
 import { waitFor } from "./wait.ts";
@@ -82,13 +83,17 @@ export function createTracker(context: TrackerContext): Tracker {
       visit(caller, async (call) => {
         // First, and as no user waits for them: others' interrupted tasks are not this caller's to give up on.
         await recover(call);
-        return tasksOf(await submit({ ...call, userIsWaiting: true, explain: request.explain }, jobs, request));
+        const asked = { ...call, userIsWaiting: true, explain: request.explain };
+        const records = await submit(asked, jobs, request);
+        if (!request.pack) return tasksOf(records);
+        await sendPacked(asked, idsOf(records));
+        return tasksOf(await reload(call, records));
       }),
     adopt: (caller, jobs, collection) => visit(caller, (call) => adopt(call, jobs, collection)).then(tasksOf),
     sync: (caller, selection, collection) => visit(caller, (call) => sync(call, selection, collection)).then(tasksOf),
 
     tasks: (caller, query = {}) => visit(caller, (call) => search(call, query)).then(tasksOf),
-    count: ({ owner }) => context.store.count(owner),
+    count: ({ owner }) => count(services, owner),
     campaigns: (caller, query = {}) => visit(caller, (call) => campaigns(call, query)),
     summaries: (caller, query = {}) => visit(caller, (call) => summaries(call, query)),
     wait: (caller, refs, maxFailures) => waitFor(services, caller, refs, maxFailures).then(tasksOf),

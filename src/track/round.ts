@@ -1,16 +1,20 @@
 import { handOver } from "../files/handover.ts";
 import { transferUnlessBusy } from "../files/transfers.ts";
+import { byId } from "../model/collections.ts";
 import type { TaskState } from "../model/task.ts";
 import { heedExpiry } from "../pipeline/expiry.ts";
+import { makePacks } from "../pipeline/packs.ts";
 import { placeAgain, placeStored } from "../pipeline/place.ts";
 import type { Call } from "../tasks/call.ts";
 import { unpaused } from "../tasks/campaigns.ts";
 import { liveAttempt, needsPlace } from "../tasks/record.ts";
+import { updatedBy } from "../tasks/refs.ts";
 import type { RecordPage } from "../tasks/repository.ts";
 import type { TaskFilter } from "../tasks/store/store.ts";
 import { settleBlame } from "./blame.ts";
 import { renewDelegations } from "./credentials.ts";
 import { isMovable, move } from "./move.ts";
+import { followPacks, freeStrays, holding, openPacks } from "./packs.ts";
 import { poll } from "./poll.ts";
 import { recover } from "./recover.ts";
 
@@ -35,7 +39,11 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
 
   const limit = call.settings.tracking.pollsPerRound;
   const atSites = await call.repository.page({ ...scope, states: AT_SITES, after: cursor.polled }, limit);
-  const polled = await poll(call, atSites.records, true);
+  // All the owner's, as a wait ends with its tasks, and may leave the end of their packs unseen.
+  const packs = await openPacks(call);
+  const polled = await poll(call, [...byId([...atSites.records, ...packs.filter(liveAttempt)]).values()], true);
+  await followPacks(call, updatedBy(packs, polled));
+  const ownPacks = holding(updatedBy(packs, polled), ids);
   await renewDelegations(call, polled);
   heedExpiry(
     call,
@@ -44,11 +52,17 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
   await transferUnlessBusy(call, "handover", () => sendOnChildren(call, scope));
 
   const held = await heldTasks(call, scope, cursor.held);
+  await freeStrays(call, held.records);
+  const heldPacks = [...ownPacks, ...(await makePacks(call, scope, ownPacks))];
   const due = await unpaused(
     call,
-    held.records.filter((record) => needsPlace(record) && (record.retryAt ?? 0) <= call.now()),
+    [...byId([...held.records, ...heldPacks]).values()].filter(
+      (record) => record.state === "held" && needsPlace(record) && (record.retryAt ?? 0) <= call.now(),
+    ),
   );
-  const movable = polled.filter((record) => isMovable(call, record)).slice(-MAX_MOVABLE);
+  const movable = polled
+    .filter((record) => isMovable(call, record) && (!record.pack || ownPacks.includes(record)))
+    .slice(-MAX_MOVABLE);
   await move(call, await placeStored(call, due, { movable }));
   // After placing, since the jobs that were just sent may be those that will tell.
   await settleBlame(call, held.records);

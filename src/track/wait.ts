@@ -3,7 +3,7 @@ import { createTransferQueue } from "../files/transfers.ts";
 import { pause } from "../io/pause.ts";
 import { withoutRepeats } from "../io/warnings.ts";
 import { byId } from "../model/collections.ts";
-import { idsOf, isFinal, TASK_STATES } from "../model/task.ts";
+import { idsOf, OPEN_STATES } from "../model/task.ts";
 import { HOUR } from "../model/time.ts";
 import { removeLeftovers } from "../submit/leftovers.ts";
 import { type Call, type Services, warnerOf, withCall } from "../tasks/call.ts";
@@ -13,11 +13,11 @@ import { liveAttempt, type TaskRecord } from "../tasks/record.ts";
 import { reload, requireByRefs, updatedBy } from "../tasks/refs.ts";
 import { whileWaitingFor } from "../tasks/roster.ts";
 import { removedElsewhere } from "../tasks/transitions/requests.ts";
+import { openPacks } from "./packs.ts";
 import { type Cursor, runRound } from "./round.ts";
 
 /** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
 const PAUSE_PER_SECOND_WAITED = 0.02;
-const OPEN_STATES = TASK_STATES.filter((state) => !isFinal(state));
 /** The first few open tasks nearly always show that the wait must go on. */
 const OPEN_PER_PAGE = 50;
 
@@ -76,10 +76,19 @@ async function isAnyUnderWay(call: Call, ids: readonly string[]): Promise<boolea
   const waiting: TaskRecord[] = [];
   const stalled = new Set<string>();
   const paused = new Set<string>();
+  const packs = byId(await openPacks(call, ids));
   for await (const page of call.repository.pages({ ids, states: OPEN_STATES }, OPEN_PER_PAGE)) {
     const held = page.filter(({ state, campaign }) => state === "held" && !paused.has(campaign));
+    if (page.some(({ awaitsBlame }) => awaitsBlame)) return true;
     if ((await unpaused(call, held)).length > 0) return true;
-    if (page.some((record) => record.state !== "held" && record.state !== "waiting" && !isStalled(call, record)))
+    if (
+      page.some(
+        (record) =>
+          record.state !== "held" &&
+          record.state !== "waiting" &&
+          !isStalled(call, packs.get(record.packedIn?.id ?? "") ?? record),
+      )
+    )
       return true;
     for (const { campaign } of held) paused.add(campaign);
     for (const { id } of page) stalled.add(id);

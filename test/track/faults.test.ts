@@ -9,7 +9,7 @@ import { seededRandom } from "../../src/model/random.ts";
 import { openStore } from "../../src/tasks/store/open.ts";
 import { ROOT } from "../support/files.ts";
 import { eventually } from "../support/programs.ts";
-import { pretendFor, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { pretendFor, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 import { startVictim } from "../support/victims.ts";
 
@@ -73,7 +73,7 @@ function createWitness() {
  * Faults come with the requests, not with the clock, so that a slow machine meets as many of them. Each of two
  * processes is killed after some number of requests, at the moment that the site has acted and not yet answered.
  */
-function unleashFaults(sites, random) {
+function unleashFaults(sites, random, chances = CHANCES) {
   const counts = Object.fromEntries(
     ["kills", "lostReplies", "vanishings", ...Object.keys(WRONG_REPLIES)].map((kind) => [kind, 0]),
   );
@@ -85,21 +85,21 @@ function unleashFaults(sites, random) {
       [...faults.victims][Math.floor(random() * faults.victims.size)]?.kill();
       faults.counts.kills++;
     }
-    if (random() < CHANCES.vanishing) {
+    if (random() < chances.vanishing) {
       faults.counts.vanishings++;
       site.vanish();
       setTimeout(site.comeBack, 200 + random() * 1500);
     }
-    const chance = { new: CHANCES.lostCreation, kill: CHANCES.lostKill }[line.split("action=")[1]] ?? CHANCES.lostReply;
+    const chance = { new: chances.lostCreation, kill: chances.lostKill }[line.split("action=")[1]] ?? chances.lostReply;
     const isLost = random() < chance;
     faults.counts.lostReplies += isLost;
     return isLost;
   };
   const tamper = (site, line, answer) => {
     if (!faults.isOn || !line.includes("jobs")) return answer();
-    const job = random() < CHANCES.forgetting && site.jobs.get(line.split("/")[1]);
+    const job = random() < chances.forgetting && site.jobs.get(line.split("/")[1]);
     if (job && site.jobs.delete(job.id)) faults.forgotten.add(job.name);
-    if (random() >= CHANCES.wrongReply) return answer();
+    if (random() >= chances.wrongReply) return answer();
     const kinds = Object.keys(WRONG_REPLIES);
     const kind = kinds[Math.floor(random() * kinds.length)];
     faults.counts[kind]++;
@@ -110,6 +110,31 @@ function unleashFaults(sites, random) {
     site.tamper = (line, answer) => tamper(site, line, answer);
   }
   return faults;
+}
+
+async function runExposed({ t, user, faults }, ...command) {
+  const victim = startVictim(t, user, ...command);
+  faults.victims.add(victim);
+  const ending = await victim.ended;
+  faults.victims.delete(victim);
+  return ending;
+}
+
+/** Keeps two agents running, each started again whenever it is killed. */
+async function runAgentsUntil(isOver, scene) {
+  const { faults } = scene;
+  const keepAgentRunning = async () => {
+    while (faults.isOn) {
+      const { signal, stderr } = await runExposed(scene, "arcbroker", "agent", "--interval", "0.1", "--fetch", "out");
+      assert.equal(signal, "SIGKILL", stderr);
+    }
+  };
+  const finish = async () => {
+    await eventually(isOver, { seconds: 1200 + TASKS / 10, everyMs: 500 });
+    faults.isOn = false;
+    for (const victim of faults.victims) victim.kill();
+  };
+  await Promise.all([keepAgentRunning(), keepAgentRunning(), finish()]);
 }
 
 test(`${TASKS} tasks each complete once, and are fetched whole, through kills and faulty sites (seed ${SEED})`, async (t) => {
@@ -145,30 +170,15 @@ test(`${TASKS} tasks each complete once, and are fetched whole, through kills an
   sites[0].pause();
 
   const faults = unleashFaults(sites, random);
-  const runExposed = async (...command) => {
-    const victim = startVictim(t, user, ...command);
-    faults.victims.add(victim);
-    const ending = await victim.ended;
-    faults.victims.delete(victim);
-    return ending;
-  };
   const siteFlags = sites.flatMap(({ endpoint }) => ["-C", endpoint]);
-  assert.equal((await runExposed("arcsub", ...siteFlags, "-b", POLICY, "--hold", "batch.xrsl")).signal, "SIGKILL");
+  assert.equal(
+    (await runExposed({ t, user, faults }, "arcsub", ...siteFlags, "-b", POLICY, "--hold", "batch.xrsl")).signal,
+    "SIGKILL",
+  );
   writeFileSync(user.path("data"), "edited");
 
-  const keepAgentRunning = async () => {
-    while (faults.isOn) {
-      const { signal, stderr } = await runExposed("arcbroker", "agent", "--interval", "0.1", "--fetch", "out");
-      assert.equal(signal, "SIGKILL", stderr);
-    }
-  };
-  const finish = async () => {
-    await eventually(isOver, { seconds: 1200 + TASKS / 10, everyMs: 500 });
-    faults.isOn = false;
-    for (const victim of faults.victims) victim.kill();
-  };
   t.after(() => Object.assign(faults, { isOn: false }));
-  await Promise.all([keepAgentRunning(), keepAgentRunning(), finish()]);
+  await runAgentsUntil(isOver, { t, user, faults });
 
   // Of a job that its site forgot, all that can be asked is that it is neither run again nor given a wrong result.
   const all = await tasks();
@@ -192,6 +202,66 @@ test(`${TASKS} tasks each complete once, and are fetched whole, through kills an
   const tally = { ...faults.counts, moves, retries: hasFailed.size, forgotten: faults.forgotten.size };
   t.diagnostic(JSON.stringify(tally));
   assert.equal(Object.values(tally).includes(0), false, "every kind of fault must have struck");
+});
+
+test(`packed tasks each complete, and none that was seen to finish runs again, through killed packs (seed ${SEED})`, async (t) => {
+  const [random, count] = [seededRandom(SEED), 60];
+  const work = `#!/bin/sh
+exec flock -n "$2/lock-$1" sh -c 'echo "$1" >>"$2/starts"; sleep 0.1; cat data; echo "$1"' sh "$@"`;
+  const user = shellUser(t, {
+    files: {
+      "state/settings.toml": SETTINGS.replace("maxMoves", "maxRetries = 20, maxMoves"),
+      "work.sh": work,
+      data: "original",
+      starts: "",
+    },
+    environment: scriptedUser(t).environment,
+  });
+  const store = openStore(user.path("state", "tasks.db"));
+  t.after(() => store.close());
+  const tasks = async () => store.summaries.find({ owner: (await store.owners())[0] ?? "" });
+  const startsOf = (row) =>
+    readFileSync(user.path("starts"), "utf8")
+      .split("\n")
+      .filter((line) => line === String(row)).length;
+
+  let packsKilled = 0;
+  const run = (job, signal) => {
+    const killHalfway = async () => {
+      await eventually(() => job.state !== "INLRMS" || /^end /m.test(job.files.get("log/tasks") ?? ""), {
+        everyMs: 20,
+      });
+      if (job.state === "INLRMS" && ++packsKilled) job.stopper.abort();
+    };
+    if (packsKilled < 2 || random() < 0.3) void killHalfway();
+    return runForReal(job, signal);
+  };
+  const sites = await Promise.all([1, 2].map((slots) => startScriptedArex(t, { slots, run })));
+  const faults = unleashFaults(sites, random, { ...CHANCES, forgetting: 0 });
+  t.after(() => Object.assign(faults, { isOn: false }));
+  const job = `&(executable=work.sh)(arguments=$(INDEX) "${user.home}")(inputfiles=(data ""))(stdout=out)`;
+  const flags = [...sites.flatMap(({ endpoint }) => ["-C", endpoint]), "-b", POLICY, "--array", `1-${count}`];
+  await user.run("arcsub", ...flags, "--hold", "--pack", "6", "-e", job);
+
+  const startsWhenSeen = new Map();
+  const outputOf = ({ id }) =>
+    existsSync(user.path("out", id, "out")) && readFileSync(user.path("out", id, "out"), "utf8");
+  const isOver = async () => {
+    for (const site of sites) site.expireUploads(UPLOAD_PATIENCE_SECONDS);
+    const all = await tasks();
+    for (const { row, state } of all)
+      if (state === "finished" && !startsWhenSeen.has(row)) startsWhenSeen.set(row, startsOf(row));
+    return all.every((task) => task.state === "failed" || outputOf(task));
+  };
+  await runAgentsUntil(isOver, { t, user, faults });
+
+  // A second copy would have found its lock taken, and failed.
+  assert.deepEqual(
+    (await tasks()).map((task) => [task.state, outputOf(task), startsOf(task.row)]),
+    Array.from({ length: count }, (_, index) => ["finished", `original${index + 1}\n`, startsWhenSeen.get(index + 1)]),
+  );
+  t.diagnostic(JSON.stringify({ ...faults.counts, packsKilled }));
+  assert.ok(packsKilled > 0 && faults.counts.kills > 0);
 });
 
 test("twenty arcsubs at once lose nothing", async (t) => {

@@ -5,7 +5,7 @@ import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { connectionFlags, jobListFlag } from "../flags/connection.ts";
 import { toggle } from "../flags/kinds.ts";
-import { CAMPAIGN_ARGUMENT, requireCampaigns } from "../jobs/campaign.ts";
+import { CAMPAIGN_ARGUMENT, requireCampaigns, suggestPacking } from "../jobs/campaign.ts";
 import { print, printJson } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { formatCampaign, formatCampaignList, formatCsv } from "../render/campaigns.ts";
@@ -48,14 +48,16 @@ export default defineCommand({
 async function show(
   campaigns: readonly Campaign[],
   { campaign, csv, json }: { readonly campaign?: string; readonly csv?: boolean; readonly json?: boolean },
-  { broker, signal, warn }: CommandEnv,
+  env: CommandEnv,
 ): Promise<void> {
+  const { broker, signal, warn } = env;
   const named = campaigns.find(({ name }) => name === campaign);
   if (csv) return print(formatCsv(await broker.summaries({ campaign, signal })).join("\n"));
   if (json) return printJson(named ?? { campaigns });
   if (!named)
     return print(campaigns.length > 0 ? formatCampaignList(campaigns) : "No campaigns; every arcsub starts one");
   print(formatCampaign(named));
+  await suggestPacking(named.name, env);
   if (!named.counts.held || named.paused) return;
   const ids = idsOf(await broker.summaries({ campaign, states: ["held"], limit: 1, signal }));
   if (await broker.hasAgent({ ids, signal })) return;

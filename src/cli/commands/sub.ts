@@ -41,7 +41,9 @@ export default defineCommand({
 });
 
 async function warnOfUnsent(tasks: readonly Task[], { broker, signal }: CommandEnv): Promise<void> {
-  const unsent = tasks.filter(({ uri }) => uri === undefined).length;
+  const unsent = tasks.filter(
+    ({ uri, state }) => uri === undefined && state !== "queued" && state !== "running",
+  ).length;
   if (unsent === 0) return;
   const sender = (await broker.hasAgent({ signal })) ? "the agent" : "`arcbroker agent`, which is not running";
   printWarning({ message: `${formatCount(unsent, "job")} held here, to be sent by ${sender}` });

@@ -28,6 +28,10 @@ export function withBrokeringFlags(parser: Argv<GlobalArguments>) {
     parsable: { ...toggle(undefined, "Print only the job IDs, one on each line"), conflicts: "json" },
     campaign: value(undefined, "The name by which status, wait and rerun know these jobs"),
     ...maxFailuresFlag,
+    pack: {
+      ...value(undefined, "Run many short jobs inside each site job; a number after it says how many"),
+      requiresArg: false,
+    },
     hold: toggle(undefined, "Let the policy keep jobs here even if no agent is running yet"),
     wait: toggle(undefined, "Look after the jobs until they end; exit 0 if all finished"),
     fetch: value(undefined, "As --wait, and fetch each job's outputs into a folder under this one"),

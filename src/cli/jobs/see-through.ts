@@ -9,6 +9,7 @@ import type { CommandEnv } from "../command-env.ts";
 import { print, printAside, printError, printWarning } from "../output.ts";
 import { formatProgress } from "../render/campaigns.ts";
 import { formatLocalTime, jobIdOf, statusOf } from "../render/status.ts";
+import { suggestPacking } from "./campaign.ts";
 import { fetchResults, hasResults } from "./fetch.ts";
 import { withTaskProgress } from "./follow.ts";
 import { cleanJobs, type JobResult, printFailures, succeeded } from "./report.ts";
@@ -60,6 +61,7 @@ export async function seeThrough(tasks: readonly Task[], args: WaitArguments, en
   const late = args.fetch === undefined ? [] : await fetchAndClean(rest, args.fetch, args, env);
   printFailures(late);
   for (const result of late) fetched.set(result.task.id, result);
+  for (const campaign of campaigns) await suggestPacking(campaign, env);
   const counts = [...groupBy(ended, ({ state }) => state)].map(([state, all]) => `${all.length} ${state}`);
   if (!args.json) print(`Jobs ended: ${counts.join(", ")}`);
   return ended.map((task) => fetched.get(task.id) ?? { task });

@@ -47,6 +47,7 @@ export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments,
       collection: jobList.path,
       campaign: args.campaign,
       maxFailures: args.maxFailures,
+      pack: args.pack === undefined ? undefined : args.pack === "" || Number(args.pack),
     }),
   ).finally(unsubscribe);
 

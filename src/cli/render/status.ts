@@ -9,7 +9,7 @@ export function jobIdOf(task: Task): string {
 }
 
 export function shortIdOf(task: Task): string {
-  return jobIdOf(task).replace(/^.*\//, "");
+  return jobIdOf(task).replace(/^.*\//, "").replace("#", "-");
 }
 
 const STATE_WITHOUT_REPORT: Readonly<Record<TaskState, JobState>> = {

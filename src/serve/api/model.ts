@@ -145,6 +145,7 @@ export const summarySchema = v.object({
   createdAt: instant,
   startedAt: v.optional(instant),
   endedAt: v.optional(instant),
+  isPacked: flag,
   isCleaned: flag,
 } satisfies Entries<TaskSummary>);
 

@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { jobSchema } from "../../describe/job-schema.ts";
+import { packSchema } from "../../pipeline/pack-sizes.ts";
 import { stateSchema } from "./model.ts";
 
 export const DEFAULT_PAGE = 100;
@@ -69,6 +70,7 @@ export const submitRequest = v.strictObject({
   collection,
   campaign: described(name, "The name under which the tasks are counted. By default one is made up"),
   maxFailures,
+  pack: described(packSchema, "Runs many of the jobs inside each site job: so many, or as many as suits them"),
 });
 
 export const searchRequest = v.strictObject({

@@ -134,7 +134,7 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
       return (await ask("rank", { jobs, ...brokeringOf(call) }, call)).decisions;
     },
     async submit(given, call = {}) {
-      const { hold, explain, collection, campaign, maxFailures, idempotencyKey = randomUUID() } = call;
+      const { hold, explain, collection, campaign, maxFailures, pack, idempotencyKey = randomUUID() } = call;
       const jobs = await prepared(given);
       await introduce(call);
       const request = {
@@ -145,6 +145,7 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
         collection,
         campaign,
         maxFailures,
+        pack,
         ...brokeringOf(call),
       };
       const reply = await ask("submit", request, call, { idempotencyKey });

@@ -69,7 +69,7 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
 
     async submit(input, visit) {
       const { owner } = visit.call;
-      const { files = [], hold, explain, collection, campaign, maxFailures } = input;
+      const { files = [], hold, explain, collection, campaign, maxFailures, pack } = input;
       const options = {
         ...(await guarded(input, visit)),
         hold,
@@ -77,6 +77,7 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
         collection,
         campaign,
         maxFailures,
+        pack,
         idempotencyKey: keyOf(visit),
       };
       const jobs = await withSentFiles(await jobsIn(input, visit, explain), files, {

@@ -136,7 +136,7 @@ export function createArexSite(options: ArexOptions): Site {
       });
     },
 
-    files: async (uri, signal) => sessions.files(jobIdOf(uri), signal),
+    files: async (uri, signal, within) => sessions.files(jobIdOf(uri), signal, within),
     read: async (uri, path, signal) => sessions.read(jobIdOf(uri), path, signal),
     log: async (uri, signal) => (await api.send(`jobs/${jobIdOf(uri)}/diagnose/errors`, { signal })).stream(),
     measureFetches: async (uri, signal) =>

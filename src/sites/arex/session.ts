@@ -17,7 +17,7 @@ const MAX_ENTRIES = 1_000_000;
 
 export interface SessionDirectories {
   upload(id: string, job: Job, options: { resumed?: boolean; signal?: AbortSignal }): Promise<void>;
-  files(id: string, signal?: AbortSignal): Promise<SessionFile[]>;
+  files(id: string, signal?: AbortSignal, within?: string): Promise<SessionFile[]>;
   read(id: string, path: string, signal?: AbortSignal): Promise<Readable>;
 }
 
@@ -52,8 +52,8 @@ export function createSessionDirectories(api: RestApi, onTransfer?: OnTransfer):
       const uploads = resumed ? await unfinishedUploads(api, id, all, signal) : all;
       await allOrNone(uploads, (upload, linked) => limit(put, id, upload, linked), signal);
     },
-    async files(id, signal) {
-      return (await listTree(api, id, signal)).filter(({ path }) => path !== GATE);
+    async files(id, signal, within) {
+      return (await listTree(api, id, signal, within)).filter(({ path }) => path !== GATE);
     },
     async read(id, path, signal) {
       const reply = await unlessMissing(api.send(sessionPath(id, path), { signal }));
@@ -91,7 +91,7 @@ async function allOrNone<Item>(
 }
 
 /** PROPFIND would need one request, but it follows links, stops at ten levels and does not escape names. */
-async function listTree(api: RestApi, id: string, signal?: AbortSignal): Promise<SessionFile[]> {
+async function listTree(api: RestApi, id: string, signal?: AbortSignal, within?: string): Promise<SessionFile[]> {
   let entries = 0;
   async function list(folder: readonly string[]): Promise<SessionFile[]> {
     const listing = await api.xml(`jobs/${id}/session/${folder.map(encodeURIComponent).join("/")}`, { signal });
@@ -109,7 +109,7 @@ async function listTree(api: RestApi, id: string, signal?: AbortSignal): Promise
     const below = elementsAt(listing, "dir").map(async ({ text }) => list([...folder, checkedName(text, api.host)]));
     return [files, ...(await Promise.all(below))].flat();
   }
-  return list([]);
+  return list(within === undefined ? [] : partsOfJobPath(within));
 }
 
 function checkedName(name: string, host: string): string {

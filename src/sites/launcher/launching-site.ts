@@ -50,8 +50,8 @@ export function withLauncher(site: Site, options: LaunchingOptions = {}): Site {
         [uri, await explained(uri, status, signal)] as const;
       return new Map([...statuses, ...(await mapInParallel(suspect, explain, FAULTS_AT_ONCE))]);
     },
-    async files(uri, signal) {
-      const shown = (await site.files(uri, signal)).flatMap((file) => {
+    async files(uri, signal, within) {
+      const shown = (await site.files(uri, signal, within)).flatMap((file) => {
         if (file.path.startsWith(KEPT_FOLDER)) return { ...file, path: file.path.slice(KEPT_FOLDER.length) };
         return file.path.startsWith(OWN_FOLDER) ? [] : file;
       });

@@ -135,8 +135,9 @@ function withNewToken(failed: TaskRecord, isRetriable: boolean | undefined): Tas
   return isRetriable ? { ...failed, state: "held", retries: (failed.retries ?? 0) + 1 } : failed;
 }
 
-function canBeRetried({ settings }: Rules, { brokering, job, retries = 0 }: TaskRecord): boolean {
-  return brokering !== undefined && !job.pinned && !job.dryRun && retries < settings.tracking.maxRetries;
+function canBeRetried({ settings }: Rules, { brokering, job, pack, retries = 0 }: TaskRecord): boolean {
+  // Of a pack, only the tasks that had not ended run again.
+  return brokering !== undefined && !pack && !job.pinned && !job.dryRun && retries < settings.tracking.maxRetries;
 }
 
 function hasFailedQuickly(record: TaskRecord): boolean {

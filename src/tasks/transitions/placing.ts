@@ -182,7 +182,7 @@ function rejectionReason(record: TaskRecord, { reason, rejected }: Decision): st
 /** The fence: nobody has placed the task, or taken it over, since it was read. */
 export function whileUnplaced(seen: TaskRecord, transition: Transition): Change {
   const isAsSeen = (record: TaskRecord): boolean =>
-    needsPlace(record) &&
+    (seen.packing ? record.state === "held" && !record.packedIn : needsPlace(record)) &&
     record.claim?.holder === seen.claim?.holder &&
     record.attempts.length === seen.attempts.length;
   return [seen, (record) => (isAsSeen(record) ? transition(record) : undefined)];

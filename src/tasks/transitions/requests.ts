@@ -29,11 +29,12 @@ export interface Stranger extends ForeignJob {
   readonly status?: JobStatus;
 }
 
-const CANCELLED = "cancelled by its owner";
+export const CANCELLED = "cancelled by its owner";
 const RESUBMITTED = "resubmitted by its owner";
 
 export function cancelling(rules: Rules, record: TaskRecord): TaskRecord | undefined {
   if (isFinal(record.state)) return undefined;
+  if (record.packedIn) return { ...record, packedIn: { ...record.packedIn, isCancelled: true } };
   const attempt = liveAttempt(record);
   if (attempt?.uri !== undefined) return stopping(rules, "cancel", CANCELLED)(record);
   // Whoever is creating the job will fail to store its URI, and so will never release it.
@@ -45,6 +46,7 @@ export function cancelling(rules: Rules, record: TaskRecord): TaskRecord | undef
 
 export function objectionToResubmitting(record: TaskRecord): string | undefined {
   if (!record.brokering) return "another client submitted it, and its description or local inputs are not to be had";
+  if (record.packedIn) return "it is in a pack; cancel it first";
   if (record.state === "waiting") return "it is waiting for other jobs";
   return liveAttempt(record)?.phase === "creating" ? "it is being submitted" : undefined;
 }
@@ -79,7 +81,7 @@ export function resubmitted(
   if (liveAttempt(record)) return stopping(rules, "resubmit", RESUBMITTED, keep)(renewed);
   if (isFinal(record.state) && record.awaits) return { ...renewed, state: "waiting", reason: undefined };
   const free = attempt && !attempt.discarded ? discarding(rules, renewed, attempt, keep) : renewed;
-  return { ...free, state: "submitting", claim: rules.claim() };
+  return record.packing ? { ...free, state: "held" } : { ...free, state: "submitting", claim: rules.claim() };
 }
 
 export function adopted(rules: Rules, draft: TaskRecord, found: Stranger): TaskRecord {
@@ -102,7 +104,7 @@ export function adopted(rules: Rules, draft: TaskRecord, found: Stranger): TaskR
 }
 
 export function isResumable(record: TaskRecord): boolean {
-  return record.state === "failed" && siteJobOf(record) !== undefined;
+  return record.state === "failed" && !record.packing && siteJobOf(record) !== undefined;
 }
 
 export function reopened({ now }: Rules, record: TaskRecord): TaskRecord | undefined {

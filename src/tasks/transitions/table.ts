@@ -21,6 +21,15 @@ const NEXT_STATES: Readonly<Record<TaskState, readonly TaskState[]>> = {
   blocked: ["waiting"],
 };
 
+/** A task that is packed takes its states from its pack, and is held whenever it has none. */
+const NEXT_STATES_WHEN_PACKED: typeof NEXT_STATES = {
+  ...NEXT_STATES,
+  held: [...AT_SITE, ...ENDED],
+  finished: ["held"],
+  failed: ["held"],
+  cancelled: ["held"],
+};
+
 /** A change that fails this is a bug, and storing it could lose or double a job. */
 export function assertLawful(before: TaskRecord, after: TaskRecord): void {
   const fault = faultIn(before, after);
@@ -28,7 +37,9 @@ export function assertLawful(before: TaskRecord, after: TaskRecord): void {
 }
 
 function faultIn(before: TaskRecord, after: TaskRecord): string | undefined {
-  if (before.state !== after.state && !NEXT_STATES[before.state].includes(after.state)) return "no such change exists";
+  const next = (before.packing ? NEXT_STATES_WHEN_PACKED : NEXT_STATES)[before.state];
+  if (before.state !== after.state && !next.includes(after.state)) return "no such change exists";
+  if (after.packing && liveAttempt(after)) return "only its pack may be at a site";
   if (after.attempts.slice(0, -1).some(({ endedAt }) => endedAt === undefined)) return "it would be at two sites";
   const isAway = after.state === "submitting" || AT_SITE.some((state) => state === after.state);
   return !isAway && liveAttempt(after) ? "its job has not ended" : undefined;

@@ -6,6 +6,7 @@ import { groupBy } from "../../model/collections.ts";
 import { failureOf, type Warn } from "../../model/errors.ts";
 import { type ForeignJob, isFinal, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
+import { isPackedUri } from "../../sites/launcher/packed-tasks.ts";
 import { changeJobList, readJobList } from "./job-list.ts";
 import { type ListedJob, restUriOf, spellingsOf } from "./rows.ts";
 
@@ -163,7 +164,7 @@ function listOf({ collection }: Task): string | undefined {
 }
 
 function isArcJob(uri: string | undefined): uri is string {
-  return uri?.startsWith("https://") ?? false;
+  return uri?.startsWith("https://") === true && !isPackedUri(uri);
 }
 
 function siteHadTimeToShow({ state, attempts }: Task): boolean {

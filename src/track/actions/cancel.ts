@@ -1,21 +1,20 @@
 import { childrenOf, handOver } from "../../files/handover.ts";
-import { isFinal } from "../../model/task.ts";
-import { killStopping, settleStops } from "../../submit/stop.ts";
+import { idsOf, isFinal } from "../../model/task.ts";
+import { KILL_PATIENCE_SECONDS, killStopping, settleStops } from "../../submit/stop.ts";
 import type { Call } from "../../tasks/call.ts";
 import type { TaskRecord } from "../../tasks/record.ts";
 import { liveSiteJobsOf } from "../../tasks/site-job.ts";
 import { cancelling } from "../../tasks/transitions/requests.ts";
+import { followPacks, openPacks } from "../packs.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
-
-/** Enough for a quick site. A slower one's word is collected by the next command. */
-const PATIENCE_SECONDS = 2;
 
 /** The wish is stored, so a kill that fails now is sent again until the site confirms it. */
 export async function cancel(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {
   const { fit, conflicts } = sift(records, ({ state }) => isFinal(state) && `it is ${state} already`);
   const changed = await call.repository.change(fit.map((record) => [record, (current) => cancelling(call, current)]));
   const failures = await killStopping(call, changed);
-  await settleStops(call, changed, async () => undefined, PATIENCE_SECONDS);
+  await settleStops(call, changed, async () => undefined, KILL_PATIENCE_SECONDS);
+  if (changed.some(({ packedIn }) => packedIn)) await followPacks(call, await openPacks(call, idsOf(changed)));
   await handOver(call, await childrenOf(call, changed));
   return new Map([...conflicts, ...failuresByTask(liveSiteJobsOf(changed), failures)]);
 }

@@ -9,6 +9,7 @@ import type { Call } from "../../tasks/call.ts";
 import { decodeRecord } from "../../tasks/codec.ts";
 import { liveAttempt, type TaskRecord } from "../../tasks/record.ts";
 import { updatedBy } from "../../tasks/refs.ts";
+import { removeSpentPacks } from "../packs.ts";
 import { EXAMPLES_PER_CAUSE } from "./campaigns.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 
@@ -45,12 +46,14 @@ export async function clean(call: Call, records: readonly TaskRecord[], force: b
   const gone = tidied.filter(({ id }) => !failures.has(id));
   const removed = await call.repository.remove(gone);
   const overtaken = sift(gone, ({ id }) => !removed.has(id) && "another command changed it meanwhile").conflicts;
+  if (gone.some(({ packing }) => packing)) await removeSpentPacks(call);
   await sweepSpool(call);
   if (removed.size > 0) await call.store.summaries?.forget(SUMMARY_LIFE_SECONDS);
   return new Map([...conflicts, ...failures, ...overtaken]);
 }
 
 function isSilent(record: TaskRecord): boolean {
+  if (record.packedIn) return record.state === "doubtful";
   const attempt = liveAttempt(record);
   return attempt !== undefined && (attempt.silentSince !== undefined || !attempt.status) && !record.claim;
 }

@@ -3,7 +3,9 @@ import { childrenOf, handOver } from "../../files/handover.ts";
 import { captureInputs, inputProblemsOf } from "../../files/inputs.ts";
 import { byId } from "../../model/collections.ts";
 import type { InputFile } from "../../model/job.ts";
+import { idsOf } from "../../model/task.ts";
 import { placeAgain } from "../../pipeline/place.ts";
+import { obstacleToPacking } from "../../sites/launcher/pack.ts";
 import { removeLeftovers } from "../../submit/leftovers.ts";
 import { killStopping, settleStops } from "../../submit/stop.ts";
 import type { Call } from "../../tasks/call.ts";
@@ -13,6 +15,7 @@ import { lastAttempt, type TaskRecord } from "../../tasks/record.ts";
 import { reload, updatedBy } from "../../tasks/refs.ts";
 import { liveSiteJobsOf } from "../../tasks/site-job.ts";
 import { objectionToResubmitting, type Resubmission, resubmitted } from "../../tasks/transitions/requests.ts";
+import { removeSpentPacks, sendPacked } from "../packs.ts";
 import { withFullDescriptions } from "./adopt.ts";
 import { type ActionResult, failuresByTask, sift } from "./results.ts";
 
@@ -29,7 +32,7 @@ export async function resubmit(call: Call, named: readonly TaskRecord[], options
   const problems = await inputProblemsOf(call, updatedBy(records, [...renewed.values()]));
   const { fit, conflicts } = sift(
     records,
-    (record) => problems.get(record.id)?.message ?? objectionToResubmitting(record),
+    (record) => problems.get(record.id)?.message ?? objectionToResubmitting(record) ?? misfitOf(renewed.get(record.id)),
   );
   const changedInputs = await inputsEditedSince(
     fit.filter(({ id }) => !renewed.has(id)),
@@ -57,6 +60,10 @@ export async function resubmit(call: Call, named: readonly TaskRecord[], options
   );
   const killFailures = failuresByTask(liveSiteJobsOf(changed), await killStopping(call, changed));
   await settleStops(call, changed, (free) => placeAgain(call, free));
+  if (changed.some(({ packing }) => packing)) {
+    await sendPacked(call, idsOf(changed));
+    await removeSpentPacks(call);
+  }
   const current = await reload(call, fit);
   await removeLeftovers(call, current);
   const unsent = sift(current, ({ stop, state, reason }) => {
@@ -84,4 +91,9 @@ async function withNewJobs(
     const delivered = Object.entries(before.get(record.id)?.files ?? {}).filter(([key]) => !key.startsWith(LOCAL));
     return { ...record, files: { ...Object.fromEntries(delivered), ...record.files } };
   });
+}
+
+function misfitOf(renewed: TaskRecord | undefined): string | undefined {
+  const obstacle = renewed?.packing && obstacleToPacking(renewed.job);
+  return obstacle ? `it is packed, which jobs that ${obstacle} cannot be` : undefined;
 }

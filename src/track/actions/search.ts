@@ -1,11 +1,14 @@
-import { isFinal, type TaskState } from "../../model/task.ts";
+import type { StateCounts } from "../../model/campaign.ts";
+import { idsOf, isFinal, type TaskState } from "../../model/task.ts";
 import { placeAgain } from "../../pipeline/place.ts";
-import type { Call } from "../../tasks/call.ts";
+import type { Call, Services } from "../../tasks/call.ts";
 import { namesMatching } from "../../tasks/campaigns.ts";
-import { label } from "../../tasks/labels.ts";
+import { label, packLabels } from "../../tasks/labels.ts";
 import { needsPlace, type TaskRecord } from "../../tasks/record.ts";
 import { findByRefs, findPageByRefs, reload, updatedBy } from "../../tasks/refs.ts";
 import { isOwnerWatched } from "../../tasks/roster.ts";
+import type { TaskFilter } from "../../tasks/store/store.ts";
+import { followPacks, openPacks } from "../packs.ts";
 import { poll } from "../poll.ts";
 import { continueStops, recover } from "../recover.ts";
 
@@ -31,10 +34,10 @@ export async function search(call: Call, query: TaskSearch): Promise<TaskRecord[
 }
 
 async function select(call: Call, { refs, campaign, states, limit, before }: TaskSearch): Promise<TaskRecord[]> {
-  const { repository, owner } = call;
+  const { owner } = call;
   const names = campaign === undefined ? undefined : await namesMatching(call, campaign);
   const labels = names?.map((name) => label("campaign", owner, name));
-  if (!refs) return repository.find({ owner, labels, states, limit, before });
+  if (!refs) return findWithoutPacks(call, { owner, labels, states, limit, before });
   const isPaged = limit !== undefined || before !== undefined;
   const named = isPaged ? await findPageByRefs(call, refs, { states, limit, before }) : await findByRefs(call, refs);
   return named.filter(
@@ -42,8 +45,36 @@ async function select(call: Call, { refs, campaign, states, limit, before }: Tas
   );
 }
 
-/** Asks the sites. A job that its site gave up on before its upload came is sent again, as it never ran. */
+async function findWithoutPacks(call: Call, filter: TaskFilter): Promise<TaskRecord[]> {
+  const records = await call.repository.find(filter);
+  const tasks = records.filter(({ pack }) => !pack);
+  if (records.length !== filter.limit || tasks.length === records.length) return tasks;
+  return [
+    ...tasks,
+    ...(await findWithoutPacks(call, { ...filter, limit: records.length - tasks.length, before: records.at(-1)?.id })),
+  ];
+}
+
+export async function count({ store, repository }: Services, owner: string): Promise<StateCounts> {
+  const counts = await store.count(owner);
+  for await (const packs of repository.pages({
+    owner,
+    labels: packLabels(owner),
+  })) {
+    for (const { state } of packs) counts[state] = (counts[state] ?? 0) - 1;
+  }
+  return Object.fromEntries(Object.entries(counts).filter(([, tasks]) => tasks > 0));
+}
+
 export async function refreshed(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const packed = records.filter(({ packedIn }) => packedIn);
+  if (packed.length === 0) return askSites(call, records);
+  await followPacks(call, await askSites(call, await openPacks(call, idsOf(packed))));
+  return askSites(call, updatedBy(records, await reload(call, packed)));
+}
+
+/** A job that its site gave up on before its upload came is sent again, as it never ran. */
+async function askSites(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const mayRetry = records.some(({ state }) => !isFinal(state)) && (await isOwnerWatched(call));
   const polled = await poll(call, records, mayRetry);
   const resent = updatedSince(records, polled).filter((record) => needsPlace(record) && record.claim);

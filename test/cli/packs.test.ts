@@ -1,0 +1,148 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import fc from "fast-check";
+import { packSeconds, packSize } from "../../src/pipeline/pack-sizes.ts";
+import { readPackLog } from "../../src/sites/launcher/pack.ts";
+import { eventually } from "../support/programs.ts";
+import { runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { jobIdsIn, shellUser } from "../support/shell-user.ts";
+
+/** Notes each start in a diary, waits while a file tells it to, spoils its input, and fails on request. */
+const WORK = `#!/bin/sh
+echo "$1" >>"$2/diary"
+while [ -e "$2/hold-$1" ]; do sleep 0.1; done
+cat data; echo spoilt >data; echo scratch >junk
+mkdir plots; echo "$1" >"plots/-a 'b'
+$1.png"
+[ "$1" != 3 ] || { echo "three is wrong" >&2; exit 7; }
+`;
+
+async function setUp(t, kind = "arex") {
+  const site = kind === "arex" && (await startScriptedArex(t, { run: runForReal }));
+  const files = { "work.sh": WORK, data: "shared\n", "state/settings.toml": "tracking.waitInterval = 0.1" };
+  const user = shellUser(t, { files, environment: scriptedUser(t).environment });
+  const job = `&(executable=work.sh)(arguments=$(INDEX) "${user.home}")(inputfiles=(data ""))(stdout=out)(stderr=err)
+    (outputfiles=("plots/*.png" ""))(jobname="t"#$(INDEX))`;
+  const submit = (more, ...flags) => {
+    writeFileSync(user.path("job.xrsl"), job + more);
+    return user.run("arcsub", "-C", site ? site.endpoint : "local:here", "--campaign", "c", ...flags, "job.xrsl");
+  };
+  const starts = () =>
+    existsSync(user.path("diary")) ? readFileSync(user.path("diary"), "utf8").trim().split("\n") : [];
+  const states = async () => (await user.json("arcstat", "-a")).jobs.map(({ state }) => state);
+  return { site, user, submit, starts, states };
+}
+
+for (const kind of ["arex", "local"]) {
+  test(`packed tasks each have their own state, exit code, inputs and outputs: ${kind}`, async (t) => {
+    const { site, user, submit } = await setUp(t, kind);
+    const { status, stdout, stderr } = await submit("", "--array", "1-8", "--fetch", "out", "--pack");
+    assert.deepEqual([status, jobIdsIn(stdout).length], [1, 8], stderr);
+    for (const index of [1, 2, 4, 8]) {
+      const folder = user.path("out", `t${index}`);
+      assert.deepEqual(readdirSync(folder, { recursive: true }).sort(), [
+        "err",
+        "out",
+        "plots",
+        `plots/-a 'b'\n${index}.png`,
+      ]);
+      assert.equal(readFileSync(`${folder}/out`, "utf8"), "shared\n");
+    }
+    const { counts, failures } = await user.json("arcbroker", "status", "c");
+    assert.deepEqual(
+      [counts, failures[0].cause, failures[0].examples[0].errorTail],
+      [{ finished: 7, failed: 1 }, "exit code 7", "three is wrong"],
+    );
+    if (site) assert.deepEqual([site.runs.size, site.jobs.size], [2, 1], "the pack with the failed task stays");
+
+    writeFileSync(user.path("work.sh"), "#!/bin/sh\necho mended\n");
+    assert.equal((await user.run("arcbroker", "rerun", "c")).status, 0);
+    assert.equal((await user.run("arcbroker", "wait", "c", "--fetch", "out")).status, 0);
+    assert.equal(readFileSync(user.path("out", "t3", "out"), "utf8"), "mended\n");
+    assert.deepEqual([(await user.json("arcbroker", "history")).jobs, site ? site.jobs.size : 0], [[], 0]);
+  });
+}
+
+test("a packed task is stopped at its own time limit, and the next one runs", async (t) => {
+  const { user, submit } = await setUp(t, "local");
+  writeFileSync(user.path("hold-1"), "");
+  await submit('(walltime="3 seconds")', "--array", "1-2", "--pack", "2", "--wait");
+  const { counts, failures } = await user.json("arcbroker", "status", "c");
+  assert.deepEqual(
+    [counts, failures[0].cause, failures[0].rows],
+    [{ finished: 1, failed: 1 }, "it ran out of time", [1]],
+  );
+});
+
+test("when a pack is killed halfway, only its unfinished tasks run again", async (t) => {
+  const { site, user, submit, starts, states } = await setUp(t);
+  writeFileSync(user.path("hold-5"), "");
+  await submit("", "--array", "4-6", "--pack", "3");
+  await eventually(async () => String(await states()) === "Finished,Running,Accepted");
+  const [pack] = site.jobs.values();
+  pack.stopper.abort();
+  await eventually(() => pack.state === "FINISHED");
+  rmSync(user.path("hold-5"));
+  assert.equal((await user.run("arcbroker", "wait", "c", "--fetch", "out")).status, 0);
+  assert.deepEqual(
+    [starts(), readdirSync(user.path("out")), site.jobs.size],
+    [["4", "5", "5", "6"], ["t4", "t5", "t6"], 0],
+  );
+});
+
+test("cancelling one task of a pack leaves the others to run", async (t) => {
+  const { user, submit, starts } = await setUp(t, "local");
+  writeFileSync(user.path("hold-5"), "");
+  await submit("", "--array", "4-6", "--pack", "3");
+  await eventually(() => starts().includes("5"));
+  await user.run("arckill", "-k", "t5");
+  await user.run("arcbroker", "wait", "c");
+  assert.deepEqual(
+    [starts(), (await user.json("arcbroker", "status", "c")).counts],
+    [["4", "5", "6"], { finished: 2, cancelled: 1 }],
+  );
+});
+
+test("tasks that no site takes are refused with the reason, packed or not", async (t) => {
+  const { user, submit } = await setUp(t);
+  const { status, stderr } = await submit("(runtimeenvironment=NONE)", "--array", "1-2", "--pack");
+  assert.match(stderr, /job needs NONE/);
+  assert.deepEqual([status, (await user.json("arcbroker", "history")).jobs], [1, []]);
+  assert.match((await submit("", "--array", "1-2", "--pack", "0")).stderr, /from 1 to 1000/);
+});
+
+test("a pack's log gives only what it says for certain, wherever it is cut", () => {
+  const log = "start 0 100\nend 0 0 102\nstart 1 102\nend 1 143 105\nstart 2 105\nlate 2 124 165\nover 165\n";
+  const whole = readPackLog(log);
+  assert.deepEqual(
+    [...whole.values()].map(({ exitCode, ranOutOfTime }) => [exitCode, ranOutOfTime]),
+    [
+      [0, false],
+      [143, false],
+      [124, true],
+    ],
+  );
+  for (let length = 0; length < log.length; length++) {
+    for (const [number, run] of readPackLog(log.slice(0, length))) {
+      assert.deepEqual(
+        run,
+        run.endedAt && number !== 1 ? whole.get(number) : { startedAt: whole.get(number).startedAt },
+      );
+    }
+  }
+});
+
+test("packs fit their queues, and shrink as the work runs out", () => {
+  const count = fc.integer({ min: 1, max: 100_000 });
+  const seconds = fc.option(fc.integer({ min: 1, max: 100_000 }), { nil: undefined });
+  const property = (remaining, width, taskSeconds, queueSeconds) => {
+    const facts = { remaining, width, taskSeconds, queueSeconds };
+    const size = packSize(facts);
+    assert.ok(size >= 1 && size <= 1000 && size <= packSize({ ...facts, remaining: 2 * remaining }));
+    assert.ok(size === 1 || !(size * taskSeconds > queueSeconds));
+    assert.ok(!(packSeconds(Array(size).fill({ wallSeconds: 60 }), facts) > queueSeconds));
+  };
+  fc.assert(fc.property(count, count, seconds, seconds, property), { seed: 1 });
+  assert.equal(packSize({ remaining: 1000, width: 14 }), 36);
+});
