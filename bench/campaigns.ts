@@ -15,7 +15,7 @@ const scope = { after: (cleanup) => cleanups.unshift(cleanup) };
 async function campaignOf(size) {
   const user = shellUser(scope, { files: { "state/settings.toml": "tracking.waitInterval = 0.1" } });
   const job = '&(executable=/bin/sh)(arguments=-c "[ $0 != 7 ] || ls nothing" $(INDEX))(stderr=err)';
-  await user.run("arcsub", "-C", "local", "--campaign", "scan", "--array", "1-20", "--wait", "-e", job);
+  await user.run("arcsub", "-C", "local:here", "--campaign", "scan", "--array", "1-20", "--wait", "-e", job);
   const store = openStore(user.path("state", "tasks.db"));
   const originals = (await store.find({})).map(decodeRecord);
   const copyOf = (number) => {
