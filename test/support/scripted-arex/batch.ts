@@ -195,7 +195,14 @@ export async function runForReal(job, signal) {
     }
   };
   const stop = () => process.kill(-child.pid, "SIGKILL");
-  const watcher = setInterval(collect, 100);
+  const watcher = setInterval(() => {
+    try {
+      collect();
+    } catch (error) {
+      // A running job may remove a file between the listing and the reading.
+      if (error.code !== "ENOENT") throw error;
+    }
+  }, 100);
   signal.addEventListener("abort", stop);
   const [exitCode] = await once(child, "exit");
   signal.removeEventListener("abort", stop);
