@@ -26,7 +26,7 @@ export interface JobStatus {
   readonly rawState: string;
   /** For a failed job: whether running it elsewhere could help. */
   readonly blame?: "job" | "site";
-  /** It failed because its inputs were never uploaded, so it never ran, and the site did nothing wrong. */
+  /** Its inputs did not reach it, so it never ran, and may be sent to the same site again. It need not have ended. */
   readonly neverStarted?: boolean;
   /** Storage refused its token, which had expired while it waited. The site did nothing wrong. */
   readonly tokenExpired?: boolean;

@@ -63,7 +63,7 @@ describe("a site that loses a shared input before the jobs fetch it", { concurre
         assert.deepEqual(
           attempts.map(({ status }) => [status.state, status.exitCode]),
           [
-            ["Failed", undefined],
+            ["Killed", undefined],
             ["Finished", 0],
           ],
         );

@@ -6,7 +6,6 @@ import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
 import { BrokerError, type Failure, type Warn } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
 import type { Job } from "../../model/job.ts";
-import type { JobStatus } from "../../model/status.ts";
 import { type Clock, type EpochSeconds, systemClock } from "../../model/time.ts";
 import { type CreatedJob, type Failures, marked, type Site } from "../site.ts";
 import type { OnTransfer } from "../transfers.ts";
@@ -115,9 +114,8 @@ export function createArexSite(options: ArexOptions): Site {
     },
     async status(uris, signal) {
       const byId = await withExpiredTokens(api, await statuses.read(uris.map(jobIdOf), signal), now(), signal);
-      const excused = new Map<string, JobStatus>();
-      for (const [id, status] of byId) if (status.errors) excused.set(id, await sharing.excuse(status));
-      return byUri(uris, (id) => excused.get(id) ?? byId.get(id));
+      const excused = await sharing.excuse(byId, signal);
+      return byUri(uris, (id) => excused.get(id));
     },
     progress: async (uri, job, signal) => readProgress(api, jobIdOf(uri), job, signal),
     description: async (uri, signal) =>

@@ -1,5 +1,7 @@
 import type { Cache } from "../../io/cache.ts";
 import { unlessMissing } from "../../io/files.ts";
+import { mapInParallel } from "../../io/parallel.ts";
+import { maxOf } from "../../model/collections.ts";
 import { hasCode } from "../../model/errors.ts";
 import { createJob, type InputFile, type Job } from "../../model/job.ts";
 import type { JobStatus } from "../../model/status.ts";
@@ -31,8 +33,8 @@ export interface Sharing {
   share(jobs: readonly Job[], signal?: AbortSignal): Promise<readonly Job[]>;
   /** The job as `share` left it, perhaps in another process. */
   asCreated(id: string, job: Job, signal?: AbortSignal): Promise<Job>;
-  /** A job that the site could not give a shared input has not run, and is to be sent again with its own copy. */
-  excuse(status: JobStatus): Promise<JobStatus>;
+  /** Marks the jobs, by ID, that the site cannot give a shared input. They have not run, and are to be sent again. */
+  excuse(statuses: ReadonlyMap<string, JobStatus>, signal?: AbortSignal): Promise<ReadonlyMap<string, JobStatus>>;
   holderIds(): Promise<ReadonlySet<string>>;
 }
 
@@ -45,10 +47,16 @@ interface Memory {
 const PREFIX = "arcbroker-shared-";
 const UNUSED_SECONDS = 2 * DAY;
 const DISTRUST_SECONDS = 6 * HOUR;
+const SLOW_SECONDS = 45;
+const FAILED_TRIES = 3;
+const PROBE_EVERY_SECONDS = 10;
+const MAX_PROBES = 50;
+const PROBES_AT_ONCE = 2;
 
 export function createSharing(context: SharingContext): Sharing {
   const { api, endpoint, cache, sessions, now } = context;
   const key = `holders ${JSON.stringify([endpoint, context.owner])}`;
+  let probedAt = 0;
   const recall = async (): Promise<Memory> => (await cache.get<Memory>(key)) ?? { holders: {} };
   const remember = (change: (memory: Memory) => Partial<Memory>): Promise<unknown> =>
     inTurn(key, async () => {
@@ -103,6 +111,30 @@ export function createSharing(context: SharingContext): Sharing {
     return id;
   }
 
+  /** A-REX tries a transfer for an hour before it fails the job, and until then only the job's log tells. */
+  async function stalledAmong(
+    statuses: ReadonlyMap<string, JobStatus>,
+    signal?: AbortSignal,
+  ): Promise<[string, JobStatus][]> {
+    const slow = [...statuses].filter(
+      ([, { state, submittedAt = 0 }]) => state === "Preparing" && now() - submittedAt > SLOW_SECONDS,
+    );
+    if (
+      slow.length === 0 ||
+      now() - probedAt < PROBE_EVERY_SECONDS ||
+      Object.keys((await recall()).holders).length === 0
+    )
+      return [];
+    probedAt = now();
+    const probe = async (entry: [string, JobStatus]): Promise<[string, JobStatus][]> => {
+      const lines = (await api.diagnose(entry[0], "errors", signal))?.split("\n") ?? [];
+      return lines.filter((line) => line.includes("[ERROR]") && line.includes(PREFIX)).length >= FAILED_TRIES
+        ? [entry]
+        : [];
+    };
+    return (await mapInParallel(slow.slice(0, MAX_PROBES), probe, PROBES_AT_ONCE)).flat();
+  }
+
   return {
     async share(jobs, signal) {
       const wanted = new Map(jobs.flatMap((job) => sharedOf(job).map((upload) => [upload.digest, { job, upload }])));
@@ -125,16 +157,24 @@ export function createSharing(context: SharingContext): Sharing {
       const description = await api.text(`jobs/${id}/diagnose/description`, { signal });
       return withUrls(job, (digest) => (description.includes(PREFIX + digest) ? endpoint : undefined));
     },
-    async excuse(status) {
-      const isForShared = status.errors?.some(
-        (error) => /^Failed in data staging/.test(error) && error.includes(PREFIX),
-      );
-      if (status.state !== "Failed" || !isForShared) return status;
-      await remember(({ failedAt = 0 }) => ({ failedAt: Math.max(failedAt, status.endedAt ?? now()) }));
-      return { ...status, blame: "site", neverStarted: true };
+    async excuse(statuses, signal) {
+      const excused = new Map(statuses);
+      const failed = [...statuses].filter(([, { state, errors }]) => state === "Failed" && errors?.some(isAboutShared));
+      for (const [id, status] of failed) excused.set(id, { ...status, blame: "site", neverStarted: true });
+      const stalled = await stalledAmong(statuses, signal);
+      for (const [id, status] of stalled) {
+        excused.set(id, { ...status, neverStarted: true, errors: [`${api.host} cannot fetch a shared input`] });
+      }
+      const latest = maxOf([...failed, ...stalled], ([, { endedAt = now() }]) => endedAt);
+      if (latest > 0) await remember(({ failedAt = 0 }) => ({ failedAt: Math.max(failedAt, latest) }));
+      return excused;
     },
     holderIds: async () => new Set(Object.values((await recall()).holders).map(({ id }) => id)),
   };
+}
+
+function isAboutShared(error: string): boolean {
+  return error.startsWith("Failed in data staging") && error.includes(PREFIX);
 }
 
 function sharedOf(job: Job): Upload[] {

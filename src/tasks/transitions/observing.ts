@@ -173,6 +173,9 @@ export function reported(rules: Rules, { record, attempt, status, failure }: Rep
   const observe = (current: TaskRecord): TaskRecord | undefined => {
     // Without a credential we could not ask, which is no silence on the site's part.
     if (current.stop || failure?.code === "credentials") return undefined;
+    if (status && !hasEnded(status.state) && status.neverStarted && current.brokering) {
+      return { ...current, stop: { purpose: "move", reason: status.errors?.[0] ?? "", askedAt: rules.now() } };
+    }
     return status ? heard(rules, current, status, mayRetry) : unheard(rules, current, failure === undefined);
   };
   return [record, whileLive(attempt, observe)];
