@@ -59,7 +59,7 @@ describe("a site that loses a shared input before the jobs fetch it", { concurre
 
       const { status, stderr } = await user.run("arcbroker", "wait", "c");
       assert.equal(status, 0, stderr);
-      for (const { attempts } of (await user.json("arcbroker", "history", ...ids)).jobs) {
+      for (const { attempts } of (await user.json("arcbroker", "history")).jobs) {
         assert.deepEqual(
           attempts.map(({ status }) => [status.state, status.exitCode]),
           [

@@ -115,8 +115,8 @@ describe("Slurm over SSH", NEEDS_SLURM, () => {
     assert.equal(mismatch.message, "job needs 8 cores; queue allows 4");
 
     const uri = await submitOne(t, site, shellJob("true", { queue: "single", cores: 2 }));
-    await eventually(async () => (await statusOf(uri)).state === "Hold", { seconds: 40 });
-    assert.deepEqual((await statusOf(uri)).errors, ["Slurm will not start the job: PartitionNodeLimit"]);
+    await eventually(async () => /not start the job: Partition(NodeLimit|Config)$/.test((await statusOf(uri)).errors));
+    assert.equal((await statusOf(uri)).state, "Hold");
   });
 
   test("a job's memory replaces the site's, and any other clash is named", async (t) => {

@@ -57,14 +57,15 @@ contain() {
   arc_image=$1 arc_option=$2
   shift 2
   arc_runtime=$(command -v apptainer || command -v singularity) || fault 'the node has neither Apptainer nor Singularity'
-  # Nodes differ in what they allow. The next way is tried only if the program is known not to have started.
+  # Nodes differ in what they allow. The next way is tried only if the program is known not to have started;
+  # one that has started may even have removed the file that tells.
   for arc_way in '' --userns --unsquash; do
     true >"$arc_own/started" || fault 'cannot write in the job'\''s folder'
     # shellcheck disable=SC2016,SC2086
     "$arc_runtime" --quiet exec $arc_way $arc_option --home .:/srv --pwd /srv "$arc_image" \
       /bin/sh -c 'echo started >>"$0" && exec "$@" 2>&3 3>&-' "$arc_own/started" "$@" 3>&2 2>"$arc_own/complaint"
     arc_status=$?
-    [ ! -s "$arc_own/started" ] || return $arc_status
+    if [ -s "$arc_own/started" ] || [ ! -e "$arc_own/started" ]; then return $arc_status; fi
   done
   fault "the container did not start: $(tail -n 3 "$arc_own/complaint")"
 }
