@@ -25,6 +25,8 @@ export class GridPlan {
   /** For each list of targets, the latest job that found none of them open. */
   refused = new Map();
   hasReservations = false;
+  /** The sites that jobs which still wait have been moved away from. */
+  abandoned = new Set();
   /** For each number of cores, the quotes that still stand, by target index. */
   quotes = new Map();
   /** Of the job that is being ranked. */
@@ -66,7 +68,7 @@ export class GridPlan {
       this.#surveyedAt = now;
     }
     if (targets !== this.targets) this.#adopt(targets);
-    this.#planTransfers();
+    this.#goThroughQueuedJobs();
     for (const site of this.sites) site.memory.update(site.target, now, isSurveyDue);
     for (const site of this.sites) site.refresh();
     this.isContested = this.sites.some((site) => site.isContested);
@@ -121,12 +123,16 @@ export class GridPlan {
     return this.#subset.sites;
   }
 
-  #planTransfers() {
+  #goThroughQueuedJobs() {
+    this.abandoned.clear();
     this.#links.clear();
     this.#arrivals.clear();
     for (const target of this.targets) {
       if (target.ours.queued.size === 0) continue;
-      for (const job of target.ours.queued) if (hasInputs(job)) this.#arrivals.set(job, this.linkTo(target).book(job));
+      for (const job of target.ours.queued) {
+        if (hasInputs(job)) this.#arrivals.set(job, this.linkTo(target).book(job));
+        if (job.leftSites) for (const site of job.leftSites) this.abandoned.add(site);
+      }
     }
   }
 

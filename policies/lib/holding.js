@@ -74,6 +74,13 @@ function siteWorthWaitingFor(job, length, costNow, fastestFirst, grid) {
   return best;
 }
 
+/** Only a job of ours can find out what a full site would give us, and one that waits anyway loses little by trying. */
+function siteWorthTrying(job, length, costOfWaiting, fastestFirst) {
+  const lacksProbes = (site) => site.isContested && site.backlog.jobs < site.contest.probes;
+  const isGain = (site) => site.runCost(job.cores, length) + site.transferSeconds(job) < costOfWaiting;
+  return fastestFirst.find((site) => lacksProbes(site) && isGain(site));
+}
+
 /** Narrower jobs would pass a wide one for ever, so in the end it has the site drained that can take it soonest. */
 function reserveSite(cores, sites, grid) {
   let soonest;
@@ -117,16 +124,17 @@ export function release(job, targets, { now, state: grid, parameters }) {
 
   const awaited = siteWorthWaitingFor(job, length, open.cost - WEARINESS * heldSeconds, sites, grid);
   if (!awaited) return [open.site.target];
-  // Only a job of ours can find out what a full site would give us, and one that waits anyway loses little by trying.
-  const untried = sites.find(
-    (site) =>
-      site.isContested &&
-      site.backlog.jobs < site.contest.probes &&
-      site.runCost(cores, length) + site.transferSeconds(job) < awaited.cost,
-  );
+  const untried = siteWorthTrying(job, length, awaited.cost, sites);
   if (untried) return [untried.target];
   awaited.site.expect(cores, length);
   return NONE;
+}
+
+function isRefuge(site, here, cores, grid) {
+  const runsOurs = site.target.ours.running.size > 0;
+  // A site that never starts a job looks idle again as soon as our last one has left it.
+  if (!runsOurs && (site.isContested || grid.abandoned.has(site.target.site))) return false;
+  return site.room >= cores || (here.isContested && wantsMore(site, cores, grid));
 }
 
 /** A site that would take a queued job now, and at which it would do better than where it is. */
@@ -140,9 +148,7 @@ function betterSite(job, here, targets, grid) {
   bestCost -= MOVE_SECONDS;
   for (const site of grid.fastestFirst(targets)) {
     if (length / site.speed >= bestCost) break;
-    if (site === here) continue;
-    const isServingUs = site.isContested ? site.contest.running.cores > 0 : true;
-    if (site.room < cores && !(here.isContested && isServingUs && wantsMore(site, cores, grid))) continue;
+    if (site === here || !isRefuge(site, here, cores, grid)) continue;
     const cost = site.runCost(cores, length) + MOVED_WAIT_WEIGHT * site.waitSeconds(cores) + site.transferSeconds(job);
     if (cost >= bestCost) continue;
     best = site;
@@ -157,11 +163,19 @@ function keepsItsPlace({ contest }, { jobsAhead }, waited) {
   return jobsAhead < contest.appetite && waited < TAKE_BACK_SECONDS;
 }
 
+function whyTakeBack(here, { jobsAhead }, waited, { horizonSeconds }) {
+  if (here.isContested) {
+    return here.contest.running.cores === 0 && jobsAhead >= here.contest.appetite && "the site starts none of our jobs";
+  }
+  return waited >= Math.max(TAKE_BACK_SECONDS, 2 * horizonSeconds) && "it has queued for far longer than forecast";
+}
+
 export function move(job, targets, { now, state: grid, parameters, waiting }) {
   const here = grid.sites[job.target.index];
   const place = here.stuck?.get(job);
   const waited = now - grid.arrivalOf(job);
-  if (!place || waited < GRACE_SECONDS || now - job.createdAt > parameters.maxHold) return undefined;
+  const mayBeHeld = now - job.createdAt <= parameters.maxHold;
+  if (!place || waited < GRACE_SECONDS || !(mayBeHeld || here.isContested)) return undefined;
   // One whose turn is near might start just as we cancel it.
   if (here.isContested && place.jobsAhead < here.contest.recentStarts) return undefined;
   if (here.isContested && waiting.size > 0 && keepsItsPlace(here, place, waited)) return undefined;
@@ -170,12 +184,6 @@ export function move(job, targets, { now, state: grid, parameters, waiting }) {
 
   const better = betterSite(job, here, targets, grid)?.target;
   if (better) return { to: better, reason: `it was stuck in a queue, and ${better.site} should start it sooner` };
-  if (here.isContested) {
-    const { running, appetite } = here.contest;
-    return running.cores === 0 && place.jobsAhead >= appetite
-      ? { reason: "the site starts none of our jobs" }
-      : undefined;
-  }
-  const isLate = waited >= Math.max(TAKE_BACK_SECONDS, 2 * grid.horizonSeconds);
-  return isLate ? { reason: "it has queued for far longer than forecast" } : undefined;
+  const reason = mayBeHeld && whyTakeBack(here, place, waited, grid);
+  return reason ? { reason } : undefined;
 }

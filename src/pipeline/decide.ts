@@ -119,8 +119,9 @@ async function workloadNews(
   return { outcomes, placed: others.map((other) => placedJobOf(call, other, movable)) };
 }
 
-function scheduledJobOf({ id, job, owner, kind, createdAt }: TaskRecord): ScheduledJob {
-  return { id, job, owner, kind, createdAt };
+function scheduledJobOf({ id, job, owner, kind, createdAt, attempts }: TaskRecord): ScheduledJob {
+  const left = attempts.filter(({ uri, endedAt, result }) => uri && endedAt !== undefined && !result);
+  return { id, job, owner, kind, createdAt, leftSites: left.length > 0 ? left.map(({ site }) => site) : undefined };
 }
 
 function placedJobOf(call: Call, { record, attempt, target }: Placement, movable: DecideRequest["movable"]): PlacedJob {

@@ -50,6 +50,9 @@ export interface PolicyJob extends Pick<Job, (typeof VISIBLE_JOB_FIELDS)[number]
   /** By site. It is filled in only for a policy that needs `cachedBytes`. */
   readonly cachedBytes?: Readonly<Record<string, number>>;
 
+  /** The sites out of whose queues it has been moved or taken back; absent where there are none. */
+  readonly leftSites?: readonly string[];
+
   /** Where it is, once it is placed. */
   readonly target?: PolicyTarget;
   readonly placedAt?: EpochSeconds;

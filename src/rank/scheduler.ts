@@ -18,6 +18,8 @@ export interface ScheduledJob {
   readonly estimate?: Estimate;
   /** Bytes of its remote inputs that each site has cached, by site. */
   readonly cachedBytes?: Readonly<Record<string, number>>;
+  /** As in `PolicyJob`. */
+  readonly leftSites?: readonly string[];
   /** Sites, or target IDs, that it must not go to, each with the reason. */
   readonly excluded?: Readonly<Record<string, string>>;
 }

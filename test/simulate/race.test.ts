@@ -13,6 +13,7 @@ const SITES = [
 /** By then a site has seen who its heavy user is. */
 const START = 600;
 const POLL_SECONDS = 3;
+const MAX_MOVES = 3;
 const SUBMIT_SECONDS = 3;
 
 /** Every third job is ten times as long as the others. */
@@ -31,13 +32,14 @@ function publish(grid) {
   });
 }
 
-function newsOf(stays) {
+function newsOf(stays, leftSites) {
   const news = { placed: [], outcomes: [] };
   for (const { job, cluster, sentAt, startedAt, endedAt } of stays) {
     const { name, speedPercent } = cluster.site;
     if (endedAt === undefined) {
       const times = { placedAt: NOW + sentAt, startedAt: startedAt && NOW + startedAt };
-      news.placed.push({ ...scheduled(job), targetId: `${name}/main`, movable: true, ...times });
+      const moves = { leftSites: leftSites.get(job), movable: (leftSites.get(job)?.length ?? 0) < MAX_MOVES };
+      news.placed.push({ ...scheduled(job), targetId: `${name}/main`, ...moves, ...times });
     } else {
       const times = { endedAt: NOW + endedAt, waitSeconds: startedAt - sentAt, runSeconds: endedAt - startedAt };
       news.outcomes.push(outcome(name, { requestedSeconds: job.wallSeconds, speed: speedPercent / 100, ...times }));
@@ -57,18 +59,22 @@ function fillLargeSites(grid, sharing, phaseSeconds) {
   for (let count = 0; count < 600; count++) others(shared, 1, 20);
 }
 
-async function race(t, { hasAgent, isFastSiteFilled, sharing, phaseSeconds = 0 }) {
+async function race(t, { hasAgent, isFastSiteFilled, sharing, phaseSeconds = 0, sites = SITES }) {
   const scheduler = await schedulerFor(t, "earliest-finish");
-  const grid = new SimulatedGrid({ sites: SITES, outages: [], fairShare: { halfLifeSeconds: 1e6 } }, () => {});
+  const grid = new SimulatedGrid({ sites, outages: [], fairShare: { halfLifeSeconds: 1e6 } }, () => {});
   if (sharing) fillLargeSites(grid, sharing, phaseSeconds);
   grid.advanceTo(START);
   let targets = publish(grid);
   if (isFastSiteFilled) grid.submit({ cores: 8, runSeconds: 1200 }, grid.clusters[2]);
   const stays = new Map();
+  const leftSites = new Map();
   let moves = 0;
   function carryOut({ id, ranked }) {
     const job = JOBS[id];
-    if (stays.has(job)) grid.cancel(stays.get(job));
+    if (stays.has(job)) {
+      grid.cancel(stays.get(job));
+      leftSites.set(job, [...(leftSites.get(job) ?? []), stays.get(job).cluster.site.name]);
+    }
     if (stays.delete(job)) moves++;
     const cluster = grid.clusters.find((each) => each.site.name === ranked[0]?.site);
     if (cluster) stays.set(job, grid.submit(job, cluster, SUBMIT_SECONDS));
@@ -79,7 +85,7 @@ async function race(t, { hasAgent, isFastSiteFilled, sharing, phaseSeconds = 0 }
     const held = JOBS.filter((job) => !stays.has(job)).map(scheduled);
     if (held.length === 0 && (!hasAgent || [...stays.values()].every((stay) => stay.startedAt))) continue;
     const round = { now: NOW + now, mayHold: hasAgent, mayMove: hasAgent, listed: 0 };
-    (await decideAfresh(scheduler, { targets, ...newsOf(stays.values()) }, held, round)).forEach(carryOut);
+    (await decideAfresh(scheduler, { targets, ...newsOf(stays.values(), leftSites) }, held, round)).forEach(carryOut);
   }
   const endOf = (job) => (stays.get(job)?.endedAt ?? Number.POSITIVE_INFINITY) - START;
   const result = { meanSeconds: sumOf(JOBS, endOf) / JOBS.length, lastSeconds: maxOf(JOBS, endOf), moves };
@@ -109,6 +115,12 @@ test("an agent finds the full site that lets our jobs overtake, and leaves the o
     const fast = await race(t, { hasAgent: true, sharing: "fast", phaseSeconds });
     assert.ok(middling.meanSeconds + fast.meanSeconds < 200 && middling.moves + fast.moves <= 16);
   }
+});
+
+test("an agent leaves no job at a site that has room and never starts one, and sends none back there", async (t) => {
+  const sites = SITES.map((each) => (each.name === "fast" ? { ...each, blackHole: "never-starts" } : each));
+  const { lastSeconds, moves } = await race(t, { hasAgent: true, sites });
+  assert.ok(lastSeconds < 300 && moves <= 24);
 });
 
 test("a job of ours whose start we saw late is not taken for somebody else's once it has ended", async (t) => {

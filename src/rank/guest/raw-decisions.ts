@@ -106,6 +106,7 @@ export function reconsider(engine: EngineState, entry: Entry): RawDecision | und
   const destination = shortlist.targets.find((target) => target === move.to);
   if (move.to !== undefined && !destination) throw wrongResult(policy, "move", move.to, "one of the targets offered");
 
+  job.leftSites = [...(job.leftSites ?? []), origin.site];
   bookings.unplace(entry);
   bookings.settle();
   noteChange(engine, origin);

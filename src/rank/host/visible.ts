@@ -34,7 +34,7 @@ export function stepDefining(jobs: readonly MatchedJob[]): Step {
 }
 
 /** `job` is the scheduled job's own description, or one of its alternatives. */
-function jobFieldsOf({ owner, kind, estimate, cachedBytes }: ScheduledJob, job: Job): JobFields {
+function jobFieldsOf({ owner, kind, estimate, cachedBytes, leftSites }: ScheduledJob, job: Job): JobFields {
   const { cores = 1, runtimeEnvironments } = job;
   const fields: JobFields = {
     owner,
@@ -44,6 +44,7 @@ function jobFieldsOf({ owner, kind, estimate, cachedBytes }: ScheduledJob, job: 
     requestedSeconds: requestedSecondsOf(job),
     estimate,
     cachedBytes,
+    leftSites,
     runtimeEnvironments: runtimeEnvironments.length > 0 ? runtimeEnvironments.map(formatSoftware) : undefined,
     localInputBytes: inputBytes(job, true),
     remoteInputBytes: inputBytes(job, false),
