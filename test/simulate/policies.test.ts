@@ -134,6 +134,13 @@ test("earliest-finish", async (t) => {
     assert.deepEqual(summaries(await decide({ targets, placed }, [arrival("new")])), ["new place slow"]);
   });
 
+  await t.test("moves no job to an idle site that one has just been taken from", async () => {
+    const targets = [site("a", full(4, 50)), site("idle")];
+    const [stuck, other] = waiting("a", 2, HOUR);
+    assert.equal((await decide({ targets, placed: [stuck, other] }, [], AGENT)).length, 2);
+    assert.deepEqual(await decide({ targets, placed: [stuck, { ...other, leftSites: ["idle"] }] }, [], AGENT), []);
+  });
+
   await t.test("gives a site two loads of short jobs at most, until some have finished there", async () => {
     const [targets, jobs] = [[site("a")], arrivals(100, { wallSeconds: 1 })];
     assert.deepEqual(countBySite(await decide({ targets }, jobs, AGENT)), { a: 8 });

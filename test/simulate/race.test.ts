@@ -117,7 +117,7 @@ test("an agent finds the full site that lets our jobs overtake, and leaves the o
   }
 });
 
-test("an agent leaves no job at a site that has room and never starts one, and sends none back there", async (t) => {
+test("an agent leaves no job at a site that has room and never starts one", async (t) => {
   const sites = SITES.map((each) => (each.name === "fast" ? { ...each, blackHole: "never-starts" } : each));
   const { lastSeconds, moves } = await race(t, { hasAgent: true, sites });
   assert.ok(lastSeconds < 300 && moves <= 24);
