@@ -130,11 +130,21 @@ export function release(job, targets, { now, state: grid, parameters }) {
   return NONE;
 }
 
-function isRefuge(site, here, cores, grid) {
+/** Whether the job is one too many for a site that runs none of ours. */
+function isSurplus(site, { jobsAhead }) {
+  return site.isContested && site.contest.running.cores === 0 && jobsAhead >= site.contest.appetite;
+}
+
+function isRefuge(site, job, here, grid) {
+  const { cores } = job;
   const runsOurs = site.target.ours.running.size > 0;
   // A site that never starts a job looks idle again as soon as our last one has left it.
   if (!runsOurs && (site.isContested || grid.abandoned.has(site.target.site))) return false;
-  return site.room >= cores || (here.isContested && wantsMore(site, cores, grid));
+  if (site.room >= cores || (here.isContested && wantsMore(site, cores, grid))) return true;
+  // A job that is taken back loses its turn to longer ones while it is being cancelled, and one that is moved does not.
+  return (
+    isSurplus(here, here.stuck.get(job)) && !site.isContested && site.waitSeconds(cores) <= 2 * grid.horizonSeconds
+  );
 }
 
 /** A site that would take a queued job now, and at which it would do better than where it is. */
@@ -148,7 +158,7 @@ function betterSite(job, here, targets, grid) {
   bestCost -= MOVE_SECONDS;
   for (const site of grid.fastestFirst(targets)) {
     if (length / site.speed >= bestCost) break;
-    if (site === here || !isRefuge(site, here, cores, grid)) continue;
+    if (site === here || !isRefuge(site, job, here, grid)) continue;
     const cost = site.runCost(cores, length) + MOVED_WAIT_WEIGHT * site.waitSeconds(cores) + site.transferSeconds(job);
     if (cost >= bestCost) continue;
     best = site;
@@ -163,10 +173,8 @@ function keepsItsPlace({ contest }, { jobsAhead }, waited) {
   return jobsAhead < contest.appetite && waited < TAKE_BACK_SECONDS;
 }
 
-function whyTakeBack(here, { jobsAhead }, waited, { horizonSeconds }) {
-  if (here.isContested) {
-    return here.contest.running.cores === 0 && jobsAhead >= here.contest.appetite && "the site starts none of our jobs";
-  }
+function whyTakeBack(here, place, waited, { horizonSeconds }) {
+  if (here.isContested) return isSurplus(here, place) && "the site starts none of our jobs";
   return waited >= Math.max(TAKE_BACK_SECONDS, 2 * horizonSeconds) && "it has queued for far longer than forecast";
 }
 

@@ -27,6 +27,11 @@ export function placementsAt(
   const targetsById = new Map(targets.map((target) => [target.id, target]));
   const placements = [...records].flatMap((record) => {
     const attempt = liveAttempt(record);
+    // A job that is being moved is about to join its destination's queue.
+    const destination = record.stop?.purpose === "move" ? targetsById.get(record.destination ?? "") : undefined;
+    if (attempt && destination) {
+      return { record, attempt: { ...attempt, submittedAt: now, startedAt: undefined }, target: destination };
+    }
     const target = targetsById.get(attempt?.targetId ?? "");
     const isLoad = record.state !== "doubtful" && !record.job.dryRun && !record.stop;
     return attempt && target && isLoad ? { record, attempt, target } : [];

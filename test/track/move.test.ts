@@ -180,3 +180,12 @@ test("a job whose new site refuses it goes back to a queue", async (t) => {
   await world.round();
   assert.deepEqual([siteOf(await world.task(task)), world.active().length], ["a", 1]);
 });
+
+test("a job that is being moved counts against its destination", async (t) => {
+  const world = createWorld(t, { sites: ["a", "b", "c"] });
+  await world.submit(jobs(1));
+  world.a.before.kill = failing("unreachable");
+  world.published.a = CONGESTED;
+  await world.round();
+  assert.equal(siteOf((await world.submit(jobs(1)))[0]), "c");
+});
