@@ -41,7 +41,8 @@ export function createSummer(algorithm: Algorithm): Summer {
 
 const MODULUS = 65_521;
 /** The most bytes whose sums fit in 31 bits. */
-const BLOCK_BYTES = 3800;
+const BLOCK_BYTES = 3784;
+const RUN_BYTES = 88;
 
 /** RFC 1950. Node has it only inside a whole deflate stream. */
 function createAdler32(): Summer {
@@ -59,16 +60,35 @@ function createAdler32(): Summer {
 function addBlock(sum: number, bytes: Buffer, start: number, end: number): number {
   const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   let [a, b, at] = [sum & 0xffff, sum >>> 16, start];
-  // Four bytes at a time, as two pairs of 16-bit lanes: multiplying adds a pair up in the upper lane, with weights.
-  for (; at + 4 <= end; at += 4) {
-    const word = words.getInt32(at, true);
-    const [even, odd] = [word & 0xff00ff, (word >>> 8) & 0xff00ff];
-    b = (b + 4 * a + ((Math.imul(even, 0x40002) + Math.imul(odd, 0x30001)) >>> 16)) | 0;
-    a = (a + (Math.imul(even + odd, 0x10001) >>> 16)) | 0;
+  // The even and the odd bytes of each word are summed in two 16-bit lanes, which one run cannot overflow.
+  for (; at + RUN_BYTES <= end; at += RUN_BYTES) {
+    let even = 0;
+    let odd = 0;
+    let evenSums = 0;
+    let oddSums = 0;
+    for (let next = at; next < at + RUN_BYTES; next += 8) {
+      const first = words.getInt32(next, true);
+      const second = words.getInt32(next + 4, true);
+      even = (even + (first & 0xff00ff)) | 0;
+      odd = (odd + ((first >>> 8) & 0xff00ff)) | 0;
+      evenSums = (evenSums + even) | 0;
+      oddSums = (oddSums + odd) | 0;
+      even = (even + (second & 0xff00ff)) | 0;
+      odd = (odd + ((second >>> 8) & 0xff00ff)) | 0;
+      evenSums = (evenSums + even) | 0;
+      oddSums = (oddSums + odd) | 0;
+    }
+    const byPosition = (odd & 0xffff) + 2 * (even >>> 16) + 3 * (odd >>> 16);
+    b = (b + RUN_BYTES * a + 4 * (lanesOf(evenSums) + lanesOf(oddSums)) - byPosition) | 0;
+    a = (a + lanesOf(even) + lanesOf(odd)) | 0;
   }
   for (; at < end; at++) {
     a += words.getUint8(at);
     b += a;
   }
   return ((b % MODULUS) << 16) | (a % MODULUS);
+}
+
+function lanesOf(pair: number): number {
+  return (pair & 0xffff) + (pair >>> 16);
 }
