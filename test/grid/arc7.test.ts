@@ -7,10 +7,11 @@ import { describe, test } from "node:test";
 import { identityOf } from "../../src/credentials/identity.ts";
 import { findCredentials } from "../../src/credentials/lookup.ts";
 import { claimsOf } from "../../src/credentials/token.ts";
-import { gridToken, minigrid, openSite, STORAGE } from "../support/grid.ts";
-import { commandPath, eventually, run, runCommand } from "../support/programs.ts";
+import { systemClock } from "../../src/model/time.ts";
+import { gridToken, minigrid, openSite, PATIENT, STORAGE } from "../support/grid.ts";
+import { commandPath, eventually, run } from "../support/programs.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
-import { endOf, shellJob, siteContract, submitOne } from "../support/site-contract.ts";
+import { createOne, endOf, shellJob, siteContract, submitOne } from "../support/site-contract.ts";
 import { runTokenCampaign } from "../support/token-campaign.ts";
 import { startVictim } from "../support/victims.ts";
 
@@ -25,7 +26,7 @@ const storing = (url, work = "true") =>
 async function tokenUser(t, { hasProxy = false, subject = randomUUID(), ...token } = {}) {
   // Registered first, so that it runs while the home folder is still there.
   t.after(() => user.run("arckill", "-a"));
-  const user = shellUser(t, { files: { ".arc/client.conf": "" } });
+  const user = shellUser(t, { files: PATIENT });
   const renewToken = async (options) => writeFileSync(user.path("token"), await gridToken({ subject, ...options }));
   await renewToken(token);
   Object.assign(user.env, { BEARER_TOKEN_FILE: user.path("token") }, !hasProxy && { X509_USER_PROXY: "/none" });
@@ -57,7 +58,7 @@ function storedFile(t) {
 
 const STORAGE_SCOPES = "storage.read:/ storage.create:/";
 
-describe("real ARC 7", { concurrency: true }, () => {
+describe("real ARC 7", { concurrency: 10 }, () => {
   siteContract("ARC 7 with a proxy", () => openSite("ce4", { proxy }));
   siteContract("ARC 7 with a scoped token", async () => openSite("ce5", { token: await gridToken() }));
 
@@ -98,32 +99,26 @@ describe("real ARC 7", { concurrency: true }, () => {
     assert.match(warnings.join("\n"), /^WARNING: ce4.grid.test cannot renew a job's token.*$/);
   });
 
-  test("a job whose token ends before it does says so, and is tried again only if it was merely late", async (t) => {
-    const outcomeOf = async (more, work) => {
-      const user = await tokenUser(t);
-      const short = await gridToken({ subject: user.subject, scopes: STORAGE_SCOPES, seconds: 45 });
-      await user.renewToken({ scopes: STORAGE_SCOPES });
-      const file = storedFile(t);
-      const start = new Date(claimsOf(short).expiresAt * 1000 + 1000).toLocaleString("sv");
-      const args = [...CE4, "-e", storing(file.url, work) + more(start)];
-      await runCommand("arcsub", args, { cwd: user.home, env: { ...user.env, BEARER_TOKEN: short } });
-      const agent = startVictim(t, user, "arcbroker", "agent", "--interval", "3");
-      const history = async () => (await user.json("arcbroker", "history")).jobs[0];
-      await eventually(async () => ["finished", "failed"].includes((await history()).state), PATIENCE);
-      agent.kill();
-      return history();
+  test("a job whose token ends before it does says so, and whether it was merely late", async (t) => {
+    const subject = randomUUID();
+    const outcomeOf = async ({ seconds, isLate }) => {
+      const token = await gridToken({ subject, scopes: STORAGE_SCOPES, seconds: 40 });
+      const site = openSite("ce4", { token: await gridToken({ subject }) }, { delegable: { token } });
+      const outputs = [{ name: "out", destination: { kind: "remote", url: storedFile(t).url } }];
+      const storer = shellJob(`sleep ${seconds}`, { outputs });
+      const uri = await createOne(t, site, storer);
+      await eventually(() => !isLate || systemClock() > claimsOf(token).expiresAt, PATIENCE);
+      await site.release(uri, storer);
+      return endOf(site, uri);
     };
-    const [late, long] = await Promise.all([outcomeOf((at) => `(starttime="${at}")`), outcomeOf(() => "", "sleep 50")]);
-    assert.deepEqual(
-      [late.state, late.attempts.length, long.state, long.attempts.length],
-      ["finished", 2, "failed", 1],
-    );
-    assert.match(late.attempts[0].endReason, /^its token expired at .*, and storage refused it/);
-    assert.match(long.attempts[0].endReason, /runs for longer than a token lasts, so delegate a proxy/);
+    const [late, long] = await Promise.all([{ seconds: 0, isLate: true }, { seconds: 42 }].map(outcomeOf));
+    assert.deepEqual([late.tokenExpired, long.tokenExpired, long.blame], [true, undefined, "job"]);
+    assert.match(late.errors[0], /^its token expired at .*, and storage refused it$/);
+    assert.match(long.errors[0], /runs for longer than a token lasts, so delegate a proxy/);
   });
 
   test("every interface describes the queue alike", async (t) => {
-    const user = shellUser(t);
+    const user = shellUser(t, { files: PATIENT });
     for (const way of ["arcrest", "ldap.glue2", "ldap.nordugrid"]) {
       const { targets } = await user.json("arcinfo", ...CE4, "-Q", way, "--fresh");
       const facts = targets.map(({ endpoint, queue, totalSlots }) => [endpoint, queue, totalSlots]);
@@ -135,10 +130,10 @@ describe("real ARC 7", { concurrency: true }, () => {
     const user = await tokenUser(t);
     const { targets } = await user.json("arcinfo", ...CE4);
     assert.equal(targets[0].limits.maxWaitingJobs, 1);
-    const later = '(starttime="2099-01-01 00:00:00")';
-    for (const count of [5, 50]) {
-      assert.equal((await user.submit(...CE4, "--array", `1-${count}`, "-e", job("waits", later))).length, count);
-    }
+    assert.equal((await user.submit(...CE4, "--array", "1-5", "-e", job("first"))).length, 5);
+    // Only ranked, since starting fifty jobs would keep the site busy for minutes.
+    const { jobs } = await user.json("arcbroker", "rank", ...CE4, "--array", "1-50", "-e", job("next"));
+    assert.equal(jobs.filter(({ action }) => action === "place").length, 50);
   });
 
   test("with a proxy and a token, the jobs of both identities and both clients are reached", async (t) => {
@@ -251,7 +246,7 @@ describe("real ARC 7", { concurrency: true }, () => {
       "vo/channel.toml": 'vo = "astro"\n[policies.any]\n',
       "vo/any.js": "export default { score: () => 1 };",
     };
-    const user = shellUser(t, { files });
+    const user = shellUser(t, { files: { ...PATIENT, ...files } });
     const policy = (...args) => user.run("arcbroker", "policy", ...args);
     const name = randomUUID();
     t.after(() => rmSync(join(process.env.MINIGRID_WEB, name), { recursive: true }));

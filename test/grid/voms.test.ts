@@ -3,6 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { DAY } from "../../src/model/time.ts";
+import { PATIENT } from "../support/grid.ts";
 import { run } from "../support/programs.ts";
 import { shellUser } from "../support/shell-user.ts";
 
@@ -11,7 +12,7 @@ const VOMSES = existsSync(PATH) && readFileSync(PATH, "utf8");
 
 /** Someone whom the sites know only as a member of the VO. */
 function member(t, files = {}) {
-  const user = shellUser(t, { files: { ".arc/vomses": VOMSES, ...files } });
+  const user = shellUser(t, { files: { ...PATIENT, ".arc/vomses": VOMSES, ...files } });
   Object.assign(user.env, {
     X509_USER_CERT: join(process.env.MINIGRID_MEMBER, "usercert.pem"),
     X509_USER_KEY: join(process.env.MINIGRID_MEMBER, "userkey.pem"),

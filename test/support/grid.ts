@@ -18,6 +18,12 @@ export const STORAGE = {
   dav: "https://dav.grid.test",
 };
 
+/** A shell user's files, with which the commands outwait a machine that is running a whole grid. */
+export const PATIENT = {
+  ".arc/client.conf": "[common]\ntimeout = 120\n",
+  "state/settings.toml": "[discovery]\ndeadline = 120\n",
+};
+
 const ISSUER = "https://login.grid.test";
 
 export function minigrid(...args) {
@@ -26,7 +32,7 @@ export function minigrid(...args) {
 
 /** Our `Site` for one of the grid's. `options` are those of `createArexSite`. */
 export function openSite(name, credentials, options = {}) {
-  const client = createGridClient({ credentials, trust: findTrust({ environment: process.env }) });
+  const client = createGridClient({ credentials, trust: findTrust({ environment: process.env }), timeoutSeconds: 120 });
   const endpoint = `https://${name}.grid.test/arex`;
   return createArexSite({ endpoint, client, credentials, writeJobs: writeAdl, cache: memoryCache(), ...options });
 }
@@ -38,7 +44,7 @@ export async function gridToken({ seconds = 3600, subject = "token-user", scopes
 
 /** A shell user who has nothing but a device login. */
 export async function loggedInUser(t, name, files = {}) {
-  const user = shellUser(t, { files });
+  const user = shellUser(t, { files: { ...PATIENT, ...files } });
   Object.assign(user.env, { X509_USER_PROXY: "", TMPDIR: user.home, XDG_RUNTIME_DIR: user.home });
   const approve = (code) =>
     run("curl", ["--capath", process.env.X509_CERT_DIR, `${ISSUER}/approve?user=${name}&code=${code}`]);

@@ -294,3 +294,17 @@ test("wait releases only its own jobs, and ends when they do", async (t) => {
   world.published.a = CLOSED;
   await assert.rejects(world.tracker.wait({ ...world.ann, signal }, ["other"]), { name: "TimeoutError" });
 });
+
+test("a job whose token expired while it waited goes to the same site again, so many times, and blames none", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  await world.submit(jobs(1));
+  for (let tries = 0; tries < 10 && (await world.task("job0")).state !== "failed"; tries++) {
+    const status = { blame: "site", tokenExpired: true, errors: ["its token expired"] };
+    world.set(await world.task("job0"), "Failed", { status });
+    await world.round();
+  }
+  const { state, reason, attempts } = await world.task("job0");
+  assert.deepEqual([state, reason], ["failed", "its token expired (at a)"]);
+  assert.ok(attempts.length > 1);
+  assert.deepEqual(await world.store.outcomes(10), []);
+});

@@ -1,5 +1,5 @@
 import { elementsAt, textAt } from "../../io/xml.ts";
-import { BrokerError } from "../../model/errors.ts";
+import { BrokerError, hasCode } from "../../model/errors.ts";
 import { hasEnded, type JobStatus } from "../../model/status.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
 import { hasFailed, hasOpenedStreams } from "./progress.ts";
@@ -38,9 +38,14 @@ async function liveStateOfOne(api: RestApi, id: string, signal?: AbortSignal): P
   const internal = (await api.diagnose(id, "status", signal))?.trim();
   if (internal === undefined) return new Map();
   if (internal === "") throw new BrokerError("bad-reply", `${api.host} sent no state of job ${id}`);
-  return new Map([
-    [id, internal === "FINISHED" && (await hasFailed(api, id, signal)) ? "FAILED" : listedState(internal)],
-  ]);
+  if (internal !== "FINISHED") return new Map([[id, listedState(internal)]]);
+  try {
+    return new Map([[id, (await hasFailed(api, id, signal)) ? "FAILED" : "FINISHED"]]);
+  } catch (error) {
+    // It may have been cleaned away between the requests.
+    if (hasCode(error, "bad-reply") && (await api.diagnose(id, "status", signal)) === undefined) return new Map();
+    throw error;
+  }
 }
 
 /** Remembers each job's document, so that polling fetches only the states of jobs that have not changed. */
