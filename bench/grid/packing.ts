@@ -1,5 +1,4 @@
 // Many short tasks on the real grid's 14 slots, beside ARC's client and GNU parallel. Run it inside the grid.
-import { parseArgs } from "node:util";
 import { eventually, run } from "../../test/support/programs.ts";
 import { clientOf, HOSTS, SITE_FLAGS } from "./clients.ts";
 
@@ -52,11 +51,12 @@ const CASES = {
   },
 };
 
-const { positionals } = parseArgs({ allowPositionals: true, strict: false });
-console.log("| Client | Tasks | All finished after | Over what the slots allow |\n|---|--:|--:|--:|");
-for (const name of positionals.length > 0 ? positionals : Object.keys(CASES)) {
-  const [who, tasks, seconds] = await CASES[name]();
-  console.log(
-    `| ${who} | ${tasks} | ${seconds.toFixed(0)} s | ${(seconds / ((tasks * TASK_SECONDS) / SLOTS)).toFixed(2)}× |`,
-  );
+function printRow([who, tasks, seconds]) {
+  const allowed = (tasks * TASK_SECONDS) / SLOTS;
+  console.log(`| ${who} | ${tasks} | ${seconds.toFixed(0)} s | ${(seconds / allowed).toFixed(2)}× |`);
 }
+
+console.log("| Client | Tasks | All finished after | Over what the slots allow |\n|---|--:|--:|--:|");
+printRow(await CASES.ours());
+// GNU parallel only sleeps, and needs no grid.
+await Promise.all([CASES.arc().then(printRow), CASES.parallel().then(printRow)]);

@@ -1,4 +1,4 @@
-import { groupBy } from "../model/collections.ts";
+import { byId, groupBy } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import { idsOf } from "../model/task.ts";
 import { uriKey } from "../sites/uri.ts";
@@ -14,29 +14,25 @@ type Page = Pick<TaskFilter, "states" | "before" | "limit">;
 /** The owner's tasks that each ref names: by ID, or else by a URI that they ever had, or else by name. */
 async function lookUp({ repository, owner }: Call, refs: readonly string[], page?: Page): Promise<TaskRecord[][]> {
   const ids = refs.filter((ref) => TASK_ID.test(ref));
-  const byId = groupBy(await repository.find({ owner, ids }), ({ id }) => id);
+  const withId = groupBy(await repository.find({ owner, ids }), ({ id }) => id);
   const labels = refs
-    .filter((ref) => !byId.has(ref))
+    .filter((ref) => !withId.has(ref))
     .flatMap((ref) => [...uriLabels(owner, ref), label("name", owner, ref)]);
   const labelled = await repository.find({ owner, labels, ...(page ?? { oldestFirst: true }) });
   const byName = groupBy(labelled, ({ job }) => job.name);
   const byUri = new Map(labelled.flatMap((record) => record.attempts.map(({ uri }) => [uri && uriKey(uri), [record]])));
-  return refs.map((ref) => byId.get(ref) ?? byUri.get(uriKey(ref)) ?? byName.get(ref) ?? []);
-}
-
-function distinct(matches: readonly TaskRecord[][]): TaskRecord[] {
-  return [...new Map(matches.flat().map((record) => [record.id, record])).values()];
+  return refs.map((ref) => withId.get(ref) ?? byUri.get(uriKey(ref)) ?? byName.get(ref) ?? []);
 }
 
 /** In the order of the refs, each task once. */
 export async function findByRefs(call: Call, refs: readonly string[]): Promise<TaskRecord[]> {
-  return distinct(await lookUp(call, [...new Set(refs)]));
+  return distinct((await lookUp(call, [...new Set(refs)])).flat());
 }
 
 /** Newest first. A whole job array may share one name, so no more of it is read than the page takes. */
 export async function findPageByRefs(call: Call, refs: readonly string[], page: Page): Promise<TaskRecord[]> {
   const { states, before, limit } = page;
-  return distinct(await lookUp(call, [...new Set(refs)], page))
+  return distinct((await lookUp(call, [...new Set(refs)], page)).flat())
     .filter(({ id, state }) => (before === undefined || id < before) && (states?.includes(state) ?? true))
     .sort((a, b) => (a.id < b.id ? 1 : -1))
     .slice(0, limit);
@@ -47,7 +43,7 @@ export async function requireByRefs(call: Call, refs: readonly string[]): Promis
   const matches = await lookUp(call, wanted);
   const missing = wanted.find((_, index) => matches[index]?.length === 0);
   if (missing !== undefined) throw new BrokerError("not-found", `no task is known as ${missing}`);
-  return distinct(matches);
+  return distinct(matches.flat());
 }
 
 export async function requireOne(call: Call, ref: string): Promise<TaskRecord> {
@@ -58,12 +54,17 @@ export async function requireOne(call: Call, ref: string): Promise<TaskRecord> {
 
 /** The records as they now stand, in the same order, without those that are gone. */
 export async function reload({ repository }: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  const current = new Map((await repository.find({ ids: idsOf(records) })).map((record) => [record.id, record]));
+  const current = byId(await repository.find({ ids: idsOf(records) }));
   return records.flatMap(({ id }) => current.get(id) ?? []);
 }
 
 /** The records in the same order, each replaced by its newer version if there is one. */
 export function updatedBy(records: readonly TaskRecord[], newer: readonly TaskRecord[]): TaskRecord[] {
-  const byId = new Map(newer.map((record) => [record.id, record]));
-  return records.map((record) => byId.get(record.id) ?? record);
+  const versions = byId(newer);
+  return records.map((record) => versions.get(record.id) ?? record);
+}
+
+/** Each task once, where it first stands and as it last does. */
+export function distinct(records: readonly TaskRecord[]): TaskRecord[] {
+  return [...byId(records).values()];
 }

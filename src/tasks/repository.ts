@@ -116,7 +116,7 @@ export function createRepository(
     change,
     page,
     async *pages(filter, size = TASKS_PER_PAGE) {
-      let after: string | undefined;
+      let { after } = filter;
       do {
         const { records, next } = await page({ ...filter, after }, size);
         if (records.length > 0) yield records;

@@ -1,14 +1,13 @@
 import { handOver } from "../files/handover.ts";
 import { transferUnlessBusy } from "../files/transfers.ts";
-import { byId } from "../model/collections.ts";
 import type { TaskState } from "../model/task.ts";
 import { heedExpiry } from "../pipeline/expiry.ts";
 import { makePacks } from "../pipeline/packs.ts";
 import { placeAgain, placeStored } from "../pipeline/place.ts";
 import type { Call } from "../tasks/call.ts";
 import { unpaused } from "../tasks/campaigns.ts";
-import { liveAttempt, needsPlace } from "../tasks/record.ts";
-import { updatedBy } from "../tasks/refs.ts";
+import { liveAttempt, needsPlace, type TaskRecord } from "../tasks/record.ts";
+import { distinct, updatedBy } from "../tasks/refs.ts";
 import type { RecordPage } from "../tasks/repository.ts";
 import type { TaskFilter } from "../tasks/store/store.ts";
 import { settleBlame } from "./blame.ts";
@@ -39,11 +38,7 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
 
   const limit = call.settings.tracking.pollsPerRound;
   const atSites = await call.repository.page({ ...scope, states: AT_SITES, after: cursor.polled }, limit);
-  // All the owner's, as a wait ends with its tasks, and may leave the end of their packs unseen.
-  const packs = await openPacks(call);
-  const polled = await poll(call, [...byId([...atSites.records, ...packs.filter(liveAttempt)]).values()], true);
-  await followPacks(call, updatedBy(packs, polled));
-  const ownPacks = holding(updatedBy(packs, polled), ids);
+  const { tasks: polled, packs } = await pollWithPacks(call, atSites.records, ids);
   await renewDelegations(call, polled);
   heedExpiry(
     call,
@@ -53,20 +48,37 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
 
   const held = await heldTasks(call, scope, cursor.held);
   await freeStrays(call, held.records);
-  const heldPacks = [...ownPacks, ...(await makePacks(call, scope, ownPacks))];
+  const candidates = distinct([...held.records, ...packs, ...(await makePacks(call, scope, packs))]);
   const due = await unpaused(
     call,
-    [...byId([...held.records, ...heldPacks]).values()].filter(
-      (record) => record.state === "held" && needsPlace(record) && (record.retryAt ?? 0) <= call.now(),
-    ),
+    candidates.filter((record) => isDue(call, record)),
   );
-  const movable = polled
-    .filter((record) => isMovable(call, record) && (!record.pack || ownPacks.includes(record)))
-    .slice(-MAX_MOVABLE);
+  const movable = polled.filter((record) => isMovable(call, record)).slice(-MAX_MOVABLE);
   await move(call, await placeStored(call, due, { movable }));
   // After placing, since the jobs that were just sent may be those that will tell.
   await settleBlame(call, held.records);
   return { polled: atSites.next, held: held.next };
+}
+
+/**
+ * Gives the tasks as polled, the packs of those with these IDs among them. All the owner's packs are polled, as a wait
+ * ends with its tasks, and may leave the end of their packs unseen.
+ */
+async function pollWithPacks(
+  call: Call,
+  records: readonly TaskRecord[],
+  ids?: readonly string[],
+): Promise<{ tasks: TaskRecord[]; packs: TaskRecord[] }> {
+  const open = await openPacks(call);
+  const polled = await poll(call, distinct([...records, ...open.filter(liveAttempt)]), true);
+  const current = updatedBy(open, polled);
+  await followPacks(call, current);
+  const packs = holding(current, ids);
+  return { tasks: [...polled.filter(({ pack }) => !pack), ...packs], packs };
+}
+
+function isDue({ now }: Call, record: TaskRecord): boolean {
+  return record.state === "held" && needsPlace(record) && (record.retryAt ?? 0) <= now();
 }
 
 async function heldTasks({ repository }: Call, scope: TaskFilter, after?: string): Promise<RecordPage> {

@@ -18,8 +18,7 @@ import { type Cursor, runRound } from "./round.ts";
 
 /** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
 const PAUSE_PER_SECOND_WAITED = 0.02;
-/** The first few open tasks nearly always show that the wait must go on. */
-const OPEN_PER_PAGE = 50;
+const FIRST_FEW = 50;
 
 /** Does the agent's work for the tasks, until each has ended or will not end without its owner's help. */
 export async function waitFor(
@@ -77,25 +76,27 @@ async function isAnyUnderWay(call: Call, ids: readonly string[]): Promise<boolea
   const stalled = new Set<string>();
   const paused = new Set<string>();
   const packs = byId(await openPacks(call, ids));
-  for await (const page of call.repository.pages({ ids, states: OPEN_STATES }, OPEN_PER_PAGE)) {
+  const goesOnByItself = (record: TaskRecord): boolean => {
+    if (record.state === "held" || record.state === "waiting") return record.awaitsBlame === true;
+    return !isStalled(call, packs.get(record.packedIn?.id ?? "") ?? record);
+  };
+  for await (const page of openTasks(call, ids)) {
     const held = page.filter(({ state, campaign }) => state === "held" && !paused.has(campaign));
-    if (page.some(({ awaitsBlame }) => awaitsBlame)) return true;
-    if ((await unpaused(call, held)).length > 0) return true;
-    if (
-      page.some(
-        (record) =>
-          record.state !== "held" &&
-          record.state !== "waiting" &&
-          !isStalled(call, packs.get(record.packedIn?.id ?? "") ?? record),
-      )
-    )
-      return true;
+    if (page.some(goesOnByItself) || (await unpaused(call, held)).length > 0) return true;
     for (const { campaign } of held) paused.add(campaign);
     for (const { id } of page) stalled.add(id);
     waiting.push(...page.filter(({ state }) => state === "waiting"));
   }
   // A waiting task has something to gain only from a parent that has ended.
   return waiting.some(({ awaits = [] }) => awaits.some((id) => !stalled.has(id)));
+}
+
+/** The first few nearly always show that the wait must go on, so they come in a page of their own. */
+async function* openTasks({ repository }: Call, ids: readonly string[]): AsyncGenerator<TaskRecord[]> {
+  const filter = { ids, states: OPEN_STATES };
+  const { records, next } = await repository.page(filter, FIRST_FEW);
+  yield records;
+  if (next !== undefined) yield* repository.pages({ ...filter, after: next });
 }
 
 /** A site keeps a dry run waiting for ever, and does not come to remember a job. An outage is given longer to pass. */
