@@ -50,7 +50,9 @@ export function packSeconds(jobs: readonly Job[], { taskSeconds, queueSeconds }:
   return bounds.length > 0 ? Math.min(...bounds) : undefined;
 }
 
+const SIZES = `must be a whole number from 1 to ${MAX_PACK_SIZE}, if it is a number`;
+
 export const packSchema = v.union(
-  [v.boolean(), v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(MAX_PACK_SIZE))],
-  `must be true, false, or a whole number from 1 to ${MAX_PACK_SIZE}`,
+  [v.boolean(), v.pipe(v.number(), v.integer(SIZES), v.minValue(1, SIZES), v.maxValue(MAX_PACK_SIZE, SIZES))],
+  SIZES,
 );
