@@ -1,13 +1,13 @@
 import yargs, { type Argv } from "yargs";
 import { packageVersion } from "../io/package.ts";
 import { didYouMean } from "../io/suggest.ts";
-import { BrokerError, formatProblem } from "../model/errors.ts";
+import { BrokerError, failureOf, formatProblem } from "../model/errors.ts";
 import { ENGINE_THREAD } from "../rank/host/engine-thread.ts";
 import { startSpareThread } from "../sandbox/thread.ts";
 import { type CatalogueEntry, type CatalogueGroup, COMMANDS } from "./catalogue.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
 import { GLOBAL_FLAGS, PARSING } from "./flags/global.ts";
-import { print, printError, watchOutput } from "./output.ts";
+import { print, printError, printJsonError, watchOutput } from "./output.ts";
 
 const INTERRUPTED = 130;
 
@@ -39,13 +39,19 @@ export async function main(dropIn?: string): Promise<void> {
     }
     if (!(error instanceof BrokerError)) throw error;
     printError(formatProblem(error));
+    if (ownWords(words).includes("--json")) printJsonError(failureOf(error));
     process.exitCode = 1;
   }
 }
 
+/** What follows `--` is a command to run. */
+function ownWords(words: readonly string[]): readonly string[] {
+  return words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
+}
+
 /** The number after `--pack` may be left out, and yargs would then take a job file's name for it. */
 function withBarePack(words: readonly string[]): string[] {
-  const end = words.includes("--") ? words.indexOf("--") : words.length;
+  const end = ownWords(words).length;
   return words.map((word, at) =>
     word === "--pack" && at < end && !/^\d+$/.test(words[at + 1] ?? "") ? "--pack=" : word,
   );

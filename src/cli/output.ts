@@ -1,4 +1,4 @@
-import { formatProblem, hasCode, type Warning } from "../model/errors.ts";
+import { type Failure, formatProblem, hasCode, type Warning } from "../model/errors.ts";
 
 /** Sites and job files choose much of what we print, and must not be able to drive the terminal. */
 export function printable(text: string): string {
@@ -9,7 +9,15 @@ export function print(...lines: readonly string[]): void {
   writeLines(process.stdout, lines);
 }
 
+let hasPrintedJson = false;
+
+/** Under `--json` a command prints one document, even if it fails before it has a result. */
+export function printJsonError(error: Failure): void {
+  if (!hasPrintedJson) printJson({ error });
+}
+
 export function printJson(document: unknown): void {
+  hasPrintedJson = true;
   write(process.stdout, `${JSON.stringify(document, undefined, 2)}\n`);
 }
 

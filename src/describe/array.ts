@@ -13,18 +13,19 @@ export interface ArrayOptions {
 /** The variables of each member, for `parseJobs`; `undefined` where no array is asked for. Each has an INDEX. */
 export async function arrayMembers({ range, parametersFile }: ArrayOptions): Promise<Member[] | undefined> {
   const indices = range === undefined ? undefined : parseRange(range);
-  if (parametersFile === undefined) return indices?.map((index) => new Map([["INDEX", String(index)]]));
+  if (parametersFile === undefined) return indices?.map((index) => new Map([["INDEX", index]]));
   const { parseTable } = await import("./table.ts");
   const rows = parseTable(await readTextFile(parametersFile, MAX_FILE_BYTES), parametersFile);
-  return (indices ?? rows.map((_, position) => position + 1)).map((index) => {
-    const row = rows[index - 1];
+  return (indices ?? rows.map((_, position) => String(position + 1))).map((index) => {
+    const row = rows[Number(index) - 1];
     if (!row) throw invalid(`${parametersFile} has no row ${index}`, `its rows are 1-${rows.length}`);
-    return new Map([["INDEX", String(index)], ...row]);
+    return new Map([["INDEX", index], ...row]);
   });
 }
 
-function parseRange(range: string): number[] {
-  const indices = new Set<number>();
+/** Zeros in front of a part's first index give the width of them all. */
+function parseRange(range: string): string[] {
+  const indices = new Map<number, string>();
   let visited = 0;
   for (const part of range.split(",")) {
     const [, first, last = first, step = "1"] =
@@ -34,8 +35,8 @@ function parseRange(range: string): number[] {
     }
     for (let index = Number(first); index <= Number(last); index += Number(step)) {
       if (++visited > MAX_JOBS) throw new BrokerError("limit-exceeded", `an array has more than ${MAX_JOBS} members`);
-      indices.add(index);
+      indices.set(index, String(index).padStart(first.length, "0"));
     }
   }
-  return [...indices];
+  return [...indices.values()];
 }

@@ -24,9 +24,12 @@ export function parseTable(text: string, file: string): Member[] {
     new BrokerError("invalid-input", message, { location: { file, line }, suggestion });
   const [header, ...rows] = readRows(text.replace(/\r\n?/g, "\n"), file);
   if (!header || rows.length === 0) throw problem(undefined, "the table needs a row of names and a row of values");
-  if (rows.length > MAX_JOBS) throw new BrokerError("limit-exceeded", `${file} has more than ${MAX_JOBS} rows`);
+  if (rows.length > MAX_JOBS) throw tooManyRows(file);
 
   const names = header.cells.slice(0, header.cells.findLastIndex(Boolean) + 1);
+  if (names.filter(Boolean).every((name) => NUMBER_STYLES.some((read) => Number.isFinite(read(name))))) {
+    throw problem(header.line, "the first row holds numbers, not names", "add a row that names the columns");
+  }
   const seen = new Set<string>();
   for (const name of names.filter(Boolean)) {
     if (seen.has(name)) throw problem(header.line, `two columns are named ${name}`);
@@ -34,7 +37,8 @@ export function parseTable(text: string, file: string): Member[] {
   }
   if (endsInTotals(rows)) throw problem(rows.at(-1)?.line, "this row holds the totals of the others", "remove it");
   return rows.map(({ cells, line }) => {
-    const nameless = cells.findIndex((cell, column) => cell !== "" && !names[column]);
+    // pandas and R label the rows in a first column that has no name.
+    const nameless = cells.findIndex((cell, column) => column > 0 && cell !== "" && !names[column]);
     if (nameless >= 0) {
       const advice = `line ${header.line} must name every column, and a value that holds the delimiter needs quotes`;
       throw problem(line, `column ${nameless + 1} has a value and no name`, advice);
@@ -72,7 +76,8 @@ function readRows(text: string, file: string): Row[] {
       relax_column_count: true,
       skip_records_with_empty_values: true,
       on_record: (cells, { lines }) => {
-        rows.push({ cells, line: lines });
+        // Past the names, and any line that names the delimiter.
+        if (rows.push({ cells, line: lines }) > MAX_JOBS + 2) throw tooManyRows(file);
         return undefined;
       },
     });
@@ -81,4 +86,8 @@ function readRows(text: string, file: string): Row[] {
     throw new BrokerError("invalid-input", cause.message, { cause, location: { file } });
   }
   return declared ? rows.slice(1) : rows;
+}
+
+function tooManyRows(file: string): BrokerError {
+  return new BrokerError("limit-exceeded", `${file} has more than ${MAX_JOBS} rows`);
 }

@@ -146,3 +146,11 @@ test("a watched campaign whose jobs all fail pauses early and says why, and --ma
   await arcbroker("wait", "bad", "--max-failures", "17");
   assert.deepEqual([site.runs.size >= 18, site.runs.size < 22], [true, true]);
 });
+
+test("a name cannot forge a line of arcstat, and --json prints a document when a command fails", async (t) => {
+  const { user, arcsub } = await setUp(t);
+  await arcsub("-e", '&(executable=/bin/true)(jobname="a\n State: Forged")');
+  assert.match((await user.run("arcstat", "-a")).stdout, /\n Name: a State: Forged\n State: /);
+  const { error } = JSON.parse((await arcsub("--json", "-e", "&(executable=absent.sh)")).stdout);
+  assert.equal(error.code, "not-found");
+});

@@ -67,8 +67,21 @@ test("a table reads the same however a spreadsheet saved it", async (t) => {
   assert.equal((await tableMembers(t, savings[0], "2"))[0].get("mass"), "1.50");
 });
 
+test("an index keeps its zeros, and a first column without a name is passed over", async (t) => {
+  const members = await tableMembers(t, ",mass\n0,1.5\n1,2.5\n", "001-002");
+  assert.deepEqual(members.map(Object.fromEntries), [
+    { INDEX: "001", mass: "1.5" },
+    { INDEX: "002", mass: "2.5" },
+  ]);
+});
+
+test("a table of too many rows is refused before its end is read", () => {
+  assert.throws(() => parseTable(`a\n${"1\n".repeat(100_010)}"unclosed`, "f"), /f has more than 100000 rows/);
+});
+
 test("a table that could be misread is refused, by line", async (t) => {
   const refusals = {
+    "1.5,20\n2.5,30\n": /runs.csv:1: the first row holds numbers, not names/,
     "a,b\n1,2\n1,5,2\n": /runs.csv:3: column 3 has a value and no name/,
     "Runs of May\na,b\n1,2\n": /runs.csv:2: column 2 has a value and no name; line 1 must name/,
     "a,b\n1\n": /runs.csv:2: this row has 1 of 2 values/,

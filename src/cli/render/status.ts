@@ -102,9 +102,14 @@ function detailsOf(task: Task, long: boolean): (readonly [Field, Detail])[] {
 /** `arcstat`'s block for one job, blank line included. */
 export function formatStatus(task: Task, long: boolean): string {
   const lines = detailsOf(task, long).flatMap(([{ label, format = String }, detail]) =>
-    [detail ?? []].flat().map((item) => ` ${label}: ${typeof item === "number" ? format(item) : item}\n`),
+    [detail ?? []].flat().map((item) => ` ${label}: ${typeof item === "number" ? format(item) : oneLine(item)}\n`),
   );
   return `Job: ${jobIdOf(task)}\n${lines.join("")}`;
+}
+
+/** Scripts read these blocks line by line, so a name must not be able to add one. */
+function oneLine(text: string): string {
+  return text.replace(/\s*\n\s*/g, " ");
 }
 
 export function statusDocument(task: Task, long: boolean): object {
