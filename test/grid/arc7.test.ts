@@ -140,14 +140,14 @@ describe("real ARC 7", { concurrency: 10 }, () => {
     const user = await tokenUser(t, { hasProxy: true });
     const theirs = await user.arc("arcsub", ...CE4, "-e", job("theirs"));
     assert.equal(theirs.status, 0, theirs.stderr);
-    await user.submit(...CE4, "--token-authentication", "-e", job("token"));
+    await user.submit(...CE4, "--token-authentication", "-e", job("bearer"));
     const [ours] = await user.submit(...CE4, "-e", job("proxy"));
     await user.ended("-a");
 
     const shown = async (name) => (await user.run("arcstat", "-l", name)).stdout;
     const ownerOf = async (name) => /Owner: (.*)/.exec(await shown(name))[1];
     const [byToken, byProxy] = [await ownerOf("theirs"), await ownerOf("proxy")];
-    assert.deepEqual([byToken, await ownerOf("token")], Array(2).fill(`https://www.grid.test/${user.subject}`));
+    assert.deepEqual([byToken, await ownerOf("bearer")], Array(2).fill(`https://www.grid.test/${user.subject}`));
     const { stdout } = await user.run("arcbroker", "doctor", ...CE4);
     assert.ok(
       stdout.includes(`by the proxy, as ${byProxy}, but ARC 7's client would be known by the token, as ${byToken}`),
@@ -157,7 +157,8 @@ describe("real ARC 7", { concurrency: 10 }, () => {
     await eventually(async () => /State: Finished/.test(await seenByArc()), PATIENCE);
     const fetched = await user.run("arcget", "-a", "-J");
     assert.match(fetched.stdout, /successfully retrieved: 3, successfully cleaned: 3/, fetched.stderr);
-    for (const name of ["theirs", "token", "proxy"]) assert.match(readFileSync(user.path(name, "out"), "utf8"), /^ce4/);
+    for (const name of ["theirs", "bearer", "proxy"])
+      assert.match(readFileSync(user.path(name, "out"), "utf8"), /^ce4/);
   });
 
   for (const [flags, owner, scopes] of [

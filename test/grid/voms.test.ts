@@ -25,7 +25,7 @@ function member(t, files = {}) {
 describe("a real VOMS server", { concurrency: true, skip: !VOMSES && "needs the grid's part voms" }, () => {
   test("ARC 6 and 7 admit our proxy by its attributes and not without, and arcproxy reads it", async (t) => {
     const user = member(t);
-    const submit = (site) => user.run("arcsub", "-C", site, "--wait", "-e", "&(executable=/bin/true)");
+    const submit = (site) => user.run("arcsub", "-C", site, "-e", "&(executable=/bin/true)");
     const sites = ["ce1.grid.test", "ce4.grid.test"];
     await user.proxy();
     for (const { stdout, stderr } of await Promise.all(sites.map(submit))) {
@@ -33,6 +33,7 @@ describe("a real VOMS server", { concurrency: true, skip: !VOMSES && "needs the 
     }
     assert.equal((await user.proxy("-S", "testvo:/Role=production", "-S", "testvo:/testvo/chem")).stderr, "");
     for (const { status, stderr } of await Promise.all(sites.map(submit))) assert.equal(status, 0, stderr);
+    await user.until("Finished", "-a");
 
     const trusted = ["-s", join(process.env.MINIGRID_MEMBER, "../vomsdir")];
     for (const command of [["arcproxy"], ["arc7", "arcproxy"]]) {
