@@ -83,7 +83,7 @@ export class GridPlan {
 
   addQuote(job, index) {
     const site = this.sites[index];
-    const fixedCost = site.waitCost(job.cores) + site.transferSeconds(job);
+    const fixedCost = site.waitCost(job.cores) + site.transferCost(job);
     this.jobQuotes[index] = { fixedCost, costPerSecond: site.runCost(job.cores, 1) };
     return this.jobQuotes[index];
   }

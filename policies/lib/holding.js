@@ -49,7 +49,7 @@ function cheapestOpenSite(job, length, fastestFirst, grid) {
     if (!isOpen(site, cores, length, grid)) continue;
     const waitWeight =
       site.isContested && site.contest.share.firstWait === undefined ? UNTRIED_WAIT_WEIGHT : WAIT_WEIGHT;
-    const cost = site.runCost(cores, length) + waitWeight * site.waitSeconds(cores) + site.transferSeconds(job);
+    const cost = site.runCost(cores, length) + waitWeight * site.waitSeconds(cores) + site.transferCost(job);
     if (cost >= best.cost) continue;
     best.site = site;
     best.cost = cost;
@@ -66,7 +66,7 @@ function siteWorthWaitingFor(job, length, costNow, fastestFirst, grid) {
     const seconds = length / site.speed;
     if (seconds + IMPATIENCE * grid.horizonSeconds >= bestCost) break;
     if (seconds + IMPATIENCE * site.waitSeconds(cores) >= bestCost || isOpen(site, cores, length, grid)) continue;
-    const cost = site.runCost(cores, length) + IMPATIENCE * site.waitAfterHeldJobs(cores) + site.transferSeconds(job);
+    const cost = site.runCost(cores, length) + IMPATIENCE * site.waitAfterHeldJobs(cores) + site.transferCost(job);
     if (cost >= bestCost) continue;
     best = { site, cost };
     bestCost = cost;
@@ -77,7 +77,7 @@ function siteWorthWaitingFor(job, length, costNow, fastestFirst, grid) {
 /** Only a job of ours can find out what a full site would give us, and one that waits anyway loses little by trying. */
 function siteWorthTrying(job, length, costOfWaiting, fastestFirst) {
   const lacksProbes = (site) => site.isContested && site.backlog.jobs < site.contest.probes;
-  const isGain = (site) => site.runCost(job.cores, length) + site.transferSeconds(job) < costOfWaiting;
+  const isGain = (site) => site.runCost(job.cores, length) + site.transferCost(job) < costOfWaiting;
   return fastestFirst.find((site) => lacksProbes(site) && isGain(site));
 }
 
@@ -159,7 +159,7 @@ function betterSite(job, here, targets, grid) {
   for (const site of grid.fastestFirst(targets)) {
     if (length / site.speed >= bestCost) break;
     if (site === here || !isRefuge(site, job, here, grid)) continue;
-    const cost = site.runCost(cores, length) + MOVED_WAIT_WEIGHT * site.waitSeconds(cores) + site.transferSeconds(job);
+    const cost = site.runCost(cores, length) + MOVED_WAIT_WEIGHT * site.waitSeconds(cores) + site.transferCost(job);
     if (cost >= bestCost) continue;
     best = site;
     bestCost = cost;

@@ -77,6 +77,11 @@ export class SitePlan {
     return hasInputs(job) ? this.grid.linkTo(this.target).secondsUntilArrival(job, this.grid.now) : 0;
   }
 
+  /** Transfers share their link, so one also delays the others, as a job in a queue does. */
+  transferCost(job) {
+    return WAIT_WEIGHT * this.transferSeconds(job);
+  }
+
   runCost(cores, length) {
     return length * (this.costPerSecond + cores * this.costPerCoreSecond);
   }

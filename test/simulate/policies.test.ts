@@ -155,7 +155,7 @@ test("earliest-finish", async (t) => {
     ];
     const input = (source) => ({ wallSeconds: 2000, inputs: [{ name: "in", source, sizeBytes: 100e6 }] });
     const uploads = await decide({ targets }, arrivals(20, input({ kind: "local", path: "in" })));
-    assert.deepEqual(countBySite(uploads), { far: 3, near: 17 });
+    assert.deepEqual(countBySite(uploads), { far: 2, near: 18 });
     assert.equal(uploads[0].ranked[0].components.transferSeconds, 80);
     const cached = arrivals(20, input({ kind: "remote" })).map((job) => ({ ...job, cachedBytes: { far: 100e6 } }));
     assert.deepEqual(countBySite(await decide({ targets }, cached)), { far: 20 });

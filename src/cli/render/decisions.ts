@@ -140,7 +140,10 @@ function formatBatch(decided: readonly DecidedJob[]): string {
     ];
   });
   const table = formatTable(["Job", "Goes to", "Score", "Predicted", "Next best", "Estimate", "Rejected"], rows);
-  return `Policy: ${decided[0]?.decision.policy.name}\n${table}`;
+  const last = decided.at(-1);
+  const scored = last ? scoredIn(last.decision).filter(({ sources }) => sources) : [];
+  const forecasts = scored.length > 0 ? `\n\nFor the last of them:\n${formatSources(scored)}` : "";
+  return `Policy: ${last?.decision.policy.name}\n${table}${forecasts}`;
 }
 
 function labelOf({ site, queue }: RankedTarget | RejectedTarget): string {
