@@ -3,6 +3,7 @@ import { bindJob } from "../match/bind.ts";
 import type { Failure } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
+import { MINUTE } from "../model/time.ts";
 import type { Call } from "../tasks/call.ts";
 import { jobOf, type TaskRecord } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
@@ -32,6 +33,11 @@ export async function createJobs(
   }
   if (failure) {
     giveUp(call, address, failure);
+    // Waiting helps only where the credential has run out, not where the site will not have its holder.
+    const isValid = (call.grid.identity?.expiresAt ?? 0) > call.now() + MINUTE;
+    if (failure.code === "credentials" && isValid) {
+      return call.repository.change(submissions.map((submission) => refused(submission, failure.message)));
+    }
     return withdraw(call, submissions, failure.message);
   }
   return call.repository.change(

@@ -15,7 +15,7 @@ async function campaign(t, count, broken) {
   chmodSync(user.path("starts"), 0o666);
   const job = (id) => `(&(executable=work.sh)(arguments=${id} "${user.path("starts")}")(jobname=job${id})(walltime=1))`;
   const batch = `+${Array.from({ length: count }, (_, id) => job(id)).join("")}`;
-  const result = await user.run("arcsub", ...SITES, "--wait", "-e", batch);
+  const result = await user.run("arcsub", ...SITES, "--wait", "--max-failures", String(count), "-e", batch);
   const starts = readFileSync(user.path("starts"), "utf8").trim().split("\n");
   const [ranking] = (await user.json("arcbroker", "rank", ...SITES, "-e", `+${job(0)}`)).jobs;
   return { ...result, starts: starts.map((line) => line.split(" ")), ranking };

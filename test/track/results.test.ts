@@ -129,3 +129,9 @@ test("agent --once fails on a store that it cannot write", async (t) => {
   const { status, stderr } = await user.run("arcbroker", "agent", "--once");
   assert.deepEqual([status, /read-only/.test(stderr)], [1, true]);
 });
+
+test("--wait ends, with the site's reason, at a site that does not admit its user", async (t) => {
+  const { arcsub } = await setUp(t, { admit: () => false });
+  const { status, stderr } = await arcsub("--wait");
+  assert.deepEqual([status, /ERROR: job: .*does not admit/.test(stderr)], [1, true], stderr);
+});

@@ -20,6 +20,8 @@ import { FAULT_FILE, launched } from "./launcher.ts";
 // These agree with pack.sh.
 export const PACK_LOG = "log/tasks";
 export const DONE_FOLDER = "done";
+/** In no folder, as A-REX makes none for a job's streams. */
+const OWN_OUTPUT = "pack.out";
 export const PACK_SCRIPT = "pack.sh";
 
 /** What a pack's log says of one of its tasks. */
@@ -89,10 +91,10 @@ export function packOf(jobs: readonly Job[], wallSeconds?: number): { job: Job; 
     name: `pack of ${jobs.length}`,
     executable: "/bin/sh",
     arguments: [PACK_SCRIPT],
-    stdout: "log/out",
-    stderr: "log/out",
+    stdout: OWN_OUTPUT,
+    stderr: OWN_OUTPUT,
     inputs: [...inputs.values()],
-    outputs: [{ name: "log/" }, { name: `${DONE_FOLDER}/` }, { name: FAULT_FILE }],
+    outputs: [{ name: "log/" }, { name: `${DONE_FOLDER}/` }, { name: OWN_OUTPUT }, { name: FAULT_FILE }],
     wallSeconds,
   };
   return { job, script: [...functions, `arc_seconds=${wallSeconds ?? 0}`, ...tasks, "finish\n"].join("\n") };
