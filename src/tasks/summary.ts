@@ -7,7 +7,7 @@ import { isOwnFailure } from "./transitions/observing.ts";
 const MAX_CAUSE_LENGTH = 200;
 /** How A-REX and our own runners say no more than that the program failed. */
 const PLAIN_FAILURE =
-  /^(LRMS error: \(\d+\) (Job failed|Job finished with non-zero exit code)|.*exit(ed with)? code \d+)\.?$/i;
+  /^(LRMS error: \(\d+\) (Job failed|Job finished with (non-zero|wrong) exit code.*)|.*exit(ed with)? code \d+)\.?$/i;
 
 /** For a batch that was given no name: the stem of its first job's name, and a part of its ID. */
 export function madeUpName(taskId: string, jobName = ""): string {

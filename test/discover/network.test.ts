@@ -128,7 +128,8 @@ test("a search sets no time limit of its own, and keeps what came before the ser
   const selection = { sites: [server.url], informationInterface: "ldapng" };
   assert.equal((await discover(selection)).targets.length, 4);
   await discover(selection);
-  assert.deepEqual(server.requests, [{ base: "Mds-Vo-name=local,o=grid", scope: 2, timeLimit: 0 }]);
+  // The second asks for pages, which this server does not give.
+  assert.deepEqual(server.requests, Array(2).fill({ base: "Mds-Vo-name=local,o=grid", scope: 2, timeLimit: 0 }));
   assert.deepEqual(
     warnings.map(({ code }) => code),
     ["information-truncated", "information-truncated"],
