@@ -28,9 +28,10 @@ async function assertStopped(t, body, expected) {
   ]);
 }
 
-test("an endless loop is reported with the line of the function that it is in", async (t) => {
+test("an endless loop is reported with its own line, or that of the function that it is in", async (t) => {
   const scheduler = await schedulerFor(t, scriptOf("for (let i = 0; ; i++) Math.abs(i);"));
-  await assert.rejects(decideAfresh(scheduler, news, arrivals(1)), ({ location }) => location.line === 2);
+  // QuickJS knows the line at a call and not at a jump, and the interruption may fall on either.
+  await assert.rejects(decideAfresh(scheduler, news, arrivals(1)), ({ location }) => [2, 3].includes(location.line));
 });
 
 test("a batch may take far longer than one call may", async (t) => {
