@@ -8,12 +8,14 @@ import { clientOf, HOSTS } from "./clients.ts";
 
 const JOBS = 12;
 const INPUT_MB = 30;
-const JOB = '(&(executable=work.sh)(inputfiles=(data ""))(stdout=out.txt)(walltime=1))';
+// Each job has an input of its own, as one that they shared would cross the link only once.
+const INPUTS = Array.from({ length: JOBS }, (_, index) => `data${index}`);
+const jobFor = (input) => `(&(executable=work.sh)(inputfiles=(${input} ""))(stdout=out.txt)(walltime=1))`;
 const files = {
   "work.sh": "#!/bin/sh\nsleep $((20 / SITE_SPEED))\n",
-  "jobs.xrsl": `+${JOB.repeat(JOBS)}`,
+  "jobs.xrsl": `+${INPUTS.map(jobFor).join("")}`,
   "settings.toml": `[probes]\nsites = ${JSON.stringify(HOSTS)}\n`,
-  data: randomBytes(INPUT_MB * MEGABYTE),
+  ...Object.fromEntries(INPUTS.map((input) => [input, randomBytes(INPUT_MB * MEGABYTE)])),
 };
 const POLICIES =
   process.argv.length > 2 ? process.argv.slice(2) : ["earliest-finish", "network-aware", "best-suitable"];

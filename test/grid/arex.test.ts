@@ -117,7 +117,8 @@ describe("real A-REX", { concurrency: true }, () => {
 
   test("a delegation that the site has dropped is replaced", async (t) => {
     const cache = {
-      get: async () => ({ id: "0123456789ab", expiresAt: Number.POSITIVE_INFINITY }),
+      get: async (key) =>
+        key.startsWith("delegation") ? { id: "0123456789ab", expiresAt: Number.POSITIVE_INFINITY } : undefined,
       set: async () => true,
     };
     const job = shellJob("cat data", remoteInput(await privateFile(t, own, "again"), { cache: "no" }));

@@ -253,6 +253,7 @@ async function storeTasks(path, count) {
   const store = openStore(path);
   const common = {
     version: 1,
+    campaign: "sweep",
     owner: "ann",
     job: createJob({ name: "sweep" }),
     attempts: [],
