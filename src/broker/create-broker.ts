@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import * as v from "valibot";
 import { jobSchema } from "../describe/job-schema.ts";
 import { completeJobs, prepareJobs } from "../describe/prepare.ts";
+import { refuseMisspeltKeys } from "../io/suggest.ts";
 import { validate } from "../io/validate.ts";
 import { requireCampaignName } from "../model/campaign.ts";
 import { mapValues } from "../model/collections.ts";
@@ -20,7 +21,8 @@ import { choosePolicy, chooseSites, namesSites } from "./brokering.ts";
 import { type Configuration, loadConfiguration } from "./configuration.ts";
 import { createConnections } from "./connections.ts";
 import { createGrid, type OwnerGrid } from "./grid.ts";
-import type { BrokerOptions } from "./options.ts";
+import { refusingMisspeltOptions } from "./misspelt-options.ts";
+import { BROKER_OPTIONS, type BrokerOptions } from "./options.ts";
 import { openTracking } from "./tracking.ts";
 import { openWorkspace } from "./workspace.ts";
 
@@ -33,8 +35,9 @@ const limitsSchema = v.object({
 
 /** Reads the configuration, and contacts nothing until it is asked to. Close it when done. */
 export async function createBroker(options: BrokerOptions = {}): Promise<Broker> {
+  refuseMisspeltKeys(Object.keys(options), BROKER_OPTIONS, "createBroker");
   const configuration = await loadConfiguration(options, (warning) => options.onEvent?.({ type: "warning", warning }));
-  return openBroker(configuration, options);
+  return refusingMisspeltOptions(await openBroker(configuration, options));
 }
 
 /** @internal */

@@ -42,3 +42,23 @@ export interface BrokerOptions {
   /** Hears every event, from the warnings about configuration on. */
   readonly onEvent?: (event: BrokerEvent) => void;
 }
+
+/** @internal */
+export const BROKER_OPTIONS: readonly (keyof BrokerOptions)[] = [
+  "home",
+  "directory",
+  "environment",
+  "settings",
+  "clientConf",
+  "timeoutSeconds",
+  "credentialsOf",
+  "owners",
+  "admits",
+  "authentication",
+  "delegation",
+  "trust",
+  "sources",
+  "monitors",
+  "store",
+  "onEvent",
+];

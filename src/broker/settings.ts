@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { credentialSettingsEntries } from "../credentials/settings.ts";
 import { discoverySettingsEntries } from "../discover/settings.ts";
-import { readTextFile, unlessMissing } from "../io/files.ts";
-import { parseToml } from "../io/toml.ts";
+import { unlessMissing } from "../io/files.ts";
+import { readTomlFile } from "../io/toml.ts";
 import { validate, versionSchema } from "../io/validate.ts";
 import { monitorSettingsEntries } from "../monitor/settings.ts";
 import { peerSettingsEntries } from "../peer/settings.ts";
@@ -36,8 +36,7 @@ export type Settings = v.InferOutput<typeof settingsSchema>;
 
 /** A missing file means the defaults. */
 export async function readSettings(path: string): Promise<Settings> {
-  const text = await unlessMissing(readTextFile(path, MAX_BYTES));
-  return validate(settingsSchema, parseToml(text ?? "", path), path);
+  return validate(settingsSchema, (await unlessMissing(readTomlFile(path, MAX_BYTES))) ?? {}, path);
 }
 
 export function checkSettings(settings: unknown): Settings {

@@ -2,11 +2,14 @@ import { COMMANDS } from "./catalogue.ts";
 
 /** A command that is not named here comes under the last heading. */
 const SECTIONS = {
-  "Submit jobs": "sub run rank parse info predict",
-  "Look after jobs": "stat cat get kill clean resub resume renew sync agent history resolve pin unpin",
-  "Steer the broker": "policy types probe simulate",
-  "Set up": "doctor proxy plugin completion",
-  "Serve others": "",
+  "Run work and get it back": "sub run status wait rerun",
+  "Look after single jobs": "stat cat get kill clean resub",
+  "Get access": "doctor proxy login logout",
+  "See where a job would go": "rank info parse history",
+  "Move files to and from storage": "ls cp rm mkdir",
+  "Keep jobs moving": "agent resume renew sync resolve pin unpin",
+  "Steer the broker": "policy types probe simulate predict",
+  "Serve others, and fit in with other tools": "",
 };
 
 const CLOSING = `
@@ -14,9 +17,10 @@ The names of ARC's commands work too: arcsub is arcbroker sub, arcstat is arcbro
 \`arcbroker COMMAND --help\` shows a command's flags and examples, and \`arcbroker --version\` the version.
 
 Examples:
-  arcbroker doctor                          Check that all is set up
-  arcbroker rank -C HOST job.xrsl           See where a job would go, and why
-  arcbroker sub -C local:here job.xrsl      Run it on this machine`;
+  arcbroker run -C local:here -- uname -n                     Run a command as a job on this machine
+  arcsub --campaign scan --parameters rows.csv job.xrsl       Run a job for each row of a table
+  arcbroker status scan                                       See how far they are, and what failed
+  arcbroker wait scan --fetch out                             Wait for them, and fetch their results`;
 
 /** `arcbroker --help`. yargs can only list commands in one column, and there are too many for that. */
 export function formatOverview(): string {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { COMMENTS } from "../io/comments.ts";
 import { readTextFile, unlessMissing } from "../io/files.ts";
 import { type Environment, expandHome, userHome } from "../io/home.ts";
 import { didYouMean } from "../io/suggest.ts";
@@ -71,7 +72,7 @@ export const EMPTY_CLIENT_CONF: ClientConf = {
 };
 
 export async function loadClientConf({ path, systemPath, environment, warn }: ClientConfOptions): Promise<ClientConf> {
-  const read = async (file: string) => ({ file, text: await readTextFile(file, MAX_FILE_BYTES) });
+  const read = async (file: string) => ({ file, text: await readTextFile(file, MAX_FILE_BYTES, COMMENTS.lines) });
   const relocated = systemPath === undefined && environment.ARC_LOCATION;
   const system =
     (await unlessMissing(read(systemPath ?? "/etc/arc/client.conf"))) ??

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { COMMENTS } from "../io/comments.ts";
 import { readFailure, readTextFile } from "../io/files.ts";
 import { userHome } from "../io/home.ts";
 import { didYouMean } from "../io/suggest.ts";
@@ -54,7 +55,8 @@ export function parseVomses(text: string, file: string, warn?: Warn): VomsServer
 }
 
 async function readPath(path: string, warn?: Warn): Promise<VomsServer[]> {
-  const readFile = async (file: string) => parseVomses(await readTextFile(file, MAX_CREDENTIAL_BYTES), file, warn);
+  const readFile = async (file: string) =>
+    parseVomses(await readTextFile(file, MAX_CREDENTIAL_BYTES, COMMENTS.lines), file, warn);
   const fail = (cause: unknown): never => {
     throw readFailure(path, cause);
   };

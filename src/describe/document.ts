@@ -43,7 +43,11 @@ export class JobDocument {
 
   /** Errors from `read` get the element's name and line. */
   at<Value>({ name, line }: XmlElement, read: () => Value): Value {
-    return located(`<${name}>`, () => ({ file: this.file, line }), read);
+    return located(
+      () => `<${name}>`,
+      () => ({ file: this.file, line }),
+      read,
+    );
   }
 
   /** For what only describes the job, and asks for nothing. */

@@ -1,5 +1,7 @@
+import { COMMENTS } from "../io/comments.ts";
 import { readTextFile } from "../io/files.ts";
 import { MEGABYTE } from "../io/quantities.ts";
+import { refuseMisspeltKeys } from "../io/suggest.ts";
 import { BrokerError, type Warning } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import { type EpochSeconds, systemClock } from "../model/time.ts";
@@ -31,11 +33,12 @@ export interface ParsedJobs {
 }
 
 export async function readJobFile(file: string, options?: ParseOptions): Promise<ParsedJobs> {
-  return parseJobs(await readTextFile(file, MAX_FILE_BYTES), { file, ...options });
+  return parseJobs(await readTextFile(file, MAX_FILE_BYTES, COMMENTS.job), { file, ...options });
 }
 
 /** Reads xRSL, ADL or JSDL. It touches no file that the jobs name: `prepareJobs` does. */
 export async function parseJobs(text: string, options: ParseOptions = {}): Promise<ParsedJobs> {
+  refuseMisspeltKeys(Object.keys(options), ["file", "dialect", "members", "now"], "parseJobs");
   const location = { file: options.file };
   if (text.length > MAX_FILE_BYTES) {
     throw new BrokerError("limit-exceeded", "the job description is larger than 16 MB", { location });
@@ -82,6 +85,7 @@ function asMember(member: Member, read: () => Job[]): Job[] {
   } catch (error) {
     if (!(error instanceof BrokerError)) throw error;
     const { code, message, location, suggestion } = error;
-    throw new BrokerError(code, `${message} (in member ${member.get("INDEX")})`, { location, suggestion });
+    const place = member.size > 1 ? "row" : "member";
+    throw new BrokerError(code, `${message} (in ${place} ${member.get("INDEX")})`, { location, suggestion });
   }
 }

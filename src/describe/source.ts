@@ -1,3 +1,4 @@
+import { placeOf } from "../io/characters.ts";
 import { BrokerError, type ErrorCode, type SourceLocation, type Warning } from "../model/errors.ts";
 
 const MAX_WARNINGS = 100;
@@ -20,13 +21,7 @@ export class Source {
   }
 
   locate(offset: number): SourceLocation {
-    let line = 1;
-    let lineStart = 0;
-    for (const { index } of this.text.slice(0, offset).matchAll(/[\n\r]/g)) {
-      line++;
-      lineStart = index + 1;
-    }
-    return { file: this.file, line, column: offset - lineStart + 1 };
+    return { file: this.file, ...placeOf(this.text, offset) };
   }
 
   error(offset: number, message: string, suggestion?: string, code: ErrorCode = "invalid-input"): BrokerError {
@@ -42,12 +37,12 @@ export class Source {
 }
 
 /** Gives a place, and the name of what was being read, to the errors of code that knows neither. */
-export function located<Value>(subject: string, locate: () => SourceLocation, read: () => Value): Value {
+export function located<Value>(subject: () => string, locate: () => SourceLocation, read: () => Value): Value {
   try {
     return read();
   } catch (error) {
     if (!(error instanceof BrokerError) || error.location?.line !== undefined) throw error;
-    throw new BrokerError(error.code, `${subject}: ${error.message}`, {
+    throw new BrokerError(error.code, `${subject()}: ${error.message}`, {
       suggestion: error.suggestion,
       location: locate(),
     });

@@ -1,3 +1,4 @@
+import { codeOf } from "../io/characters.ts";
 import { MEGABYTE, parseDuration, parseInstant, parseSize } from "../io/quantities.ts";
 import { type EpochSeconds, MINUTE } from "../model/time.ts";
 import { invalid } from "./source.ts";
@@ -6,6 +7,9 @@ import { invalid } from "./source.ts";
 export const MAX_AMOUNT = 2 ** 31 - 1;
 
 export const MAX_PRIORITY = 100;
+
+/** ARC's own value for a number that is not set. */
+export const UNSET = -1;
 
 function bounded(amount: number, text: string): number {
   if (amount > MAX_AMOUNT) throw invalid(`"${text}" is too large`);
@@ -39,6 +43,14 @@ export function readInteger(text: string, minimum = 0): number {
   return bounded(Number(text), text);
 }
 
+export function unlessUnset<Value>(read: (text: string) => Value): (text: string) => Value | undefined {
+  return (text) => (Number(text) === UNSET ? undefined : read(text));
+}
+
+export function readPriority(text: string): number {
+  return Math.min(MAX_PRIORITY, readInteger(text));
+}
+
 export function readFlag(text: string): boolean {
   if (/^(yes|true|on|1)$/i.test(text.trim())) return true;
   if (/^(no|false|off|0)$/i.test(text.trim())) return false;
@@ -53,8 +65,4 @@ export function requireWritable(text: string): void {
   const character = UNWRITABLE.exec(text)?.[0];
   if (character === undefined) return;
   throw invalid(`${JSON.stringify(text.slice(0, 60))} holds the control character ${codeOf(character)}`);
-}
-
-export function codeOf(character: string): string {
-  return `U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}`;
 }

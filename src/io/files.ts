@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
@@ -5,6 +6,8 @@ import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import { formatBytes } from "../model/format.ts";
+import { placeOf } from "./characters.ts";
+import { withoutComments } from "./comments.ts";
 
 /** Collects a stream, and gives up as soon as it passes the limit. `name` is for the message. */
 export async function readBytes(stream: AsyncIterable<Uint8Array>, maxBytes: number, name: string): Promise<Buffer> {
@@ -34,14 +37,19 @@ export function readFailure(path: string, cause: unknown): BrokerError {
   return new BrokerError("invalid-input", `cannot read ${path}: ${messageOf(cause)}`, { cause });
 }
 
-/** Reads a file that a person wrote: UTF-8, with or without a byte order mark. */
-export async function readTextFile(path: string, maxBytes: number): Promise<string> {
+/** Reads a file that a person wrote: UTF-8, with or without a byte order mark. Its `comments` may hold any bytes. */
+export async function readTextFile(path: string, maxBytes: number, comments?: RegExp): Promise<string> {
   const bytes = await readFileBytes(path, maxBytes);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new BrokerError("invalid-input", `${path} is not UTF-8 text`, { cause, suggestion: "save it as UTF-8" });
-  }
+  const text = new TextDecoder().decode(bytes);
+  if (!isUtf8(bytes)) refuseBadBytes(comments ? withoutComments(text, comments) : text, path);
+  return text;
+}
+
+function refuseBadBytes(text: string, file: string): void {
+  const offset = text.indexOf("\uFFFD");
+  if (offset < 0) return;
+  const location = { file, line: placeOf(text, offset).line };
+  throw new BrokerError("invalid-input", "this line is not UTF-8 text", { location, suggestion: "save it as UTF-8" });
 }
 
 /** Resolves to `undefined` where the file or other thing being read does not exist. */

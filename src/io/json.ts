@@ -1,4 +1,5 @@
 import { BrokerError, messageOf } from "../model/errors.ts";
+import { lookalikeIn, placeOf } from "./characters.ts";
 
 /** `file` is for the message. */
 export function parseJson(text: string, file?: string): unknown {
@@ -8,11 +9,12 @@ export function parseJson(text: string, file?: string): unknown {
     // V8 gives either an offset, or an excerpt that may span lines.
     const [message = "", offset] = messageOf(cause).split(/ (?:in JSON )?at position (\d+)/);
     const at = offset === undefined ? file && offsetOfStrayToken(text, message) : Number(offset);
-    const location = { file, ...(file && typeof at === "number" && placeOf(text.slice(0, at))) };
+    const place = file && typeof at === "number" ? placeOf(text, at) : undefined;
     const isComment = typeof at === "number" && /^(\/[/*]|#)/.test(text.slice(at, at + 2));
     const reason = (file ? message : messageOf(cause)).replace(/ is not valid JSON$/, "").replace(/\s+/g, " ");
     const problem = `not valid JSON: ${isComment ? "JSON has no comments" : reason}`;
-    throw new BrokerError("invalid-input", problem, { cause, location });
+    const suggestion = place && lookalikeIn(text, place.line);
+    throw new BrokerError("invalid-input", problem, { cause, location: { file, ...place }, suggestion });
   }
 }
 
@@ -33,10 +35,4 @@ function offsetOfStrayToken(text: string, message: string): number | undefined {
     }
   }
   return low;
-}
-
-function placeOf(before: string): { line: number; column: number } {
-  let line = 1;
-  for (let at = before.indexOf("\n"); at >= 0; at = before.indexOf("\n", at + 1)) line++;
-  return { line, column: before.length - before.lastIndexOf("\n") };
 }

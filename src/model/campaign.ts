@@ -15,6 +15,8 @@ export interface TaskSummary {
   readonly state: TaskState;
   /** Where it is, or where it ended. */
   readonly site?: string;
+  /** Of its job there. */
+  readonly uri?: string;
   /** Why it failed or is blocked, in words that are the same for all tasks that met the same end. */
   readonly cause?: string;
   readonly exitCode?: number;

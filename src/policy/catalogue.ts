@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
+import { COMMENTS } from "../io/comments.ts";
 import { readTextFile, unlessMissing } from "../io/files.ts";
 import { packagePath } from "../io/package.ts";
 import { didYouMean } from "../io/suggest.ts";
@@ -89,7 +90,7 @@ async function find(spec: PolicySpec, options: CatalogueOptions): Promise<Policy
     spec.kind === "file"
       ? { name: nameOf(spec.path), origin: "file", file: resolve(options.directory ?? "", spec.path) }
       : await entryNamed(spec.name, options.home);
-  return { ...entry, source: await readTextFile(entry.file, MAX_SCRIPT_BYTES) };
+  return { ...entry, source: await readTextFile(entry.file, MAX_SCRIPT_BYTES, COMMENTS.script) };
 }
 
 async function entryNamed(wanted: string, home: string): Promise<CatalogueEntry> {

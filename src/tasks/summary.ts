@@ -19,7 +19,7 @@ export function summaryOf(record: TaskRecord): TaskSummary {
   const { id, campaign, job, state, createdAt, updatedAt } = record;
   const attempt = lastAttempt(record);
   const isCurrent = attempt && !attempt.discarded && (isFinal(state) || attempt.endedAt === undefined);
-  const { site, status, startedAt, endedAt, errorTail } = isCurrent ? attempt : ({} as Partial<AttemptRecord>);
+  const { site, uri, status, startedAt, endedAt, errorTail } = isCurrent ? attempt : ({} as Partial<AttemptRecord>);
   const index = Number(job.parameters?.INDEX);
   return {
     id,
@@ -29,6 +29,7 @@ export function summaryOf(record: TaskRecord): TaskSummary {
     parameters: job.parameters,
     state,
     site: record.packedIn?.site ?? site,
+    uri,
     cause: state === "failed" || state === "blocked" ? causeOf(record, status) : undefined,
     exitCode: status?.exitCode,
     errorTail,

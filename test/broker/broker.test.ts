@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { createBroker, createJob, createTarget } from "../../dist/index.js";
+import { connectBroker, createBroker, createJob, createTarget, parseJobs } from "../../dist/index.js";
 import { temporaryFolder } from "../support/files.ts";
 import { runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 
@@ -120,4 +120,24 @@ test("wrong settings and wrong jobs are refused by name", async (t) => {
   await assert.rejects(brokerFor(t, { settings: { traking: {} } }), /unknown key traking/);
   const broker = await brokerFor(t);
   await assert.rejects(broker.rank([{ ...job, cores: "two" }], { sites: ["local:here"] }), /cores/);
+});
+
+test("a misspelt option is refused at once, and one of another call or of the program's own passes", async (t) => {
+  const broker = await brokerFor(t);
+  for (const [call, typed, meant] of [
+    [() => createBroker({ timeout: 5 }), "timeout", "timeoutSeconds"],
+    [() => connectBroker({ tokn: "x" }), "tokn", "token"],
+    [() => parseJobs("&(count=1)", { dialekt: "server" }), "dialekt", "dialect"],
+    [() => broker.submit([job], { site: "local:here" }), "site", "sites"],
+    [() => broker.submit([job], { idempotency_key: "k" }), "idempotency_key", "idempotencyKey"],
+    [() => broker.rank([job], { registry: "x" }), "registry", "registries"],
+    [() => broker.tasks({ onwer: "ann" }), "onwer", "owner"],
+    [() => broker.pin(["x"], true, { Owner: "ann" }), "Owner", "owner"],
+  ]) {
+    await assert.rejects(call, {
+      message: new RegExp(`has no option ${typed}$`),
+      suggestion: `did you mean "${meant}"?`,
+    });
+  }
+  assert.deepEqual(await broker.summaries({ sites: ["x"], policy: "random", department: "physics" }), []);
 });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { chmodSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -8,6 +8,7 @@ import { shellWord } from "../../src/io/shell.ts";
 import { createJob } from "../../src/model/job.ts";
 import { ROOT, temporaryFolder } from "../support/files.ts";
 import { commandPath, eventually, run, runCommand } from "../support/programs.ts";
+import { shellUser } from "../support/shell-user.ts";
 import { serveOnLoopback } from "../support/web-server.ts";
 
 function serveFolder(t, folder) {
@@ -94,4 +95,20 @@ test("an admin's updates reach a member's commands and a running broker", async 
   assert.match(tampered.stderr, /signature does not match.*going on with version 3/);
   const update = await arcbroker("policy", "update");
   assert.deepEqual([update.status, JSON.parse(update.stdout).failures[0].code], [1, "refused"]);
+});
+
+test("a policy that fails its own cases is published only by force", async (t) => {
+  const cases = (site) =>
+    `[[case]]\nname = "prefers ${site}"\ngrid = "${GRID.slice("file:".length)}"\nparameters = { site = "ce2" }\nexpect = { first = "${site}.grid.test" }\n`;
+  const files = { "channel/favourite.js": FAVOURITE, "channel/channel.toml": 'vo = "astro"\n[policies.favourite]' };
+  const user = shellUser(t, { files: { ...files, "channel/favourite.test.toml": cases("ce3") } });
+  await user.run("arcbroker", "policy", "keygen", "vo.key");
+  const publish = (...flags) =>
+    user.run("arcbroker", "policy", "publish", "channel", "--key", "vo.key", "--out", "www", ...flags);
+
+  assert.match((await publish()).stderr, /favourite fails its case "prefers ce3".*--force/s);
+  assert.equal(existsSync(user.path("www/bundle.json")), false);
+  assert.match((await publish("--force")).stdout, /Published version 1/);
+  writeFileSync(user.path("channel/favourite.test.toml"), cases("ce2"));
+  assert.match((await publish()).stdout, /Published version 2/);
 });

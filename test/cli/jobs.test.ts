@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { createBroker, createJob } from "../../src/index.ts";
 import { changeJobList, readJobList } from "../../src/tools/jobs-dat/job-list.ts";
+import { ROOT } from "../support/files.ts";
 import { commandPath, eventually, run } from "../support/programs.ts";
 import { pretendFor, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
@@ -161,7 +163,9 @@ test("arcclean leaves a job that has not ended", async (t) => {
   const { site, user, submit } = await setUp(t, { run: pretendFor(({ name }) => (name === "long" ? 600 : 0)) });
   await submit("-e", echo("long", "a"), "-e", echo("short", "b"));
   await user.until("Finished", "short");
-  assert.equal((await user.run("arcclean", "-a", "-f")).stdout, "Jobs processed: 1, deleted: 1\n");
+  assert.equal((await user.run("arcclean", "-a", "-f")).stdout, "Jobs processed: 2, deleted: 1\n");
+  const { status, stdout } = await user.run("arcclean", "long");
+  assert.deepEqual([status, stdout], [0, "Jobs processed: 1, deleted: 0\n"]);
   assert.deepEqual(
     [...site.jobs.values()].map(({ name }) => name),
     ["long"],
@@ -295,4 +299,41 @@ test("compiled code that is damaged is made again", async (t) => {
     assert.equal((await user.run("arcbroker", "types", "list")).status, 0);
     assert.ok(!damaged.equals(readFileSync(path)));
   }
+});
+
+test("arcclean after arckill succeeds, as with ARC's commands, but not for a job that never was", async (t) => {
+  const { user, submit } = await setUp(t, { run: pretendFor(600) });
+  const [id] = await submit("-e", echo("doomed", "a"));
+  assert.equal((await user.run("arcclean", "-s", "Killed")).status, 1);
+  assert.match((await user.run("arckill", id)).stdout, /successfully cleaned: 1/);
+  for (const choice of [id, "doomed", "-a"]) {
+    const { status, stdout } = await user.run("arcclean", choice);
+    assert.deepEqual([status, stdout], [0, "Jobs processed: 1, deleted: 1\n"], choice);
+  }
+  const { status, stdout } = await user.run("arcclean", "other");
+  assert.deepEqual([status, stdout], [1, "Warning: Job not found in job list: other\nNo jobs\n"]);
+});
+
+test("arccat names each of several jobs, beside their texts", async (t) => {
+  const { user, submit } = await setUp(t);
+  const [first, second] = await submit("-e", echo("a", "one"), "-e", echo("b", "two"));
+  await user.until("Finished", "-a");
+  const { stdout, stderr } = await user.run("arccat", "a", "b");
+  assert.deepEqual([stdout, stderr], ["one\ntwo\n", `==> a (${first}) <==\n==> b (${second}) <==\n`]);
+});
+
+test("arcinfo -l has the lines that programs read from ARC's", async (t) => {
+  const grid = `file:${join(ROOT, "infosys-fixtures/test-grid/glue2-xml")}`;
+  const user = shellUser(t);
+  const [{ stdout }, { targets }] = await Promise.all([user.run("arcinfo", "-l", grid), user.json("arcinfo", grid)]);
+  const figures = (label) => [...stdout.matchAll(new RegExp(`${label}: (\\d+)$`, "gm"))].map(([, n]) => Number(n));
+  assert.deepEqual(
+    figures("Free slots"),
+    targets.map(({ freeSlots }) => freeSlots),
+  );
+  assert.deepEqual(
+    figures("Total slots"),
+    targets.map(({ totalSlots }) => totalSlots),
+  );
+  assert.match(stdout, /^ +Max wall-time: \d+ (day|hour|minute)s?$/m);
 });

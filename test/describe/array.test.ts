@@ -103,10 +103,7 @@ test("slips in a template are pointed out", async (t) => {
   const members = await tableMembers(t, "mass\n1\nheavy\n");
   assert.match(await refusal(() => parseJobs("&(arguments=$(mas))", { members })), /did you mean "mass"/);
   assert.deepEqual((await parseJobs("&(arguments=$(MASS))", { members })).jobs[1].arguments, ["heavy"]);
-  assert.match(
-    await refusal(() => parseJobs("&(memory=$(mass))", { members })),
-    /"heavy" is not a size \(in member 2\)/,
-  );
+  assert.match(await refusal(() => parseJobs("&(memory=$(mass))", { members })), /"heavy" is not a size \(in row 2\)/);
   const { warnings } = await parseJobs('&(arguments="$(mass)")', { members });
   assert.deepEqual(
     warnings.map(({ code }) => code),
@@ -142,4 +139,21 @@ test("the parse command prints a summary, JSON or a located error", async (t) =>
     [error.status, JSON.parse(error.stdout)],
     [1, { error: 'bad:2:2: count: "x" is not a whole number' }],
   );
+});
+
+test("a units row, a spreadsheet's error or an empty cell is no time or size, and is named by row and column", async (t) => {
+  const read = async (table, template = "&(walltime=$(time))(memory=$(size))") =>
+    parseJobs(template, { members: await tableMembers(t, `time,size\n${table}`) });
+  for (const [table, message] of [
+    ["min,MB\n5,100", /memory, from the column size: "MB" is not a size \(in row 1\)/],
+    ["h,1\n5,100", /walltime, from the column time: "h" is not a duration \(in row 1\)/],
+    ["5,100\n#N/A,100", /walltime, from the column time: "#N\/A" is not a duration \(in row 2\)/],
+    ["5,100\n5,100\n5,", /memory, from the column size: "" is not a size \(in row 3\)/],
+  ]) {
+    assert.match(await refusal(() => read(table)), message);
+  }
+  const withUnit = '&(walltime=$(time)" min")';
+  assert.match(await refusal(() => read("min,1\n5,1", withUnit)), /column time.*\(in row 1\)/);
+  const { warnings } = await read("5,1\n#DIV/0!,1", "&(arguments=$(time))");
+  assert.match(warnings[0].message, /row 2 has #DIV\/0! in the column time/);
 });

@@ -7,6 +7,19 @@ import { jobWith, refusal, SEEDED } from "../support/describing.ts";
 import { survives } from "../support/fuzz.ts";
 
 const READINGS = {
+  "(priority=-1)(rerun=-1)(memory=-1)(disk=-1)(count=-1)": {
+    priority: undefined,
+    reruns: undefined,
+    memoryMb: undefined,
+    diskMb: undefined,
+    cores: undefined,
+  },
+  '(walltime="")(memory="")(dryrun="")(runtimeenvironment="")(inputfiles="")': {
+    wallSeconds: undefined,
+    memoryMb: undefined,
+    runtimeEnvironments: [],
+    inputs: [],
+  },
   "(walltime=60)": { wallSeconds: 3600 },
   '(walltime="1.5h")': { wallSeconds: 5400 },
   '(walltime="1.1h")': { wallSeconds: 3960 },

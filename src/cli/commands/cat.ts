@@ -11,7 +11,7 @@ import { type JobResult, printFailures, reportNoJobs, reportResults } from "../j
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { followFiles } from "../jobs/tail.ts";
 import { printAside } from "../output.ts";
-import { statusOf } from "../render/status.ts";
+import { jobIdOf, statusOf } from "../render/status.ts";
 
 type Wanted = "stdout" | "stderr" | "log" | { readonly path: string };
 /** Gives the content, unless it has printed it. */
@@ -41,12 +41,20 @@ export default defineCommand({
       if (tasks.length === 0) return reportNoJobs(args);
 
       const show = chosen<Show>(args, { follow, json: read }) ?? copy;
-      const results = await showEach(tasks, (task) => show(task, wanted, env));
+      const results = await showEach(tasks, (task) => {
+        // Beside the texts, so that a script still gets them alone.
+        if (tasks.length > 1 && !args.json) printAside(`==> ${headingOf(task)} <==`);
+        return show(task, wanted, env);
+      });
       if (args.json) return reportResults(args, results, {});
       printFailures(results);
       return results.some(({ failure }) => failure) ? 1 : 0;
     }),
 });
+
+function headingOf(task: Task): string {
+  return task.job.name ? `${task.job.name.replace(/\s+/g, " ")} (${jobIdOf(task)})` : jobIdOf(task);
+}
 
 async function showEach(tasks: readonly Task[], show: (task: Task) => Promise<unknown>): Promise<JobResult[]> {
   const results: JobResult[] = [];

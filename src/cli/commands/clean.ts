@@ -1,10 +1,11 @@
-import { isFinal } from "../../model/task.ts";
+import { isFinal, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
 import { confirm } from "../confirm.ts";
 import { toggle } from "../flags/kinds.ts";
+import { selectWithKilled } from "../jobs/killed.ts";
 import { cleanJobs, reportNoJobs, reportResults, succeeded, warnOfSkipped } from "../jobs/report.ts";
-import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
+import { jobsAtSiteFlag, withJobSelection } from "../jobs/selection.ts";
 import { printNotice } from "../output.ts";
 import { statusOf } from "../render/status.ts";
 
@@ -18,17 +19,22 @@ export default defineCommand({
 
   run: (args, context) =>
     withBroker(args, context, async (env) => {
-      const { tasks } = await selectJobs(args, env);
+      const { tasks, gone } = await selectWithKilled(args, env);
       const ended = tasks.filter((task) => isFinal(task.state));
-      const unknown = tasks.filter((task) => statusOf(task).state === "Undefined");
+      const unknown = tasks.filter(isUnknown);
       const namedByState = args.status !== undefined && unknown.length > 0;
       const forgets = args.force || (namedByState && (await confirm(QUESTION, env.signal)));
       if (namedByState && !forgets) printNotice(args, "Jobs missing information will not be cleaned!");
 
       const chosen = new Set(forgets ? [...ended, ...unknown] : ended);
-      warnOfSkipped(tasks.filter((task) => !chosen.has(task)));
+      const skipped = tasks.filter((task) => !chosen.has(task));
+      warnOfSkipped(skipped);
       const cleaned = await cleanJobs([...chosen], env, forgets);
-      if (cleaned.length === 0) return reportNoJobs(args);
-      return reportResults(args, cleaned, { deleted: succeeded(cleaned).length });
+      // As to ARC, a job that has yet to end is processed, and is no error.
+      const untouched = gone + skipped.filter((task) => !isUnknown(task)).length;
+      if (cleaned.length + untouched === 0) return reportNoJobs(args);
+      return reportResults(args, cleaned, { deleted: succeeded(cleaned).length + gone }, untouched);
     }),
 });
+
+const isUnknown = (task: Task): boolean => statusOf(task).state === "Undefined";

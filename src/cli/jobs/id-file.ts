@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { appendFile, stat } from "node:fs/promises";
 import { text } from "node:stream/consumers";
+import { COMMENTS } from "../../io/comments.ts";
 import { readTextFile, unlessMissing } from "../../io/files.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import { printAside, printError } from "../output.ts";
@@ -9,7 +10,7 @@ const MAX_BYTES = 256 * 2 ** 20;
 
 /** One job ID or name a line; blank lines and `#` comments are skipped. */
 export async function readIdFile(path: string): Promise<string[]> {
-  const lines = (await readTextFile(path, MAX_BYTES)).split(/[\r\n]+/).map((line) => line.trim());
+  const lines = (await readTextFile(path, MAX_BYTES, COMMENTS.lines)).split(/[\r\n]+/).map((line) => line.trim());
   return lines.filter((line) => line !== "" && !line.startsWith("#"));
 }
 

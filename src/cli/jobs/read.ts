@@ -70,7 +70,7 @@ function readFlag(name: string, text: string | undefined, read: (text: string) =
   return text === undefined
     ? undefined
     : located(
-        `--${name}`,
+        () => `--${name}`,
         () => ({}),
         () => read(text),
       );

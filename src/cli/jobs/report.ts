@@ -38,6 +38,7 @@ export function reportResults(
   args: GlobalArguments,
   results: readonly JobResult[],
   counts: Readonly<Record<string, number | undefined>>,
+  withoutResult = 0,
 ): number {
   printFailures(results);
   if (args.json) {
@@ -50,7 +51,7 @@ export function reportResults(
     printJson({ jobs });
   } else {
     const parts = Object.entries(counts).flatMap(([what, count]) => (count === undefined ? [] : `${what}: ${count}`));
-    print([`Jobs processed: ${results.length}`, ...parts].join(", "));
+    print([`Jobs processed: ${results.length + withoutResult}`, ...parts].join(", "));
   }
   return results.some(({ failure }) => failure) ? 1 : 0;
 }

@@ -44,7 +44,12 @@ export function withJobSelection(parser: Argv<GlobalArguments>) {
 
 export type SelectionArguments = GlobalArguments &
   InferredOptionTypes<typeof selectionFlags & typeof jobListFlag> &
-  Partial<InferredOptionTypes<typeof jobsAtSiteFlag>> & { readonly jobs?: string[]; readonly word?: boolean };
+  Partial<InferredOptionTypes<typeof jobsAtSiteFlag>> & {
+    readonly jobs?: string[];
+    readonly word?: boolean;
+    /** Hears of each name or ID that fits no job, in place of the user. */
+    onMissing?(ref: string): void;
+  };
 
 export interface Selected {
   readonly tasks: readonly Task[];
@@ -124,9 +129,13 @@ async function findNamed(refs: readonly string[], args: SelectionArguments, { jo
   return refs.flatMap((ref) => {
     const matching = (): Task[] => all.filter(({ job: { name } }) => name !== undefined && matchesWildcard(name, ref));
     const tasks = found.get(ref) ?? (isPattern(ref) ? matching() : []);
-    if (tasks.length === 0) printNotice({ json: args.json || args.word }, `Warning: Job not found in job list: ${ref}`);
+    if (tasks.length === 0) (args.onMissing ?? ((missing) => warnOfMissing(args, missing)))(ref);
     return tasks;
   });
+}
+
+export function warnOfMissing({ json, word }: SelectionArguments, ref: string): void {
+  printNotice({ json: json || word }, `Warning: Job not found in job list: ${ref}`);
 }
 
 function isAtAnyOf(sites: readonly string[], { clientConf }: CommandEnv): (task: Task) => boolean {

@@ -1,8 +1,10 @@
 import { groupBy, isDefined } from "../../model/collections.ts";
-import { formatDuration } from "../../model/format.ts";
+import { formatCount, formatDuration } from "../../model/format.ts";
 import { formatSoftware } from "../../model/software.ts";
 import type { NodeType, Target } from "../../model/target.ts";
-import type { EpochSeconds } from "../../model/time.ts";
+import { DAY, type EpochSeconds, HOUR, MINUTE } from "../../model/time.ts";
+
+type Detail = readonly [label: string, value: string | number | undefined];
 
 /** `arcinfo`'s lines for each site, then a line for each queue, and with `long` all that is known of it. */
 export function formatSites(targets: readonly Target[], now: EpochSeconds, long: boolean): string[] {
@@ -27,11 +29,47 @@ function queueLine(target: Target, now: EpochSeconds): string {
   return `  Queue ${queue}: ${freeSlots} of ${totalSlots} slots free, ${waitingJobs} waiting (${ages})`;
 }
 
-function detailLines(target: Target, now: EpochSeconds): string[] {
-  const details: readonly (readonly [string, string | number | undefined])[] = [
-    ["Speed", target.speed],
+/** Under ARC's own labels, for the programs that read them. */
+function arcDetails({ limits, ...target }: Target): Detail[] {
+  return [
+    ["Resource manager", target.batchSystem],
+    ["Total slots", target.totalSlots],
+    ["Free slots", target.freeSlots],
     ["Running jobs", target.runningJobs],
+    ["Waiting jobs", target.waitingJobs],
+    ["Pre-LRMS waiting jobs", target.preparingJobs],
+    ["Max wall-time", period(limits.maxWallSeconds)],
+    ["Min wall-time", period(limits.minWallSeconds)],
+    ["Default wall-time", period(limits.defaultWallSeconds)],
+    ["Max CPU time", period(limits.maxCpuSeconds)],
+    ["Max total jobs", limits.maxTotalJobs],
+    ["Max running jobs", limits.maxRunningJobs],
+    ["Max waiting jobs", limits.maxWaitingJobs],
+    ["Max user running jobs", limits.maxUserRunningJobs],
+    ["Max slots per job", limits.maxSlotsPerJob],
+    ["Max memory", limits.maxMemoryMb],
+    ["Max virtual memory", limits.maxVirtualMemoryMb],
+  ];
+}
+
+const PERIOD_UNITS = [
+  ["day", DAY, Infinity],
+  ["hour", HOUR, DAY],
+  ["minute", MINUTE, HOUR],
+  ["second", 1, MINUTE],
+] as const;
+
+/** As ARC writes one: `2 days 1 hour`. */
+function period(seconds = 0): string {
+  const counts = PERIOD_UNITS.map(([unit, size, below]) => [Math.floor((seconds % below) / size), unit] as const);
+  return counts.flatMap(([count, unit]) => (count > 0 ? formatCount(count, unit) : [])).join(" ");
+}
+
+function detailLines(target: Target, now: EpochSeconds): string[] {
+  const details: readonly Detail[] = [
+    ["Speed", target.speed],
     ["Batch system", target.batchSystem],
+    ...arcDetails(target),
     ["Middleware", target.middleware && formatSoftware(target.middleware)],
     ["VOs", target.allowedVos?.join(", ")],
     ...Object.entries(target.limits).map(([name, limit]) => [`Limit ${name}`, limit] as const),

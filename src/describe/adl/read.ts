@@ -6,8 +6,8 @@ import type { SoftwareRequirement } from "../../model/software.ts";
 import { type JobDocument, orUndefined } from "../document.ts";
 import { formatUrl, parseLocation, parseUrl, readCreationFlag, withOptions } from "../locations.ts";
 import { invalid } from "../source.ts";
-import { MAX_PRIORITY, readFlag, readInteger, readMegabytes, readSeconds } from "../values.ts";
-import { NODE_ACCESS, NOTIFIED_STATES, UNSET } from "./vocabulary.ts";
+import { readFlag, readInteger, readMegabytes, readPriority, readSeconds, unlessUnset } from "../values.ts";
+import { NODE_ACCESS, NOTIFIED_STATES } from "./vocabulary.ts";
 
 type Section = XmlElement | undefined;
 
@@ -48,8 +48,8 @@ function readApplication(application: Section, document: JobDocument): Partial<J
     stdout: document.text(application, "Output"),
     stderr: document.text(application, "Error"),
     logDirectory: document.text(application, "LoggingDirectory"),
-    reruns: document.value(application, "Rerun", readInteger),
-    priority: document.value(application, "Priority", (text) => Math.min(MAX_PRIORITY, readInteger(text))),
+    reruns: document.value(application, "Rerun", unlessUnset(readInteger)),
+    priority: document.value(application, "Priority", unlessUnset(readPriority)),
     lifetimeSeconds: document.value(application, "WipeTime", readSeconds),
     notBefore: document.value(application, "StartTime", parseInstant),
     dryRun: document.value(application, "DryRun", readFlag) || undefined,
@@ -90,7 +90,12 @@ function readSoftware(element: XmlElement, document: JobDocument): SoftwareRequi
 }
 
 function readResources(resources: Section, document: JobDocument): Partial<Job> {
-  const megabytes = (name: string) => document.value(resources, name, (text) => readMegabytes(text, 1));
+  const megabytes = (name: string) =>
+    document.value(
+      resources,
+      name,
+      unlessUnset((text) => readMegabytes(text, 1)),
+    );
   const system = document.first(resources, "OperatingSystem");
   // A-REX always lets the owner see the job's directory.
   document.passOver(resources, "RemoteSessionAccess");
@@ -119,7 +124,11 @@ function readResources(resources: Section, document: JobDocument): Partial<Job> 
 
 function readSlots(slots: Section, document: JobDocument): Partial<Job> {
   const count = (name: string) =>
-    document.value(slots, name, (text) => (text === String(UNSET) ? undefined : readInteger(text, 1)));
+    document.value(
+      slots,
+      name,
+      unlessUnset((text) => readInteger(text, 1)),
+    );
   const cores = count("NumberOfSlots");
   const isOnOneHost = readFlag(document.first(slots, "SlotsPerHost")?.attributes.useNumberOfSlots ?? "false");
   return {

@@ -8,6 +8,3 @@ export const NOTIFIED_STATES: ReadonlyMap<string, string> = new Map([
 ]);
 
 export const NODE_ACCESS = { inbound: "inbound", outbound: "outbound", both: "inoutbound" } as const;
-
-/** ARC's own value for a number that is not set. */
-export const UNSET = -1;

@@ -2,7 +2,8 @@ import { MEGABYTE } from "../../io/quantities.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InputFile, Job, Notification, OutputFile, RemoteFile } from "../../model/job.ts";
 import { branch, leaf, type Markup } from "../markup.ts";
-import { NODE_ACCESS, NOTIFIED_STATES, UNSET } from "./vocabulary.ts";
+import { UNSET } from "../values.ts";
+import { NODE_ACCESS, NOTIFIED_STATES } from "./vocabulary.ts";
 
 const NAMESPACES = {
   xmlns: "http://www.eu-emi.eu/es/2010/12/adl",

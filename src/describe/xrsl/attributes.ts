@@ -5,7 +5,7 @@ import { parseSoftware, type SoftwareOperator, type SoftwareRequirement } from "
 import { type EpochSeconds, MINUTE } from "../../model/time.ts";
 import { formatUrl, parseUrl, withOptions } from "../locations.ts";
 import { invalid, type Source } from "../source.ts";
-import { MAX_PRIORITY, readDeadline, readFlag, readInteger, readMegabytes, readSeconds } from "../values.ts";
+import { readDeadline, readFlag, readInteger, readMegabytes, readPriority, readSeconds, UNSET } from "../values.ts";
 import { type Field, list, one, rows } from "./field.ts";
 import { markExecutables, readInput, readOutput } from "./files.ts";
 import { readNotifications } from "./notify.ts";
@@ -60,8 +60,12 @@ function text(key: "name" | "executable" | "stdin" | "stdout" | "stderr" | "logD
   return { ...single((value) => (value ? { [key]: value } : {})), once: true };
 }
 
+function number(read: (text: string, reading: Reading) => Partial<Job>): Attribute {
+  return single((value, reading) => (Number(value) === UNSET ? {} : read(value, reading)));
+}
+
 /** Asking for at least some amount is asking for that amount. */
-const amount = (read: (text: string) => Partial<Job>): Attribute => ({ ...single(read), operators: ["=", ">="] });
+const amount = (read: (text: string) => Partial<Job>): Attribute => ({ ...number(read), operators: ["=", ">="] });
 
 const seconds = (value: string, { isServerDialect }: ReadContext): number =>
   readSeconds(value, isServerDialect ? 1 : MINUTE);
@@ -176,7 +180,7 @@ const FILES: Record<string, Attribute> = {
 
 const RESOURCES: Record<string, Attribute> = {
   count: amount((value) => ({ cores: readInteger(value, 1) })),
-  countpernode: single((value, { job }) => {
+  countpernode: number((value, { job }) => {
     if (job.cores === undefined) throw invalid("needs count too", `add (count=${value})`);
     return { coresPerNode: readInteger(value, 1) };
   }),
@@ -230,8 +234,8 @@ const urls = ({ each }: Reading): string[] => each((field) => formatUrl(parseUrl
 const HANDLING: Record<string, Attribute> = {
   lifetime: period((lifetimeSeconds) => ({ lifetimeSeconds })),
   starttime: single((value) => ({ notBefore: Math.floor(parseInstant(value)) })),
-  rerun: single((value) => ({ reruns: readInteger(value) })),
-  priority: single((value) => ({ priority: Math.min(MAX_PRIORITY, readInteger(value)) })),
+  rerun: number((value) => ({ reruns: readInteger(value) })),
+  priority: number((value) => ({ priority: readPriority(value) })),
   dryrun: single((value) => (readFlag(value) ? { dryRun: true } : {})),
   notify: { read: ({ each }) => ({ notifications: readNotifications(each(list).flat()) }) },
   acl: single((accessControl) => {

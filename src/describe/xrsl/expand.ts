@@ -16,11 +16,15 @@ const MAX_EXPANDED_SIZE = 256 * 1024 ** 2;
 const MAX_VALUE_LENGTH = 5 * 1024 ** 2;
 const SIZE_OF_EMPTY_VALUE = 32;
 
+const SPREADSHEET_ERROR = /^(#(N\/A|NAME\?|(DIV\/0|NULL|NUM|REF|VALUE|SPILL)!)|Err:\d{3})$/;
+
 /** Resolves `+`, `|` and variables. One instance serves all the members of an array, which share its size limit. */
 export class Expander {
   /** Whether the text has mentioned one of the caller's variables. */
   hasUsedGiven = false;
   private size = 0;
+  /** Those that the relation in hand has used. */
+  private columns?: string[];
   private given: Variables = new Map();
   private readonly scopes: Map<string, string>[] = [];
 
@@ -78,12 +82,13 @@ export class Expander {
 
   private fields({ name: typedName, operator, values, offset }: Relation): Field[] {
     const name = typedName.toLowerCase().replaceAll("_", "");
+    this.columns = undefined;
     if (name !== "rslsubstitution")
-      return [{ name, operator, values: values.map((value) => this.value(value)), offset }];
+      return [{ name, operator, values: values.map((value) => this.value(value)), offset, columns: this.columns }];
     for (const pair of values) {
       const field = { name, operator, values: [this.value(pair)], offset };
       const [[variable = "", value = ""] = []] = located(
-        typedName,
+        () => typedName,
         () => this.source.locate(pair.offset),
         () => rows(field, "(NAME value)", 2),
       );
@@ -119,7 +124,7 @@ export class Expander {
 
   private variable({ variable, offset }: Reference): string {
     const scope = this.given.has(variable) ? undefined : this.scopes.findLast((names) => names.has(variable));
-    const value = scope ? scope.get(variable) : this.givenValue(variable);
+    const value = scope ? scope.get(variable) : this.givenValue(variable, offset);
     if (value !== undefined) return value;
     const hint = () =>
       didYouMean(
@@ -139,10 +144,17 @@ export class Expander {
   }
 
   /** A table's headings are often capitalised differently from the template. */
-  private givenValue(variable: string): string | undefined {
+  private givenValue(variable: string, offset: number): string | undefined {
     const inAnyCase = () => [...this.given].find(([name]) => name.toLowerCase() === variable.toLowerCase())?.[1];
     const value = this.given.get(variable) ?? inAnyCase();
-    if (value !== undefined) this.hasUsedGiven = true;
+    if (value === undefined) return undefined;
+    this.hasUsedGiven = true;
+    if (variable !== "INDEX" && !this.columns?.includes(variable)) this.columns = [...(this.columns ?? []), variable];
+    if (SPREADSHEET_ERROR.test(value)) {
+      this.source.warn(offset, "spreadsheet-error", () => [
+        `row ${this.given.get("INDEX")} has ${value} in the column ${variable}, which is a spreadsheet's error`,
+      ]);
+    }
     return value;
   }
 

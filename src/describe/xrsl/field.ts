@@ -10,6 +10,8 @@ export interface Field {
   readonly operator: SoftwareOperator;
   readonly values: readonly FieldValue[];
   readonly offset: number;
+  /** Those of an array's variables that went into the values. */
+  readonly columns?: readonly string[];
 }
 
 const isText = (value: FieldValue): value is string => typeof value === "string";

@@ -26,7 +26,7 @@ export function readJob(variants: Variants, context: ReadContext): Job {
 }
 
 function readVariant(fields: readonly Field[], context: ReadContext): Job {
-  const byName = groupBy(fields, ({ name }) => name);
+  const byName = groupBy(fields.filter(asksForSomething), ({ name }) => name);
   for (const [name, [first]] of byName) {
     if (first && !ATTRIBUTES.has(name) && !context.isServerDialect) warnOfUnknown(first, context);
   }
@@ -40,6 +40,11 @@ function readVariant(fields: readonly Field[], context: ReadContext): Job {
   return job;
 }
 
+/** Generated files leave what they do not need empty. An empty cell of a table, though, is more likely a slip. */
+function asksForSomething({ name, values, columns }: Field): boolean {
+  return values.length !== 1 || values[0] !== "" || columns !== undefined || name === "arguments";
+}
+
 function readAttribute(
   name: string,
   attribute: Attribute,
@@ -47,10 +52,10 @@ function readAttribute(
   job: Job,
   context: ReadContext,
 ): Partial<Job> {
-  let offset = fields[0]?.offset ?? 0;
+  let [current] = fields;
   const each = <Value>(read: (field: Field) => Value): Value[] =>
     fields.map((field, index) => {
-      offset = field.offset;
+      current = field;
       if (attribute.once && index > 0) throw invalid("is given twice", "remove one of them");
       const { operators = ["="] } = attribute;
       if (!operators.includes(field.operator)) {
@@ -60,8 +65,8 @@ function readAttribute(
     });
   const { source, isServerDialect, now } = context;
   return located(
-    name,
-    () => source.locate(offset),
+    () => (current?.columns ? `${name}, from the column ${current.columns.join(" and ")}` : name),
+    () => source.locate(current?.offset ?? 0),
     () => attribute.read({ source, isServerDialect, now, job, each }),
   );
 }

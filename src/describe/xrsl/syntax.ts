@@ -1,7 +1,7 @@
+import { codeOf } from "../../io/characters.ts";
 import type { BrokerError } from "../../model/errors.ts";
 import type { SoftwareOperator } from "../../model/software.ts";
 import type { Source } from "../source.ts";
-import { codeOf } from "../values.ts";
 
 export interface Reference {
   readonly variable: string;

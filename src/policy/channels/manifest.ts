@@ -2,9 +2,10 @@ import { realpath } from "node:fs/promises";
 import { join, resolve, sep } from "node:path";
 import * as v from "valibot";
 import { taskTypeSchema } from "../../config/task-type.ts";
+import { COMMENTS } from "../../io/comments.ts";
 import { readTextFile } from "../../io/files.ts";
 import { durationSchema } from "../../io/quantities.ts";
-import { parseToml } from "../../io/toml.ts";
+import { readTomlFile } from "../../io/toml.ts";
 import { validate } from "../../io/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { DAY } from "../../model/time.ts";
@@ -45,7 +46,7 @@ export interface Manifest {
 
 export async function readManifest(folder: string): Promise<Manifest> {
   const file = join(folder, "channel.toml");
-  const manifest = validate(manifestSchema, parseToml(await readTextFile(file, MAX_BUNDLE_BYTES), file), file);
+  const manifest = validate(manifestSchema, await readTomlFile(file, MAX_BUNDLE_BYTES), file);
   const policies = [];
   for (const [name, { script = `${name}.js`, parameters }] of Object.entries(manifest.policies)) {
     policies.push({ name, parameters, ...(await readScript(folder, script)) });
@@ -71,7 +72,7 @@ export async function readManifest(folder: string): Promise<Manifest> {
 /** A contributed manifest or link must not be able to publish the admin's other files. */
 async function readScript(folder: string, path: string): Promise<ScriptFile> {
   const file = resolve(folder, path);
-  const source = await readTextFile(file, MAX_BUNDLE_BYTES);
+  const source = await readTextFile(file, MAX_BUNDLE_BYTES, COMMENTS.script);
   if (!(await realpath(file)).startsWith(join(await realpath(folder), sep))) {
     throw new BrokerError("invalid-input", `the script ${path} lies outside ${folder}`, { suggestion: "copy it in" });
   }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
+import { COMMENTS } from "../../io/comments.ts";
 import { readTextFile } from "../../io/files.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
@@ -11,7 +12,7 @@ const MAX_TRACE_BYTES = 500 * 1024 ** 2;
 
 /** `path` is the list of files that `smpirun -trace-ti` writes, or a file that holds the events itself. */
 export async function readTrace(path: string, warn: Warn): Promise<Trace> {
-  const text = await readTextFile(path, MAX_TRACE_BYTES);
+  const text = await readTextFile(path, MAX_TRACE_BYTES, COMMENTS.lines);
   const firstEntry = /^[ \t]*[^\s#].*/m.exec(text)?.[0];
   if (firstEntry === undefined) throw new BrokerError("invalid-input", `${path} is empty`);
   if (firstEntry.startsWith("%EventDef")) {
@@ -33,7 +34,7 @@ async function readListed(index: string, text: string): Promise<TraceFile[]> {
       const message = `the events of rank ${files.length} should be in ${entry.slice(0, 200)}, which does not exist`;
       throw new BrokerError("not-found", message, { location });
     }
-    const file = { path, text: await readTextFile(path, MAX_TRACE_BYTES) };
+    const file = { path, text: await readTextFile(path, MAX_TRACE_BYTES, COMMENTS.lines) };
     size += file.text.length;
     if (files.push(file) > MAX_RANKS || size > MAX_TRACE_BYTES) {
       const message = `a trace may have at most ${MAX_RANKS} ranks and ${formatBytes(MAX_TRACE_BYTES)}`;

@@ -141,6 +141,7 @@ export const summarySchema = v.object({
   site: text,
   cause: text,
   exitCode: number,
+  uri: text,
   errorTail: text,
   createdAt: instant,
   startedAt: v.optional(instant),

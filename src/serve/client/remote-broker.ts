@@ -7,13 +7,15 @@ import type { Broker, CallOptions, DiscoverOptions, RankOptions, TaskQuery } fro
 import { namedPolicy } from "../../broker/brokering.ts";
 import { type Configuration, loadConfiguration } from "../../broker/configuration.ts";
 import { createEvents } from "../../broker/events.ts";
-import type { BrokerOptions } from "../../broker/options.ts";
+import { refusingMisspeltOptions } from "../../broker/misspelt-options.ts";
+import { BROKER_OPTIONS, type BrokerOptions } from "../../broker/options.ts";
 import { findCredentials } from "../../credentials/lookup.ts";
 import { jobSchema } from "../../describe/job-schema.ts";
 import { prepareJobs } from "../../describe/prepare.ts";
 import { copyFiles, missingOutputs, withLog } from "../../files/copy.ts";
 import { contentOfInput } from "../../io/archive.ts";
 import { pause } from "../../io/pause.ts";
+import { refuseMisspeltKeys } from "../../io/suggest.ts";
 import { validate } from "../../io/validate.ts";
 import type { TaskSummary } from "../../model/campaign.ts";
 import { mapValues } from "../../model/collections.ts";
@@ -38,8 +40,9 @@ const TRANSFERS_AT_ONCE = 8;
 
 /** A `Broker` whose work is done by somebody's `arcbroker serve`, for the one owner whose token it has. */
 export async function connectBroker(options: ConnectOptions = {}): Promise<Broker> {
+  refuseMisspeltKeys(Object.keys(options), [...BROKER_OPTIONS, "url", "token", "ca"], "connectBroker");
   const configuration = await loadConfiguration(options, (warning) => options.onEvent?.({ type: "warning", warning }));
-  return openRemoteBroker(configuration, options);
+  return refusingMisspeltOptions(await openRemoteBroker(configuration, options));
 }
 
 /** @internal */

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { COMMENTS } from "../../io/comments.ts";
 import { readTextFile } from "../../io/files.ts";
 import { didYouMean } from "../../io/suggest.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
@@ -40,7 +41,7 @@ async function readSites({ sites, regions }: ScenarioFile, directory: string, wa
   if (recording && !machines) return readRecordedSites(resolve(directory, recording), warn);
   if (!machines || recording) throw new BrokerError("invalid-input", 'sites: give either "machines" or "recording"');
   const file = resolve(directory, machines);
-  return parseMachines(await readTextFile(file, MAX_MACHINE_FILE_BYTES), file);
+  return parseMachines(await readTextFile(file, MAX_MACHINE_FILE_BYTES, COMMENTS.lines), file);
 }
 
 /** Each queue becomes a site, and starts empty. */

@@ -1,6 +1,5 @@
 import * as v from "valibot";
-import { readTextFile } from "../../io/files.ts";
-import { parseToml } from "../../io/toml.ts";
+import { readTomlFile } from "../../io/toml.ts";
 import { validate, versionSchema } from "../../io/validate.ts";
 
 const VERSION = 1;
@@ -59,5 +58,5 @@ const fileSchema = v.strictObject({
 export type PolicyCase = v.InferOutput<typeof caseSchema>;
 
 export async function readCases(file: string): Promise<PolicyCase[]> {
-  return validate(fileSchema, parseToml(await readTextFile(file, MAX_BYTES), file), file).case;
+  return validate(fileSchema, await readTomlFile(file, MAX_BYTES), file).case;
 }

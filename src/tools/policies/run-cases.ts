@@ -9,7 +9,8 @@ import type { Decision } from "../../model/decision.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
 import { createTarget, type Target } from "../../model/target.ts";
 import { type EpochSeconds, systemClock } from "../../model/time.ts";
-import { type CatalogueOptions, type LoadedPolicy, loadPolicy } from "../../policy/catalogue.ts";
+import { type CatalogueOptions, type LoadedPolicy, loadPolicy, policyFromSource } from "../../policy/catalogue.ts";
+import type { Manifest } from "../../policy/channels/manifest.ts";
 import { casesFileOf } from "../../policy/scaffold.ts";
 import { createScheduler } from "../../rank/host/create-scheduler.ts";
 import { type PolicyCase, readCases } from "./cases.ts";
@@ -36,6 +37,23 @@ export async function testPolicy(
       suggestion: "name a file of them; arcbroker policy new writes an example",
     });
   }
+  return runCases(policy, file);
+}
+
+/** Each of a channel's policies that has cases beside its script must pass them, as `policy test` runs them. */
+export async function requireCasesToPass({ policies }: Manifest): Promise<void> {
+  for (const { name, source, file } of policies.filter((policy) => existsSync(casesFileOf(policy.file)))) {
+    const policy = await policyFromSource({ name, source, file, origin: "channel" });
+    const failed = (await runCases(policy, casesFileOf(file))).find(({ problems }) => problems.length > 0);
+    if (!failed) continue;
+    throw new BrokerError("invalid-input", `${name} fails its case "${failed.name}": ${failed.problems.join("; ")}`, {
+      location: { file: casesFileOf(file) },
+      suggestion: "mend the script or the case, or publish with --force",
+    });
+  }
+}
+
+async function runCases(policy: LoadedPolicy, file: string): Promise<CaseResult[]> {
   const results: CaseResult[] = [];
   for (const testCase of await readCases(file)) {
     const problems = await runCase(policy, testCase, dirname(file)).catch((error) => [failureOf(error).message]);

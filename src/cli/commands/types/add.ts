@@ -1,3 +1,4 @@
+import { COMMENTS } from "../../../io/comments.ts";
 import { readTextFile } from "../../../io/files.ts";
 import { MEGABYTE, parseDuration } from "../../../io/quantities.ts";
 import { defineCommand } from "../../command.ts";
@@ -23,7 +24,7 @@ export default defineCommand({
     withBroker(args, context, async ({ broker, signal }) => {
       const { name, description, executable, runtimeEnvironment: runtimeEnvironments } = args;
       const seconds = args.seconds === undefined ? undefined : parseDuration(args.seconds);
-      const script = args.script === undefined ? undefined : await readTextFile(args.script, MEGABYTE);
+      const script = args.script === undefined ? undefined : await readTextFile(args.script, MEGABYTE, COMMENTS.script);
       await broker.addTaskType({ name, description, executable, runtimeEnvironments, seconds, script }, { signal });
       if (args.json) printJson({ added: name });
       else print(`Added the task type ${name}`);
