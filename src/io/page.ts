@@ -23,16 +23,6 @@ export function textElement(name: string, text: string, attributes: Attributes =
   return element(name, attributes, [escapeXml(text)]);
 }
 
-/** A drawing that can stand in a page or in a file of its own. `label` is what a screen reader says of it. */
-export function svgImage(label: string, width: number, height: number, children: readonly string[]): string {
-  const frame = { xmlns: "http://www.w3.org/2000/svg", viewBox: `0 0 ${width} ${height}`, width, height };
-  return element(
-    "svg",
-    { ...frame, role: "img", "aria-label": label, "font-family": "sans-serif", "font-size": 12, color: "black" },
-    [element("rect", { width, height, fill: "white" }), children.join("")],
-  );
-}
-
 export function htmlTable(headings: readonly string[], rows: readonly (readonly (string | number)[])[]): string {
   const row = (tag: string, cells: readonly (string | number)[]): string =>
     element("tr", {}, [cells.map((cell) => textElement(tag, String(cell))).join("")]);
@@ -51,7 +41,6 @@ table { display: block; overflow-x: auto; border-collapse: collapse; font-varian
 th, td { padding: .25rem .5rem; border-bottom: 1px solid #8886; text-align: right; overflow-wrap: normal }
 td { white-space: nowrap }
 th:first-child, td:first-child { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 7.5rem }
-svg[viewBox][role] { max-width: 100%; height: auto }
 @media print { :root { color-scheme: light } body { font-size: 12px; margin: 0 } table { display: table; font-size: 10px } }`;
 
 /** A whole page, which may load nothing and run nothing. `body` is markup. */

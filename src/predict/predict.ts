@@ -26,11 +26,13 @@ interface Choice {
 
 export interface Candidate extends Choice {
   readonly trace: Trace;
-  /** The sum of the other three. */
+  /** The sum of the next three. */
   readonly seconds: number;
   readonly waitSeconds: number;
   readonly computeSeconds: number;
   readonly communicationSeconds: number;
+  /** The part of `communicationSeconds` that no network could save. */
+  readonly rankWaitSeconds: number;
 }
 
 export interface PredictOptions {
@@ -60,9 +62,9 @@ function candidatesFor(trace: Trace, platform: Platform, options: PredictOptions
   checkFlopRate(trace, flopsPerSecond, options.warn);
 
   const evaluate = (choice: Choice): Candidate => {
-    const { runSeconds, computeSeconds } = replay(trace, choice.placement, { routes, flopsPerSecond });
+    const { runSeconds, computeSeconds, rankWaitSeconds } = replay(trace, choice.placement, { routes, flopsPerSecond });
     const waitSeconds = maxOf(choice.allocation, ({ host }) => host.queueWaitSeconds);
-    const times = { waitSeconds, computeSeconds, communicationSeconds: runSeconds - computeSeconds };
+    const times = { waitSeconds, computeSeconds, rankWaitSeconds, communicationSeconds: runSeconds - computeSeconds };
     return { ...choice, ...times, trace, seconds: waitSeconds + runSeconds };
   };
   const plain = allocations

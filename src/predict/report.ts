@@ -1,116 +1,85 @@
-import { axisTicks, element, htmlPage, htmlTable, seriesColour, svgImage, textElement } from "../io/page.ts";
+import { type Band, heatMap } from "../io/chart.ts";
+import { axisTicks, element, htmlPage, htmlTable, textElement } from "../io/page.ts";
+import { shellWord } from "../io/shell.ts";
 import { groupBy } from "../model/collections.ts";
-import { formatCount } from "../model/format.ts";
+import { answerOf, whereTimeGoes } from "./answer.ts";
 import { type Platform, routesOf } from "./platform.ts";
 import type { Candidate } from "./predict.ts";
+import type { OnActivity } from "./replay/process.ts";
 import { replay } from "./replay/replay.ts";
-import { describeAllocation, formatSeconds, tabulate } from "./summary.ts";
+import { tabulate } from "./summary.ts";
 
-const COLUMNS = 820;
-const MAX_ROWS = 64;
-const SHADES = 8;
-const MARGIN = { left: 140, right: 24, top: 8, bottom: 40 };
-const ROW_HEIGHT = 14;
-const HOST_GAP = 8;
-const LABEL_CHARACTERS = 13;
-const WAITING_COLOUR = "#e4e4e4";
+const COLUMNS = 300;
+/** As many as fit on a sheet of paper. */
+const MAX_ROWS = 32;
 
-/** A page with the timeline of the best candidate, and the table of all. */
-export function reportPage(best: Candidate, candidates: readonly Candidate[], platform: Platform): string {
+/** A page with the answer, the table of all candidates and the timeline of the best. `flags` named the platform. */
+export function reportPage(
+  best: Candidate,
+  candidates: readonly Candidate[],
+  platform: Platform,
+  flags: readonly string[],
+): string {
+  const command = ["arcbroker", "predict", "--trace", best.trace.name, ...flags, "--launch", "--"].map(shellWord);
+  const order = best.rankOrder === "clustered" ? " with the ranks that talk most on the same machine" : "";
   const { headings, rows } = tabulate(candidates);
-  const stride = Math.ceil(best.placement.length / MAX_ROWS);
-  const sampling = stride > 1 ? ` One rank in ${stride} is drawn.` : "";
-  const waiting = best.waitSeconds > 0 ? `, after ${formatSeconds(best.waitSeconds)} in a queue` : "";
+  // The margin decides, so it stands where a phone shows it.
+  const marginFirst = (cells: string[]): string[] => cells.toSpliced(1, 0, ...cells.slice(-1)).slice(0, -1);
   return htmlPage(`Prediction for ${best.trace.name}`, [
+    element("p", {}, [textElement("strong", answerOf(best, candidates))]),
+    textElement("p", whereTimeGoes(best)),
     textElement(
       "p",
-      `The best of ${formatCount(candidates.length, "candidate")} is ${describeAllocation(best)}: ` +
-        `${formatSeconds(best.computeSeconds)} computing and ${formatSeconds(best.communicationSeconds)} ` +
-        `communicating${waiting}.`,
+      `This runs your program there${order}. With --emit for --launch, it only writes the files for mpirun.`,
     ),
-    textElement("h2", "Timeline"),
-    textElement("p", `Each row is a rank: coloured while it computes, grey while it waits for messages.${sampling}`),
-    timeline(best, platform, stride),
+    element("p", {}, [textElement("code", `${command.join(" ")} ./PROGRAM`)]),
     textElement("h2", "Candidates"),
-    htmlTable(headings, rows),
+    htmlTable(marginFirst(headings).with(1, "Margin"), rows.map(marginFirst)),
+    textElement("h2", "Timeline"),
+    timeline(best, platform),
   ]);
 }
 
-/** For each rank drawn, the fraction of each column's time that it spends computing. */
-function busyFractions(best: Candidate, platform: Platform, ranks: readonly number[]): Map<number, Float64Array> {
-  const rows = new Map(ranks.map((rank) => [rank, new Float64Array(COLUMNS)]));
-  const columnsPerSecond = COLUMNS / runSecondsOf(best);
-  const onCompute = (rank: number, startSeconds: number, endSeconds: number): void => {
-    const row = rows.get(rank);
-    const start = startSeconds * columnsPerSecond;
-    const end = Math.min(COLUMNS, endSeconds * columnsPerSecond);
+function timeline(best: Candidate, platform: Platform): string {
+  const { placement } = best;
+  const stride = Math.ceil(placement.length / MAX_ROWS);
+  const byHost = [...groupBy(placement.keys(), (rank) => placement[rank]).values()].flat();
+  const runSeconds = best.computeSeconds + best.communicationSeconds || 1;
+  const ticks = axisTicks(runSeconds, 4).map((seconds) => ({ at: seconds / runSeconds, label: `${seconds}` }));
+  const bands = bandsOf(
+    best,
+    platform,
+    byHost.filter((_, position) => position % stride === 0),
+    runSeconds,
+  );
+  const title =
+    "Each rank is blue while it computes, orange while it communicates, and blank while it waits for other ranks." +
+    (stride > 1 ? ` One rank in ${stride} is drawn.` : "");
+  const chart = heatMap(title, { title: "Seconds from the start", ticks }, bands);
+  return element("figure", {}, [textElement("figcaption", title), chart]);
+}
+
+/** For each rank, the fraction of each column's time that it spends on each activity. */
+function bandsOf(
+  { trace, placement }: Candidate,
+  platform: Platform,
+  ranks: readonly number[],
+  runSeconds: number,
+): Band[] {
+  const blank = (): number[] => new Array(COLUMNS).fill(0);
+  const rows = new Map(ranks.map((rank) => [rank, { computing: blank(), communicating: blank() }]));
+  const onActivity: OnActivity = (activity, rank, startSeconds, endSeconds) => {
+    const row = rows.get(rank)?.[activity];
+    const start = (COLUMNS * startSeconds) / runSeconds;
+    const end = COLUMNS * Math.min(1, endSeconds / runSeconds);
     for (let column = Math.floor(start); row && column < end; column++) {
       row[column] = (row[column] ?? 0) + Math.min(end, column + 1) - Math.max(start, column);
     }
   };
-  replay(best.trace, best.placement, {
-    routes: routesOf(platform),
-    flopsPerSecond: platform.flopsPerSecond,
-    onCompute,
-  });
-  return rows;
-}
-
-function runSecondsOf({ computeSeconds, communicationSeconds }: Candidate): number {
-  return computeSeconds + communicationSeconds || 1;
-}
-
-function timeline(best: Candidate, platform: Platform, stride: number): string {
-  const { placement } = best;
-  const hosts = [...groupBy(placement.keys(), (rank) => placement[rank]?.name ?? "")].map(([name, ranks]) => ({
-    name,
-    ranks: ranks.filter((_, position) => position % stride === 0),
+  replay(trace, placement, { routes: routesOf(platform), flopsPerSecond: platform.flopsPerSecond, onActivity });
+  return [...rows].map(([rank, { computing, communicating }]) => ({
+    name: `${placement[rank]?.name}, rank ${rank}`,
+    values: computing,
+    otherValues: communicating,
   }));
-  const fractions = busyFractions(
-    best,
-    platform,
-    hosts.flatMap(({ ranks }) => ranks),
-  );
-  const shapes: string[] = [];
-  let y = MARGIN.top;
-  hosts.forEach(({ name, ranks }, index) => {
-    const label = name.length > LABEL_CHARACTERS ? `${name.slice(0, LABEL_CHARACTERS - 1)}…` : name;
-    shapes.push(textElement("text", label, { x: 0, y: y + 11, fill: seriesColour(index), "font-weight": "bold" }));
-    for (const rank of ranks) {
-      shapes.push(textElement("text", `${rank}`, { x: MARGIN.left - 6, y: y + 11, "text-anchor": "end" }));
-      shapes.push(drawRow(fractions.get(rank) ?? [], y, seriesColour(index)));
-      y += ROW_HEIGHT;
-    }
-    y += HOST_GAP;
-  });
-  const width = MARGIN.left + COLUMNS + MARGIN.right;
-  return svgImage("When each rank computes", width, y + MARGIN.bottom, [...shapes, drawAxis(runSecondsOf(best), y)]);
-}
-
-/** One rectangle for each stretch of equal shade. */
-function drawRow(fractions: Iterable<number>, y: number, fill: string): string {
-  const shades = Array.from(fractions, (fraction) => Math.ceil(Math.min(1, fraction) * SHADES));
-  const row = { y, height: ROW_HEIGHT - 2 };
-  const rectangles = [element("rect", { ...row, x: MARGIN.left, width: COLUMNS, fill: WAITING_COLOUR })];
-  let start = 0;
-  shades.forEach((shade, column) => {
-    if (shades[column + 1] === shade) return;
-    const place = { ...row, x: MARGIN.left + start, width: column + 1 - start };
-    if (shade > 0) rectangles.push(element("rect", { ...place, fill, opacity: shade / SHADES }));
-    start = column + 1;
-  });
-  return rectangles.join("");
-}
-
-function drawAxis(runSeconds: number, y: number): string {
-  const centred = { "text-anchor": "middle" };
-  const ticks = axisTicks(runSeconds, 8).flatMap((seconds) => {
-    const x = MARGIN.left + (seconds / runSeconds) * COLUMNS;
-    return [
-      element("line", { x1: x, x2: x, y1: y - 6, y2: y, stroke: "#666" }),
-      textElement("text", `${seconds}`, { x, y: y + 14, ...centred }),
-    ];
-  });
-  const title = textElement("text", "Seconds from the start", { x: MARGIN.left + COLUMNS / 2, y: y + 32, ...centred });
-  return [...ticks, title].join("");
 }

@@ -7,6 +7,7 @@ export interface CandidateSummary {
   readonly seconds: number;
   readonly computeSeconds: number;
   readonly communicationSeconds: number;
+  readonly rankWaitSeconds: number;
   readonly waitSeconds: number;
   readonly trace: string;
   readonly origin: Origin;
@@ -15,12 +16,14 @@ export interface CandidateSummary {
 }
 
 export function summarise(candidate: Candidate): CandidateSummary {
-  const { allocation, placement, seconds, computeSeconds, communicationSeconds, waitSeconds } = candidate;
+  const { allocation, placement, seconds, computeSeconds, communicationSeconds, rankWaitSeconds, waitSeconds } =
+    candidate;
   return {
     processes: Object.fromEntries(allocation.map(({ host, processes }) => [host.name, processes])),
     seconds,
     computeSeconds,
     communicationSeconds,
+    rankWaitSeconds,
     waitSeconds,
     trace: candidate.trace.name,
     origin: candidate.origin,
@@ -38,6 +41,15 @@ export function describeAllocation({ allocation }: Candidate): string {
   return allocation.map(({ host, processes }) => `${host.name}:${processes}`).join(" + ");
 }
 
+export function networkSecondsOf({ communicationSeconds, rankWaitSeconds }: Candidate): number {
+  return Math.max(0, communicationSeconds - rankWaitSeconds);
+}
+
+/** For more than rounding could account for. */
+export function waitsForRanks({ rankWaitSeconds, computeSeconds }: Candidate): boolean {
+  return rankWaitSeconds > computeSeconds * 1e-6;
+}
+
 /** Columns that would say the same in every row are left out. */
 export function tabulate(candidates: readonly Candidate[]): { headings: string[]; rows: string[][] } {
   const [best] = candidates;
@@ -47,7 +59,8 @@ export function tabulate(candidates: readonly Candidate[]): { headings: string[]
     ["Ranks", ({ rankOrder }) => rankOrder],
     ["Time", ({ seconds }) => formatSeconds(seconds)],
     ["Computing", ({ computeSeconds }) => formatSeconds(computeSeconds)],
-    ["Communicating", ({ communicationSeconds }) => formatSeconds(communicationSeconds)],
+    ["Communicating", (candidate) => formatSeconds(networkSecondsOf(candidate))],
+    ["Waiting for ranks", ({ rankWaitSeconds }) => formatSeconds(rankWaitSeconds), candidates.some(waitsForRanks)],
     ["Queue wait", ({ waitSeconds }) => formatSeconds(waitSeconds), candidates.some((one) => one.waitSeconds > 0)],
     ["", (candidate) => (candidate === best ? "best" : behind(candidate, best))],
   ];

@@ -125,6 +125,51 @@ test("host names stay text in the report and in JSON", () => {
   const platform = platformOf({ hosts, links: [{ between: ["<b>&", "__proto__"], ...SLOW }] });
   const candidates = predict([reductions(2)], platform, { warn: ignoreWarnings });
   assert.match(JSON.stringify(summarise(candidates[0])), /"processes":\{"<b>&":1,"__proto__":1\}/);
-  const page = reportPage(candidates[0], candidates, platform);
+  const page = reportPage(candidates[0], candidates, platform, []);
   assert.ok(page.includes("&#60;b&#62;&#38;") && !page.includes("<b>"));
+});
+
+test("ranks that compute in turn around a barrier wait for each other, which is not communicating", () => {
+  const trace = parse(traceText("compute 1e9; barrier; barrier", "barrier; compute 1e9; barrier"));
+  const platform = platformOf(machines([1, 1]));
+  const candidates = predict([trace], platform, { warn: ignoreWarnings });
+  const { computeSeconds, rankWaitSeconds } = summarise(candidates[0]);
+  assert.deepEqual([computeSeconds, rankWaitSeconds], [1, 1]);
+  const page = reportPage(candidates[0], candidates, platform, []);
+  assert.match(page, /spends 1\.000 s computing, 0\.01\d+ s communicating and 1\.000 s waiting for other ranks/);
+  assert.match(page, /<th>Waiting for ranks<\/th>/);
+});
+
+test("the wait for other ranks is what a network that took no time would leave", () => {
+  const flops = fc.array(fc.integer({ min: 0, max: 9 }), { minLength: 9, maxLength: 9 });
+  const property = fc.property(flops, fc.constantFrom(1, 100_000), (amounts, count) => {
+    const eventsOf = (rank) => {
+      const [first, second, third] = amounts.slice(3 * rank).map((amount) => `compute ${amount}e7`);
+      return `${first}; bcast ${count} 0 0; ${second}; allreduce ${count} 0 0; ${third}`;
+    };
+    const trace = parse(traceText(...[0, 1, 2].map(eventsOf)));
+    const inOrder = (link) =>
+      candidatesOn(
+        machines([1, 1, 1], () => link),
+        trace,
+      ).find(({ rankOrder }) => rankOrder === "in-order");
+    const { computeSeconds, rankWaitSeconds } = inOrder(SLOW);
+    const ideal = inOrder({ latencyMs: 0, bandwidthMBps: 1e9 });
+    assert.ok(Math.abs(computeSeconds + rankWaitSeconds - ideal.seconds) < 1e-6);
+  });
+  fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+test("the report opens with the best candidate, its clustered ranks, its total time and why; then the next command", () => {
+  const pair = (peer) => `compute 1e6; sendRecv 1e5 ${peer} 1e5 ${peer} 0 0`;
+  const platform = platformOf(machines([2, 2]));
+  const candidates = predict([parse(traceText(...[2, 3, 0, 1].map(pair)))], platform, { warn: ignoreWarnings });
+  const [best, ...others] = candidates;
+  const rivals = [best, ...others.filter(({ rankOrder }) => rankOrder === "in-order")];
+  const page = reportPage(best, rivals, platform, ["--platform", "my hosts.json"]);
+  assert.match(
+    page,
+    /<\/h1>\n<p><strong>The fastest of 3 candidates is m1:2 \+ m2:2 with clustered ranks, which takes 0\.001\d+ s in all: 99 % less than m1:2 \+ m2:2, the next best, because it spends 0\.1\d+ s less communicating\./,
+  );
+  assert.match(page, /<code>arcbroker predict --trace t --platform &#39;my hosts\.json&#39; --launch -- /);
 });

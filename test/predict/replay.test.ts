@@ -24,7 +24,7 @@ function assertSeconds({ runSeconds }, expected) {
 
 test("computing follows the host's speed, and sleeping does not", () => {
   const result = run([`${SECOND}; sleep 2`], [0], { hosts: [{ name: "fast", cores: 1, speed: 4 }] });
-  assert.deepEqual(result, { runSeconds: 2.25, computeSeconds: 2.25 });
+  assert.deepEqual(result, { runSeconds: 2.25, computeSeconds: 2.25, rankWaitSeconds: 0 });
 });
 
 test("a message costs the latency and its size over the bandwidth", () => {
@@ -42,7 +42,7 @@ test("a small message travels before its receive is posted, and a large or synch
 
 test("a non-blocking message overlaps with computing", () => {
   const result = run([`isend 1 0 ${MEGABYTE}; compute 3e9; wait 0 1 0`, "irecv 0 0 1; compute 3e9; waitall 1"]);
-  assert.deepEqual(result, { runSeconds: 3, computeSeconds: 3 });
+  assert.deepEqual(result, { runSeconds: 3, computeSeconds: 3, rankWaitSeconds: 0 });
 });
 
 test("messages share a link's direction, but not with the other direction or other links", () => {

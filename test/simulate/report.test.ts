@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { lineChart } from "../../src/io/chart.ts";
 import { answerOf } from "../../src/simulate/report/answer.ts";
-import { lineChart } from "../../src/simulate/report/chart.ts";
 import { renderReport } from "../../src/simulate/report/report.ts";
 import { simulate } from "../../src/simulate/simulate.ts";
 import { scenarioOf } from "./scenarios.ts";

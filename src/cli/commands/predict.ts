@@ -107,13 +107,24 @@ async function compare(
     print(formatTable(headings, rows));
   }
   if (args.report !== undefined) {
-    await writeFiles({ [basename(args.report)]: reportPage(best, candidates, platform) }, dirname(args.report));
+    const page = reportPage(best, candidates, platform, platformFlagsOf(args));
+    await writeFiles({ [basename(args.report)]: page }, dirname(args.report));
   }
   if (args.emit !== undefined && !inputs.request) {
     await writeFiles(openMpi.placementFiles(seatsOf(best.placement)), args.emit);
   }
   const hosts = platform.hosts.map(({ name, cores, speed }) => ({ name, cores, speed }));
   return { best, document: { candidates: candidates.map(summarise), hosts, links: platform.links } };
+}
+
+/** Those that another command needs to reach the same choice. */
+function platformFlagsOf({ platform, combinations, discover, measure }: Arguments): string[] {
+  return [
+    ...["--platform", platform],
+    ...(combinations === undefined ? [] : ["--combinations", `${combinations}`]),
+    ...(discover ? ["--discover"] : []),
+    ...(measure ? ["--measure"] : []),
+  ];
 }
 
 /** Loads the broker, which a platform that states everything can do without. */

@@ -3,13 +3,17 @@ import type { Agenda, Appointment } from "./agenda.ts";
 import { type Envelope, Mailbox } from "./mailbox.ts";
 import type { Parcel, Port } from "./network.ts";
 
-export type OnCompute = (rank: number, startSeconds: number, endSeconds: number) => void;
+/** For the rest of the run, a rank waits for other ranks to get as far. */
+export type Activity = "computing" | "communicating";
+export type OnActivity = (activity: Activity, rank: number, startSeconds: number, endSeconds: number) => void;
+
+const INCOMPLETE = -1;
 
 /** What the processes of one replay share. */
 export interface World {
   readonly agenda: Agenda;
   readonly processes: Process[];
-  readonly onCompute?: OnCompute;
+  readonly onActivity?: OnActivity;
   posted: number;
 }
 
@@ -27,12 +31,15 @@ class Request implements Envelope, Parcel {
     readonly order: number,
     readonly bytes: number,
     readonly awaitsReceiver: boolean,
+    /** When it was posted, by its owner's ideal clock. */
+    readonly idealSeconds: number,
   ) {}
 
   happen(now: number): void {
     this.hasArrived = true;
-    if (this.awaitsReceiver) this.owner.complete(this.step, now);
-    this.taker?.owner.complete(this.taker.step, now);
+    const idealSeconds = Math.max(this.idealSeconds, this.taker?.idealSeconds ?? 0);
+    if (this.awaitsReceiver) this.owner.complete(this.step, now, idealSeconds);
+    this.taker?.owner.complete(this.taker.step, now, idealSeconds);
   }
 }
 
@@ -42,9 +49,13 @@ export class Process implements Appointment {
   position = 0;
   /** Runs ahead of the agenda while the rank computes. */
   clock = 0;
+  /** What `clock` would show if messages took no time. */
+  idealClock = 0;
   computeSeconds = 0;
   private readonly mailbox = new Mailbox<Request>();
-  private readonly isComplete: Uint8Array;
+  /** For each step, when its request would be complete if messages took no time. */
+  private readonly idealEnds: Float64Array;
+  private latestIdealEnd = 0;
   private completed = 0;
   private isWaiting = false;
 
@@ -55,7 +66,7 @@ export class Process implements Appointment {
     private readonly port: Port,
     private readonly flopsPerSecond: number,
   ) {
-    this.isComplete = new Uint8Array(steps.length);
+    this.idealEnds = new Float64Array(steps.length).fill(INCOMPLETE);
   }
 
   /** Takes steps until one must wait, for a request or for the agenda to catch up. */
@@ -76,11 +87,15 @@ export class Process implements Appointment {
     }
   }
 
-  complete(step: number, now: number): void {
-    this.isComplete[step] = 1;
+  complete(step: number, now: number, idealSeconds: number): void {
+    this.idealEnds[step] = idealSeconds;
+    this.latestIdealEnd = Math.max(this.latestIdealEnd, idealSeconds);
     this.completed++;
-    if (!this.isWaiting || !this.isWaitOver()) return;
+    const { idealClock } = this;
+    if (!this.isWaiting || !this.endWait()) return;
     this.isWaiting = false;
+    const othersReadyAt = Math.min(now, this.clock + this.idealClock - idealClock);
+    this.world.onActivity?.("communicating", this.rank, othersReadyAt, now);
     this.happen(now);
   }
 
@@ -89,28 +104,33 @@ export class Process implements Appointment {
     const { kinds, amounts } = this.steps;
     if (kinds[this.position] === Step.wait) return amounts[this.position] ?? 0;
     return kinds.findIndex(
-      (kind, step) => (kind === Step.receive || kind === Step.rendezvousSend) && !this.isComplete[step],
+      (kind, step) => (kind === Step.receive || kind === Step.rendezvousSend) && this.idealEnds[step] === INCOMPLETE,
     );
   }
 
   private work(seconds: number): void {
-    this.world.onCompute?.(this.rank, this.clock, this.clock + seconds);
+    this.world.onActivity?.("computing", this.rank, this.clock, this.clock + seconds);
     this.clock += seconds;
+    this.idealClock += seconds;
     this.computeSeconds += seconds;
   }
 
   /** Whether the rank can go on. */
   private communicate(kind: number | undefined): boolean {
-    if (kind === Step.wait || kind === Step.waitForCount) return this.isWaitOver();
+    if (kind === Step.wait || kind === Step.waitForCount) return this.endWait();
     if (kind === Step.receive) this.receive();
-    else if (kind === Step.nullRequest) this.complete(this.position, this.clock);
+    else if (kind === Step.nullRequest) this.complete(this.position, this.clock, this.idealClock);
     else if (kind !== Step.poll) this.send(kind === Step.rendezvousSend);
     return true;
   }
 
-  private isWaitOver(): boolean {
+  /** Whether what the rank waits for is complete. If so, its ideal clock catches up. */
+  private endWait(): boolean {
     const amount = this.steps.amounts[this.position] ?? 0;
-    return this.steps.kinds[this.position] === Step.wait ? this.isComplete[amount] === 1 : this.completed >= amount;
+    const isForOne = this.steps.kinds[this.position] === Step.wait;
+    if (isForOne ? this.idealEnds[amount] === INCOMPLETE : this.completed < amount) return false;
+    this.idealClock = Math.max(this.idealClock, isForOne ? (this.idealEnds[amount] ?? 0) : this.latestIdealEnd);
+    return true;
   }
 
   private send(awaitsReceiver: boolean): void {
@@ -118,7 +138,7 @@ export class Process implements Appointment {
     const send = this.post(this.rank, awaitsReceiver);
     send.taker = receiver.mailbox.offer(send);
     if (send.taker || !awaitsReceiver) this.port.channelTo(receiver.port).carry(send);
-    if (!awaitsReceiver) this.complete(this.position, this.clock);
+    if (!awaitsReceiver) this.complete(this.position, this.clock, this.idealClock);
   }
 
   private receive(): void {
@@ -126,13 +146,14 @@ export class Process implements Appointment {
     const send = this.mailbox.request(receive);
     if (!send) return;
     send.taker = receive;
-    if (send.hasArrived) this.complete(this.position, this.clock);
+    if (send.hasArrived) this.complete(this.position, this.clock, send.idealSeconds);
     else if (send.awaitsReceiver) send.owner.port.channelTo(this.port).carry(send);
   }
 
   private post(source: number, awaitsReceiver: boolean): Request {
     const { position, steps } = this;
     const tag = steps.tags[position] ?? 0;
-    return new Request(this, position, source, tag, this.world.posted++, steps.amounts[position] ?? 0, awaitsReceiver);
+    const bytes = steps.amounts[position] ?? 0;
+    return new Request(this, position, source, tag, this.world.posted++, bytes, awaitsReceiver, this.idealClock);
   }
 }

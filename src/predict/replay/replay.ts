@@ -5,12 +5,12 @@ import type { Trace } from "../trace/steps.ts";
 import { Agenda } from "./agenda.ts";
 import { checkForDeadlock } from "./deadlock.ts";
 import { connect } from "./network.ts";
-import { type OnCompute, Process, type World } from "./process.ts";
+import { type OnActivity, Process, type World } from "./process.ts";
 
 export interface ReplayOptions {
   readonly routes: Routes;
   readonly flopsPerSecond: number;
-  readonly onCompute?: OnCompute;
+  readonly onActivity?: OnActivity;
 }
 
 export interface RunTime {
@@ -18,12 +18,14 @@ export interface RunTime {
   readonly runSeconds: number;
   /** Of the rank that computes longest: no network could make the run shorter than this. */
   readonly computeSeconds: number;
+  /** How much longer than that the run would be even if messages took no time, because ranks wait for each other. */
+  readonly rankWaitSeconds: number;
 }
 
 /** Runs the trace in simulated time, with each rank on its host. */
 export function replay(trace: Trace, placement: Placement, options: ReplayOptions): RunTime {
   const agenda = new Agenda();
-  const world: World = { agenda, processes: [], onCompute: options.onCompute, posted: 0 };
+  const world: World = { agenda, processes: [], onActivity: options.onActivity, posted: 0 };
   const portOf = connect(agenda, options.routes);
   seatsOf(placement).forEach((seat, rank) => {
     const steps = trace.ranks[rank];
@@ -34,8 +36,10 @@ export function replay(trace: Trace, placement: Placement, options: ReplayOption
   });
   agenda.run();
   checkForDeadlock(world.processes, trace);
+  const computeSeconds = maxOf(world.processes, (process) => process.computeSeconds);
   return {
     runSeconds: maxOf(world.processes, ({ clock }) => clock),
-    computeSeconds: maxOf(world.processes, ({ computeSeconds }) => computeSeconds),
+    computeSeconds,
+    rankWaitSeconds: maxOf(world.processes, ({ idealClock }) => idealClock) - computeSeconds,
   };
 }

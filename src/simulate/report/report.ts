@@ -1,5 +1,6 @@
 import { access, constants, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
+import { type Axis, heatMap, lineChart, type Series } from "../../io/chart.ts";
 import { axisTicks, element, htmlPage, htmlTable, textElement } from "../../io/page.ts";
 import { maxOf, sumOf } from "../../model/collections.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
@@ -9,7 +10,6 @@ import { completedIn } from "../metrics.ts";
 import { type Scenario, usableCores } from "../scenario/scenario.ts";
 import type { Result } from "../simulate.ts";
 import { answerOf, meanRunSeconds, standingsOf } from "./answer.ts";
-import { type Axis, heatMap, lineChart, type Series } from "./chart.ts";
 import { coreCounts, jobCounts, loadBySite, percentStartedWithin } from "./series.ts";
 import { describeSetting, type RunFlags, shownSites } from "./setting.ts";
 

@@ -1,7 +1,7 @@
+import type { Series } from "../../io/chart.ts";
 import { groupBy } from "../../model/collections.ts";
 import { completedIn, type Execution, type Run, waitOf } from "../metrics.ts";
 import { type SiteDescription, usableCores } from "../scenario/scenario.ts";
-import type { Series } from "./chart.ts";
 
 const STEPS = 160;
 

@@ -1,11 +1,16 @@
 // Charts are laid out in per cent of their width and in pixels of height, so their text keeps its size on any screen.
-import { axisTicks, element, seriesColour, textElement } from "../../io/page.ts";
+import { axisTicks, element, seriesColour, textElement } from "./page.ts";
 
 export interface Series {
   readonly name: string;
   /** At equal steps from the left edge to the right. */
   readonly values: readonly number[];
   readonly dashed?: boolean;
+}
+
+export interface Band extends Series {
+  /** Drawn in a second colour. */
+  readonly otherValues?: readonly number[];
 }
 
 export interface Axis {
@@ -63,22 +68,25 @@ export function lineChart(title: string, axis: Axis, series: readonly Series[], 
   return frame(title, axis, { plot: LINE_PLOT_HEIGHT, legend: series.length * LEGEND_STEP }, marks);
 }
 
-/** One band for each series, whose values from 0 to 1 are shades. */
-export function heatMap(title: string, axis: Axis, series: readonly Series[]): string {
+/** The values of a band, from 0 to 1, are its shades. */
+export function heatMap(title: string, axis: Axis, bands: readonly Band[]): string {
   const rowHeight = LABEL_HEIGHT + BAND_HEIGHT;
-  const bands = series.flatMap(({ name, values }, row) => {
+  const marks = bands.flatMap(({ name, values, otherValues }, row) => {
     const y = TOP + row * rowHeight + LABEL_HEIGHT;
-    const cells = values.flatMap((opacity, x) =>
-      opacity < 0.005 ? [] : element("rect", { x, width: 1, height: BAND_HEIGHT, opacity }),
-    );
-    const shading = {
-      fill: seriesColour(0),
-      "shape-rendering": "crispEdges",
-      transform: `scale(${1 / values.length} 1)`,
-    };
-    return [label(name, 2, y - 3), stretched(y, BAND_HEIGHT, [element("g", shading, cells)])];
+    return [
+      label(name, 2, y - 3),
+      stretched(y, BAND_HEIGHT, (otherValues ? [values, otherValues] : [values]).map(shading)),
+    ];
   });
-  return frame(title, axis, { plot: series.length * rowHeight, legend: 0 }, bands);
+  return frame(title, axis, { plot: bands.length * rowHeight, legend: 0 }, marks);
+}
+
+function shading(values: readonly number[], colour: number): string {
+  const cells = values.flatMap((opacity, x) =>
+    opacity < 0.005 ? [] : element("rect", { x, width: 1, height: BAND_HEIGHT, opacity }),
+  );
+  const pen = { fill: seriesColour(colour), "shape-rendering": "crispEdges" };
+  return element("g", { ...pen, transform: `scale(${1 / values.length} 1)` }, cells);
 }
 
 /** For marks whose x runs from 0 to 1. */
