@@ -42,7 +42,7 @@ export interface PreviewOptions extends RankOptions {
 export interface SubmitOptions extends RankOptions {
   /** Lets the policy keep jobs in the client. By default it may only while an agent is alive. */
   readonly hold?: boolean;
-  /** Repeating a call with the same key and owner returns the first call's tasks. */
+  /** Repeating a call with the same key and owner returns the first call's tasks. With other jobs or files, it is a conflict. */
   readonly idempotencyKey?: string;
   /** Becomes `Task.collection`. */
   readonly collection?: string;

@@ -31,7 +31,7 @@ export async function inputsEditedSince(
 }
 
 /** What a snapshot of the file, folder or pattern would now be. */
-async function measureInput(path: string, signal?: AbortSignal): Promise<Snapshot> {
+export async function measureInput(path: string, signal?: AbortSignal): Promise<Snapshot> {
   const listing = await listArchive(path);
   return measure(listing ? writeArchive(listing) : createReadStream(path, { signal }));
 }

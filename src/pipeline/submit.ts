@@ -1,5 +1,7 @@
+import { digestOfBatch } from "../files/batch-digest.ts";
 import { captureInputs } from "../files/inputs.ts";
 import type { Decision } from "../model/decision.ts";
+import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import { obstacleToPacking } from "../sites/launcher/pack.ts";
 import type { Call } from "../tasks/call.ts";
@@ -40,12 +42,14 @@ export async function submit(call: Call, jobs: readonly Job[], request: SubmitRe
   const { repository, owner } = call;
   const { selection, policy, hold, idempotencyKey } = request;
   const keyLabels = idempotencyKey === undefined ? [] : [label("key", owner, idempotencyKey)];
-  const findEarlier = (): Promise<TaskRecord[]> => repository.find({ owner, labels: keyLabels, oldestFirst: true });
+  const batchDigest = keyLabels.length > 0 && jobs.length > 0 ? await digestOfBatch(jobs, call.signal) : undefined;
+  const findEarlier = async (): Promise<TaskRecord[]> =>
+    requireSameBatch(await repository.find({ owner, labels: keyLabels, oldestFirst: true }), batchDigest);
   const earlier = await findEarlier();
   if (earlier.length > 0 || jobs.length === 0) return earlier;
 
   const isWatched = hold === true || (await isOwnerWatched(call));
-  const drafts = await draftBatch(call, jobs, request, isWatched);
+  const drafts = (await draftBatch(call, jobs, request, isWatched)).map((draft) => ({ ...draft, batchDigest }));
   let stored: TaskRecord[] | undefined;
   const store = async (changes: readonly Change[]): Promise<TaskRecord[]> => {
     const decided = changes.map(([draft, apply]) => apply(draft) ?? draft);
@@ -55,6 +59,14 @@ export async function submit(call: Call, jobs: readonly Job[], request: SubmitRe
   const ready = drafts.filter(needsPlace);
   await place(call, ready, { brokering: { selection, policy }, isWatched, mayHold: hold ?? isWatched, store });
   return stored ? reload(call, stored) : findEarlier();
+}
+
+function requireSameBatch(earlier: TaskRecord[], batchDigest: string | undefined): TaskRecord[] {
+  const stored = earlier[0]?.batchDigest;
+  if (!stored || !batchDigest || stored === batchDigest) return earlier;
+  throw new BrokerError("conflict", "this idempotency key was already used for other jobs or other input files", {
+    suggestion: "give each new submission a key of its own",
+  });
 }
 
 async function draftBatch(

@@ -96,6 +96,8 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
   readonly brokering?: Brokering;
   readonly hold?: boolean;
   readonly idempotencyKey?: string;
+  /** Of the jobs that came with the key. Release 1.0 stored none. */
+  readonly batchDigest?: string;
   readonly kind: string;
   /** By `sourceKey`. */
   readonly files?: Readonly<Record<string, Snapshot | Fingerprint>>;

@@ -57,6 +57,21 @@ test("a repeated idempotency key gives the first call's task, and events tell it
   assert.equal(events.at(-1).task.state, "finished");
 });
 
+test("an idempotency key that comes with other content is a conflict, wherever the files lie", async (t) => {
+  const broker = await brokerFor(t);
+  const submit = (content, fields = {}) => {
+    const path = `${temporaryFolder(t, { text: content })}/text`;
+    const inputs = [{ name: "text", source: { kind: "local", path } }];
+    return broker.submit([{ ...job, inputs, ...fields }], { sites: ["local:here"], idempotencyKey: "order-1" });
+  };
+  const [first] = await submit("pear", { parameters: { a: "1", b: "2" } });
+  assert.equal((await submit("pear", { parameters: { b: "2", a: "1" } }))[0].id, first.id);
+  await assert.rejects(submit("plum", { parameters: { a: "1", b: "2" } }), { code: "conflict" });
+  await assert.rejects(submit("pear", { parameters: { a: "1", b: "3" } }), { code: "conflict" });
+  await broker.wait([first.id]);
+  assert.deepEqual(await broker.count(), { finished: 1 });
+});
+
 test("an ID that is not in a list is refused, and reaches no other task", async (t) => {
   const broker = await brokerFor(t);
   const [task] = await broker.submit([{ ...job, name: "1" }], { sites: ["local:here"] });

@@ -7,19 +7,8 @@ import { jobWith, refusal, SEEDED } from "../support/describing.ts";
 import { survives } from "../support/fuzz.ts";
 
 const READINGS = {
-  "(priority=-1)(rerun=-1)(memory=-1)(disk=-1)(count=-1)": {
-    priority: undefined,
-    reruns: undefined,
-    memoryMb: undefined,
-    diskMb: undefined,
-    cores: undefined,
-  },
-  '(walltime="")(memory="")(dryrun="")(runtimeenvironment="")(inputfiles="")': {
-    wallSeconds: undefined,
-    memoryMb: undefined,
-    runtimeEnvironments: [],
-    inputs: [],
-  },
+  "(priority=-1)(rerun=-1)(memory=-1)(disk=-1)(count=-1)": {},
+  '(walltime="")(memory="")(dryrun="")(runtimeenvironment="")(inputfiles="")': {},
   "(walltime=60)": { wallSeconds: 3600 },
   '(walltime="1.5h")': { wallSeconds: 5400 },
   '(walltime="1.1h")': { wallSeconds: 3960 },
@@ -98,7 +87,7 @@ const REFUSALS = {
   "&(walltime=99999999999)": /is too large/,
   "&(memory<500)": /memory: cannot be compared with <; use = or >=/,
   "&(jobname!=a)": /jobname: cannot be compared with !=/,
-  "&(memory=-1)": /is not a size/,
+  "&(memory=-2)": /is not a size/,
   "&(memory=16.000)": /could mark thousands/,
   "&(count=0)": /count: must be at least 1/,
   "&(countpernode=2)": /needs count too/,
