@@ -6,6 +6,7 @@ export type {
   Discovery,
   PreviewOptions,
   RankOptions,
+  ReadOptions,
   ResubmitOptions,
   SubmitOptions,
   SummaryQuery,

@@ -77,7 +77,7 @@ export interface CampaignQuery extends CallOptions, Pick<TaskQuery, "campaign"> 
 export interface SummaryQuery extends CallOptions, Pick<TaskQuery, "campaign" | "states"> {
   readonly site?: string;
   readonly cause?: string;
-  /** Any part of an ID, a name or `parameter=value`, in any letter case. */
+  /** A task's ID or URI, or words that are each a part of its name or of `parameter=value`, in any letter case. */
   readonly search?: string;
   /** Pages through the tasks, oldest first: at most `limit`, newer than the task whose ID is `after`. */
   readonly limit?: number;
@@ -93,6 +93,11 @@ export interface ResubmitOptions extends RankOptions {
   /** In place of what the jobs ask for. */
   readonly wallSeconds?: number;
   readonly memoryMb?: number;
+}
+
+export interface ReadOptions extends CallOptions {
+  /** Gives only so many bytes from the end, up to 1 MB. Unless the site is a peer, the rest of a file does not travel. */
+  readonly lastBytes?: number;
 }
 
 /** A `ref` is a task's ID or any URI that it ever had. A broker never prints, exits or touches global state. */
@@ -130,9 +135,9 @@ export interface Broker {
   ): Promise<readonly Task[]>;
 
   files(ref: string, options?: CallOptions): Promise<readonly TaskFile[]>;
-  read(ref: string, path: string, options?: CallOptions): Promise<Readable>;
+  read(ref: string, path: string, options?: ReadOptions): Promise<Readable>;
   /** The site's own log of the task's present job. */
-  log(ref: string, options?: CallOptions): Promise<Readable>;
+  log(ref: string, options?: ReadOptions): Promise<Readable>;
   /** Copies the task's files into `directory`. */
   download(ref: string, directory: string, options?: CallOptions): Promise<readonly TaskFile[]>;
 

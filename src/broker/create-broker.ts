@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import * as v from "valibot";
 import { jobSchema } from "../describe/job-schema.ts";
 import { completeJobs, prepareJobs } from "../describe/prepare.ts";
+import { lastBytesSchema } from "../files/tail.ts";
 import { refuseMisspeltKeys } from "../io/suggest.ts";
 import { validate } from "../io/validate.ts";
 import { requireCampaignName } from "../model/campaign.ts";
@@ -15,8 +16,9 @@ import { parseJobUri } from "../sites/uri.ts";
 import type { Caller } from "../tasks/context.ts";
 import type { Brokering } from "../tasks/record.ts";
 import type { Editor } from "../tasks/types/registry.ts";
+import type { Overview } from "../track/actions/overview.ts";
 import { runAgent } from "./agent.ts";
-import type { Broker, CallOptions, DiscoverOptions, RankOptions } from "./broker.ts";
+import type { Broker, CallOptions, DiscoverOptions, RankOptions, ReadOptions } from "./broker.ts";
 import { choosePolicy, chooseSites, namesSites } from "./brokering.ts";
 import { type Configuration, loadConfiguration } from "./configuration.ts";
 import { createConnections } from "./connections.ts";
@@ -50,6 +52,7 @@ export interface Assembly {
   readonly broker: Broker;
   /** The site as the broker's own calls reach it. */
   siteAt(endpoint: string, call: CallOptions): Promise<Site>;
+  overview<Result>(call: CallOptions, use: (overview: Overview) => Promise<Result>): Promise<Result>;
 }
 
 /** @internal */
@@ -144,8 +147,8 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     adopt: async (jobs, call) => tracker.adopt(await callerOf(call), jobs.flatMap(withEndpoint), call?.collection),
 
     files: async (ref, call) => tracker.files(await callerOf(call), ref),
-    read: async (ref, path, call) => tracker.read(await callerOf(call), ref, path),
-    log: async (ref, call) => tracker.log(await callerOf(call), ref),
+    read: async (ref, path, call) => tracker.read(await callerOf(call), ref, path, lastBytesIn(call)),
+    log: async (ref, call) => tracker.log(await callerOf(call), ref, lastBytesIn(call)),
     download: async (ref, into, call) => tracker.download(await callerOf(call), ref, resolve(directory, into)),
 
     taskTypes: () => registry.list(),
@@ -161,7 +164,15 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       await workspace.close();
     },
   };
-  return { broker, siteAt: async (endpoint, call) => (await callerOf(call)).grid.site(endpoint) };
+  return {
+    broker,
+    siteAt: async (endpoint, call) => (await callerOf(call)).grid.site(endpoint),
+    overview: async (call, use) => tracker.overview(await callerOf(call), use),
+  };
+}
+
+function lastBytesIn(call?: ReadOptions): number | undefined {
+  return validate(v.optional(lastBytesSchema), call?.lastBytes, "lastBytes");
 }
 
 /** Plain JavaScript may pass one ID, whose letters would each be taken for a job's name. */

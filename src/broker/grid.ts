@@ -70,7 +70,8 @@ export function createGrid({ owner, connection, fresh = false }: Viewpoint, work
       const found = await search(selection, signal);
       for (const { source, message } of found.failures) warn({ code: "site-silent", message: `${source}: ${message}` });
       if (found.targets.some(isAdmitted)) return found;
-      throw new BrokerError("unreachable", "no resource returned any information");
+      const closed = `the only sites that answered are closed to ${owner}`;
+      throw new BrokerError("unreachable", found.targets.length > 0 ? closed : "no resource returned any information");
     },
     async survey(selection, signal) {
       const found = await search(selection, signal);

@@ -8,14 +8,17 @@ export interface ArrayOptions {
   readonly range?: string;
   /** A CSV file whose first row names the variables. */
   readonly parametersFile?: string;
+  /** That file's content, where it is not to be read here. */
+  readonly parameters?: string;
 }
 
 /** The variables of each member, for `parseJobs`; `undefined` where no array is asked for. Each has an INDEX. */
-export async function arrayMembers({ range, parametersFile }: ArrayOptions): Promise<Member[] | undefined> {
+export async function arrayMembers({ range, parametersFile, parameters }: ArrayOptions): Promise<Member[] | undefined> {
   const indices = range === undefined ? undefined : parseRange(range);
   if (parametersFile === undefined) return indices?.map((index) => new Map([["INDEX", index]]));
   const { parseTable } = await import("./table.ts");
-  const rows = parseTable(await readTextFile(parametersFile, MAX_FILE_BYTES), parametersFile);
+  const text = parameters?.replace(/^\uFEFF/, "") ?? (await readTextFile(parametersFile, MAX_FILE_BYTES));
+  const rows = parseTable(text, parametersFile);
   return (indices ?? rows.map((_, position) => String(position + 1))).map((index) => {
     const row = rows[Number(index) - 1];
     if (!row) throw invalid(`${parametersFile} has no row ${index}`, `its rows are 1-${rows.length}`);

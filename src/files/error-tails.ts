@@ -1,14 +1,12 @@
-import { MEGABYTE } from "../io/quantities.ts";
-import { formatBytes } from "../model/format.ts";
+import { hasCode, messageOf } from "../model/errors.ts";
 import type { Call } from "../tasks/call.ts";
 import { jobOf, type TaskRecord, withLastAttempt } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";
 import { siteJobsOf } from "../tasks/site-job.ts";
+import { lastBytesOf } from "./tail.ts";
 
 const LINES_KEPT = 5;
 const BYTES_KEPT = 1_000;
-/** A site sends a file from its start, and nobody should wait for gigabytes to see five lines. */
-const MAX_BYTES_READ = 64 * MEGABYTE;
 
 /** Stores the last lines of these failed tasks' standard error, and gives the tasks that changed. */
 export async function noteErrorTails(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
@@ -18,7 +16,7 @@ export async function noteErrorTails(call: Call, records: readonly TaskRecord[])
   const changes = await call.sites.perJob(due, async ({ record, attempt, uri }): Promise<Change> => {
     const { stderr } = jobOf(record, attempt);
     const { value, failure } = await call.sites.ask(attempt, async (site) =>
-      stderr === undefined ? "" : tailOf(await site.read(uri, stderr, call.signal)),
+      stderr === undefined ? "" : tailOf(await site.read(uri, stderr, call.signal, BYTES_KEPT)),
     );
     const errorTail = failure && failure.code !== "not-found" ? undefined : (value ?? "");
     return [
@@ -30,13 +28,9 @@ export async function noteErrorTails(call: Call, records: readonly TaskRecord[])
 }
 
 async function tailOf(content: AsyncIterable<Buffer>): Promise<string> {
-  let tail: Buffer = Buffer.alloc(0);
-  let bytes = 0;
-  for await (const chunk of content) {
-    bytes += chunk.length;
-    if (bytes > MAX_BYTES_READ) return `(more than ${formatBytes(MAX_BYTES_READ)}, which arccat -e prints)`;
-    tail = Buffer.concat([tail, chunk]).subarray(-BYTES_KEPT);
-  }
+  const tail = await lastBytesOf(content, BYTES_KEPT).catch((error) =>
+    hasCode(error, "limit-exceeded") ? `(${messageOf(error)}; arccat -e prints it)` : Promise.reject(error),
+  );
   return tail
     .toString()
     .trimEnd()

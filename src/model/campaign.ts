@@ -25,6 +25,9 @@ export interface TaskSummary {
   readonly createdAt: EpochSeconds;
   readonly startedAt?: EpochSeconds;
   readonly endedAt?: EpochSeconds;
+  /** How often it has been sent to a site, if more than once. */
+  readonly attempts?: number;
+  readonly isPinned?: boolean;
   readonly isPacked?: boolean;
   readonly isCleaned?: boolean;
 }
@@ -52,8 +55,21 @@ export interface Campaign {
   readonly secondsLeft?: number;
   /** Why its held tasks are not being sent. */
   readonly paused?: string;
+  /** The most common cause of failure. */
+  readonly mainCause?: string;
   /** The ten most common causes. Present where the campaign was asked for by name. */
   readonly failures?: readonly FailureGroup[];
+}
+
+/** How many of a campaign's tasks there were at one time, and how far they had come. */
+export interface ProgressPoint {
+  readonly at: EpochSeconds;
+  readonly total: number;
+  readonly running: number;
+  readonly finished: number;
+  /** Blocked ones included. */
+  readonly failed: number;
+  readonly cancelled: number;
 }
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N}._+-]{0,99}$/u;

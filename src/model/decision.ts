@@ -13,6 +13,13 @@ export interface RejectedTarget extends Mismatch {
   readonly queue: string;
 }
 
+/** A site that gets none of our jobs while any other will take them. */
+export interface AvoidedSite extends Pick<Mismatch, "code" | "message"> {
+  readonly site: string;
+  /** From then on it gets one job at a time, until one keeps running. */
+  readonly until?: EpochSeconds;
+}
+
 export interface RankedTarget {
   readonly site: string;
   readonly queue: string;

@@ -8,6 +8,7 @@ import { type InputOf, OPERATIONS, type Operation, type OperationName, PREFIX } 
 import type { AuthenticatedRequest, Handlers, ServiceContext } from "./context.ts";
 import { accountHandlers } from "./handlers/account.ts";
 import { brokeringHandlers } from "./handlers/brokering.ts";
+import { campaignHandlers } from "./handlers/campaigns.ts";
 import { streamHandlers } from "./handlers/streams.ts";
 import { taskTypeHandlers } from "./handlers/task-types.ts";
 import { taskHandlers } from "./handlers/tasks.ts";
@@ -22,12 +23,13 @@ const MAX_WARNINGS = 100;
 
 /** `signal` aborts when the service can wait no longer for the requests under way. */
 export async function createApp(context: ServiceContext, signal: AbortSignal): Promise<App> {
-  const { accounts, limits, audience, metrics, configuration, closing, warn } = context;
+  const { accounts, tickets, limits, audience, metrics, configuration, closing, warn } = context;
   const schemas: { [Name in OperationName]: { input: v.GenericSchema<unknown, InputOf<Name>> } } = OPERATIONS;
   const handlers: Handlers<OperationName> = {
     ...accountHandlers(context),
     ...brokeringHandlers(context),
     ...taskHandlers(context),
+    ...campaignHandlers(context),
     ...taskTypeHandlers(context),
     ...streamHandlers(context),
   };
@@ -93,6 +95,12 @@ export async function createApp(context: ServiceContext, signal: AbortSignal): P
       return response;
     });
   }
+  app.get("/download/:secret", ({ req, env }) => {
+    const ticket = tickets.redeem(req.param("secret"));
+    if (!ticket) throw new BrokerError("not-found", "this link has been used, or has expired");
+    const { operation, input, bearer } = ticket;
+    return perform(operation, input, { bearer, call: { owner: bearer.owner, signal }, ...env });
+  });
   app.get("/health", () => (closing.aborted ? errorResponse(shuttingDown(), warn) : jsonResponse({ status: "ok" })));
   let openApi: Promise<object> | undefined;
   app.get("/openapi.json", async () => {

@@ -1,12 +1,15 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Broker } from "../broker/broker.ts";
 import type { Configuration } from "../broker/configuration.ts";
+import type { Assembly } from "../broker/create-broker.ts";
 import type { Warn } from "../model/errors.ts";
 import type { Clock } from "../model/time.ts";
 import type { Accounts } from "./accounts/accounts.ts";
+import type { Tickets } from "./accounts/tickets.ts";
 import type { Bearer } from "./accounts/tokens.ts";
 import type { InputOf, OperationName, ReplyOf } from "./api/operations.ts";
 import type { Audience } from "./audience.ts";
+import type { Bulks } from "./bulk.ts";
 import type { Limits } from "./guard/limits.ts";
 import type { SiteGuard } from "./guard/sites.ts";
 import type { Metrics } from "./metrics.ts";
@@ -15,6 +18,9 @@ import type { Uploads } from "./uploads.ts";
 /** The parts of a running service. */
 export interface ServiceContext {
   readonly broker: Broker;
+  readonly overview: Assembly["overview"];
+  readonly bulks: Bulks;
+  readonly tickets: Tickets;
   readonly configuration: Configuration;
   readonly accounts: Accounts;
   readonly uploads: Uploads;

@@ -2,14 +2,16 @@ import { setMaxListeners } from "node:events";
 import type { Server } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import type { Configuration } from "../broker/configuration.ts";
-import { openBroker } from "../broker/create-broker.ts";
+import { assembleBroker } from "../broker/create-broker.ts";
 import type { BrokerOptions } from "../broker/options.ts";
 import { pause } from "../io/pause.ts";
 import { messageOf, type Warn } from "../model/errors.ts";
 import { MINUTE, systemClock } from "../model/time.ts";
 import { openAccounts } from "./accounts/accounts.ts";
+import { createTickets } from "./accounts/tickets.ts";
 import { createApp } from "./app.ts";
 import { createAudience } from "./audience.ts";
+import { openBulks } from "./bulk.ts";
 import type { ServiceContext } from "./context.ts";
 import { createLimits } from "./guard/limits.ts";
 import { createSiteGuard, runsAsOperator } from "./guard/sites.ts";
@@ -55,6 +57,8 @@ export async function serve(configuration: Configuration, options: ServeOptions)
       await Promise.allSettled([...work, drain(server, abandoning)]);
     });
   } finally {
+    closing.abort();
+    await context.bulks.stopped();
     await peering?.close();
     await context.broker.close();
   }
@@ -70,7 +74,7 @@ async function openContext(
   const accounts = openAccounts(configuration, now);
   // An upload does not outlive its request for long, so the tracker must copy every input, however large.
   const tracking = { ...settings.tracking, snapshotLimit: Number.POSITIVE_INFINITY };
-  const broker = await openBroker(
+  const { broker, overview } = await assembleBroker(
     {
       ...configuration,
       settings: { ...settings, tracking },
@@ -91,7 +95,10 @@ async function openContext(
   const uploads = openUploads(home, settings.service.uploadQuota);
   const guard = createSiteGuard(broker, configuration);
   const limits = createLimits(settings.service, now);
-  return { broker, configuration, accounts, uploads, guard, limits, audience, metrics, now, warn, closing };
+  const parts = { broker, overview, now, warn, closing };
+  const bulks = await openBulks({ ...parts, home });
+  const tickets = createTickets(now);
+  return { ...parts, configuration, accounts, uploads, guard, limits, audience, metrics, bulks, tickets };
 }
 
 async function sweepUploads({ uploads, warn, closing }: ServiceContext): Promise<void> {

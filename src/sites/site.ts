@@ -75,7 +75,8 @@ export interface Site {
 
   /** With `within`, a site may leave out the files that are not in that folder. */
   files(uri: string, signal?: AbortSignal, within?: string): Promise<readonly SessionFile[]>;
-  read(uri: string, path: string, signal?: AbortSignal): Promise<Readable>;
+  /** With `lastBytes`, a site may leave out what comes before so many at the file's end. */
+  read(uri: string, path: string, signal?: AbortSignal, lastBytes?: number): Promise<Readable>;
   /** The site's own log of the job. */
   log(uri: string, signal?: AbortSignal): Promise<Readable>;
   /** Finds out how fast the site fetched this job's remote inputs, for later decisions. Call it once for a job. */

@@ -47,6 +47,7 @@ export function campaignOf(name: string, tallies: readonly Tally[], now: EpochSe
     counts: countsOf(tallies),
     sites: Object.fromEntries(bySite.flatMap(([site, here]) => (site === undefined ? [] : [[site, countsOf(here)]]))),
     secondsLeft: open > 0 ? secondsFor(open, ended, now - createdAt) : undefined,
+    mainCause: byCause(tallies)[0]?.[0],
   };
 }
 

@@ -1,10 +1,12 @@
 import type { TaskSummary } from "../model/campaign.ts";
+import { BrokerError } from "../model/errors.ts";
 import type { JobStatus } from "../model/status.ts";
 import { isFinal, partsOfId } from "../model/task.ts";
 import { type AttemptRecord, lastAttempt, type TaskRecord } from "./record.ts";
 import { isOwnFailure } from "./transitions/observing.ts";
 
 const MAX_CAUSE_LENGTH = 200;
+const MAX_TERMS = 100;
 /** How A-REX and our own runners say no more than that the program failed. */
 const PLAIN_FAILURE =
   /^(LRMS error: \(\d+\) (Job failed|Job finished with (non-zero|wrong) exit code.*)|.*exit(ed with)? code \d+)\.?$/i;
@@ -33,6 +35,8 @@ export function summaryOf(record: TaskRecord): TaskSummary {
     cause: state === "failed" || state === "blocked" ? causeOf(record, status) : undefined,
     exitCode: status?.exitCode,
     errorTail,
+    attempts: record.attempts.length > 1 ? record.attempts.length : undefined,
+    isPinned: job.pinned || undefined,
     isPacked: record.packing ? true : undefined,
     createdAt,
     startedAt,
@@ -49,9 +53,16 @@ function causeOf({ state, reason = "no reason given" }: TaskRecord, status?: Job
   return storable(plain.slice(0, MAX_CAUSE_LENGTH));
 }
 
-/** What a search looks in. */
-export function wordsOf({ id, name = "", parameters = {} }: TaskSummary): string {
-  return storable([id, name, ...Object.entries(parameters).map((pair) => pair.join("="))].join(" ").toLowerCase());
+/** What a search looks in. An ID is left out, as its random letters would match by chance. */
+export function wordsOf({ name = "", parameters = {} }: TaskSummary): string {
+  return storable([name, ...Object.entries(parameters).map((pair) => pair.join("="))].join(" ").toLowerCase());
+}
+
+/** What a search looks for. */
+export function termsOf(search = ""): string[] {
+  const terms = storable(search).toLowerCase().match(/\S+/g) ?? [];
+  if (terms.length <= MAX_TERMS) return terms;
+  throw new BrokerError("limit-exceeded", `a search may have ${MAX_TERMS} words, not ${terms.length}`);
 }
 
 /** PostgreSQL takes neither NUL nor half of a surrogate pair. */

@@ -55,7 +55,7 @@ function warnOf(call: Call, { site, succeedsAt }: Suspect): void {
   }
 }
 
-async function evidenceOf({ workload, repository }: Call) {
+export async function evidenceOf({ workload, repository }: Call) {
   const { outcomes, placed } = await workload.read(repository);
   const blackHoles = new BlackHoles();
   for (const outcome of outcomes) blackHoles.learn(outcome);

@@ -1,4 +1,5 @@
 import { download, requireSiteJob } from "../files/download.ts";
+import { endOf } from "../files/tail.ts";
 import { withoutUndefined } from "../model/collections.ts";
 import { idsOf, isFinal, type Task, type TaskResult } from "../model/task.ts";
 import { advise } from "../pipeline/decide.ts";
@@ -19,6 +20,7 @@ import { adopt, sync } from "./actions/adopt.ts";
 import { campaigns, summaries } from "./actions/campaigns.ts";
 import { cancel } from "./actions/cancel.ts";
 import { clean, removeDamaged } from "./actions/clean.ts";
+import { overviewOf } from "./actions/overview.ts";
 import { resubmit } from "./actions/resubmit.ts";
 import type { ActionResult, TaskFailures } from "./actions/results.ts";
 import { count, refreshed, search } from "./actions/search.ts";
@@ -96,6 +98,7 @@ export function createTracker(context: TrackerContext): Tracker {
     count: ({ owner }) => count(services, owner),
     campaigns: (caller, query = {}) => visit(caller, (call) => campaigns(call, query)),
     summaries: (caller, query = {}) => visit(caller, (call) => summaries(call, query)),
+    overview: (caller, use) => visit(caller, (call) => use(overviewOf(call))),
     wait: (caller, refs, maxFailures) => waitFor(services, caller, refs, maxFailures).then(tasksOf),
 
     cancel: (caller, refs) => act(caller, refs, cancel),
@@ -110,8 +113,10 @@ export function createTracker(context: TrackerContext): Tracker {
     pin: (caller, refs, pinned) => act(caller, refs, (call, records) => pin(call, records, pinned)),
 
     files: (caller, ref) => atSite(caller, ref, (site, uri) => site.files(uri, caller.signal)),
-    read: (caller, ref, path) => atSite(caller, ref, (site, uri) => site.read(uri, path, caller.signal)),
-    log: (caller, ref) => atSite(caller, ref, (site, uri) => site.log(uri, caller.signal)),
+    read: (caller, ref, path, lastBytes) =>
+      atSite(caller, ref, async (site, uri) => endOf(await site.read(uri, path, caller.signal, lastBytes), lastBytes)),
+    log: (caller, ref, lastBytes) =>
+      atSite(caller, ref, async (site, uri) => endOf(await site.log(uri, caller.signal), lastBytes)),
     download: (caller, ref, directory) =>
       visit(caller, async (call) => download(call, await requireOne(call, ref), directory)),
 

@@ -11,6 +11,7 @@ import type { Caller } from "../tasks/context.ts";
 import type { Brokering } from "../tasks/record.ts";
 import type { Resubmission, Stranger } from "../tasks/transitions/requests.ts";
 import type { CampaignSearch, SummarySearch } from "./actions/campaigns.ts";
+import type { Overview } from "./actions/overview.ts";
 import type { TaskSearch } from "./actions/search.ts";
 
 /**
@@ -31,6 +32,7 @@ export interface Tracker {
   count(caller: Pick<Caller, "owner">): Promise<Readonly<Partial<Record<TaskState, number>>>>;
   campaigns(caller: Caller, search?: CampaignSearch): Promise<readonly Campaign[]>;
   summaries(caller: Caller, search?: SummarySearch): Promise<readonly TaskSummary[]>;
+  overview<Result>(caller: Caller, use: (overview: Overview) => Promise<Result>): Promise<Result>;
   wait(caller: Caller, refs: readonly string[], maxFailures?: number): Promise<readonly Task[]>;
 
   cancel(caller: Caller, refs: readonly string[]): Promise<readonly TaskResult[]>;
@@ -41,8 +43,8 @@ export interface Tracker {
   pin(caller: Caller, refs: readonly string[], pinned: boolean): Promise<readonly TaskResult[]>;
 
   files(caller: Caller, ref: string): Promise<readonly SessionFile[]>;
-  read(caller: Caller, ref: string, path: string): Promise<Readable>;
-  log(caller: Caller, ref: string): Promise<Readable>;
+  read(caller: Caller, ref: string, path: string, lastBytes?: number): Promise<Readable>;
+  log(caller: Caller, ref: string, lastBytes?: number): Promise<Readable>;
   download(caller: Caller, ref: string, directory: string): Promise<readonly SessionFile[]>;
 
   runAgent(run?: AgentOptions): Promise<void>;

@@ -96,7 +96,11 @@ export function siteContract(name, open, { relays = false } = {}) {
       assert.deepEqual(files.map(({ path }) => path).sort(), ["err", "out", "r/s/é#?"]);
       assert.equal(files.find(({ path }) => path.startsWith("r/")).sizeBytes, data.length);
       assert.ok(data.equals(await buffer(await site.read(uri, "r/s/é#?"))));
+      const end = await buffer(await site.read(uri, "r/s/é#?", undefined, 100));
+      assert.ok(end.equals(relays ? data : data.subarray(-100)), `${end.length} bytes came`);
+      assert.equal(await text(await site.read(uri, "err", undefined, 100)), "oops\n");
       assert.notEqual(await text(await site.log(uri)), "");
+      await assert.rejects(site.read(uri, "nothing", undefined, 100), { code: "not-found" });
       await assert.rejects(site.read(uri, "nothing"), { code: "not-found" });
       await assert.rejects(site.read(uri, "../log"), { code: "invalid-input" });
 

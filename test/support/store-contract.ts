@@ -52,6 +52,19 @@ export function storeContract(name, prepare, options = {}) {
       [await found({ search: "0%_å" }), await found({ search: "5_" }), await found({ owner: "bob" })],
       [["a held undefined"], [], []],
     );
+    assert.deepEqual(
+      [await found({ search: " Å  50 " }), await found({ search: "å 51" }), await found({ search: "C" })],
+      [["a held undefined"], [], ["c cancelled true"]],
+    );
+    assert.deepEqual(await store.summaries.ids({ owner: "ann", newestFirst: true, offset: 1 }), ["b", "a"]);
+    assert.deepEqual(await store.summaries.ids({ owner: "ann", withoutCleaned: true }), ["a"]);
+    assert.deepEqual(await store.summaries.count({ owner: "ann", site: "x" }), [
+      { state: "failed", tasks: 1, cleaned: 1 },
+    ]);
+    assert.deepEqual((await store.summaries.cohorts("ann", "scan", 4)).map(Object.values).sort(), [
+      ["failed", 2, undefined, 5, 1],
+      ["held", 2, undefined, undefined, 1],
+    ]);
     await store.summaries.forget(60);
     assert.equal((await found({})).length, 3);
     await store.summaries.forget(-60);

@@ -25,7 +25,11 @@ export class Avoidance {
     ban.addFailure(endedAt);
   }
 
-  rowsFor(targets: readonly Target[], liveJobs: () => readonly LiveJob[], now: EpochSeconds): AvoidanceRow[] {
+  rowsFor(
+    targets: readonly Pick<Target, "site" | "figures">[],
+    liveJobs: () => readonly LiveJob[],
+    now: EpochSeconds,
+  ): AvoidanceRow[] {
     const suspects = groupBy(this.blackHoles.suspects(liveJobs, now), ({ site }) => site);
     const rows: AvoidanceRow[] = [];
     for (const [index, { site, figures }] of targets.entries()) {

@@ -6,13 +6,14 @@ import { BrokerError, failureOf } from "../../model/errors.ts";
 
 const FORMAT = 1;
 
-/** Reads one of the service's own small files. A damaged one is the service's fault, never the request's. */
+/** Reads one of the service's own files. A damaged one is the service's fault, never the request's. */
 export async function readStored<Schema extends v.GenericSchema>(
   path: string,
   schema: Schema,
+  maxBytes = 4 * MEGABYTE,
 ): Promise<v.InferOutput<Schema> | undefined> {
   try {
-    const text = await unlessMissing(readTextFile(path, 4 * MEGABYTE));
+    const text = await unlessMissing(readTextFile(path, maxBytes));
     return text === undefined ? undefined : parseFormatted(FORMAT, schema, text, path);
   } catch (cause) {
     throw new BrokerError("store-failed", failureOf(cause).message, { cause });

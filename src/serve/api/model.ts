@@ -1,13 +1,14 @@
 import * as v from "valibot";
 import { jobSchema } from "../../describe/job-schema.ts";
-import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
-import type { Decision, Estimate } from "../../model/decision.ts";
+import type { Campaign, FailureGroup, ProgressPoint, TaskSummary } from "../../model/campaign.ts";
+import type { AvoidedSite, Decision, Estimate } from "../../model/decision.ts";
 import type { Warning } from "../../model/errors.ts";
 import type { Identity } from "../../model/identity.ts";
 import { JOB_STATES, type JobStatus } from "../../model/status.ts";
 import type { QueueLimits, Target } from "../../model/target.ts";
 import { type Attempt, TASK_STATES, type Task } from "../../model/task.ts";
 import type { RegisteredTaskType } from "../../model/task-type.ts";
+import { BULK_ACTIONS, type BulkAction } from "./bulk-actions.ts";
 import { isErrorCode, STATUSES } from "./statuses.ts";
 
 // The model as replies carry it. The objects are open, since later releases may add fields.
@@ -115,6 +116,8 @@ const attemptSchema = v.object({
 
 export const stateSchema = v.picklist(TASK_STATES);
 
+export const countsSchema = v.record(stateSchema, v.number());
+
 export const taskSchema = v.object({
   id: v.string(),
   owner: v.string(),
@@ -146,6 +149,8 @@ export const summarySchema = v.object({
   createdAt: instant,
   startedAt: v.optional(instant),
   endedAt: v.optional(instant),
+  attempts: number,
+  isPinned: flag,
   isPacked: flag,
   isCleaned: flag,
 } satisfies Entries<TaskSummary>);
@@ -163,12 +168,44 @@ export const campaignSchema = v.object({
   createdAt: instant,
   endedAt: v.optional(instant),
   total: v.number(),
-  counts: v.record(stateSchema, v.number()),
-  sites: v.record(v.string(), v.record(stateSchema, v.number())),
+  counts: countsSchema,
+  sites: v.record(v.string(), countsSchema),
   secondsLeft: number,
   paused: text,
+  mainCause: text,
   failures: v.optional(v.array(failureGroupSchema)),
 } satisfies Entries<Campaign>);
+
+export const progressPointSchema = v.object({
+  at: instant,
+  total: v.number(),
+  running: v.number(),
+  finished: v.number(),
+  failed: v.number(),
+  cancelled: v.number(),
+} satisfies Entries<ProgressPoint>);
+
+export const avoidedSiteSchema = v.object({
+  site: v.string(),
+  ...complaint,
+  until: v.optional(instant),
+} satisfies Entries<AvoidedSite>);
+
+export const bulkActionSchema = v.picklist(Object.keys(BULK_ACTIONS) as BulkAction[]);
+
+export const bulkSchema = v.object({
+  id: v.string(),
+  action: bulkActionSchema,
+  campaign: text,
+  total: v.number(),
+  done: v.pipe(v.number(), v.description("Tasks dealt with so far, well or not")),
+  failed: v.number(),
+  problems: v.pipe(v.array(v.object({ message: v.string(), count: v.number() })), v.description("The first five")),
+  startedAt: instant,
+  endedAt: v.optional(instant),
+});
+
+export type Bulk = v.InferOutput<typeof bulkSchema>;
 
 const software = v.object({ name: v.string(), version: text, family: text });
 

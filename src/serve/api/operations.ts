@@ -1,10 +1,15 @@
 import * as v from "valibot";
 import { taskTypeSchema } from "../../config/task-type.ts";
+import { lastBytesSchema } from "../../files/tail.ts";
 import {
+  avoidedSiteSchema,
+  bulkSchema,
   campaignSchema,
+  countsSchema,
   decisionSchema,
   failureSchema,
   identitySchema,
+  progressPointSchema,
   registeredTypeSchema,
   summarySchema,
   targetSchema,
@@ -33,6 +38,7 @@ const nothing = v.strictObject({});
 const named = v.strictObject({ refs: requests.refs });
 const ref = v.pipe(v.string(), v.description("A task's ID, or any URI that it ever had"));
 const one = v.strictObject({ ref });
+const lastBytes = v.optional(v.pipe(lastBytesSchema, v.description("Gives only so many bytes from the end")));
 
 function reply<Entries extends v.ObjectEntries>(entries: Entries) {
   return v.object({ ...entries, warnings: v.optional(v.array(warningSchema)) });
@@ -91,6 +97,13 @@ export const OPERATIONS = {
       targets: v.array(targetSchema),
       failures: v.array(v.object({ source: v.string(), ...failureSchema.entries })),
     }),
+  },
+  avoided: {
+    method: "GET",
+    path: "/sites/avoided",
+    summary: "The sites that get none of the user's jobs for having failed some, and why",
+    input: nothing,
+    reply: reply({ avoided: v.array(avoidedSiteSchema) }),
   },
   policies: {
     method: "GET",
@@ -162,12 +175,26 @@ export const OPERATIONS = {
     input: requests.campaignsRequest,
     reply: reply({ campaigns: v.array(campaignSchema) }),
   },
+  progress: {
+    method: "GET",
+    path: "/progress",
+    summary: "One campaign, and how far it had come at up to 130 times in its life",
+    input: v.strictObject({ campaign: v.string() }),
+    reply: reply({ campaign: campaignSchema, points: v.array(progressPointSchema) }),
+  },
   summaries: {
     method: "GET",
     path: "/summaries",
     summary: "A few facts on each task, oldest first, also after it has been cleaned",
     input: requests.summariesRequest,
     reply: reply({ summaries: v.array(summarySchema), next: page.entries.next }),
+  },
+  summaryCounts: {
+    method: "GET",
+    path: "/summaries/counts",
+    summary: "How many of the tasks that match are in each state, and how many of those have been cleaned",
+    input: requests.filterRequest,
+    reply: reply({ counts: countsSchema, cleaned: countsSchema }),
   },
   task: {
     method: "GET",
@@ -198,6 +225,20 @@ export const OPERATIONS = {
   renew: action("renew", "Give jobs the present credential", named),
   pin: action("pin", "Keep tasks from being moved", named),
   unpin: action("unpin", "Let tasks be moved again", named),
+  startBulk: {
+    method: "POST",
+    path: "/bulk",
+    summary: "Act on all tasks that match now. Answers once the request is stored, and does the work afterwards",
+    input: requests.bulkRequest,
+    reply: reply({ bulk: bulkSchema }),
+  },
+  bulks: {
+    method: "GET",
+    path: "/bulk",
+    summary: "The bulk actions that are under way or have just ended, oldest first",
+    input: nothing,
+    reply: reply({ bulks: v.array(bulkSchema) }),
+  },
 
   files: {
     method: "GET",
@@ -210,15 +251,29 @@ export const OPERATIONS = {
     method: "GET",
     path: "/tasks/{ref}/file",
     summary: "One file of a task",
-    input: v.strictObject({ ref, path: v.string() }),
+    input: v.strictObject({ ref, path: v.string(), lastBytes }),
     reply: "application/octet-stream",
   },
   log: {
     method: "GET",
     path: "/tasks/{ref}/log",
     summary: "The site's log of a task's present job",
-    input: one,
+    input: v.strictObject({ ref, lastBytes }),
     reply: "application/octet-stream",
+  },
+  archive: {
+    method: "GET",
+    path: "/archive",
+    summary: "The files of the tasks that match, as one tar archive. Its MISSING.txt names what was not to be had",
+    input: requests.filterRequest,
+    reply: "application/octet-stream",
+  },
+  ticket: {
+    method: "POST",
+    path: "/tickets",
+    summary: "A link to one download, for a browser. It needs no token, and works once, within a minute",
+    input: requests.ticketRequest,
+    reply: reply({ path: v.pipe(v.string(), v.description("Relative to the service's root")) }),
   },
 
   taskTypes: {

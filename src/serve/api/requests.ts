@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { jobSchema } from "../../describe/job-schema.ts";
 import { packSchema } from "../../pipeline/pack-sizes.ts";
-import { stateSchema } from "./model.ts";
+import { bulkActionSchema, stateSchema } from "./model.ts";
 
 export const DEFAULT_PAGE = 100;
 export const MAX_PAGE = 1000;
@@ -43,6 +43,8 @@ const brokering = { ...selection, policy: described(name, "`name`, `name:argumen
 
 const work = {
   description: described(v.string(), "One or more jobs in xRSL, ADL or JSDL. Give either this or `jobs`"),
+  array: described(name, "Repeats an xRSL description for each `$(INDEX)` in a range, such as `1-100`"),
+  parameters: described(v.string(), "Repeats it for each row of this CSV text, whose first row names the variables"),
   jobs: v.optional(v.array(jobSchema)),
 };
 
@@ -87,25 +89,51 @@ export const campaignsRequest = v.strictObject({
   refresh: toggle("Asks the sites first, unless an agent is doing so"),
 });
 
-export const summariesRequest = v.strictObject({
+/** The tasks that meet every condition that is given. */
+export const filterRequest = v.strictObject({
   campaign: campaigns,
+  ids: v.optional(v.pipe(v.array(name), v.maxLength(MAX_REFS))),
   states: v.optional(v.array(stateSchema)),
   site: v.optional(name),
   cause: v.optional(name),
-  search: described(name, "Any part of an ID, a name or `parameter=value`, in any letter case"),
+  search: described(
+    name,
+    "A task's ID or URI, or words that are each a part of its name or of `parameter=value`, in any letter case",
+  ),
+});
+
+export const summariesRequest = v.strictObject({
+  ...filterRequest.entries,
   limit: described(pageSize, `By default ${DEFAULT_PAGE}`),
   after: described(name, "The `next` of the previous page"),
+  offset: described(v.pipe(v.number(), v.safeInteger(), v.minValue(0)), "Passes over so many tasks that match"),
+  newestFirst: toggle("Reverses the order. There is then no `next`, so page by `offset`"),
+});
+
+const rerunOptions = {
+  where: v.optional(v.picklist(["same-site", "other-site"])),
+  wallSeconds: jobSchema.entries.wallSeconds,
+  memoryMb: jobSchema.entries.memoryMb,
+};
+
+export const bulkRequest = v.strictObject({
+  action: bulkActionSchema,
+  tasks: v.pipe(filterRequest, v.description("Which tasks. With no condition, all to which the action applies")),
+  options: described(v.strictObject(rerunOptions), "For `rerun`"),
+});
+
+export const ticketRequest = v.strictObject({
+  operation: v.picklist(["archive", "file", "log"]),
+  input: v.pipe(v.record(v.string(), v.unknown()), v.description("The fields of that operation's path and query")),
 });
 
 export const resubmitRequest = v.strictObject({
   refs,
   ...brokering,
-  where: v.optional(v.picklist(["same-site", "other-site"])),
+  ...rerunOptions,
   keep: toggle("Leaves the old job's files at its site"),
   jobs: described(v.record(v.string(), jobSchema), "New descriptions, by task ID"),
   files: described(v.array(file), "The local inputs of those descriptions"),
-  wallSeconds: jobSchema.entries.wallSeconds,
-  memoryMb: jobSchema.entries.memoryMb,
 });
 
 export const cleanRequest = v.strictObject({ refs, force: toggle("Also forgets tasks whose site is silent") });

@@ -207,8 +207,8 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
     adopt: async (jobs, call) => announced((await ask("adopt", { jobs, collection: call?.collection }, call)).tasks),
 
     files,
-    read: (ref, path, call) => open("file", { ref, path }, call),
-    log: (ref, call) => open("log", { ref }, call),
+    read: (ref, path, call) => open("file", { ref, path, lastBytes: call?.lastBytes }, call),
+    log: (ref, call) => open("log", { ref, lastBytes: call?.lastBytes }, call),
     async download(ref, into, call) {
       const [task] = await tasks({ ...call, refs: [ref] });
       const read = (path: string): Promise<Readable> => open("file", { ref, path }, call);

@@ -58,6 +58,6 @@ export function createLimits({ requestsPerSecond, maxStreams, maxBodySize }: Ser
   };
 }
 
-function tooMany(message: string): Refusal {
+export function tooMany(message: string): Refusal {
   return new Refusal(429, "limit-exceeded", message, { "retry-after": "1" });
 }

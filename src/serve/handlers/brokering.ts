@@ -1,5 +1,6 @@
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy, namesSites } from "../../broker/brokering.ts";
+import { arrayMembers } from "../../describe/array.ts";
 import { parseJobs } from "../../describe/parse.ts";
 import { mapValues } from "../../model/collections.ts";
 import type { Decision } from "../../model/decision.ts";
@@ -32,14 +33,17 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
   }
 
   async function jobsIn(
-    { description, jobs }: InputOf<"rank">,
+    { description, array, parameters, jobs }: InputOf<"rank">,
     { call: { owner } }: AuthenticatedRequest,
     explains?: boolean,
   ): Promise<readonly Job[]> {
     const most = explains ? Math.min(maxJobsPerRequest, MAX_JOBS_EXPLAINED) : maxJobsPerRequest;
+    const table = parameters === undefined ? {} : { parametersFile: "parameters", parameters };
+    const members = await arrayMembers({ range: array, ...table });
+    if (jobs && members) throw new BrokerError("invalid-input", "array and parameters go with a description");
     if (jobs && description === undefined) return bounded(jobs, most);
     if (jobs || description === undefined) throw new BrokerError("invalid-input", "give either description or jobs");
-    const parsed = await parseJobs(description, { file: "description" });
+    const parsed = await parseJobs(description, { file: "description", members: members && bounded(members, most) });
     for (const warning of parsed.warnings) audience.tell({ type: "warning", owner, warning });
     return bounded(parsed.jobs, most);
   }

@@ -1,12 +1,17 @@
 import { basename } from "node:path/posix";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { MEGABYTE } from "../../io/quantities.ts";
+import { validate } from "../../io/validate.ts";
 import type { BrokerEvent } from "../../model/events.ts";
+import { OPERATIONS } from "../api/operations.ts";
 import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
 import { withoutServerPaths } from "../guard/inputs.ts";
 import { INERT, invalidToken, shuttingDown } from "../http/errors.ts";
 import { streamResponse } from "../http/stream.ts";
+import { tarOf } from "../http/tar.ts";
+
+type Names = "events" | "wait" | "file" | "log" | "archive" | "ticket";
 
 const TOKEN_CHECK_MS = 1000;
 /** Often enough for any proxy on the way to keep the connection. */
@@ -15,8 +20,8 @@ const HEARTBEAT_MS = 15_000;
 const MAX_BACKLOG_BYTES = 8 * MEGABYTE;
 
 /** The operations that may last. */
-export function streamHandlers(context: ServiceContext): Handlers<"events" | "wait" | "file" | "log"> {
-  const { broker, audience, limits, closing } = context;
+export function streamHandlers(context: ServiceContext): Handlers<Names> {
+  const { broker, overview, tickets, audience, limits, closing } = context;
 
   /** Counts as one of the user's streams, and aborts once the client leaves, its token lapses or `until` aborts. */
   function hold({ bearer, outgoing }: AuthenticatedRequest, until: AbortSignal): AbortController {
@@ -47,8 +52,20 @@ export function streamHandlers(context: ServiceContext): Handlers<"events" | "wa
   }
 
   return {
-    file: ({ ref, path }, visit) => send(visit, basename(path), (call) => broker.read(ref, path, call)),
-    log: ({ ref }, visit) => send(visit, "log", (call) => broker.log(ref, call)),
+    file: ({ ref, path, lastBytes }, visit) =>
+      send(visit, basename(path), (call) => broker.read(ref, path, { ...call, lastBytes })),
+    log: ({ ref, lastBytes }, visit) => send(visit, "log", (call) => broker.log(ref, { ...call, lastBytes })),
+    archive(filter, visit) {
+      const { signal } = hold(visit, visit.call.signal);
+      const name = `${filter.campaign ?? "results"}.tar`;
+      return overview({ ...visit.call, signal }, ({ results }) =>
+        streamResponse(Readable.from(tarOf(results(filter)), { objectMode: false }), visit.outgoing, { name, signal }),
+      );
+    },
+    async ticket({ operation, input }, { bearer }) {
+      validate(OPERATIONS[operation].input, input, "input");
+      return { path: `download/${tickets.issue({ operation, input, bearer })}` };
+    },
 
     async wait({ refs, seconds, maxFailures }, visit) {
       const held = hold(visit, closing);

@@ -5,7 +5,7 @@ import { DEFAULT_PAGE } from "../api/requests.ts";
 import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
 import { withoutServerPaths } from "../guard/inputs.ts";
 
-type Queries = "list" | "search" | "counts" | "campaigns" | "summaries" | "task" | "resolve" | "files";
+type Queries = "list" | "search" | "counts" | "task" | "resolve" | "files";
 type Actions = "cancel" | "clean" | "resume" | "renew" | "pin" | "unpin";
 
 const AT_A_SITE = ["queued", "running", "doubtful"] as const;
@@ -32,11 +32,6 @@ export function taskHandlers({ broker }: ServiceContext): Handlers<Queries | Act
     search,
     list: search,
     counts: async (_, { call }) => ({ counts: await broker.count(call) }),
-    campaigns: async (query, { call }) => ({ campaigns: await broker.campaigns({ ...query, ...call }) }),
-    async summaries({ limit = DEFAULT_PAGE, ...query }, { call }) {
-      const summaries = await broker.summaries({ ...query, ...call, limit });
-      return { summaries, next: summaries[limit - 1]?.id };
-    },
     task: async ({ ref, refresh }, visit) => ({ task: await taskNamed(ref, visit, refresh) }),
     async resolve(input, visit) {
       const { id, state, uri } = await taskNamed(input.uri, visit);

@@ -18,7 +18,7 @@ const MAX_ENTRIES = 1_000_000;
 export interface SessionDirectories {
   upload(id: string, job: Job, options: { resumed?: boolean; signal?: AbortSignal }): Promise<void>;
   files(id: string, signal?: AbortSignal, within?: string): Promise<SessionFile[]>;
-  read(id: string, path: string, signal?: AbortSignal): Promise<Readable>;
+  read(id: string, path: string, signal?: AbortSignal, lastBytes?: number): Promise<Readable>;
 }
 
 export function sessionPath(id: string, path: string): string {
@@ -55,12 +55,23 @@ export function createSessionDirectories(api: RestApi, onTransfer?: OnTransfer):
     async files(id, signal, within) {
       return (await listTree(api, id, signal, within)).filter(({ path }) => path !== GATE);
     },
-    async read(id, path, signal) {
-      const reply = await unlessMissing(api.send(sessionPath(id, path), { signal }));
+    async read(id, path, signal, lastBytes) {
+      const file = sessionPath(id, path);
+      const headers =
+        lastBytes === undefined ? undefined : await unlessMissing(rangeOfEnd(api, file, lastBytes, signal));
+      const reply = await unlessMissing(api.send(file, { headers, signal }));
       if (!reply) throw new BrokerError("not-found", `${api.host} has no file ${path} of job ${id}`);
       return counted(reply.stream(), beginDownload());
     },
   };
+}
+
+/** A-REX takes no range that counts from the end, so it is asked for the size first. */
+async function rangeOfEnd(api: RestApi, file: string, lastBytes: number, signal?: AbortSignal) {
+  const reply = await api.send(file, { method: "HEAD", signal });
+  await reply.discard();
+  const start = Number(reply.headers["content-length"]) - lastBytes;
+  return start > 0 ? { range: `bytes=${start}-` } : undefined;
 }
 
 /** Sending a complete file again could overwrite it under a job that has started meanwhile. */

@@ -57,9 +57,9 @@ export function withLauncher(site: Site, options: LaunchingOptions = {}): Site {
       });
       return [...new Map(shown.map((file) => [file.path, file])).values()];
     },
-    read: (uri, path, signal) =>
-      site.read(uri, path, signal).catch(async (error) => {
-        const kept = hasCode(error, "not-found") && (await unlessMissing(site.read(uri, KEPT_FOLDER + path, signal)));
+    read: (uri, path, ...rest) =>
+      site.read(uri, path, ...rest).catch(async (error) => {
+        const kept = hasCode(error, "not-found") && (await unlessMissing(site.read(uri, KEPT_FOLDER + path, ...rest)));
         return kept || Promise.reject(error);
       }),
   };

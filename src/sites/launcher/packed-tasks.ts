@@ -34,10 +34,10 @@ export function withPackedTasks(site: Site): Site {
       const files = (await site.files(packUri, signal, folder)).filter(({ path }) => path.startsWith(`${folder}/`));
       return files.map((file) => ({ ...file, path: file.path.slice(folder.length + 1) }));
     },
-    read(uri, path, signal) {
-      if (!isPackedUri(uri)) return site.read(uri, path, signal);
+    read(uri, path, ...rest) {
+      if (!isPackedUri(uri)) return site.read(uri, path, ...rest);
       const [packUri, folder] = partsOf(uri);
-      return site.read(packUri, [folder, ...partsOfJobPath(path)].join("/"), signal);
+      return site.read(packUri, [folder, ...partsOfJobPath(path)].join("/"), ...rest);
     },
     log: (uri, signal) => site.log(isPackedUri(uri) ? partsOf(uri)[0] : uri, signal),
   };

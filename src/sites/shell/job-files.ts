@@ -56,8 +56,9 @@ export async function openFile(
   id: string,
   path: string,
   signal?: AbortSignal,
+  lastBytes?: number,
 ): Promise<Readable> {
-  const stream = runner.host.run(readCommand(runner, id, path), { signal });
+  const stream = runner.host.run(readCommand(runner, id, path, lastBytes), { signal });
   await once(stream, "readable");
   return stream;
 }
@@ -88,9 +89,10 @@ async function outputNames(runner: RunnerOptions, { id, status, outputs }: Repor
   return [...outputs, ...streams, ...listed.map((name) => name.replace(/\\(.)/g, "$1"))];
 }
 
-function readCommand(runner: RunnerOptions, id: string, path: string): string {
+function readCommand(runner: RunnerOptions, id: string, path: string, lastBytes?: number): string {
+  const reader = lastBytes === undefined ? "cat" : `tail -c ${lastBytes}`;
   const missing = notFound(`job ${id} has no file ${path.replace(/^work\//, "")}`);
-  return inJobFolder(runner, id, `[ -f ${shellWord(path)} ] || ${missing}; cat ${shellWord(path)}`);
+  return inJobFolder(runner, id, `[ -f ${shellWord(path)} ] || ${missing}; ${reader} ${shellWord(path)}`);
 }
 
 function inJobFolder({ folder }: RunnerOptions, id: string, command: string): string {

@@ -57,15 +57,39 @@ export interface SummaryFilter extends Pick<TaskFilter, "ids" | "states" | "afte
   readonly campaigns?: readonly string[];
   readonly site?: string;
   readonly cause?: string;
-  /** Any part of an ID, a name or `parameter=value`, in any letter case. */
+  /** A task's ID, or words that are each a part of its name or of `parameter=value`, in any letter case. */
   readonly search?: string;
+  readonly withoutCleaned?: boolean;
+  /** By default the oldest come first. */
+  readonly newestFirst?: boolean;
+  /** Passes over so many that match. */
+  readonly offset?: number;
+}
+
+export interface StateCount {
+  readonly state: TaskState;
+  readonly tasks: number;
+  /** Of those. */
+  readonly cleaned: number;
+}
+
+/** The tasks that share a state, and the steps of time since 1970 in which they were created, started and ended. */
+export interface Cohort {
+  readonly state: TaskState;
+  readonly created: number;
+  readonly started?: number;
+  readonly ended?: number;
+  readonly tasks: number;
 }
 
 /** The latest summary of each task that was stored, written with the task. Removing the task marks it as cleaned. */
 export interface Summaries {
   tallies(owner: string, campaign: string | undefined, since: number): Promise<readonly Tally[]>;
-  /** Oldest first. */
+  cohorts(owner: string, campaign: string, stepSeconds: number): Promise<readonly Cohort[]>;
   find(filter: SummaryFilter): Promise<readonly TaskSummary[]>;
+  /** As `find`, at a small part of the cost. */
+  ids(filter: SummaryFilter): Promise<readonly string[]>;
+  count(filter: SummaryFilter): Promise<readonly StateCount[]>;
   /** Drops the summaries of tasks that were removed this long ago. */
   forget(ageSeconds: number): Promise<void>;
 }

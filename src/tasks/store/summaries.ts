@@ -1,13 +1,14 @@
 import type { TaskState } from "../../model/task.ts";
-import { storable, wordsOf } from "../summary.ts";
+import { storable, termsOf, wordsOf } from "../summary.ts";
 import { parseUnlessDamaged } from "./json.ts";
 import { createBinder, type Dialect, type Row, type Statement, type Transaction } from "./sql.ts";
-import type { IndexedTask, Summaries, SummaryFilter, Tally } from "./store.ts";
+import type { Cohort, IndexedTask, Summaries, SummaryFilter, Tally } from "./store.ts";
 
 export const summaryTables = ({ keyType }: Dialect): string[] => [
   `CREATE TABLE arcbroker_summaries (
     task ${keyType} PRIMARY KEY, owner TEXT NOT NULL, campaign TEXT NOT NULL, state TEXT NOT NULL, site TEXT, cause TEXT,
-    created_at BIGINT NOT NULL, ended_at BIGINT, cleaned_at BIGINT, words TEXT NOT NULL, body TEXT NOT NULL
+    created_at BIGINT NOT NULL, started_at BIGINT, ended_at BIGINT, cleaned_at BIGINT,
+    words TEXT NOT NULL, body TEXT NOT NULL
   )`,
   // A tally reads this index alone, and needs no sorting.
   "CREATE INDEX arcbroker_tally ON arcbroker_summaries (owner, campaign, state, site, cause, ended_at, created_at)",
@@ -17,8 +18,12 @@ export const summaryTables = ({ keyType }: Dialect): string[] => [
 export function putSummaries(dialect: Dialect, tasks: readonly IndexedTask[]): Statement {
   const rows = tasks.flatMap(({ id, owner, summary }) => {
     if (!summary) return [];
-    const { campaign, state, site, cause, createdAt, endedAt } = summary;
-    const times = { created: Math.floor(createdAt), ended: endedAt && Math.floor(endedAt) };
+    const { campaign, state, site, cause, createdAt, startedAt, endedAt } = summary;
+    const times = {
+      created: Math.floor(createdAt),
+      started: startedAt && Math.floor(startedAt),
+      ended: endedAt && Math.floor(endedAt),
+    };
     return {
       id,
       owner,
@@ -32,12 +37,14 @@ export function putSummaries(dialect: Dialect, tasks: readonly IndexedTask[]): S
     };
   });
   return [
-    `INSERT INTO arcbroker_summaries (task, owner, campaign, state, site, cause, created_at, ended_at, words, body)
+    `INSERT INTO arcbroker_summaries
+       (task, owner, campaign, state, site, cause, created_at, started_at, ended_at, words, body)
      SELECT value ->> 'id', value ->> 'owner', value ->> 'campaign', value ->> 'state', value ->> 'site', value ->> 'cause',
-       CAST(value ->> 'created' AS BIGINT), CAST(value ->> 'ended' AS BIGINT), value ->> 'words', value ->> 'body'
+       CAST(value ->> 'created' AS BIGINT), CAST(value ->> 'started' AS BIGINT), CAST(value ->> 'ended' AS BIGINT),
+       value ->> 'words', value ->> 'body'
      FROM ${dialect.objectsOf("$1")} WHERE TRUE
      ON CONFLICT (task) DO UPDATE SET state = excluded.state, site = excluded.site, cause = excluded.cause,
-       ended_at = excluded.ended_at, words = excluded.words, body = excluded.body
+       started_at = excluded.started_at, ended_at = excluded.ended_at, words = excluded.words, body = excluded.body
      WHERE arcbroker_summaries.body <> excluded.body`,
     JSON.stringify(rows),
   ];
@@ -68,8 +75,27 @@ export function createSummaries({ read, write }: Access): Summaries {
       const named = campaign === undefined ? [] : [storable(campaign)];
       return (await read(() => [sql, owner, Math.floor(since), ...named])).map(tallyOf);
     },
+    async cohorts(owner, campaign, stepSeconds) {
+      const step = "CAST($3 AS BIGINT)";
+      const sql = `SELECT state, created_at / ${step} AS created, started_at / ${step} AS started,
+          ended_at / ${step} AS ended, count(*) AS tasks
+        FROM arcbroker_summaries WHERE owner = $1 AND campaign = $2 GROUP BY 1, 2, 3, 4`;
+      return (await read(() => [sql, owner, storable(campaign), stepSeconds])).map(cohortOf);
+    },
+    async ids(filter) {
+      return (await read((dialect) => select(dialect, "task", filter))).map(({ task }) => String(task));
+    },
+    async count(filter) {
+      const columns = "state, count(*) AS tasks, count(cleaned_at) AS cleaned";
+      const rows = await read((dialect) => select(dialect, columns, filter, "GROUP BY state"));
+      return rows.map((row) => ({
+        state: row.state as TaskState,
+        tasks: Number(row.tasks),
+        cleaned: Number(row.cleaned),
+      }));
+    },
     async find(filter) {
-      const rows = await read((dialect) => selectSummaries(dialect, filter));
+      const rows = await read((dialect) => select(dialect, "state, cleaned_at, body", filter));
       return rows.flatMap(({ body, state, cleaned_at }) => {
         const summary = parseUnlessDamaged(body);
         return summary ? { ...summary, state, ...(cleaned_at !== null && { isCleaned: true }) } : [];
@@ -90,14 +116,25 @@ function tallyOf({ campaign, state, site, cause, tasks, created, ended, recent }
     cause: cause === null ? undefined : String(cause),
     tasks: Number(tasks),
     firstCreatedAt: Number(created),
-    lastEndedAt: ended === null ? undefined : Number(ended),
+    lastEndedAt: numberIn(ended),
     endedSince: Number(recent),
   };
 }
 
-function selectSummaries(dialect: Dialect, filter: SummaryFilter): Statement {
+function cohortOf({ state, created, started, ended, tasks }: Row): Cohort {
+  const steps = { created: Number(created), started: numberIn(started), ended: numberIn(ended) };
+  return { state: state as TaskState, ...steps, tasks: Number(tasks) };
+}
+
+function numberIn(cell: unknown): number | undefined {
+  return cell === null ? undefined : Number(cell);
+}
+
+function select(dialect: Dialect, columns: string, filter: SummaryFilter, grouping?: string): Statement {
   const { parameters, bind, anyOf } = createBinder(dialect);
-  const { owner, ids, campaigns, states, site, cause, search, after, limit } = filter;
+  const { owner, ids, campaigns, states, site, cause, after, offset = 0, limit = Number.MAX_SAFE_INTEGER } = filter;
+  const terms = termsOf(filter.search);
+  const contains = (term: string): string => `words LIKE ${bind(`%${term.replace(/[!%_]/g, "!$&")}%`)} ESCAPE '!'`;
   const conditions = [
     `owner = ${bind(owner)}`,
     ids && `task ${anyOf(ids)}`,
@@ -105,13 +142,14 @@ function selectSummaries(dialect: Dialect, filter: SummaryFilter): Statement {
     states && `state ${anyOf(states)}`,
     site !== undefined && `site = ${bind(storable(site))}`,
     cause !== undefined && `cause = ${bind(storable(cause))}`,
-    search && `words LIKE ${bind(`%${storable(search).toLowerCase().replace(/[!%_]/g, "!$&")}%`)} ESCAPE '!'`,
+    terms.length > 0 && `(${terms.map(contains).join(" AND ")} OR task = ${bind(terms.join(" "))})`,
+    filter.withoutCleaned && "cleaned_at IS NULL",
     after !== undefined && `task > ${bind(after)}`,
   ];
-  const most = limit === undefined ? "" : `LIMIT CAST(${bind(limit)} AS BIGINT)`;
-  const where = conditions.filter(Boolean).join(" AND ");
   return [
-    `SELECT state, cleaned_at, body FROM arcbroker_summaries WHERE ${where} ORDER BY task ${most}`,
+    `SELECT ${columns} FROM arcbroker_summaries WHERE ${conditions.filter(Boolean).join(" AND ")}
+     ${grouping ?? `ORDER BY task ${filter.newestFirst ? "DESC" : "ASC"}`}
+     LIMIT CAST(${bind(limit)} AS BIGINT) OFFSET CAST(${bind(offset)} AS BIGINT)`,
     ...parameters,
   ];
 }

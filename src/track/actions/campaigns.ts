@@ -13,6 +13,7 @@ import {
   talliesOf,
   tasksIn,
 } from "../../tasks/campaigns.ts";
+import { findByRefs } from "../../tasks/refs.ts";
 import { isOwnerWatched } from "../../tasks/roster.ts";
 import type { SummaryFilter, Tally } from "../../tasks/store/store.ts";
 import { summaryOf } from "../../tasks/summary.ts";
@@ -25,9 +26,7 @@ export interface CampaignSearch {
   readonly refresh?: boolean;
 }
 
-export interface SummarySearch
-  extends Omit<SummaryFilter, "owner" | "ids" | "campaigns">,
-    Pick<CampaignSearch, "campaign"> {}
+export interface SummarySearch extends Omit<SummaryFilter, "owner" | "campaigns">, Pick<CampaignSearch, "campaign"> {}
 
 const CAUSES_LISTED = 10;
 const ROWS_LISTED = 50;
@@ -40,14 +39,24 @@ export async function campaigns(call: Call, { campaign: name, refresh }: Campaig
   const found: Campaign[] = [];
   for (const [each, tallies] of await talliesOf(call, name)) {
     const failures = each === name ? await failuresOf(call, each, tallies) : undefined;
-    found.push({ ...campaignOf(each, tallies, call.now()), paused: await pauseNow(call, each, tallies), failures });
+    found.push({ ...(await outlineOf(call, each, tallies)), failures });
   }
   return found.sort((a, b) => b.createdAt - a.createdAt);
 }
 
-export async function summaries(call: Call, { campaign, ...filter }: SummarySearch): Promise<readonly TaskSummary[]> {
-  const names = campaign === undefined ? undefined : await namesMatching(call, campaign);
-  return requireSummaries(call).find({ ...filter, owner: call.owner, campaigns: names });
+/** All but its failures, for which sites may have to be asked. */
+export async function outlineOf(call: Call, name: string, tallies: readonly Tally[]): Promise<Campaign> {
+  return { ...campaignOf(name, tallies, call.now()), paused: await pauseNow(call, name, tallies) };
+}
+
+export async function summaries(call: Call, query: SummarySearch): Promise<readonly TaskSummary[]> {
+  return requireSummaries(call).find(await filterOf(call, query));
+}
+
+export async function filterOf(call: Call, { campaign, search, ...rest }: SummarySearch): Promise<SummaryFilter> {
+  const campaigns = campaign === undefined ? undefined : await namesMatching(call, campaign);
+  const [known] = search?.includes("://") ? await findByRefs(call, [search]) : [];
+  return { ...rest, owner: call.owner, campaigns, search: known?.id ?? search };
 }
 
 /** About as many tasks as one round of the agent would. */

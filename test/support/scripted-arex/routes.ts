@@ -83,7 +83,9 @@ export function createRoutes(site, options, batch) {
       if (headers["content-length"] !== undefined) batch.completeUpload(job, path);
       return ok();
     }
-    return job.files.has(path) ? ok(job.files.get(path)) : listing(job, path);
+    if (!job.files.has(path)) return listing(job, path);
+    const [, start] = /^bytes=(\d+)-$/.exec(headers.range ?? "") ?? [];
+    return start ? ok(job.files.get(path).subarray(Number(start)), 206) : ok(job.files.get(path));
   }
 
   function delegations({ method, query, headers, body, owner, version }, id) {
