@@ -1,5 +1,4 @@
 // The routes. Every call to the broker names its owner, and that alone keeps the users apart.
-import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { serveStatic } from "@hono/node-server/serve-static";
@@ -13,44 +12,49 @@ import { streamSSE } from "hono/streaming";
 import { homePage, MAX_NAME_LENGTH, taskRows } from "./pages.js";
 import { OUTPUT, submitSortJob } from "./sort-job.js";
 
-const MAX_FORM_BYTES = 1024 * 1024;
-const TASKS_SHOWN = 50;
+const FORM_LIMIT = { maxSize: 1_000_000, onError: (context) => context.text("The text is larger than 1 MB.", 413) };
 const STATUS_BY_CODE = { "invalid-input": 400, "not-found": 404, conflict: 409 };
 
 export function createApp({ broker, signIn, sites }) {
-  const latestTasks = (owner) => broker.tasks({ owner, limit: TASKS_SHOWN });
   const app = new Hono();
   app.use(secureHeaders({ contentSecurityPolicy: { defaultSrc: ["'self'"] }, referrerPolicy: "same-origin" }));
-  app.use(signIn.middleware, csrf(), bodyLimit({ maxSize: MAX_FORM_BYTES }));
-
-  app.get("/", async (context) => {
-    const { owner } = context.var;
-    // Each form has a key of its own, so no copy of it may come from a cache.
-    context.header("cache-control", "no-store");
-    return context.html(homePage({ owner, formKey: randomUUID(), tasks: await latestTasks(owner) }));
+  app.get("/:file", serveStatic({ root: join(import.meta.dirname, "public") }));
+  app.onError((error, context) => {
+    if (error instanceof HTTPException) return error.getResponse();
+    if (error instanceof BrokerError) return context.text(error.message, STATUS_BY_CODE[error.code] ?? 502);
+    console.error(error);
+    return context.text("The portal failed; its log says why.", 500);
   });
 
-  app.get("/tasks", async (context) => context.html(taskRows(await latestTasks(context.var.owner))));
+  const user = app.basePath("/users/:user");
+  user.use(signIn.middleware, csrf(), bodyLimit(FORM_LIMIT));
+  app.get("/users/:user/", (context) => context.html(homePage(context.var.owner)));
 
-  app.post("/tasks", async (context) => {
+  user.get("/tasks", async (context) => {
+    const shown = Number.parseInt(context.req.query("shown"), 10) || 1;
+    const tasks = await broker.tasks({ owner: context.var.owner, limit: shown + 1 });
+    return context.html(taskRows(tasks.slice(0, shown), tasks.length > shown));
+  });
+
+  user.post("/tasks", async (context) => {
     const { formKey, ...request } = checkedForm(await context.req.parseBody());
-    // A double click, or a reload after a lost reply, sends the same key and so makes no second task.
+    // A double click, or a second try after a lost reply, sends the same key and so makes no second task.
     await submitSortJob(broker, request, { owner: context.var.owner, sites, idempotencyKey: formKey });
-    return context.redirect("/", 303);
+    return context.body(null, 204);
   });
 
-  app.post("/tasks/:id/cancel", async (context) => {
+  user.post("/tasks/:id/cancel", async (context) => {
     const [{ failure }] = await broker.cancel([context.req.param("id")], { owner: context.var.owner });
     if (failure) throw new BrokerError(failure.code, failure.message);
-    return context.redirect("/", 303);
+    return context.body(null, 204);
   });
 
-  app.get("/tasks/:id/output", async (context) => {
+  user.get("/tasks/:id/output", async (context) => {
     const output = await broker.read(context.req.param("id"), OUTPUT, { owner: context.var.owner });
     return context.body(Readable.toWeb(output), 200, { "content-type": "text/plain; charset=utf-8" });
   });
 
-  app.get("/events", (context) =>
+  user.get("/events", (context) =>
     streamSSE(context, async (stream) => {
       const unsubscribe = broker.subscribe((event) => {
         if (event.type === "task" && event.owner === context.var.owner) stream.writeSSE({ data: event.task.id });
@@ -59,15 +63,6 @@ export function createApp({ broker, signIn, sites }) {
       unsubscribe();
     }),
   );
-
-  app.get("*", serveStatic({ root: join(import.meta.dirname, "public") }));
-
-  app.onError((error, context) => {
-    if (error instanceof HTTPException) return error.getResponse();
-    if (error instanceof BrokerError) return context.text(error.message, STATUS_BY_CODE[error.code] ?? 502);
-    console.error(error);
-    return context.text("The portal failed; its log says why.", 500);
-  });
   return app;
 }
 

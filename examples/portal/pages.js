@@ -5,7 +5,7 @@ export const MAX_NAME_LENGTH = 100;
 
 const CANCELLABLE = new Set(["held", "submitting", "queued", "running", "doubtful"]);
 
-export function homePage({ owner, formKey, tasks }) {
+export function homePage(owner) {
   return html`<!doctype html>
 <html lang="en">
   <head>
@@ -18,22 +18,23 @@ export function homePage({ owner, formKey, tasks }) {
   <body>
     <h1>Sorting portal</h1>
     <p>Signed in as <b>${owner}</b>.</p>
-    <form id="new-task" method="post" action="/tasks" autocomplete="off">
-      <input type="hidden" name="formKey" value="${formKey}">
+    <form id="new-task">
       <label>Name <input name="name" maxlength="${MAX_NAME_LENGTH}" required></label>
       <label>Lines to sort <textarea name="text" rows="6" required></textarea></label>
       <button>Submit</button>
     </form>
+    <p id="problem" role="alert"></p>
+    <p id="offline" role="alert" hidden>The portal does not answer, so this list may be out of date.</p>
     <table>
-      <caption>Your latest tasks</caption>
+      <caption>Your tasks, the newest first</caption>
       <thead><tr><th>Name</th><th>State</th><th>Site</th><th>Action</th></tr></thead>
-      <tbody id="tasks">${taskRows(tasks)}</tbody>
+      <tbody id="tasks"></tbody>
     </table>
   </body>
 </html>`;
 }
 
-export function taskRows(tasks) {
+export function taskRows(tasks, hasOlder) {
   return html`${tasks.map(
     (task) => html`<tr>
       <td>${task.job.name}</td>
@@ -41,11 +42,10 @@ export function taskRows(tasks) {
       <td>${task.attempts.at(-1)?.site}</td>
       <td>${actionOn(task)}</td>
     </tr>`,
-  )}`;
+  )}${hasOlder && html`<tr><td colspan="4"><button id="older">Show older tasks</button></td></tr>`}`;
 }
 
 function actionOn({ id, state }) {
-  if (state === "finished") return html`<a id="${id}" href="/tasks/${id}/output">Output</a>`;
-  if (!CANCELLABLE.has(state)) return "";
-  return html`<form method="post" action="/tasks/${id}/cancel"><button id="${id}">Cancel</button></form>`;
+  if (state === "finished") return html`<a id="${id}" href="tasks/${id}/output" target="_blank">Output</a>`;
+  return CANCELLABLE.has(state) && html`<button id="${id}" name="cancel">Cancel</button>`;
 }

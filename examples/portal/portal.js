@@ -1,10 +1,11 @@
 // A small portal on the arcbroker library: each user pastes a text, and a site sorts its lines.
 //
-// It has no accounts. At start it prints a secret link for each --user, and whoever opens that link is that user until
-// the portal stops. It speaks plain HTTP, so it listens on loopback only. A real portal puts its own sign-in and TLS in
-// place of sign-in.js; its calls to the broker stay as they are in app.js.
+// It has no accounts. At start it prints a secret link for each --user, and whoever opens that link is that user.
+// It speaks plain HTTP, so it listens on loopback only. A real portal puts its own sign-in and TLS in place of
+// sign-in.js; its calls to the broker stay as they are in app.js.
 import { once } from "node:events";
-import { readFile } from "node:fs/promises";
+import { mkdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { serve } from "@hono/node-server";
 import { createBroker } from "arcbroker";
@@ -15,6 +16,11 @@ const USAGE = `usage: node portal.js --site SITE... --user NAME[=PROXY_FILE]... 
 
 Jobs go only to the sites named. To run them on this machine:
   node portal.js --site local:here --user ann --user bob`;
+
+function refuse(error) {
+  console.error(`The portal cannot start: ${error.message}`);
+  process.exit(1);
+}
 
 const { values: options } = parseArgs({
   options: {
@@ -40,17 +46,18 @@ async function credentialsOf(owner) {
 }
 
 // A missing file should stop the portal now, and not a user's first job.
-await Promise.all([...proxyFiles.keys()].map(credentialsOf));
+await Promise.all([...proxyFiles.keys()].map(credentialsOf)).catch(refuse);
+await mkdir(options.home, { recursive: true, mode: 0o700 }).catch(refuse);
 
 const broker = await createBroker({
   home: options.home,
   credentialsOf,
   onEvent: (event) => event.type === "warning" && console.warn(event.warning.message),
-});
-const signIn = createSignIn([...proxyFiles.keys()]);
+}).catch(refuse);
+const signIn = await createSignIn([...proxyFiles.keys()], join(options.home, "sign-in.key"));
 const app = createApp({ broker, signIn, sites: options.site });
 const server = serve({ fetch: app.fetch, hostname: "127.0.0.1", port: Number(options.port) });
-await once(server, "listening");
+await once(server, "listening").catch(refuse);
 for (const [user, path] of signIn.links) console.log(`${user}: http://127.0.0.1:${server.address().port}${path}`);
 
 const stop = new AbortController();

@@ -1,50 +1,20 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { MARKUP, openPage } from "../support/browser.ts";
-import { ROOT, temporaryFolder } from "../support/files.ts";
+import { temporaryFolder } from "../support/files.ts";
+import { fillForm, namesOn, outputOf, PORTAL, pressSubmit, startPortal, submitForm } from "../support/portal.ts";
 import { eventually, needsPrograms, run } from "../support/programs.ts";
 import { runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 
-const PORTAL = join(ROOT, "examples/portal/portal.js");
-
-/** Gives the link of each user, by name. */
-async function startPortal(t, { site, users, environment }) {
-  let stop;
-  // Registered first, so that the portal ends before its folder goes.
-  t.after(() => stop());
-  const home = temporaryFolder(t);
-  const args = [PORTAL, "--port", "0", "--site", site, ...users.flatMap((user) => ["--user", user])];
-  const env = { ...process.env, HOME: home, ...environment };
-  const child = spawn(process.execPath, args, { cwd: home, env, stdio: ["ignore", "pipe", "inherit"] });
-  const exited = once(child, "exit");
-  stop = async () => {
-    child.kill();
-    assert.deepEqual(await exited, [0, null]);
-  };
-  const links = [];
-  for await (const line of createInterface(child.stdout)) {
-    if (links.push(line.split(": ")) === users.length) break;
-  }
-  return Object.fromEntries(links);
-}
-
-async function submit(page, name, text) {
-  await page.getByLabel("Name").fill(name);
-  await page.getByLabel("Lines to sort").fill(text);
-  await page.getByRole("button", { name: "Submit" }).click();
-  await page.getByRole("cell", { name, exact: true }).waitFor();
-}
-
-/** Sends a form from the page, as the browser would, and gives the status. */
+/** Sends a form from the page, and gives the status. */
 function post(page, path, fields = {}) {
   const send = async ([url, form]) => (await fetch(url, { method: "POST", body: new URLSearchParams(form) })).status;
   return page.evaluate(send, [path, fields]);
 }
+
+const alertOn = (page, text) => page.getByRole("alert").filter({ hasText: text });
+const typedOn = (page) => page.getByLabel("Lines to sort").inputValue();
 
 test("with no site named, the portal only says how to use it", async (t) => {
   const home = temporaryFolder(t);
@@ -54,48 +24,42 @@ test("with no site named, the portal only says how to use it", async (t) => {
   assert.deepEqual(readdirSync(home), []);
 });
 
-test("two users share the portal", needsPrograms("chromium"), async (t) => {
+test("two users share the portal and one browser", needsPrograms("chromium"), async (t) => {
   const arex = await startScriptedArex(t, { run: runForReal });
   const [annFiles, bobFiles] = ["Ann Lee", "Bob Ray"].map((name) => scriptedUser(t, name).environment);
-  const links = await startPortal(t, {
-    site: arex.endpoint,
-    users: [`ann=${annFiles.X509_USER_PROXY}`, `bob=${bobFiles.X509_USER_PROXY}`],
+  const portal = await startPortal(t, {
+    sites: [arex.endpoint],
+    users: [`ann=${annFiles.X509_USER_PROXY}`, `bob ø=${bobFiles.X509_USER_PROXY}`],
     environment: { X509_CERT_DIR: annFiles.X509_CERT_DIR },
   });
-  const ann = await openPage(t, links.ann);
-  const bob = await openPage(t, links.bob);
-  const namesOn = ({ page }) => page.locator("#tasks td:first-child").allTextContents();
+  const { page: ann, assertWellBehaved } = await openPage(t, portal.links.ann);
+  const bob = await ann.context().newPage();
+  await bob.goto(portal.links["bob ø"]);
   let outputPath;
 
   await t.test("a name with markup stays text, and the output appears without a reload", async () => {
-    arex.pause();
-    await submit(ann.page, MARKUP, "pear\n$(id) <i>\napple");
-    assert.equal(await ann.page.locator("#injected, img").count(), 0);
-    arex.pause(false);
-    outputPath = await ann.page.getByRole("link", { name: "Output" }).getAttribute("href");
+    await submitForm(ann, MARKUP, "pear\n<i>\napple");
+    assert.equal(await ann.locator("#injected, img").count(), 0);
+    assert.match(await outputOf(ann, MARKUP), /^(<i>\napple|apple\n<i>)\npear\n$/);
     assert.deepEqual(await namesOn(ann), [MARKUP]);
-
-    const reply = await ann.page.goto(new URL(outputPath, links.ann).href);
-    assert.match(reply.headers()["content-type"], /^text\/plain/);
-    assert.deepEqual((await reply.text()).split("\n").sort(), ["", "$(id) <i>", "apple", "pear"]);
-    assert.match(await reply.text(), /apple\n(.*\n)?pear/);
-    await ann.page.goBack();
+    outputPath = await ann.getByRole("link", { name: "Output" }).getAttribute("href");
   });
 
   await t.test("one user neither sees nor touches the other's task", async () => {
-    await bob.page.reload();
-    assert.deepEqual(await namesOn(bob), []);
-    assert.equal(await bob.page.evaluate(async (path) => (await fetch(path)).status, outputPath), 404);
-    assert.equal(await post(bob.page, outputPath.replace("output", "cancel")), 404);
-    assert.equal((await fetch(new URL(outputPath, links.ann))).status, 401);
-    assert.equal((await fetch(new URL("/?secret=guess", links.ann))).status, 401);
+    assert.equal(await bob.evaluate(async () => (await fetch("tasks")).text()), "");
+    assert.equal(await bob.evaluate(async (path) => (await fetch(path)).status, outputPath), 404);
+    assert.equal(await post(bob, outputPath.replace("output", "cancel")), 404);
+    assert.equal((await fetch(new URL(outputPath, portal.links.ann))).status, 401);
+    for (const secret of ["?secret=guess", new URL(portal.links["bob ø"]).search]) {
+      assert.equal((await fetch(new URL(secret, portal.links.ann))).status, 401);
+    }
   });
 
   await t.test("a form that is sent three times makes one task, under its user's own proxy", async () => {
     arex.pause();
-    const form = { formKey: await bob.page.locator("[name=formKey]").inputValue(), name: "once", text: "b\na" };
-    assert.deepEqual(await Promise.all([1, 2].map(() => post(bob.page, "/tasks", form))), [200, 200]);
-    await submit(bob.page, form.name, form.text);
+    const form = { formKey: "one", name: "once", text: "b\na" };
+    assert.deepEqual(await Promise.all([1, 2, 3].map(() => post(bob, "tasks", form))), [204, 204, 204]);
+    await bob.getByRole("cell", { name: /^queued/ }).waitFor();
     assert.deepEqual(await namesOn(bob), ["once"]);
     assert.deepEqual(
       [...arex.jobs.values()].map(({ owner }) => owner),
@@ -103,29 +67,79 @@ test("two users share the portal", needsPrograms("chromium"), async (t) => {
     );
   });
 
-  await t.test("a task can be cancelled", async () => {
-    await bob.page.getByRole("button", { name: "Cancel" }).click();
-    await bob.page.getByRole("cell", { name: /^cancelled/ }).waitFor();
+  await t.test("cancelling a task keeps what was typed", async () => {
+    await fillForm(bob, "draft", "half a thought");
+    await bob.getByRole("button", { name: "Cancel" }).click();
+    await bob.getByRole("cell", { name: /^cancelled/ }).waitFor();
+    assert.equal(await typedOn(bob), "half a thought");
+    arex.pause(false);
   });
 
-  await t.test("a form that is incomplete or too large is refused", async () => {
-    assert.equal(await post(bob.page, "/tasks", { formKey: "a", name: "no text" }), 400);
-    assert.equal(await post(bob.page, "/tasks", { formKey: "b", name: "n".repeat(101), text: "a" }), 400);
-    assert.equal(await post(bob.page, "/tasks", { formKey: "c", name: "big", text: "a".repeat(1 << 20) }), 413);
-    assert.equal(arex.jobs.size, 2);
+  await t.test("a text that is corrected after a lost reply does not get the old text's result", async () => {
+    const loseReply = async (route) => {
+      await route.fetch();
+      await route.abort();
+    };
+    await ann.route("**/tasks", loseReply, { times: 1 });
+    await fillForm(ann, "first", "wrong");
+    await pressSubmit(ann);
+    await alertOn(ann, "Try again").waitFor();
+    await fillForm(ann, "first", "right");
+    await pressSubmit(ann);
+    await alertOn(ann, "Your earlier text arrived").waitFor();
+    await submitForm(ann, "second", await typedOn(ann));
+    assert.deepEqual([await outputOf(ann, "first"), await outputOf(ann, "second")], ["wrong\n", "right\n"]);
   });
 
-  ann.assertWellBehaved();
-  bob.assertWellBehaved();
+  await t.test("a large text is sorted, and one past the limit is refused in the page and kept", async () => {
+    const line = `${"ж".repeat(4100)}\n`;
+    await submitForm(ann, "large", line.repeat(45));
+    assert.equal(await outputOf(ann, "large"), line.repeat(45));
+    await fillForm(ann, "huge", line.repeat(125));
+    await pressSubmit(ann);
+    await alertOn(ann, "larger than 1 MB").waitFor();
+    assert.equal(await typedOn(ann), line.repeat(125));
+    assert.equal(await post(ann, "tasks", { formKey: "a", name: "no text" }), 400);
+    assert.equal(await post(ann, "tasks", { formKey: "b", name: "n".repeat(101), text: "a" }), 400);
+  });
+
+  await t.test("an open tab says that the portal is down, and goes on after a restart", async () => {
+    await portal.stop();
+    await alertOn(ann, "may be out of date").waitFor();
+    await fillForm(ann, "later", "b\na");
+    await pressSubmit(ann);
+    await alertOn(ann, "Try again").waitFor();
+    await portal.start();
+    await alertOn(ann, "may be out of date").waitFor({ state: "hidden" });
+    await pressSubmit(ann);
+    assert.equal(await outputOf(ann, "later"), "a\nb\n");
+  });
+
+  await t.test("the oldest of 58 tasks can be reached", async () => {
+    arex.pause();
+    for (let n = 2; n <= 58; n++) await post(bob, "tasks", { formKey: `k${n}`, name: `task ${n}`, text: "a" });
+    await bob.getByRole("cell", { name: "task 58" }).waitFor();
+    await bob.getByRole("button", { name: "Show older tasks" }).click();
+    await bob.getByRole("cell", { name: "once" }).waitFor();
+    assert.equal((await namesOn(bob)).length, 58);
+  });
+
+  assertWellBehaved();
 });
 
-test("the command in the portal's usage sorts on this machine", async (t) => {
-  const { ann } = await startPortal(t, { site: "local:here", users: ["ann"] });
-  const { origin } = new URL(ann);
-  const [cookie] = (await fetch(ann, { redirect: "manual" })).headers.get("set-cookie").split(";");
-  const get = async (path) => (await fetch(origin + path, { headers: { cookie } })).text();
+test("the command in the portal's usage sorts on this machine, and a second one finds the port busy", async (t) => {
+  const { links, port } = await startPortal(t, { sites: ["local:here"], users: ["ann"] });
+  const [cookie] = (await fetch(links.ann, { redirect: "manual" })).headers.get("set-cookie").split(";");
+  const headers = { cookie, origin: new URL(links.ann).origin };
+  const get = async (path) => (await fetch(new URL(path, links.ann), { headers })).text();
   const body = new URLSearchParams({ formKey: "first", name: "fruit", text: "pear\r\napple" });
-  await fetch(`${origin}/tasks`, { method: "POST", headers: { cookie, origin }, body });
-  const [, outputPath] = await eventually(async () => /href="([^"]+)"/.exec(await get("/tasks")));
+  await fetch(new URL("tasks", links.ann), { method: "POST", headers, body });
+  const [, outputPath] = await eventually(async () => /href="([^"]+)"/.exec(await get("tasks")));
   assert.equal(await get(outputPath), "apple\npear\n");
+
+  const home = temporaryFolder(t);
+  const args = [PORTAL, "--site", "local:here", "--user", "ann", "--port", port];
+  const { status, stderr } = await run(process.execPath, args, { cwd: home, env: { HOME: home } });
+  assert.equal(status, 1);
+  assert.match(stderr, /^The portal cannot start: .*address already in use.*\n$/);
 });
