@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
-import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
 import { createBroker } from "../../src/broker/create-broker.ts";
-import { shellWord } from "../../src/io/shell.ts";
 import { createJob } from "../../src/model/job.ts";
 import { ROOT, temporaryFolder } from "../support/files.ts";
-import { commandPath, eventually, run, runCommand } from "../support/programs.ts";
+import { follow, scriptOf } from "../support/manual.ts";
+import { eventually, runCommand } from "../support/programs.ts";
 import { shellUser } from "../support/shell-user.ts";
 import { serveOnLoopback } from "../support/web-server.ts";
 
@@ -21,21 +21,14 @@ function serveFolder(t, folder) {
 }
 
 test("the commands of docs/vo-admin.md work in order", async (t) => {
-  const launcher = `#!/bin/sh\nexec ${[process.execPath, commandPath("arcbroker")].map(shellWord).join(" ")} "$@"\n`;
-  const [bin, WEB_ROOT, HOME, cwd] = [{ arcbroker: launcher }, {}, {}, {}].map((files) => temporaryFolder(t, files));
-  chmodSync(join(bin, "arcbroker"), 0o755);
-  const env = { PATH: `${bin}:${process.env.PATH}`, HOME, ARCBROKER_HOME: HOME, WEB_ROOT };
-  const page = readFileSync(join(ROOT, "docs/vo-admin.md"), "utf8");
-  const script = [...page.matchAll(/^```sh\n(.*?)^```$/gms)].map(([, commands]) => commands).join("");
-
-  const { stdout, stderr, status } = await run("sh", ["-euc", script], {
-    cwd,
-    env: { ...env, WEB_URL: await serveFolder(t, WEB_ROOT) },
+  const WEB_ROOT = temporaryFolder(t);
+  const { stdout, read } = await follow(t, scriptOf("vo-admin.md"), {
+    WEB_ROOT,
+    WEB_URL: await serveFolder(t, WEB_ROOT),
   });
-  assert.equal(status, 0, stderr);
   const states = [...stdout.matchAll(/^astro: version (.*)$/gm)].map(([, state]) => state);
   assert.deepEqual(states, ["1", "2", "1, pinned", "2, pinned", "2", "2", "3", "3"]);
-  assert.ok(stdout.trimEnd().endsWith(readFileSync(join(cwd, "next.key.pub"), "utf8").trim()));
+  assert.ok(stdout.trimEnd().endsWith(read("next.key.pub").trim()));
 });
 
 const FAVOURITE = `export default {

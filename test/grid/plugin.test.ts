@@ -22,7 +22,7 @@ async function userOfArc(t, files = {}) {
     const options = { cwd: user.home, env: user.env, timeout: 45_000, killSignal: "SIGKILL" };
     for (let attempt = 1; ; attempt++) {
       const result = await run(`/usr/bin/${name}`, ["-j", user.path("jobs.dat"), ...args], options);
-      // ARC can deadlock as it imports its own Python module, which is before it loads ours: see docs/plugin.md.
+      // ARC can deadlock as it imports its own Python module, which is before it loads ours: see docs/coming-from-arc.md.
       const hungInSilence = result.status === null && result.stdout + result.stderr === "";
       if (!hungInSilence || attempt === ATTEMPTS) return result;
       t.diagnostic(`ARC's ${name} hung before it loaded a broker`);
