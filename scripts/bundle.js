@@ -63,6 +63,7 @@ copyFileSync("src/tools/plugin/arcbroker_plugin.py", "dist/arcbroker_plugin.py")
 copyFileSync("src/sites/shell/job-runner.sh", "dist/job-runner.sh");
 copyFileSync("src/sites/launcher/launcher.sh", "dist/launcher.sh");
 copyFileSync("src/sites/launcher/pack.sh", "dist/pack.sh");
+copyFileSync("src/sites/launcher/steps.sh", "dist/steps.sh");
 copyFileSync("src/sites/ssh/slurm-runner.sh", "dist/slurm-runner.sh");
 copyFileSync("src/predict/launch/open-mpi.sh", "dist/open-mpi.sh");
 

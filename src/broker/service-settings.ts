@@ -20,6 +20,11 @@ const service = v.strictObject({
   allowServerFiles: permission,
   allowAnyAddress: permission,
 
+  /** By user: the folders of this machine in which their TES tasks may read and write. */
+  folders: v.optional(v.record(v.string(), v.array(v.pipe(text, v.startsWith("/", "must be an absolute path")))), {}),
+  /** What TES tasks get that name these images. */
+  images: v.optional(v.record(v.string(), text), {}),
+
   maxBodySize: v.optional(sizeSchema, 32 * MEGABYTE),
   uploadQuota: v.optional(sizeSchema, 10 * 1024 * MEGABYTE),
   storageQuota: v.optional(sizeSchema, 50 * 1024 * MEGABYTE),

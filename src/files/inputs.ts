@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import { hostname } from "node:os";
+import { basename } from "node:path";
 import { listArchive, writeArchive } from "../io/archive.ts";
 import { unlessMissing } from "../io/files.ts";
 import { mapInParallel } from "../io/parallel.ts";
@@ -46,6 +47,8 @@ async function captureFile(call: Call, path: string, limitBytes: number): Promis
     if (stats.size > limitBytes) return fingerprint;
     const snapshot = await snapshotFile(call, path);
     if (await isUnchanged(path, fingerprint)) return snapshot;
+    // A service's upload is written anew whenever another request brings the same content.
+    if (basename(path) === snapshot.digest) return snapshot;
     throw new BrokerError("conflict", `the input ${path} changed while it was being read`);
   } catch (cause) {
     if (cause instanceof BrokerError || call.signal?.aborted) throw cause;

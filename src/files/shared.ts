@@ -32,7 +32,9 @@ export async function markShared(call: Call, drafts: readonly TaskRecord[]): Pro
 }
 
 function isImage({ job }: TaskRecord, key: string): boolean {
-  return job.inputs.some(({ name, source }) => name === job.container && sourceKey(source) === key);
+  return job.inputs.some(
+    ({ name, source }) => (name === job.container || name.endsWith(".sif")) && sourceKey(source) === key,
+  );
 }
 
 async function isInUse({ store, owner }: Call, file: Snapshot | Fingerprint): Promise<boolean> {

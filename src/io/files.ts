@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
@@ -87,5 +87,13 @@ export async function saveStream(
   } catch (error) {
     await rm(draft, { force: true }).catch(() => undefined);
     throw error;
+  }
+}
+
+/** Removes what `saveStream` left in the folder when an earlier process was killed. */
+export async function removeDrafts(folder: string): Promise<void> {
+  for (const name of (await readdir(folder)).filter((each) => /^\.[\da-f-]{36}\.part$/.test(each))) {
+    const stats = await unlessMissing(stat(join(folder, name)));
+    if (stats && stats.mtimeMs < performance.timeOrigin) await rm(join(folder, name), { force: true });
   }
 }

@@ -15,6 +15,8 @@ import { taskHandlers } from "./handlers/tasks.ts";
 import { mountDashboard } from "./http/dashboard.ts";
 import { errorResponse, invalidToken, jsonResponse, shuttingDown } from "./http/errors.ts";
 import { readJsonBody, readQuery } from "./http/input.ts";
+import type { Tes } from "./tes/operations.ts";
+import { TES_PREFIX, tesRoutes } from "./tes/routes.ts";
 
 export type App = Hono<{ Bindings: HttpBindings }>;
 type Exchange = Context<{ Bindings: HttpBindings }>;
@@ -22,7 +24,7 @@ type Exchange = Context<{ Bindings: HttpBindings }>;
 const MAX_WARNINGS = 100;
 
 /** `signal` aborts when the service can wait no longer for the requests under way. */
-export async function createApp(context: ServiceContext, signal: AbortSignal): Promise<App> {
+export async function createApp(context: ServiceContext, tes: Tes, signal: AbortSignal): Promise<App> {
   const { accounts, tickets, limits, audience, metrics, configuration, closing, warn } = context;
   const schemas: { [Name in OperationName]: { input: v.GenericSchema<unknown, InputOf<Name>> } } = OPERATIONS;
   const handlers: Handlers<OperationName> = {
@@ -34,8 +36,11 @@ export async function createApp(context: ServiceContext, signal: AbortSignal): P
     ...streamHandlers(context),
   };
 
-  async function authenticate({ env }: Exchange): Promise<Bearer> {
-    const token = /^Bearer +(\S+)$/i.exec(env.incoming.headers.authorization ?? "")?.[1];
+  async function authenticate({ env, req }: Exchange): Promise<Bearer> {
+    const [, scheme = "", secret = ""] = /^(\w+) +(\S+)$/.exec(env.incoming.headers.authorization ?? "") ?? [];
+    // TES clients may have only a user and a password to give. The password is then the token.
+    const isBasic = /^basic$/i.test(scheme) && req.path.startsWith(TES_PREFIX);
+    const token = isBasic ? Buffer.from(secret, "base64").toString().split(":")[1] : /^bearer$/i.test(scheme) && secret;
     const bearer = token && (await accounts.verify(token));
     if (!bearer) throw invalidToken();
     return bearer;
@@ -74,26 +79,42 @@ export async function createApp(context: ServiceContext, signal: AbortSignal): P
     }
   }
 
-  async function answer(name: OperationName, exchange: Exchange): Promise<Response> {
+  async function admit(name: string, exchange: Exchange): Promise<AuthenticatedRequest> {
     if (closing.aborted) throw shuttingDown();
     const bearer = await authenticate(exchange);
     if (bearer.role === "monitor" && name !== "metrics") {
       throw new BrokerError("forbidden", "a monitor's token reads only the metrics");
     }
     limits.countRequest(bearer.owner);
-    const input = await readInput(exchange, OPERATIONS[name], bearer);
-    return perform(name, input, { bearer, call: { owner: bearer.owner, signal }, ...exchange.env });
+    return { bearer, call: { owner: bearer.owner, signal }, ...exchange.env };
+  }
+
+  /** A route's handler, for those who may call it. */
+  function guarded(name: string, answer: (exchange: Exchange, visit: AuthenticatedRequest) => Promise<Response>) {
+    return async (exchange: Exchange): Promise<Response> => {
+      const startedMs = performance.now();
+      const response = await admit(name, exchange)
+        .then((visit) => answer(exchange, visit))
+        .catch((error) => errorResponse(signal.aborted ? shuttingDown() : error, warn));
+      metrics.countRequest(name, response.status, (performance.now() - startedMs) / 1000);
+      return response;
+    };
   }
 
   const app: App = new Hono();
   for (const name of Object.keys(OPERATIONS).filter(isOperationName)) {
     const { method, path } = OPERATIONS[name];
-    app.on(method, PREFIX + path.replace(/\{(\w+)\}/g, ":$1"), async (exchange) => {
-      const startedMs = performance.now();
-      const response = await answer(name, exchange).catch((error) => errorResponse(error, warn));
-      metrics.countRequest(name, response.status, (performance.now() - startedMs) / 1000);
-      return response;
-    });
+    const handler = guarded(name, async (exchange, visit) =>
+      perform(name, await readInput(exchange, OPERATIONS[name], visit.bearer), visit),
+    );
+    app.on(method, PREFIX + path.replace(/\{(\w+)\}/g, ":$1"), handler);
+  }
+  for (const { name, method, path, answer } of tesRoutes(tes, context)) {
+    app.on(
+      method,
+      TES_PREFIX + path,
+      guarded(name, async ({ req }, visit) => jsonResponse(await answer(req, visit))),
+    );
   }
   app.get("/download/:secret", ({ req, env }) => {
     const ticket = tickets.redeem(req.param("secret"));

@@ -18,6 +18,7 @@ import { createSiteGuard, runsAsOperator } from "./guard/sites.ts";
 import { createHttpServer, listen } from "./http/listen.ts";
 import { createMetrics } from "./metrics.ts";
 import { openPeering, type Peering } from "./peering/peering.ts";
+import { openTes, type Tes } from "./tes/operations.ts";
 import { openUploads } from "./uploads.ts";
 
 export interface ServeOptions {
@@ -39,15 +40,17 @@ export async function serve(configuration: Configuration, options: ServeOptions)
   setMaxListeners(0, closing.signal, abandoning.signal);
   const context = await openContext(configuration, options, closing.signal);
   let peering: Peering | undefined;
+  let tes: Tes | undefined;
   try {
-    const app = await createApp(context, abandoning.signal);
+    tes = await openTes(context);
+    const app = await createApp(context, tes, abandoning.signal);
     if (Object.keys(configuration.settings.peers).length > 0) {
       peering = await openPeering(context, options.broker);
       app.route("/peer", peering.routes);
     }
     const server = await createHttpServer(configuration, getRequestListener(app.fetch));
     const url = await listen(server, configuration);
-    const work = [context.broker.runAgent({ signal: closing.signal }), sweepUploads(context)];
+    const work = [context.broker.runAgent({ signal: closing.signal }), sweepUploads(context), tes.run()];
     if (peering) work.push(peering.run());
     options.signal.addEventListener("abort", () => closing.abort());
     if (options.signal.aborted) closing.abort();
@@ -59,6 +62,7 @@ export async function serve(configuration: Configuration, options: ServeOptions)
   } finally {
     closing.abort();
     await context.bulks.stopped();
+    await tes?.close();
     await peering?.close();
     await context.broker.close();
   }

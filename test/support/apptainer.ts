@@ -1,34 +1,17 @@
-import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { copyFileSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { condaPackage, needsConda } from "./conda.ts";
 import { needsPrograms } from "./programs.ts";
 
-/** Outside any home, so that the user whom a site maps jobs to can run it. */
-const PREFIX = "/var/tmp/arcbroker-apptainer";
+export const NEEDS_APPTAINER = { skip: needsPrograms("busybox").skip || needsConda("apptainer").skip };
 
-export const NEEDS_APPTAINER = needsPrograms(
-  "busybox",
-  ...(existsSync(`${PREFIX}/bin/apptainer`) ? [] : ["micromamba"]),
-);
-
-/** Installs Apptainer from conda-forge if need be, and gives a PATH that has it. */
 export function pathWithApptainer() {
-  if (!existsSync(`${PREFIX}/bin/apptainer`)) {
-    execFileSync("micromamba", [
-      "create",
-      "--yes",
-      "--quiet",
-      "--prefix",
-      PREFIX,
-      "--channel",
-      "conda-forge",
-      "apptainer=1.4.5",
-    ]);
-  }
-  return `${process.env.PATH}:${PREFIX}/bin`;
+  return `${process.env.PATH}:${condaPackage("apptainer")}/bin`;
 }
 
-/** An image of BusyBox, with `files` (content by name) at its root. */
-export function buildImage(path, files = {}) {
+/** An image of BusyBox, with `files` (content by name) at its root, and with this machine's `programs` and folders. */
+export function buildImage(path, files = {}, programs = []) {
   const root = `${path}.root`;
   mkdirSync(`${root}/bin`, { recursive: true });
   copyFileSync(execFileSync("sh", ["-c", "command -v busybox"], { encoding: "utf8" }).trim(), `${root}/bin/busybox`);
@@ -38,6 +21,27 @@ export function buildImage(path, files = {}) {
   mkdirSync(`${root}/usr`);
   symlinkSync("../bin", `${root}/usr/bin`);
   for (const [name, content] of Object.entries(files)) writeFileSync(`${root}/${name}`, content);
+  for (const each of [...programs, ...librariesOf(programs)]) {
+    mkdirSync(root + dirname(each), { recursive: true });
+    execFileSync("cp", ["-RLT", "--remove-destination", each, root + each]);
+  }
   execFileSync("apptainer", ["--silent", "build", path, root], { env: { ...process.env, PATH: pathWithApptainer() } });
   rmSync(root, { recursive: true });
+}
+
+function librariesOf(paths) {
+  const binaries = ["(", "-name", "*.so", "-o", "-perm", "-u+x", ")"];
+  const { stdout } = spawnSync("find", [
+    "-L",
+    "/dev/null",
+    ...paths,
+    "-type",
+    "f",
+    ...binaries,
+    "-exec",
+    "ldd",
+    "{}",
+    "+",
+  ]);
+  return new Set(String(stdout).match(/\/\S+(?= \(0x)/g));
 }

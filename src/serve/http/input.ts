@@ -46,7 +46,10 @@ function decode(bytes: Buffer): string {
 }
 
 /** A query holds only text, which becomes what the schema expects. A list is a repeated name. */
-export function readQuery(query: Readonly<Record<string, string[]>>, { input }: Operation): Record<string, unknown> {
+export function readQuery(
+  query: Readonly<Record<string, string[]>>,
+  { input }: Pick<Operation, "input">,
+): Record<string, unknown> {
   const entries = Object.entries(query).map(([name, values]) => {
     const field = Object.hasOwn(input.entries, name) ? input.entries[name] : undefined;
     const expects = field?.expects ?? "";

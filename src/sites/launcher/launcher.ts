@@ -16,7 +16,7 @@ export const NO_RUNTIME = "the node has neither Apptainer nor Singularity";
 const SCRIPT = `${OWN_FOLDER}launch`;
 const IMAGE = `${OWN_FOLDER}image`;
 /** The container's runtime fetches these itself. */
-const REGISTRY = /^(docker|oras|library|shub):\/\//;
+export const REGISTRY = /^(docker|oras|library|shub):\/\//;
 
 let functions: string | undefined;
 

@@ -1,0 +1,125 @@
+import { posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { invalid } from "../../describe/source.ts";
+import { mapInParallel } from "../../io/parallel.ts";
+import { isDefined } from "../../model/collections.ts";
+import type { InputFile, Job } from "../../model/job.ts";
+import type { EpochSeconds } from "../../model/time.ts";
+import { jobOfSteps, lineageOf, type StepOutput, type Steps } from "../../sites/launcher/steps.ts";
+import type { ServiceContext } from "../context.ts";
+import { inField } from "./fields.ts";
+import { type Input, readImage, readInput, readOutput } from "./files.ts";
+import { readResources } from "./resources.ts";
+import type { TesTask } from "./schema.ts";
+
+export interface Translation {
+  /** As it is to be shown. */
+  readonly task: TesTask;
+  readonly warnings: readonly string[];
+  readonly job: Job;
+  readonly campaign: string;
+  readonly policy?: string;
+}
+
+/** Ours, Cromwell's two, and Sprocket's. */
+const CAMPAIGN_TAGS = ["campaign", "root_workflow_id", "workflow_id", "crankshaft-task-group"];
+const FILES_AT_ONCE = 16;
+
+/** Stores the task's script and inline content as uploads, but only once all of it is found in order. */
+export async function translate(task: TesTask, owner: string, context: ServiceContext): Promise<Translation> {
+  const { configuration, uploads, now } = context;
+  const sender = { owner, configuration };
+  const each = <Item, Result>(
+    items: readonly Item[] | undefined,
+    read: (item: Item, index: number) => Promise<Result>,
+  ) => mapInParallel((items ?? []).entries(), ([index, item]) => read(item, index), FILES_AT_ONCE);
+
+  const { needs, shown, warnings } = await readResources(task, context);
+  const given = await each(task.inputs, (input, index) => readInput(input, `inputs.${index}`, sender));
+  const outputs = await each(task.outputs, (output, index) => readOutput(output, `outputs.${index}`, sender));
+  const steps = await each(task.executors, async ({ image, command, env, ignore_error, ...paths }, index) => ({
+    image: await inField(`executors.${index}.image`, () => readImage(image, sender)),
+    command,
+    ...Object.fromEntries(Object.entries(paths).map(([name, path]) => [name, path && posix.resolve(path)])),
+    environment: env,
+    mayFail: ignore_error,
+  }));
+  const volumes = (task.volumes ?? []).map((path) => posix.resolve(path));
+  checkLayout({ steps, volumes, outputs, inputs: given });
+
+  async function uploaded(text: string): Promise<InputFile["source"]> {
+    const { id } = await uploads.receive(owner, [Buffer.from(text)]);
+    return { kind: "local", path: String(await uploads.pathOf(owner, id)) };
+  }
+
+  // Cromwell lists a file once for each parameter that names it.
+  const distinct = [...new Map(given.map((input) => [input.path, input])).values()];
+  const inputs = await each(distinct, async ({ isFolder, ...input }) =>
+    "content" in input ? { path: input.path, source: await uploaded(input.content) } : input,
+  );
+  const { policy, ...requirements } = needs;
+  const { job, script } = jobOfSteps({ steps, inputs, outputs, volumes, usesGpus: Boolean(needs.gpus) });
+  const executable = `${stepNameOf(task)}.sh`;
+  const typed = task.inputs?.map((input, index) => ({ ...input, type: typeOf(given[index]?.isFolder) }));
+  return {
+    task: { ...task, inputs: typed, resources: shown },
+    warnings,
+    job: {
+      ...job,
+      ...requirements,
+      name: task.name || undefined,
+      executable,
+      inputs: [...job.inputs, { name: executable, source: await uploaded(script) }],
+    },
+    campaign: campaignOf(task, now()),
+    policy,
+  };
+}
+
+export function typeOf(isFolder: boolean | undefined): "DIRECTORY" | "FILE" {
+  return isFolder ? "DIRECTORY" : "FILE";
+}
+
+interface Layout extends Pick<Steps, "steps" | "volumes"> {
+  readonly inputs: readonly Input[];
+  readonly outputs: readonly StepOutput[];
+}
+
+/** Refuses what no node could lay out, as that would otherwise count against one site after another. */
+function checkLayout({ steps, volumes, inputs, outputs }: Layout): void {
+  const claims = [
+    ...inputs.map(({ path, isFolder }, index) => ({ path, isFolder, field: `inputs.${index}.path` })),
+    ...volumes.map((path, index) => ({ path, isFolder: true, field: `volumes.${index}` })),
+    ...steps.flatMap((step, index) =>
+      (["workdir", "stdout", "stderr"] as const).flatMap((name) => {
+        const path = step[name];
+        return path === undefined ? [] : { path, isFolder: name === "workdir", field: `executors.${index}.${name}` };
+      }),
+    ),
+  ];
+  const files = new Set(claims.flatMap(({ path, isFolder }) => (isFolder ? [] : path)));
+  const folders = new Set(["/tmp", ...claims.flatMap(({ path, isFolder }) => (isFolder ? path : []))]);
+  const written = outputs.map(({ path, isFolder }, index) => ({ path, isFolder, field: `outputs.${index}.path` }));
+  for (const { path, isFolder, field } of [...claims, ...written]) {
+    const file = lineageOf(isFolder || folders.has(path) ? path : posix.dirname(path)).find((each) => files.has(each));
+    if (file) throw invalid(`${field}: ${file} cannot be both a file and a folder`);
+    if (!isFolder && !files.has(path) && !folders.has(path) && posix.dirname(path) === "/") {
+      throw invalid(`${field}: an image's top folder is read-only`, "write the file in a folder");
+    }
+  }
+  const last = new Map(inputs.map((input) => [input.path, input]));
+  const clash = inputs.findIndex((input) => !isDeepStrictEqual(input, last.get(input.path)));
+  if (clash >= 0) throw invalid(`inputs.${clash}.path: another input has the same path`);
+}
+
+/** Jobs with one executable are expected to take about as long, so it is named without what numbers a step's shards. */
+function stepNameOf({ name = "" }: TesTask): string {
+  return /^[A-Za-z]\w{0,99}([.-][A-Za-z]\w{0,30}){0,3}/.exec(name)?.[0] ?? "task";
+}
+
+function campaignOf({ tags = {} }: TesTask, now: EpochSeconds): string {
+  const values = new Map(Object.entries(tags).map(([key, value]) => [key.toLowerCase(), value]));
+  const names = CAMPAIGN_TAGS.map((key) => values.get(key)?.match(/[\p{L}\p{N}].{0,99}/u)?.[0]);
+  const name = names.find(isDefined) ?? `tes-${new Date(now * 1000).toISOString().slice(0, 10)}`;
+  return name.replace(/[^\p{L}\p{N}._+-]/gu, "-");
+}

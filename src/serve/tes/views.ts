@@ -1,0 +1,62 @@
+import { isDefined } from "../../model/collections.ts";
+import type { Attempt, Task, TaskState } from "../../model/task.ts";
+import type { EpochSeconds } from "../../model/time.ts";
+import type { Entry, Heading } from "./ledger.ts";
+import type { TesLog, TesState, View } from "./schema.ts";
+
+/**
+ * A task that the broker has ended is running still, until its outputs are in place. One that is being cancelled stays
+ * as it was, since py-tes throws on `CANCELING`.
+ */
+const OPEN_STATES: Readonly<Partial<Record<TaskState, TesState>>> = {
+  held: "QUEUED",
+  submitting: "INITIALIZING",
+  queued: "QUEUED",
+  running: "RUNNING",
+  doubtful: "RUNNING",
+};
+
+export function stateOf({ state }: Heading, task?: Task): TesState {
+  const hasRun = task?.attempts.some(({ status }) => status?.state !== "Killed");
+  return state ?? (task && OPEN_STATES[task.state]) ?? (hasRun ? "RUNNING" : "QUEUED");
+}
+
+export function timeOf(seconds: EpochSeconds): string {
+  return new Date(seconds * 1000).toISOString();
+}
+
+/** One for each attempt. Clients look at the last alone, so that has all that there is to say, and `ending`. */
+export function logsOf(task: Task | undefined, warnings: readonly string[], ending: Partial<TesLog> = {}): TesLog[] {
+  const logOf = (attempt?: Attempt): TesLog => {
+    const { site = "", uri = "", submittedAt, endedAt, endReason } = attempt ?? {};
+    return {
+      logs: [],
+      outputs: [],
+      metadata: attempt && { site, uri, campaign: task?.campaign ?? "" },
+      start_time: submittedAt === undefined ? undefined : timeOf(submittedAt),
+      end_time: endedAt === undefined ? undefined : timeOf(endedAt),
+      system_logs: [endReason].filter(isDefined),
+    };
+  };
+  const attempts = task?.attempts ?? [];
+  const last = logOf(attempts.at(-1));
+  const rejected = task?.decision?.action === "reject" ? task.decision.rejected : [];
+  const refusals = rejected.map(({ site, queue, message }) => `${site}/${queue}: ${message}`);
+  const notes = [...warnings, ...(last.system_logs ?? []), task?.reason, ...refusals, ...(ending.system_logs ?? [])];
+  return [
+    ...attempts.slice(0, -1).map(logOf),
+    { ...last, ...ending, system_logs: [...new Set(notes)].filter(isDefined) },
+  ];
+}
+
+/** `task` is the broker's, for one that has not ended. */
+export function viewOf(view: Exclude<View, "MINIMAL">, entry: Entry, task?: Task): object {
+  const logs = entry.logs ?? logsOf(task, entry.warnings);
+  const full = { ...entry.task, logs, creation_time: timeOf(entry.createdAt) };
+  if (view === "FULL") return full;
+  return {
+    ...full,
+    inputs: full.inputs?.map(({ content, ...input }) => input),
+    logs: logs.map(({ system_logs, ...log }) => ({ ...log, logs: log.logs.map(({ stdout, stderr, ...run }) => run) })),
+  };
+}
