@@ -21,20 +21,21 @@ export function reportPage(
   flags: readonly string[],
 ): string {
   const command = ["arcbroker", "predict", "--trace", best.trace.name, ...flags, "--launch", "--"].map(shellWord);
-  const order = best.rankOrder === "clustered" ? " with the ranks that talk most on the same machine" : "";
+  const order = best.rankOrder === "clustered" ? ", and keeps the ranks that talk most on one machine" : "";
   const { headings, rows } = tabulate(candidates);
-  // The margin decides, so it stands where a phone shows it.
-  const marginFirst = (cells: string[]): string[] => cells.toSpliced(1, 0, ...cells.slice(-1)).slice(0, -1);
+  // The time and the margin decide, so they stand where a phone shows them.
+  const columns = [...new Set([0, headings.indexOf("Time"), headings.indexOf(""), ...headings.keys()])];
+  const reordered = (cells: string[]): string[] => columns.map((column) => cells[column] ?? "");
   return htmlPage(`Prediction for ${best.trace.name}`, [
     element("p", {}, [textElement("strong", answerOf(best, candidates))]),
     textElement("p", whereTimeGoes(best)),
     textElement(
       "p",
-      `This runs your program there${order}. With --emit for --launch, it only writes the files for mpirun.`,
+      `This command runs your program there${order}. With --emit in place of --launch, it only writes the files for mpirun.`,
     ),
     element("p", {}, [textElement("code", `${command.join(" ")} ./PROGRAM`)]),
     textElement("h2", "Candidates"),
-    htmlTable(marginFirst(headings).with(1, "Margin"), rows.map(marginFirst)),
+    htmlTable(reordered(headings).with(2, "Margin"), rows.map(reordered)),
     textElement("h2", "Timeline"),
     timeline(best, platform),
   ]);
