@@ -20,6 +20,8 @@ export interface Configuration {
   readonly server?: string;
   /** A service decides hundreds of times a second, which is too often to go through policies and sources each time. */
   readonly reuseSeconds?: number;
+  /** As in `TrackerContext`. A command can promise that, and the library's callers cannot. */
+  readonly sharesRecords?: boolean;
   /** How much a service keeps for one owner. A broker of one's own has no such bound. */
   readonly storageQuotaBytes?: number;
 }

@@ -22,7 +22,7 @@ export interface Tracking {
 /** Gives the tracker its store, and its view of the six steps. */
 export function openTracking(workspace: Workspace, connections: Connections): Tracking {
   const { configuration, options, monitoring, events, now } = workspace;
-  const { home, settings, user, storageQuotaBytes } = configuration;
+  const { home, settings, user, storageQuotaBytes, sharesRecords } = configuration;
   const store = typeof options.store === "object" ? options.store : openStore(storeAddress(workspace, options.store));
 
   const registry = createTaskRegistry({ store, bundledTypes: () => bundledTypes(workspace), now, warn: events.warn });
@@ -32,6 +32,7 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
     spoolDirectory,
     charge:
       storageQuotaBytes === undefined ? undefined : createQuota({ store, spoolDirectory, now }, storageQuotaBytes),
+    sharesRecords,
     settings,
     now,
     emit: events.emit,

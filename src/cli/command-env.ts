@@ -48,13 +48,13 @@ export async function withBroker(
   if (args.listplugins) return (await import("./plugins.ts")).listPlugins(home);
   const broker = server
     ? await (await import("../serve/client/remote-broker.ts")).openRemoteBroker(configuration, options)
-    : await openBroker(configuration, options);
+    : await openBroker({ ...configuration, sharesRecords: true }, options);
 
   const defaultList = resolve(clientConf.jobList ?? join(userHome(environment), ".arc", "jobs.dat"));
   const path = resolve(args.joblist ?? defaultList);
   const jobList = new JobList(path, { broker, isDefault: path === defaultList, warn, signal });
   broker.subscribe((event) => {
-    if (event.type === "task" && (server || event.owner === user)) jobList.record(event.task);
+    if (event.type === "task" && (server || event.owner === user)) jobList.record(event.task, event.previousState);
   });
   try {
     return await use({ broker, configuration, clientConf, jobList, warn, inform, signal });

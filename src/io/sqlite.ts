@@ -1,5 +1,6 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
+import { keepRecent } from "../model/collections.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 
 /** No booleans: binding one aborts the process. */
@@ -15,6 +16,7 @@ export interface SqliteDatabase {
 }
 
 const LOCK_WAIT_MS = 60_000;
+const STATEMENTS_KEPT = 64;
 
 /**
  * Opens a database, creating it for its owner alone. The journal stays a rollback journal: WAL needs shared memory,
@@ -41,7 +43,7 @@ export async function openSqlite(path: string): Promise<SqliteDatabase> {
     query: <Row>(sql: string, parameters: readonly SqlValue[] = []) =>
       attempt(() => {
         const statement = statements.get(sql) ?? database.prepare(sql);
-        statements.set(sql, statement);
+        keepRecent(statements, sql, statement, STATEMENTS_KEPT);
         return statement.all(parameters) as Row[];
       }),
     transaction(work) {

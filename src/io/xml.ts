@@ -55,10 +55,13 @@ export function parseXml(text: string, file?: string): XmlElement {
 
 /** The elements at a path of names below `element`. */
 export function elementsAt(element: XmlElement | undefined, ...path: readonly string[]): XmlElement[] {
-  return path.reduce(
-    (level, name) => level.flatMap((parent) => parent.children.filter((child) => child.name === name)),
-    element ? [element] : [],
-  );
+  let level = element ? [element] : [];
+  for (const name of path) {
+    const below: XmlElement[] = [];
+    for (const { children } of level) for (const child of children) if (child.name === name) below.push(child);
+    level = below;
+  }
+  return level;
 }
 
 /** The trimmed text of the first element at a path; `undefined` if that is missing or empty. */

@@ -60,6 +60,8 @@ export interface Site {
   list(signal?: AbortSignal): Promise<readonly string[]>;
   /** May lag by minutes. Jobs that the site does not know are left out. */
   status(uris: readonly string[], signal?: AbortSignal): Promise<ReadonlyMap<string, JobStatus>>;
+  /** Those of the jobs that have surely not ended, where that costs much less to learn than their statuses. */
+  unended?(uris: readonly string[], signal?: AbortSignal): Promise<readonly string[]>;
   /** From the freshest evidence that the site has, at the cost of requests for this job alone. */
   progress(uri: string, job: Job, signal?: AbortSignal): Promise<LiveProgress>;
   /** The description that the site holds, as xRSL in the server's dialect or as ADL. */

@@ -18,9 +18,9 @@ export function parseJobUri(uri: string): JobAddress | undefined {
 }
 
 export function jobIdOf(uri: string): string {
-  const address = parseJobUri(uri);
-  if (!address) throw new BrokerError("invalid-input", `${uri} is not the URI of a job`);
-  return address.id;
+  const id = (AREX_JOB.exec(uri) ?? OTHER_JOB.exec(uri))?.[2];
+  if (!id) throw new BrokerError("invalid-input", `${uri} is not the URI of a job`);
+  return id;
 }
 
 /** The one spelling that ARC's tools use: with the port, and without a final slash. */

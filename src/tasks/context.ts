@@ -16,6 +16,8 @@ export interface TrackerContext {
   /** Where snapshots of inputs are kept. */
   readonly spoolDirectory: string;
   readonly charge?: Charge;
+  /** The callers never change what they are given, so a record that was read once may serve them all. */
+  readonly sharesRecords?: boolean;
   readonly settings: TrackerSettings;
   readonly now: Clock;
   readonly emit: Emit;

@@ -1,7 +1,6 @@
 import { hash } from "node:crypto";
-import { isDefined } from "../model/collections.ts";
 import { inVersion } from "../sites/uri.ts";
-import { isInTransit, type TaskRecord } from "./record.ts";
+import { type Fingerprint, isInTransit, type Snapshot, type TaskRecord } from "./record.ts";
 import { siteJobOf } from "./site-job.ts";
 
 type LabelKind =
@@ -36,25 +35,34 @@ export function uriLabels(owner: string, uri: string): string[] {
 }
 
 export function labelsOf(record: TaskRecord): string[] {
-  const { owner } = record;
-  const labels = (kind: LabelKind, values: readonly (string | undefined)[]): string[] =>
-    [...new Set(values)].filter(isDefined).map((value) => label(kind, owner, value));
-  const uris = [...record.attempts, ...(record.leftovers ?? [])].map(({ uri }) => uri && withoutDefaultPort(uri));
-  const digests = Object.values(record.files ?? {}).map((file) => ("digest" in file ? file.digest : undefined));
-  const isUnfetched = record.state === "finished" && record.brokering && !record.pack && !record.fetchedTo;
-  return [
-    ...labels("uri", uris),
-    ...labels("name", record.pack ? [] : [record.job.name]),
-    ...labels("campaign", record.pack ? [] : [record.campaign]),
-    ...labels("key", [record.idempotencyKey]),
-    ...labels("awaits", record.state === "waiting" ? (record.awaits ?? []) : []),
-    ...labels("unpacked", record.state === "held" && record.packing && !record.packedIn ? ["", record.campaign] : []),
-    ...labels("pack", record.pack ? [record.pack.isSettled ? "settled" : "open"] : []),
-    ...labels("member", [record.packedIn?.id, siteJobOf(record)?.attempt.packId]),
-    ...labels("content", digests),
-    ...(isInTransit(record) || record.stop || record.leftovers ? [label("unsettled", owner)] : []),
-    ...(isUnfetched && !record.fetchTrouble?.isGivenUp ? [label("unfetched", owner)] : []),
-  ];
+  const { owner, state, campaign, pack, packedIn } = record;
+  const labels = new Set<string>();
+  const add = (kind: LabelKind, ...values: readonly (string | undefined)[]): void => {
+    for (const value of values) if (value !== undefined) labels.add(label(kind, owner, value));
+  };
+  for (const { uri } of [...record.attempts, ...(record.leftovers ?? [])]) add("uri", uri);
+  for (const file of Object.values(record.files ?? {})) add("content", digestOf(file));
+  if (state === "waiting") for (const parent of record.awaits ?? []) add("awaits", parent);
+  add("key", record.idempotencyKey);
+  add("member", packedIn?.id, siteJobOf(record)?.attempt.packId);
+  if (state === "held" && record.packing && !packedIn) add("unpacked", "", campaign);
+  if (isInTransit(record) || record.stop || record.leftovers) add("unsettled", "");
+  if (pack) {
+    add("pack", pack.isSettled ? "settled" : "open");
+  } else {
+    add("name", record.job.name);
+    add("campaign", campaign);
+    if (isUnfetched(record)) add("unfetched", "");
+  }
+  return [...labels];
+}
+
+function digestOf(file: Snapshot | Fingerprint): string | undefined {
+  return "digest" in file ? file.digest : undefined;
+}
+
+function isUnfetched({ state, brokering, fetchedTo, fetchTrouble }: TaskRecord): boolean {
+  return state === "finished" && brokering !== undefined && !fetchedTo && !fetchTrouble?.isGivenUp;
 }
 
 /** ARC's tools write a job's ID with the port, and people and other tools often leave it out. */

@@ -1,3 +1,4 @@
+import { amended } from "../model/collections.ts";
 import type { Outcome } from "../model/history.ts";
 import type { Job } from "../model/job.ts";
 import type { SiteSelection } from "../model/selection.ts";
@@ -156,10 +157,8 @@ export function liveAttempt(record: TaskRecord): AttemptRecord | undefined {
 
 export function withLastAttempt(record: TaskRecord, fields: Partial<AttemptRecord>): TaskRecord {
   const last = record.attempts.length - 1;
-  return {
-    ...record,
-    attempts: record.attempts.map((attempt, index) => (index === last ? { ...attempt, ...fields } : attempt)),
-  };
+  const attempts = record.attempts.map((attempt, index) => (index === last ? amended(attempt, fields) : attempt));
+  return amended(record, { attempts });
 }
 
 /** The fence: a transition applies only while the attempt that its caller saw is still the live one. */

@@ -1,7 +1,8 @@
 import { withoutRepeats } from "../io/warnings.ts";
-import { isDefined } from "../model/collections.ts";
+import { amended, isDefined } from "../model/collections.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
+import { Recollection } from "./recollection.ts";
 import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
 import type { TaskFilter } from "./store/store.ts";
 import { assertLawful } from "./transitions/table.ts";
@@ -49,7 +50,7 @@ interface Revision {
 }
 
 export function createRepository(
-  { store, now, emit, learn, charge }: TrackerContext,
+  { store, now, emit, learn, charge, sharesRecords }: TrackerContext,
   observer: RepositoryObserver,
 ): TaskRepository {
   const warn = withoutRepeats((warning) => emit({ type: "warning", warning }));
@@ -60,9 +61,12 @@ export function createRepository(
     return false;
   }
 
+  const read = async (filter: TaskFilter) => (await store.find(filter)).map(decodeRecord).filter(readable);
+  const recollection = sharesRecords ? new Recollection(store, read) : undefined;
+
   async function find(filter: TaskFilter): Promise<TaskRecord[]> {
     if (filter.ids?.length === 0 || filter.labels?.length === 0) return [];
-    return (await store.find(filter)).map(decodeRecord).filter(readable);
+    return recollection?.find(filter) ?? read(filter);
   }
 
   async function page(filter: TaskFilter, size: number): Promise<RecordPage> {
@@ -72,6 +76,7 @@ export function createRepository(
   }
 
   async function announce(revisions: readonly Revision[]): Promise<void> {
+    recollection?.keep(revisions.map(({ after }) => after));
     const outcomes = revisions.flatMap(({ before, after }) => {
       const attempt = before && liveAttempt(before) && lastAttempt(after);
       return (attempt && outcomeOf(after, attempt)) ?? [];
@@ -95,7 +100,7 @@ export function createRepository(
       const changed = transition(before);
       if (!changed) return [];
       assertLawful(before, changed);
-      return { before, transition, after: { ...changed, version: before.version + 1, updatedAt: now() } };
+      return { before, transition, after: amended(changed, { version: before.version + 1, updatedAt: now() }) };
     });
     if (revisions.length === 0) return [];
     const written = new Set(await store.update(revisions.map(({ after }) => encodeRecord(after))));
@@ -133,7 +138,10 @@ export function createRepository(
     },
     async remove(records) {
       const ids = records.length === 0 ? [] : await store.remove(records);
-      for (const id of ids) observer.removed(id);
+      for (const id of ids) {
+        recollection?.forget(id);
+        observer.removed(id);
+      }
       return new Set(ids);
     },
   };

@@ -102,7 +102,7 @@ export class SiteClient {
         this.markDown(address, failure);
         this.options.warn("site-silent", `no news of the jobs at ${address.site}: ${failure.message}`);
       }
-      return group.map((job) => ({ ...job, status: value?.get(job.uri), failure }));
+      return group.map(({ record, attempt, uri }) => ({ record, attempt, uri, status: value?.get(uri), failure }));
     });
   }
 

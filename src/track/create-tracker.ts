@@ -18,7 +18,7 @@ import { createWorkload } from "../tasks/workload.ts";
 import { pin, renew, resume } from "./actions/adjust.ts";
 import { adopt, sync } from "./actions/adopt.ts";
 import { campaigns, summaries } from "./actions/campaigns.ts";
-import { cancel } from "./actions/cancel.ts";
+import { cancel, refreshedIfEnded } from "./actions/cancel.ts";
 import { clean, removeDamaged } from "./actions/clean.ts";
 import { overviewOf } from "./actions/overview.ts";
 import { resubmit } from "./actions/resubmit.ts";
@@ -48,11 +48,11 @@ export function createTracker(context: TrackerContext): Tracker {
     withCall(services, caller, {}, work);
 
   /** Every action starts from the latest news of its tasks, and reports them as it leaves them. */
-  function act(caller: Caller, refs: readonly string[], action: Action): Promise<TaskResult[]> {
+  function act(caller: Caller, refs: readonly string[], action: Action, refresh = refreshed): Promise<TaskResult[]> {
     return visit(caller, async (call) => {
       const named = await requireByRefs(call, refs);
       const open = named.filter(({ state }) => !isFinal(state));
-      const records = updatedBy(named, await refreshed(call, open));
+      const records = updatedBy(named, await refresh(call, open));
       const result = await action(call, records);
       return resultsOf(call, records, "failures" in result ? result : { failures: result });
     });
@@ -101,7 +101,7 @@ export function createTracker(context: TrackerContext): Tracker {
     overview: (caller, use) => visit(caller, (call) => use(overviewOf(call))),
     wait: (caller, refs, maxFailures) => waitFor(services, caller, refs, maxFailures).then(tasksOf),
 
-    cancel: (caller, refs) => act(caller, refs, cancel),
+    cancel: (caller, refs) => act(caller, refs, cancel, refreshedIfEnded),
     async clean(caller, refs, { force = false } = {}) {
       const readable = force ? await visit(caller, (call) => removeDamaged(call, refs)) : refs;
       return act(caller, readable, (call, records) => clean(call, records, force));

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { createBroker, createJob } from "../../src/index.ts";
-import { changeJobList, readJobList } from "../../src/tools/jobs-dat/job-list.ts";
+import { changeJobList, readListedUris } from "../../src/tools/jobs-dat/job-list.ts";
 import { ROOT } from "../support/files.ts";
 import { commandPath, eventually, run } from "../support/programs.ts";
 import { pretendFor, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
@@ -16,7 +16,7 @@ async function setUp(t, options = { run: runForReal }) {
   const site = await startScriptedArex(t, options);
   const user = shellUser(t, { environment: scriptedUser(t).environment });
   const submit = async (...args) => jobIdsIn((await user.run("arcsub", "-C", site.endpoint, ...args)).stdout);
-  const listed = async (list = ".arc/jobs.dat") => (await readJobList(user.path(list))).map(({ uri }) => uri);
+  const listed = (list = ".arc/jobs.dat") => readListedUris(user.path(list));
   return { site, user, submit, listed };
 }
 

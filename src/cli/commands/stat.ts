@@ -50,7 +50,8 @@ export default defineCommand({
         printJson({ jobs: sorted.map((task) => (idsOnly ? jobIdOf(task) : statusDocument(task, long))) });
         return 0;
       }
-      for (const task of sorted) print(idsOnly ? jobIdOf(task) : formatStatus(task, long));
+      if (sorted.length > 0)
+        print(sorted.map((task) => (idsOnly ? jobIdOf(task) : formatStatus(task, long))).join("\n"));
       const informative = tasks.filter((task) => statusOf(task).state !== "Undefined");
       print(`Status of ${queried} jobs was queried, ${informative.length} jobs returned information`);
       return 0;

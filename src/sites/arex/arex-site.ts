@@ -117,6 +117,10 @@ export function createArexSite(options: ArexOptions): Site {
       const excused = await sharing.excuse(byId, signal);
       return byUri(uris, (id) => excused.get(id));
     },
+    async unended(uris, signal) {
+      const ids = await statuses.unended(uris.map(jobIdOf), signal);
+      return uris.filter((uri) => ids.has(jobIdOf(uri)));
+    },
     progress: async (uri, job, signal) => readProgress(api, jobIdOf(uri), job, signal),
     description: async (uri, signal) =>
       withoutGate(await api.text(`jobs/${jobIdOf(uri)}/diagnose/description`, { signal })),

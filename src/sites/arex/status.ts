@@ -1,6 +1,6 @@
 import { elementsAt, textAt } from "../../io/xml.ts";
 import { BrokerError, hasCode } from "../../model/errors.ts";
-import { hasEnded, type JobStatus } from "../../model/status.ts";
+import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
 import { hasFailed, hasOpenedStreams } from "./progress.ts";
 import { type Activity, type JobDetails, readActivity, readDiag } from "./reports.ts";
@@ -24,6 +24,8 @@ interface Seen extends Activity {
 
 export interface StatusReader {
   read(ids: readonly string[], signal?: AbortSignal): Promise<Map<string, JobStatus>>;
+  /** From the list of jobs alone. */
+  unended(ids: readonly string[], signal?: AbortSignal): Promise<Set<string>>;
   forget(ids: readonly string[]): void;
 }
 
@@ -83,12 +85,17 @@ export function createStatusReader(api: RestApi, now: Clock): StatusReader {
         const failure = entryFailure(entries.get(id), api.host);
         if (failure?.code === "not-found") continue;
         if (failure) throw new BrokerError("bad-reply", failure.message);
-        const seen = { ...readActivity(entries.get(id)), live: live.get(id), readAt: now() };
+        const seen = { live: live.get(id), readAt: now(), ...readActivity(entries.get(id)) };
         jobs.set(id, seen);
         memory.set(id, seen);
       }
       await Promise.all([readEndings(api, jobs, signal), probeStarts(api, jobs, signal)]);
       return new Map([...jobs].map(([id, seen]) => [id, statusOf(seen)]));
+    },
+    async unended(ids, signal) {
+      const live = await readLive(ids, signal);
+      const isUnended = (state: JobState): boolean => state !== "Undefined" && !hasEnded(state);
+      return new Set(ids.filter((id) => isUnended(generalState(live.get(id) ?? "None"))));
     },
     forget(ids) {
       for (const id of ids) memory.delete(id);
@@ -101,15 +108,23 @@ function isEndPublished({ live, published }: Seen): boolean {
   return hasEnded(generalState(published)) && [published, "WIPED"].includes(mergeStates(live, published));
 }
 
+function stateOf({ live, published, hasStarted }: Seen): string {
+  return hasStarted ? "RUNNING" : mergeStates(live, published);
+}
+
 function statusOf(seen: Seen): JobStatus {
-  const { live, published, details, ending, hasStarted } = seen;
-  const rawState = hasStarted ? "RUNNING" : mergeStates(live, published);
+  const { published, details, ending } = seen;
+  const rawState = stateOf(seen);
   const state = generalState(rawState);
-  // A document from the other side of the job's end, or of its restart, has figures that no longer hold.
-  const { errors, exitCode, endedAt, usedWallSeconds, usedCpuSeconds, usedMemoryMb, ...lasting } = details;
   const isCurrent = hasEnded(state) ? isEndPublished(seen) : !hasEnded(generalState(published));
   const waitingPosition = state === "Queuing" ? details.waitingPosition : undefined;
-  return withVerdict({ ...(isCurrent ? details : lasting), waitingPosition, ...ending, state, rawState });
+  return withVerdict({ state, rawState, ...(isCurrent ? details : lastingOf(details)), waitingPosition, ...ending });
+}
+
+/** A document from the other side of the job's end, or of its restart, has figures that no longer hold. */
+function lastingOf(details: JobDetails): JobDetails {
+  const { errors, exitCode, endedAt, usedWallSeconds, usedCpuSeconds, usedMemoryMb, ...lasting } = details;
+  return lasting;
 }
 
 async function readEndings(api: RestApi, jobs: Map<string, Seen>, signal?: AbortSignal): Promise<void> {
@@ -126,7 +141,7 @@ async function readEndings(api: RestApi, jobs: Map<string, Seen>, signal?: Abort
 }
 
 async function probeStarts(api: RestApi, jobs: Map<string, Seen>, signal?: AbortSignal): Promise<void> {
-  const waiting = [...jobs].filter(([, seen]) => statusOf(seen).state === "Queuing").slice(0, MAX_START_PROBES);
+  const waiting = [...jobs].filter(([, seen]) => generalState(stateOf(seen)) === "Queuing").slice(0, MAX_START_PROBES);
   await Promise.all(
     waiting.map(async ([id, seen]) => {
       seen.hasStarted = await hasOpenedStreams(api, id, await streamsOf(api, id, seen, signal), signal);

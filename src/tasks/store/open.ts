@@ -11,6 +11,7 @@ import {
   putDocument,
   removeTasks,
   selectTasks,
+  selectVersions,
   storedTaskOf,
   updateTasks,
 } from "./statements.ts";
@@ -59,6 +60,10 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
     remove: (tasks) => write((dialect) => removeTasks(dialect, tasks)),
     async find(filter) {
       return (await read((dialect) => selectTasks(dialect, filter))).map(storedTaskOf);
+    },
+    async versions(filter) {
+      const rows = await read((dialect) => selectVersions(dialect, filter));
+      return rows.map(({ id, version }) => ({ id: String(id), version: Number(version) }));
     },
     async count(owner) {
       const sql = "SELECT state, count(*) AS tasks FROM arcbroker_tasks WHERE owner = $1 GROUP BY state";

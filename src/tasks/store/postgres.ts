@@ -4,8 +4,8 @@ import { nameOfDatabase, waysToConnect } from "./postgres-url.ts";
 import type { Dialect, Row, SqlDatabase, Statement, Transaction } from "./sql.ts";
 
 const POSTGRES: Dialect = {
-  objectsOf: (parameter) => `jsonb_array_elements(${parameter}::jsonb)`,
   stringsOf: (parameter) => `jsonb_array_elements_text(${parameter}::jsonb)`,
+  arrayOf: (column) => `json_agg(${column})::text`,
   keyType: 'TEXT COLLATE "C"',
   serialKeyType: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
   now: "extract(epoch FROM now())",

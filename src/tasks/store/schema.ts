@@ -1,8 +1,7 @@
 import { BrokerError } from "../../model/errors.ts";
-import { idsOf } from "../../model/task.ts";
 import { decodeRecord, encodeRecord } from "../codec.ts";
 import type { Dialect, Row, SqlDatabase, Transaction } from "./sql.ts";
-import { index, removeLabels, selectTasks, storedTaskOf } from "./statements.ts";
+import { index, selectTasks, storedTaskOf } from "./statements.ts";
 import { summaryTables } from "./summaries.ts";
 
 /** Each entry takes the schema one version further. Append only: stores in use have run the earlier ones. */
@@ -56,7 +55,6 @@ function* reindex(dialect: Dialect): Transaction<void> {
     const tasks = stored
       .map(decodeRecord)
       .flatMap((record) => (typeof record === "string" ? [] : encodeRecord(record)));
-    yield removeLabels(dialect, idsOf(tasks));
     yield* index(dialect, tasks);
     after = stored[TASKS_PER_PAGE - 1]?.id;
   }

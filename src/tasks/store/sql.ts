@@ -1,4 +1,7 @@
 import type { SqlValue } from "../../io/sqlite.ts";
+import { chunksOf } from "../../model/collections.ts";
+
+const ROWS_PER_STATEMENT = 250;
 
 /** Parameters are written `$1`, `$2` and so on. */
 export type Statement = readonly [sql: string, ...parameters: SqlValue[]];
@@ -13,10 +16,10 @@ export type Transaction<Result> = Generator<Statement, Result, readonly Row[]>;
 
 /** What differs between the two databases. */
 export interface Dialect {
-  /** A table with one `value` for each member of a JSON array of objects. */
-  objectsOf(parameter: string): string;
-  /** The same for an array of strings. */
+  /** A table with one `value` for each member of a JSON array of strings. */
   stringsOf(parameter: string): string;
+  /** The text of a JSON array with the column's values in one group. */
+  arrayOf(column: string): string;
   /** Text that sorts byte by byte. */
   readonly keyType: string;
   readonly serialKeyType: string;
@@ -43,4 +46,15 @@ export function createBinder(dialect: Dialect) {
   const anyOf = (values: readonly string[]): string =>
     `IN (SELECT value FROM ${dialect.stringsOf(bind(JSON.stringify(values)))})`;
   return { parameters, bind, anyOf };
+}
+
+/** Gives the rows to a statement as a `VALUES` list, a few hundred at a time, and joins what it returns. */
+export function* withRows(rows: readonly SqlValue[][], sqlOf: (values: string) => string): Transaction<Row[]> {
+  const returned: Row[] = [];
+  for (const chunk of chunksOf(rows, ROWS_PER_STATEMENT)) {
+    const parameters: SqlValue[] = [];
+    const values = chunk.map((row) => `(${row.map((cell) => `$${parameters.push(cell)}`)})`);
+    returned.push(...(yield [sqlOf(`VALUES ${values}`), ...parameters]));
+  }
+  return returned;
 }

@@ -2,8 +2,8 @@ import { openSqlite } from "../../io/sqlite.ts";
 import type { Dialect, Row, SqlDatabase, Statement } from "./sql.ts";
 
 const SQLITE: Dialect = {
-  objectsOf: (parameter) => `json_each(${parameter})`,
   stringsOf: (parameter) => `json_each(${parameter})`,
+  arrayOf: (column) => `json_group_array(${column})`,
   keyType: "TEXT",
   serialKeyType: "INTEGER PRIMARY KEY",
   now: "unixepoch()",

@@ -1,14 +1,20 @@
-import { chunksOf } from "../../model/collections.ts";
 import type { Outcome } from "../../model/history.ts";
-import { createBinder, type Dialect, type Row, type Statement, type Transaction } from "./sql.ts";
+import { createBinder, type Dialect, type Row, type Statement, type Transaction, withRows } from "./sql.ts";
 import type { IndexedTask, StoredTask, TaskFilter } from "./store.ts";
 import { markCleaned, putSummaries } from "./summaries.ts";
 
-// Lists travel as one JSON parameter, so a statement's text does not depend on how many there are.
-const TASKS_PER_STATEMENT = 500;
-const VERSION = "CAST(value ->> 'version' AS INTEGER)";
-
 export function selectTasks(dialect: Dialect, filter: TaskFilter): Statement {
+  // Choosing the IDs first keeps the bodies of all other tasks unread.
+  const [chosen, ...parameters] = select(dialect, "id", filter);
+  return [`SELECT id, version, body FROM arcbroker_tasks WHERE id IN (${chosen}) ${orderOf(filter)}`, ...parameters];
+}
+
+export function selectVersions(dialect: Dialect, filter: TaskFilter): Statement {
+  const [chosen, ...parameters] = select(dialect, "id, version", filter);
+  return [`SELECT id, version FROM (${chosen}) AS chosen ${orderOf(filter)}`, ...parameters];
+}
+
+function select(dialect: Dialect, columns: string, filter: TaskFilter): Statement {
   const { parameters, bind, anyOf } = createBinder(dialect);
   const { owner, ids, labels, states, before, after, limit } = filter;
   const conditions = [
@@ -19,11 +25,13 @@ export function selectTasks(dialect: Dialect, filter: TaskFilter): Statement {
     before !== undefined && `id < ${bind(before)}`,
     after !== undefined && `id > ${bind(after)}`,
   ];
-  const order = `ORDER BY id ${filter.oldestFirst ? "ASC" : "DESC"}`;
-  // Choosing the IDs first keeps the bodies of all other tasks unread.
-  const chosen = `SELECT id FROM arcbroker_tasks WHERE ${conditions.filter(Boolean).join(" AND ") || "TRUE"}
-    ${limit === undefined ? "" : `${order} LIMIT CAST(${bind(limit)} AS BIGINT)`}`;
-  return [`SELECT id, version, body FROM arcbroker_tasks WHERE id IN (${chosen}) ${order}`, ...parameters];
+  const sql = `SELECT ${columns} FROM arcbroker_tasks WHERE ${conditions.filter(Boolean).join(" AND ") || "TRUE"}
+    ${limit === undefined ? "" : `${orderOf(filter)} LIMIT CAST(${bind(limit)} AS BIGINT)`}`;
+  return [sql, ...parameters];
+}
+
+function orderOf({ oldestFirst }: TaskFilter): string {
+  return `ORDER BY id ${oldestFirst ? "ASC" : "DESC"}`;
 }
 
 export function storedTaskOf({ id, version, body }: Row): StoredTask {
@@ -40,52 +48,42 @@ export function* addTasks(
     JSON.stringify(unlessLabels),
   ];
   if (taken.length > 0) return false;
-  for (const chunk of chunksOf(tasks, TASKS_PER_STATEMENT)) {
-    yield [
-      `INSERT INTO arcbroker_tasks (id, owner, state, version, body)
-       SELECT value ->> 'id', value ->> 'owner', value ->> 'state', ${VERSION}, value ->> 'body'
-       FROM ${dialect.objectsOf("$1")}`,
-      rowsOf(chunk),
-    ];
-    yield* index(dialect, chunk);
-  }
+  yield* withRows(
+    tasks.map(({ id, owner, state, version, body }) => [id, owner, state, version, body]),
+    (values) => `INSERT INTO arcbroker_tasks (id, owner, state, version, body) ${values}`,
+  );
+  yield* index(dialect, tasks);
   return true;
 }
 
 export function* updateTasks(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<string[]> {
-  const updated: string[] = [];
-  for (const chunk of chunksOf(tasks, TASKS_PER_STATEMENT)) {
-    const ids = idsOf(
-      yield [
-        `UPDATE arcbroker_tasks SET state = value ->> 'state', version = version + 1, body = value ->> 'body'
-         FROM ${dialect.objectsOf("$1")}
-         WHERE arcbroker_tasks.id = value ->> 'id' AND version + 1 = ${VERSION} RETURNING arcbroker_tasks.id AS id`,
-        rowsOf(chunk),
-      ],
-    );
-    const isUpdated = new Set(ids);
-    yield removeLabels(dialect, ids);
-    yield* index(
-      dialect,
-      chunk.filter(({ id }) => isUpdated.has(id)),
-    );
-    updated.push(...ids);
-  }
-  return updated;
+  const rows = yield* withRows(
+    tasks.map(({ id, version, state, body }) => [id, version, state, body]),
+    (values) => `UPDATE arcbroker_tasks SET state = column3, version = version + 1, body = column4
+      FROM (${values}) AS given WHERE id = column1 AND version + 1 = CAST(column2 AS INTEGER) RETURNING id`,
+  );
+  const ids = new Set(idsOf(rows));
+  yield* index(
+    dialect,
+    tasks.filter(({ id }) => ids.has(id)),
+  );
+  return [...ids];
 }
 
 export function* removeTasks(
   dialect: Dialect,
   tasks: readonly Pick<StoredTask, "id" | "version">[],
 ): Transaction<string[]> {
-  const ids = idsOf(
-    yield [
-      `DELETE FROM arcbroker_tasks
-       WHERE (id, version) IN (SELECT value ->> 'id', ${VERSION} FROM ${dialect.objectsOf("$1")}) RETURNING id`,
-      JSON.stringify(tasks.map(({ id, version }) => ({ id, version }))),
-    ],
+  const rows = yield* withRows(
+    tasks.map(({ id, version }) => [id, version]),
+    (values) => `DELETE FROM arcbroker_tasks
+      WHERE (id, version) IN (SELECT column1, CAST(column2 AS INTEGER) FROM (${values}) AS given) RETURNING id`,
   );
-  yield removeLabels(dialect, ids);
+  const ids = idsOf(rows);
+  yield [
+    `DELETE FROM arcbroker_labels WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")})`,
+    JSON.stringify(ids),
+  ];
   yield markCleaned(dialect, ids);
   return ids;
 }
@@ -112,27 +110,31 @@ export function* putDocument(key: string, value: unknown, expectedVersion: numbe
   return true;
 }
 
-function rowsOf(tasks: readonly IndexedTask[]): string {
-  return JSON.stringify(tasks.map(({ id, owner, state, version, body }) => ({ id, owner, state, version, body })));
-}
-
 export function* index(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<void> {
-  yield addLabels(dialect, tasks);
-  yield putSummaries(dialect, tasks);
+  yield* putLabels(dialect, tasks);
+  yield* putSummaries(tasks);
 }
 
-function addLabels(dialect: Dialect, tasks: readonly IndexedTask[]): Statement {
-  return [
-    `INSERT INTO arcbroker_labels SELECT value ->> 'id', value ->> 'label' FROM ${dialect.objectsOf("$1")}`,
-    JSON.stringify(tasks.flatMap(({ id, labels }) => labels.map((label) => ({ id, label })))),
+/** Writes only the difference, as most changes to a task leave most of its labels alone. */
+function* putLabels(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<void> {
+  const rows = yield [
+    `SELECT task, ${dialect.arrayOf("label")} AS labels FROM arcbroker_labels
+     WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")}) GROUP BY task`,
+    JSON.stringify(tasks.map(({ id }) => id)),
   ];
-}
-
-export function removeLabels(dialect: Dialect, ids: readonly string[]): Statement {
-  return [
-    `DELETE FROM arcbroker_labels WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")})`,
-    JSON.stringify(ids),
-  ];
+  const stored = new Map(rows.map(({ task, labels }) => [task, String(labels)]));
+  const [added, removed]: [string[][], string[][]] = [[], []];
+  for (const { id, labels } of tasks) {
+    const spare = new Set<string>(JSON.parse(stored.get(id) ?? "[]"));
+    for (const label of labels) if (!spare.delete(label)) added.push([id, label]);
+    for (const label of spare) removed.push([id, label]);
+  }
+  yield* withRows(added, (values) => `INSERT INTO arcbroker_labels ${values}`);
+  yield* withRows(
+    removed,
+    (values) =>
+      `DELETE FROM arcbroker_labels WHERE (task, label) IN (SELECT column1, column2 FROM (${values}) AS given)`,
+  );
 }
 
 function idsOf(rows: readonly Row[]): string[] {

@@ -106,6 +106,8 @@ export interface Store {
   /** Removes each task whose stored version is the given one, and gives their IDs. */
   remove(tasks: readonly Pick<StoredTask, "id" | "version">[]): Promise<readonly string[]>;
   find(filter: TaskFilter): Promise<readonly StoredTask[]>;
+  /** @internal As `find`, without the bodies. */
+  versions?(filter: TaskFilter): Promise<readonly Pick<StoredTask, "id" | "version">[]>;
   count(owner: string): Promise<Partial<Record<TaskState, number>>>;
   /** Everyone who has a task. */
   owners(): Promise<readonly string[]>;

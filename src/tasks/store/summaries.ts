@@ -1,7 +1,8 @@
+import type { SqlValue } from "../../io/sqlite.ts";
 import type { TaskState } from "../../model/task.ts";
 import { storable, termsOf, wordsOf } from "../summary.ts";
 import { parseUnlessDamaged } from "./json.ts";
-import { createBinder, type Dialect, type Row, type Statement, type Transaction } from "./sql.ts";
+import { createBinder, type Dialect, type Row, type Statement, type Transaction, withRows } from "./sql.ts";
 import type { Cohort, IndexedTask, Summaries, SummaryFilter, Tally } from "./store.ts";
 
 export const summaryTables = ({ keyType }: Dialect): string[] => [
@@ -15,39 +16,22 @@ export const summaryTables = ({ keyType }: Dialect): string[] => [
   "CREATE INDEX arcbroker_cleaned ON arcbroker_summaries (cleaned_at) WHERE cleaned_at IS NOT NULL",
 ];
 
-export function putSummaries(dialect: Dialect, tasks: readonly IndexedTask[]): Statement {
-  const rows = tasks.flatMap(({ id, owner, summary }) => {
-    if (!summary) return [];
-    const { campaign, state, site, cause, createdAt, startedAt, endedAt } = summary;
-    const times = {
-      created: Math.floor(createdAt),
-      started: startedAt && Math.floor(startedAt),
-      ended: endedAt && Math.floor(endedAt),
-    };
-    return {
-      id,
-      owner,
-      campaign,
-      state,
-      site,
-      cause,
-      ...times,
-      words: wordsOf(summary),
-      body: JSON.stringify(summary),
-    };
-  });
-  return [
-    `INSERT INTO arcbroker_summaries
-       (task, owner, campaign, state, site, cause, created_at, started_at, ended_at, words, body)
-     SELECT value ->> 'id', value ->> 'owner', value ->> 'campaign', value ->> 'state', value ->> 'site', value ->> 'cause',
-       CAST(value ->> 'created' AS BIGINT), CAST(value ->> 'started' AS BIGINT), CAST(value ->> 'ended' AS BIGINT),
-       value ->> 'words', value ->> 'body'
-     FROM ${dialect.objectsOf("$1")} WHERE TRUE
+export function* putSummaries(tasks: readonly IndexedTask[]): Transaction<void> {
+  const rows: SqlValue[][] = [];
+  for (const { id, owner, summary } of tasks) {
+    if (!summary) continue;
+    const { campaign, state, site = null, cause = null, createdAt, startedAt, endedAt } = summary;
+    const times = [createdAt, startedAt, endedAt].map((time) => (time === undefined ? null : Math.floor(time)));
+    rows.push([id, owner, campaign, state, site, cause, ...times, wordsOf(summary), JSON.stringify(summary)]);
+  }
+  yield* withRows(
+    rows,
+    (values) => `INSERT INTO arcbroker_summaries
+       (task, owner, campaign, state, site, cause, created_at, started_at, ended_at, words, body) ${values}
      ON CONFLICT (task) DO UPDATE SET state = excluded.state, site = excluded.site, cause = excluded.cause,
        started_at = excluded.started_at, ended_at = excluded.ended_at, words = excluded.words, body = excluded.body
      WHERE arcbroker_summaries.body <> excluded.body`,
-    JSON.stringify(rows),
-  ];
+  );
 }
 
 /** A task that is forgotten by force will never be seen to end, and counts as cancelled. */

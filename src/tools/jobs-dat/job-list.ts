@@ -2,44 +2,57 @@ import { existsSync } from "node:fs";
 import { openSqlite, type SqliteDatabase } from "../../io/sqlite.ts";
 import {
   COLUMNS,
+  cellsOf,
   EMIES_INTERFACE,
   escapeValue,
   type ListedJob,
   listedJobOf,
+  listedUriOf,
   REST_INTERFACE,
   type Row,
   restUriOf,
-  rowOf,
   spellingsOf,
 } from "./rows.ts";
 
-/** The A-REX jobs in an ARC job list, or only those with these URIs or names. A missing list is empty. */
-export async function readJobList(path: string, refs?: readonly string[]): Promise<ListedJob[]> {
-  if (!existsSync(path)) return [];
-  return withDatabase(path, (database) => {
-    if (columnsOf(database).length === 0) return [];
-    const select = `SELECT * FROM jobs WHERE managementinterfacename IN ('${REST_INTERFACE}', '${EMIES_INTERFACE}')`;
-    const named = (column: string, values: readonly string[]): Row[] =>
-      values.length === 0
-        ? []
-        : database.query(`${select} AND ${column} IN (SELECT value FROM json_each(?))`, [asJson(values)]);
+const IN_LIST = "IN (SELECT value FROM json_each(?))";
+const OF_AREX = `managementinterfacename IN ('${REST_INTERFACE}', '${EMIES_INTERFACE}')`;
+
+/** The URIs of the A-REX jobs in an ARC job list. A missing list is empty. */
+export function readListedUris(path: string): Promise<string[]> {
+  return reading(path, (database) =>
+    database.query<Row>(`SELECT id FROM jobs WHERE ${OF_AREX}`).map(({ id }) => listedUriOf(id)),
+  );
+}
+
+/** Its A-REX jobs, or only those with these URIs or names. */
+export function readJobList(path: string, refs?: readonly string[]): Promise<ListedJob[]> {
+  return reading(path, (database) => {
+    const select = `SELECT * FROM jobs WHERE ${OF_AREX}`;
     if (!refs) return database.query<Row>(select).map(listedJobOf);
+    const named = (column: string, values: readonly string[]): Row[] =>
+      values.length === 0 ? [] : database.query(`${select} AND ${column} ${IN_LIST}`, [asJson(values)]);
     // Names have no index, so a URI must not be looked up as one.
     const names = refs.filter((ref) => !ref.startsWith("https://"));
     return [...named("id", refs.map(restUriOf).flatMap(spellingsOf)), ...named("name", names)].map(listedJobOf);
   });
 }
 
+async function reading<Item>(path: string, read: (database: SqliteDatabase) => Item[]): Promise<Item[]> {
+  return existsSync(path)
+    ? withDatabase(path, (database) => (columnsOf(database).length > 0 ? read(database) : []))
+    : [];
+}
+
 export interface JobListChange {
-  /** A job that is listed already keeps its row. */
-  readonly add?: readonly ListedJob[];
+  /** By URI. A job that is listed already keeps its row, and is not described. */
+  readonly add?: ReadonlyMap<string, () => ListedJob>;
   readonly remove?: readonly string[];
   /** Otherwise only a file that is a job list already is changed. */
   readonly mayCreate?: boolean;
 }
 
 export async function changeJobList(path: string, change: JobListChange): Promise<void> {
-  const { add = [], remove = [], mayCreate = add.length > 0 } = change;
+  const { add = new Map<string, never>(), remove = [], mayCreate = add.size > 0 } = change;
   if (!mayCreate && !existsSync(path)) return;
   await withDatabase(path, (database) => {
     if (!mayCreate && columnsOf(database).length === 0) return;
@@ -47,20 +60,17 @@ export async function changeJobList(path: string, change: JobListChange): Promis
       database.script(`
         CREATE TABLE IF NOT EXISTS jobs(${COLUMNS.join(", ")}, UNIQUE(id));
         CREATE INDEX IF NOT EXISTS serviceinformationhost ON jobs(serviceinformationhost)`);
-      database.query("DELETE FROM jobs WHERE id IN (SELECT value FROM json_each(?))", [
-        asJson(remove.flatMap(spellingsOf)),
+      database.query(`DELETE FROM jobs WHERE id ${IN_LIST}`, [asJson(remove.flatMap(spellingsOf))]);
+      const rows = database.query<Row>(`SELECT id FROM jobs WHERE id ${IN_LIST}`, [
+        asJson([...add.keys()].flatMap(spellingsOf)),
       ]);
+      const listed = new Set(rows.map(({ id }) => listedUriOf(id)));
       // Lists from older clients have fewer columns, and upgrading them is ARC's business.
       const present = new Set(columnsOf(database));
       const columns = COLUMNS.filter((column) => present.has(column));
       const insert = `INSERT INTO jobs(${columns.join(", ")}) VALUES (${columns.map(() => "?").join(", ")})`;
-      const isListed = ({ uri }: ListedJob): boolean =>
-        database.query("SELECT 1 FROM jobs WHERE id IN (?, ?, ?)", spellingsOf(uri).map(escapeValue)).length > 0;
-      for (const row of add.filter((job) => !isListed(job)).map(rowOf)) {
-        database.query(
-          insert,
-          columns.map((column) => row[column] ?? ""),
-        );
+      for (const [uri, describe] of add) {
+        if (!listed.has(restUriOf(uri))) database.query(insert, cellsOf(describe(), columns));
       }
     });
   });

@@ -4,11 +4,11 @@ import pLimit from "p-limit";
 import type { Broker } from "../../broker/broker.ts";
 import { groupBy } from "../../model/collections.ts";
 import { failureOf, type Warn } from "../../model/errors.ts";
-import { type ForeignJob, isFinal, type Task } from "../../model/task.ts";
+import { type ForeignJob, isFinal, type Task, type TaskState } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
 import { isPackedUri } from "../../sites/launcher/packed-tasks.ts";
-import { changeJobList, readJobList } from "./job-list.ts";
-import { type ListedJob, restUriOf, spellingsOf } from "./rows.ts";
+import { changeJobList, readJobList, readListedUris } from "./job-list.ts";
+import { restUriOf, spellingsOf } from "./rows.ts";
 
 const WRITE_DELAY_MS = 100;
 const PARALLEL_CHECKS = 8;
@@ -32,8 +32,8 @@ export class JobList {
   ) {}
 
   /** Lists the task under its present URI alone, soon. */
-  record(task: Task): void {
-    if (!task.attempts.some(({ uri }) => isArcJob(uri))) return;
+  record(task: Task, previousState?: TaskState): void {
+    if (keepsItsJob(task, previousState) || !task.attempts.some(({ uri }) => isArcJob(uri))) return;
     this.#changed.set(task.id, task);
     this.#timer ??= setTimeout(() => this.flush(), WRITE_DELAY_MS);
   }
@@ -76,7 +76,7 @@ export class JobList {
   async findTasks(refs: readonly string[]): Promise<ReadonlyMap<string, readonly Task[]>> {
     const { broker, signal } = this.context;
     const known = await broker.tasks({ refs: refs.map(restUriOf), signal });
-    const adopted = await this.#adopt((await this.#read(refs)) ?? [], known);
+    const adopted = await this.#adopt(urisOf(known), refs);
     const keyed = [...known, ...adopted].flatMap((task) => this.#refsOf(task).map((ref) => ({ ref, task })));
     return new Map([...groupBy(keyed, ({ ref }) => ref)].map(([ref, all]) => [ref, all.map(({ task }) => task)]));
   }
@@ -85,17 +85,20 @@ export class JobList {
   async allTasks(): Promise<Task[]> {
     const { broker, signal } = this.context;
     const known = (await broker.tasks({ signal })).toReversed();
-    const listed = await this.#read();
+    const listed = await this.#reading(readListedUris(this.path));
     // That a job is missing from a list that cannot be read is no sign that it was cleaned away.
     if (!listed) return known.filter((task) => this.#holds(task));
-    const listedUris = new Set(listed.map(({ uri }) => uri));
-    const isListed = (task: Task): boolean => listedUris.has(restUriOf(task.uri ?? ""));
-    const ours = known.filter((task) => this.#holds(task) || isListed(task));
-    const gone = await this.#settleUnlisted(ours.filter((task) => isArcJob(task.uri) && !isListed(task)));
-    return [...ours.filter((task) => !gone.has(task)), ...(await this.#adopt(listed, known))];
+    const listedUris = new Set(listed);
+    const unlisted = new Set(known.filter((task) => !listedUris.has(restUriOf(task.uri ?? ""))));
+    const ours = known.filter((task) => !unlisted.has(task) || this.#holds(task));
+    const gone = await this.#settleUnlisted(ours.filter((task) => unlisted.has(task) && isArcJob(task.uri)));
+    const knownUris = urisOf(known);
+    const adopted = listed.some((uri) => !knownUris.has(uri)) ? await this.#adopt(knownUris) : [];
+    return [...ours.filter((task) => !gone.has(task)), ...adopted];
   }
 
   #holds(task: Task): boolean {
+    if (task.collection === this.path) return true;
     const path = listOf(task);
     return path === undefined ? this.context.isDefault : path === this.path;
   }
@@ -106,8 +109,8 @@ export class JobList {
     return [...new Set([task.id, ...uris, ...uris.map((uri) => uri.replace(":443/", "/")), ...names])];
   }
 
-  async #adopt(listed: readonly ListedJob[], known: readonly Task[]): Promise<readonly Task[]> {
-    const knownUris = new Set(known.flatMap((task) => task.attempts.map(({ uri }) => restUriOf(uri ?? ""))));
+  async #adopt(knownUris: ReadonlySet<string>, refs?: readonly string[]): Promise<readonly Task[]> {
+    const listed = (await this.#reading(readJobList(this.path, refs))) ?? [];
     const unknown = listed.filter(({ uri }) => !knownUris.has(uri));
     if (unknown.length === 0) return [];
     const jobs: ForeignJob[] = await Promise.all(unknown.map((await loadTranslation()).foreignJobOf));
@@ -128,15 +131,16 @@ export class JobList {
     return gone;
   }
 
-  #read(refs?: readonly string[]): Promise<ListedJob[] | undefined> {
-    return readJobList(this.path, refs).catch((error) => {
+  #reading<Content>(content: Promise<Content>): Promise<Content | undefined> {
+    return content.catch((error) => {
       this.#complain(error);
       return undefined;
     });
   }
 
   #write(tasks: readonly Task[], keptUri: (task: Task) => string | undefined): Promise<void> {
-    for (const [path, inList] of groupBy(tasks, (task) => listOf(task) ?? this.path)) {
+    for (const [collection, inList] of groupBy(tasks, (task) => task.collection)) {
+      const path = listOf({ collection }) ?? this.path;
       const remove = inList.flatMap((task) =>
         task.attempts.flatMap(({ uri }) => (isArcJob(uri) && uri !== keptUri(task) ? [uri] : [])),
       );
@@ -144,8 +148,9 @@ export class JobList {
       this.#writing = this.#writing
         .then(loadTranslation)
         .then(({ listedJobOfTask }) => {
-          const add = inList.filter((task) => isArcJob(keptUri(task))).map(listedJobOfTask);
-          return changeJobList(path, { add, remove, mayCreate: path === this.path && add.length > 0 });
+          const kept = inList.filter((task) => isArcJob(keptUri(task)));
+          const add = new Map(kept.map((task) => [task.uri ?? "", () => listedJobOfTask(task)]));
+          return changeJobList(path, { add, remove, mayCreate: path === this.path && add.size > 0 });
         })
         .catch((error) => this.#complain(error));
     }
@@ -159,8 +164,18 @@ export class JobList {
 }
 
 /** The library's callers put labels of their own in `collection`, and such a task belongs to the default list. */
-function listOf({ collection }: Task): string | undefined {
+function listOf({ collection }: Pick<Task, "collection">): string | undefined {
   return collection && isAbsolute(collection) && existsSync(dirname(collection)) ? collection : undefined;
+}
+
+/** A task that starts or ends does so under the URI that it was queued with. */
+function keepsItsJob({ state, uri }: Task, previousState?: TaskState): boolean {
+  const wasAtSite = previousState === "queued" || previousState === "running";
+  return wasAtSite && uri !== undefined && state !== previousState && (state === "running" || isFinal(state));
+}
+
+function urisOf(tasks: readonly Task[]): Set<string> {
+  return new Set(tasks.flatMap((task) => task.attempts.map(({ uri }) => restUriOf(uri ?? ""))));
 }
 
 function isArcJob(uri: string | undefined): uri is string {

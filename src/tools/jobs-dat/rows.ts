@@ -40,7 +40,7 @@ export const COLUMNS = `id idfromendpoint name statusinterface statusurl managem
   othermessages activityoldid`.split(/\s+/);
 
 /** What ARC writes for "unknown" in the columns where that is not the empty string. */
-const UNSET = {
+const UNSET: Readonly<Record<string, string>> = {
   state: "Undefined",
   restartstate: "Undefined",
   exitcode: "-1",
@@ -55,10 +55,9 @@ const UNSET = {
 
 export type Row = Readonly<Record<string, SqlValue | undefined>>;
 
-export function rowOf(job: ListedJob): Row {
+export function cellsOf(job: ListedJob, columns: readonly string[]): string[] {
   const endpoint = job.uri.replace(/\/rest\/[^/]+\/jobs\/[^/]+$/, "");
   const values: Record<string, string | undefined> = {
-    ...UNSET,
     id: job.uri,
     idfromendpoint: job.uri.slice(job.uri.lastIndexOf("/") + 1),
     name: job.name,
@@ -77,13 +76,17 @@ export function rowOf(job: ListedJob): Row {
     stderr: job.stderr,
     logdir: "/diagnose",
   };
-  return Object.fromEntries(COLUMNS.map((column) => [column, escapeValue(values[column] ?? "")]));
+  return columns.map((column) => (values[column] ? escapeValue(values[column]) : (UNSET[column] ?? "")));
+}
+
+export function listedUriOf(id: Row[string]): string {
+  return restUriOf(unescapeValue(String(id ?? "")));
 }
 
 export function listedJobOf(row: Row): ListedJob {
   const text = (column: string): string | undefined => unescapeValue(String(row[column] ?? "")) || undefined;
   return {
-    uri: restUriOf(text("id") ?? ""),
+    uri: listedUriOf(row.id),
     name: text("name"),
     description: text("descriptiondocument"),
     stdin: text("stdin"),

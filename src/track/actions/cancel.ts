@@ -2,11 +2,26 @@ import { childrenOf, handOver } from "../../files/handover.ts";
 import { idsOf, isFinal } from "../../model/task.ts";
 import { KILL_PATIENCE_SECONDS, killStopping, settleStops } from "../../submit/stop.ts";
 import type { Call } from "../../tasks/call.ts";
-import type { TaskRecord } from "../../tasks/record.ts";
-import { liveSiteJobsOf } from "../../tasks/site-job.ts";
+import { liveAttempt, type TaskRecord } from "../../tasks/record.ts";
+import { perSite } from "../../tasks/site-client.ts";
+import { liveSiteJobsOf, urisOf } from "../../tasks/site-job.ts";
 import { cancelling } from "../../tasks/transitions/requests.ts";
 import { followPacks, openPacks } from "../packs.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+import { refreshed } from "./search.ts";
+
+/** All that matters of a job that is about to be killed is whether it has ended already. */
+export async function refreshedIfEnded(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const unended = await perSite(liveSiteJobsOf(records), async (address, jobs) => {
+    const { value } = await call.sites.ask(address, async (site) => site.unended?.(urisOf(jobs), call.signal));
+    return value ?? [];
+  });
+  const spared = new Set<string | undefined>(unended);
+  return refreshed(
+    call,
+    records.filter((record) => !spared.has(liveAttempt(record)?.uri)),
+  );
+}
 
 /** The wish is stored, so a kill that fails now is sent again until the site confirms it. */
 export async function cancel(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {

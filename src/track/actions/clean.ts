@@ -8,7 +8,7 @@ import { removeLeftovers } from "../../submit/leftovers.ts";
 import type { Call } from "../../tasks/call.ts";
 import { decodeRecord } from "../../tasks/codec.ts";
 import { liveAttempt, type TaskRecord } from "../../tasks/record.ts";
-import { updatedBy } from "../../tasks/refs.ts";
+import { reload, updatedBy } from "../../tasks/refs.ts";
 import { removeSpentPacks } from "../packs.ts";
 import { EXAMPLES_PER_CAUSE } from "./campaigns.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
@@ -17,8 +17,10 @@ const SUMMARY_LIFE_SECONDS = 90 * DAY;
 const MAX_EXAMPLES = 30;
 
 export async function clean(call: Call, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
-  await handOver(call, await childrenOf(call, records));
-  const needed = new Set((await childrenOf(call, records)).flatMap(({ awaits = [] }) => awaits));
+  const children = await childrenOf(call, records);
+  await handOver(call, children);
+  const waiting = (await reload(call, children)).filter(({ state }) => state === "waiting");
+  const needed = new Set(waiting.flatMap(({ awaits = [] }) => awaits));
   const { fit, conflicts } = sift(records, (record) => {
     if (!isFinal(record.state) && !(force && isSilent(record))) return `it is still ${record.state}`;
     return needed.has(record.id) && !force && "jobs that depend on it have yet to receive its outputs";
