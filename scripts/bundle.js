@@ -25,6 +25,7 @@ const withPackages = {
   ...forNode,
   // Only these are installed with the package; what the bundle holds is among the devDependencies.
   external: Object.keys(dependencies),
+  alias: { "whatwg-url": "./scripts/no-ldap-client.js" },
   // Less to read at each start. Names stay, for the sake of stack traces.
   minifyWhitespace: true,
   minifySyntax: true,
@@ -46,13 +47,29 @@ await build({
   ...withPackages,
   entryPoints: { commands: "src/cli/main.ts" },
   format: "cjs",
-  alias: { "string-width": "./scripts/ascii-width.js", undici: "./scripts/undici-core.cjs" },
+  external: [...withPackages.external, "./node-forge.cjs"],
+  alias: {
+    ...withPackages.alias,
+    "node-forge": "./node-forge.cjs",
+    "string-width": "./scripts/ascii-width.js",
+    undici: "./scripts/undici-core.cjs",
+  },
   inject: ["scripts/brief-wasm.js"],
   define: { "import.meta.url": "bundleUrl" },
   supported: { "dynamic-import": false },
   logOverride: { "empty-import-meta": "silent" },
   banner: { js: '(function (module, require, bundleUrl) { "use strict";' },
   footer: { js: "})" },
+});
+// One letter beyond ASCII would double the text in memory, and make it slow to read. esbuild leaves those in patterns.
+const escaped = (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`;
+writeFileSync("dist/commands.js", readFileSync("dist/commands.js", "utf8").replace(/[^\0-\x7f]/g, escaped));
+// A sixth of the commands' bundle, and needed only for PKCS#12 files.
+await build({
+  ...withPackages,
+  entryPoints: { "node-forge": "node-forge" },
+  format: "cjs",
+  outExtension: { ".js": ".cjs" },
 });
 await build({ ...forNode, entryPoints: Object.keys(bin).map((name) => `src/cli/bin/${name}.ts`) });
 

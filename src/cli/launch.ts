@@ -24,7 +24,7 @@ export async function launch(dropIn?: string): Promise<void> {
   const codeStart = (kept?.indexOf("\n") ?? 0) + 1;
   const code = kept?.subarray(codeStart);
   const cachedData = code && kept?.toString("utf8", 0, codeStart) === stampOf(code) ? code : undefined;
-  const script = new Script(fs.readFileSync(bundleUrl, "utf8"), { filename: bundleUrl.href, cachedData });
+  const script = new Script(fs.readFileSync(bundleUrl, "latin1"), { filename: bundleUrl.href, cachedData });
   const bundle = {} as { exports: { main: typeof main } };
   script.runInThisContext()(bundle, require, bundleUrl.href);
   await bundle.exports.main(dropIn);

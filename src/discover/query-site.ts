@@ -64,7 +64,7 @@ export async function querySite(
     signal.addEventListener("abort", () => reject(signal.reason));
   }).finally(() => {
     clearTimeout(grace);
-    finished.abort();
+    if (attempts.some(isPending)) finished.abort();
   });
 
   const chosen = attempts.find(isGood) ?? attempts.find(({ targets }) => targets);

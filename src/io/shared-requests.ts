@@ -49,8 +49,8 @@ export function createSharedRequests<Result, Progress>(): ShareRequest<Result, P
     return request;
   }
 
-  function forget(key: string, request: Request<Result, Progress>): void {
-    if (requests.get(key) === request) requests.delete(key);
+  function forget(key: string, request: Request<Result, Progress>): boolean {
+    return requests.get(key) === request && requests.delete(key);
   }
 
   return (key, send) => {
@@ -62,8 +62,8 @@ export function createSharedRequests<Result, Progress>(): ShareRequest<Result, P
       runningSeconds: () => (request.startedMs === undefined ? 0 : (performance.now() - request.startedMs) / 1000),
       leave() {
         if (--request.callers > 0) return;
-        forget(key, request);
-        request.controller.abort();
+        // A request that has ended is forgotten already, and has nothing left to abort.
+        if (forget(key, request)) request.controller.abort();
       },
     };
   };

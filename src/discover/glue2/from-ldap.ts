@@ -1,5 +1,4 @@
 import { isDefined } from "../../model/collections.ts";
-import { attributesOf } from "../cleaning/fields.ts";
 import { type LdapEntry, objectClassesOf, parentsOf } from "../ldap/entry.ts";
 import { attributeName, ENTITY_KINDS, type Entity } from "./entity.ts";
 
@@ -10,7 +9,7 @@ const CLASS_PREFIX = new RegExp(`^glue2(${[...ENTITY_KINDS.keys(), ...BASE_CLASS
 export function entitiesOfEntries(entries: readonly LdapEntry[]): Entity[] {
   const known = entries.flatMap((entry) => {
     const entity = entityOf(entry);
-    return entity ? [{ ...entry, entity }] : [];
+    return entity ? [{ entity, ...entry }] : [];
   });
   for (const [child, parent] of parentsOf(known)) child.entity.parent = parent.entity;
   return known.map(({ entity }) => entity);
@@ -21,9 +20,10 @@ function entityOf(entry: LdapEntry): Entity | undefined {
     .map((name) => ENTITY_KINDS.get(name.replace(/^glue2/, "")))
     .find(isDefined);
   if (!kind) return undefined;
-  const pairs = [...entry.attributes].flatMap(([ldapName, values]) => {
-    const name = attributeName(ldapName.replace(CLASS_PREFIX, ""));
-    return values.map((value) => [name, value] as const);
+  const attributes = new Map<string, readonly string[]>();
+  entry.attributes.forEach((values, ldapName) => {
+    const name = attributeName(ldapName.replace(CLASS_PREFIX, "")).toLowerCase();
+    attributes.set(name, attributes.get(name)?.concat(values) ?? values);
   });
-  return { kind, attributes: attributesOf(pairs) };
+  return { kind, attributes };
 }

@@ -40,7 +40,7 @@ export function readGlue2Queues(entities: readonly Entity[], source: string): Pu
     // An endpoint's rules are the union of its queues', which says nothing about a queue that has none.
     const hasQueueRules = rulesOf(shares, "mappingPolicy", graph).length > 0;
     const defaultRules = hasQueueRules ? [] : rulesOf([contact.endpoint], "accessPolicy", graph);
-    const common = { ...resources, ...contact, service, queueCount: queues.size, defaultRules };
+    const common = { service, queueCount: queues.size, defaultRules, ...resources, ...contact };
     return [...queues].flatMap(([name, twins]) => (name === undefined ? [] : [readQueue(name, twins, common)]));
   });
 }
@@ -83,8 +83,8 @@ function readQueue(name: string, twins: readonly Entity[], service: Service): Pu
   if (twins.length > 1) notes.add(`merged the shares ${twins.map((twin) => read(twin).text("Name")).join(", ")}`);
 
   return {
-    ...service.address,
     queue: share.text("MappingQueue") ?? share.text("Name") ?? name,
+    ...service.address,
     notes,
     publishedAt: share.instant("CreationTime") ?? read(service.service).instant("CreationTime"),
     ...readEndpoint(endpoint),

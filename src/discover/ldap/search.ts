@@ -131,6 +131,7 @@ function exchange({ url, scope, filter }: LdapSearch, signal: AbortSignal, pageS
 }
 
 function entryOf({ name, attributes }: SearchEntry): LdapEntry {
-  const pairs = attributes.flatMap(({ type, values }) => values.map((value) => [type, value.toString()] as const));
+  const pairs: [string, string][] = [];
+  for (const { type, values } of attributes) for (const value of values) pairs.push([type, value.toString()]);
   return { dn: name, attributes: attributesOf(pairs) };
 }
