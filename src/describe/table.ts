@@ -40,7 +40,7 @@ export function parseTable(text: string, file: string): Member[] {
     // pandas and R label the rows in a first column that has no name.
     const nameless = cells.findIndex((cell, column) => column > 0 && cell !== "" && !names[column]);
     if (nameless >= 0) {
-      const advice = `line ${header.line} must name every column, and a value that holds the delimiter needs quotes`;
+      const advice = `line ${header.line} must name every column, with no title above it, and a value that holds the delimiter needs quotes`;
       throw problem(line, `column ${nameless + 1} has a value and no name`, advice);
     }
     if (cells.length < names.length) throw problem(line, `this row has ${cells.length} of ${names.length} values`);

@@ -7,7 +7,7 @@ import { readTextFile } from "./files.ts";
 export async function readTomlFile(file: string, maxBytes: number): Promise<unknown> {
   const text = await readTextFile(file, maxBytes, COMMENTS.lines);
   try {
-    return parse(text);
+    return parse(text.replace(/\r(?!\n)/g, "\n"));
   } catch (cause) {
     if (!(cause instanceof TomlError)) throw cause;
     const [reason = ""] = cause.message.replace(/^Invalid TOML document: /, "").split("\n", 1);

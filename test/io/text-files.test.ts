@@ -38,6 +38,12 @@ test("a Latin-1 letter in a value is refused by its line", async (t) => {
   }
 });
 
+test("TOML reads alike with any line ends", async (t) => {
+  for (const end of ["\n", "\r\n", "\r"]) {
+    assert.deepEqual({ ...(await readToml(saved(t, ["# note", "a = 1", "b = 2"].join(end)))) }, { a: 1, b: 2 });
+  }
+});
+
 test("a character that only looks like the right one is named", async (t) => {
   for (const [line, cause] of [
     ["b =\u00A01", /U\+00A0, a no-break/],
