@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { randomBytes, randomUUID } from "node:crypto";
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { openSqlite } from "../../src/io/sqlite.ts";
+import { buildImage, NEEDS_APPTAINER } from "../support/apptainer.ts";
 import { launcherContract } from "../support/launcher-contract.ts";
 import { run } from "../support/programs.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
@@ -16,6 +18,16 @@ describe("real A-REX", { concurrency: true }, () => {
   launcherContract("ARC 6", (t) => userAt(t, "ce3"));
   // A chroot can have no user namespaces, and so no Apptainer.
   launcherContract("ARC 7", (t) => userAt(t, "ce4"), { hasRuntime: false });
+
+  test("the site fetches an image that has a URL", NEEDS_APPTAINER, async (t) => {
+    const user = userAt(t, "ce2");
+    const name = `${randomUUID()}.sif`;
+    buildImage(join(process.env.MINIGRID_WEB, name), { mark: "inside\n" });
+    t.after(() => rmSync(join(process.env.MINIGRID_WEB, name)));
+    const container = ["--container", `https://www.grid.test/${name}`];
+    const { stdout, stderr } = await user.run("arcbroker", "run", ...user.site, ...container, "--", "cat", "/mark");
+    assert.equal(stdout, "inside\n", stderr);
+  });
 
   test("Slurm sees the GPUs that the site's settings say how to ask for", async (t) => {
     const settings =

@@ -3,23 +3,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { commandPath, needsPrograms, run } from "../support/programs.ts";
 import { shellUser } from "../support/shell-user.ts";
-
-const SNAKEFILE = `
-rule total:
-    input: expand("{n}.square", n=[2, 3])
-    output: "total"
-    shell: "echo $(($(cat {input} | paste -sd+))) >{output}"
-rule square:
-    input: "{n}.number"
-    output: "{n}.square"
-    shell: "echo $(($(cat {input}) ** 2)) >{output}"
-rule number:
-    output: "{n}.number"
-    shell: "echo {wildcards.n} >{output}"
-rule broken:
-    output: "never"
-    shell: "exit 3"
-`;
+import { SNAKEFILE } from "../support/snakefile.ts";
 
 test("Snakemake runs a workflow through the commands, with no wrapper", needsPrograms("snakemake"), async (t) => {
   const user = shellUser(t, { files: { Snakefile: SNAKEFILE } });

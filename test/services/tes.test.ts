@@ -75,6 +75,13 @@ describe("TES at a local site", { ...NEEDS_APPTAINER, concurrency: 2 }, () => {
     assert.deepEqual([existsSync(join(folder, "made")), readdirSync(elsewhere)], [true, []]);
   });
 
+  test("where a wrapper such as Cromwell's hides a failure, the system's logs tell of it", async (t) => {
+    const { tes, folder } = await open(t);
+    const outputs = ["rc", "none"].map((name) => ({ name, path: `/out/${name}`, url: join(folder, name) }));
+    const { log } = await tes.run({ executors: [shell("echo oops >&2; echo 37 >/out/rc")], outputs });
+    assert.deepEqual(log.system_logs.slice(-2), ["the job ended with exit code 37", "standard error: oops"]);
+  });
+
   test("nothing runs where a later image cannot start, or after the wall time", async (t) => {
     const { tes, folder } = await open(t, { "broken.sif": "no image" });
     const bare = shell(`touch ${folder}/bare`, { image: join(folder, "broken.sif"), ignore_error: true });

@@ -11,8 +11,15 @@ export function pathWithApptainer() {
 }
 
 /** An image of BusyBox, with `files` (content by name) at its root, and with this machine's `programs` and folders. */
-export function buildImage(path, files = {}, programs = []) {
+export function buildImage(path, files, programs) {
   const root = `${path}.root`;
+  buildRoot(root, files, programs);
+  execFileSync("apptainer", ["--silent", "build", path, root], { env: { ...process.env, PATH: pathWithApptainer() } });
+  rmSync(root, { recursive: true });
+}
+
+/** The same as a folder. */
+export function buildRoot(root, files = {}, programs = []) {
   mkdirSync(`${root}/bin`, { recursive: true });
   copyFileSync(execFileSync("sh", ["-c", "command -v busybox"], { encoding: "utf8" }).trim(), `${root}/bin/busybox`);
   const applets = execFileSync("busybox", ["--list"], { encoding: "utf8" }).split("\n");
@@ -20,13 +27,11 @@ export function buildImage(path, files = {}, programs = []) {
     symlinkSync("busybox", `${root}/bin/${name}`);
   mkdirSync(`${root}/usr`);
   symlinkSync("../bin", `${root}/usr/bin`);
-  for (const [name, content] of Object.entries(files)) writeFileSync(`${root}/${name}`, content);
+  for (const [name, content] of Object.entries(files)) writeFileSync(`${root}/${name}`, content, { mode: 0o755 });
   for (const each of [...programs, ...librariesOf(programs)]) {
     mkdirSync(root + dirname(each), { recursive: true });
     execFileSync("cp", ["-RLT", "--remove-destination", each, root + each]);
   }
-  execFileSync("apptainer", ["--silent", "build", path, root], { env: { ...process.env, PATH: pathWithApptainer() } });
-  rmSync(root, { recursive: true });
 }
 
 function librariesOf(paths) {

@@ -16,10 +16,10 @@ import { tesClient } from "./tes.ts";
 export const EXAMPLE = join(ROOT, "examples/workflow");
 
 /** A service for the real sites. The user ann has left her proxy, and may use `folder`. The image `tools` has Bash. */
-export async function tesOnGrid(t, files, { sites = ["ce2", "ce3"], programs = ["/bin/bash"] } = {}) {
+export async function tesOnGrid(t, files, { sites = ["ce2", "ce3"], imageFiles, programs = [] } = {}) {
   const folder = temporaryFolder(t, files);
   const image = join(temporaryFolder(t), "tools.sif");
-  buildImage(image, { mark: "tools\n" }, programs);
+  buildImage(image, { mark: "tools\n", ...imageFiles }, ["/bin/bash", ...programs]);
   const service = await startService(t, {
     settings: {
       service: {

@@ -18,6 +18,7 @@ export interface Ending {
 }
 
 const MAX_REPORT_BYTES = 16 * MEGABYTE;
+const LAST_WORDS = 1000;
 const PASSING = ["unreachable", "bad-reply", "refused", "outcome-unknown", "credentials", "store-failed"];
 
 /**
@@ -61,7 +62,11 @@ export async function endingOf(task: Task | undefined, entry: Entry, context: Se
   }));
   return ended(
     isComplete ? "COMPLETE" : failure,
-    { logs: runs.map(executorLogOf), outputs: delivered.flat(), system_logs: problems },
+    {
+      logs: runs.map(executorLogOf),
+      outputs: delivered.flat(),
+      system_logs: [...problems, ...lastWordsOf(task, runs)],
+    },
     { ...entry.task, outputs },
   );
 }
@@ -73,6 +78,17 @@ async function reportOf(task: Task, { broker, closing }: ServiceContext): Promis
   const reading = broker.read(id, STEPS_REPORT, { owner, signal: closing });
   const file = await (state === "finished" ? reading : unlessMissing(reading));
   return file && readStepsReport((await readBytes(file, MAX_REPORT_BYTES, "it")).toString());
+}
+
+/** Of a failed task, Cromwell shows the system's logs alone. */
+function lastWordsOf({ state, attempts }: Task, runs: readonly StepRun[]): string[] {
+  if (state === "finished") return [];
+  const exitCode = attempts.at(-1)?.status?.exitCode;
+  const errors = runs.at(-1)?.stderr?.slice(-LAST_WORDS).trim();
+  return [
+    ...(exitCode ? [`the job ended with exit code ${exitCode}`] : []),
+    ...(errors ? [`standard error: ${errors}`] : []),
+  ];
 }
 
 function executorLogOf({ startedAt, endedAt, exitCode, stdout, stderr }: StepRun): TesLog["logs"][number] {

@@ -23,6 +23,7 @@ export interface Translation {
 
 /** Ours, Cromwell's two, and Sprocket's. */
 const CAMPAIGN_TAGS = ["campaign", "root_workflow_id", "workflow_id", "crankshaft-task-group"];
+const CROMWELL_EXIT_CODE = "rc";
 const FILES_AT_ONCE = 16;
 
 /** Stores the task's script and inline content as uploads, but only once all of it is found in order. */
@@ -58,7 +59,8 @@ export async function translate(task: TesTask, owner: string, context: ServiceCo
     "content" in input ? { path: input.path, source: await uploaded(input.content) } : input,
   );
   const { policy, ...requirements } = needs;
-  const { job, script } = jobOfSteps({ steps, inputs, outputs, volumes, usesGpus: Boolean(needs.gpus) });
+  const exitCodeFile = outputs.find((_, index) => task.outputs?.[index]?.name === CROMWELL_EXIT_CODE)?.path;
+  const { job, script } = jobOfSteps({ steps, inputs, outputs, volumes, usesGpus: Boolean(needs.gpus), exitCodeFile });
   const executable = `${stepNameOf(task)}.sh`;
   const typed = task.inputs?.map((input, index) => ({ ...input, type: typeOf(given[index]?.isFolder) }));
   return {

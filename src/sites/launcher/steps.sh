@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2016,SC2034,SC2154
+# shellcheck disable=SC2016,SC2154
 # Follows launcher.sh in the script of a job with steps, to which steps.ts adds the calls. What a container sees as
 # /PATH is root/PATH here. Each record of the report ends with NUL.
 
@@ -89,8 +89,9 @@ gather() {
   fi
 }
 
+# finish [FILE]. A job that lacks an output fails: with the exit code in the file, if it has one, or else with EX_IOERR.
 finish() {
   find kept sent -type f -printf 'file %s %P\000' >>report || arc_lost=1
-  arc_status=$arc_result
-  leave
+  if [ "$arc_result" != 0 ] || [ "$arc_lost" = 0 ]; then exit "$arc_result"; fi
+  exit "$(grep -sxm1 -E '[1-9][0-9]?|1[0-9]{2}|2[0-4][0-9]|25[0-5]' "${1:-/dev/null}" || echo 74)"
 }

@@ -50,6 +50,8 @@ export interface Steps {
   /** Empty at first, and shared by the steps. */
   readonly volumes: readonly string[];
   readonly usesGpus: boolean;
+  /** Where a step that wraps a program, and succeeds whatever that does, leaves the program's exit code. */
+  readonly exitCodeFile?: string;
 }
 
 export interface StepRun {
@@ -79,7 +81,7 @@ let functions: string | undefined;
 
 /** The job, which lacks only its executable, and the script that is to be that. */
 export function jobOfSteps(all: Steps): { job: Job; script: string } {
-  const { steps, outputs, usesGpus } = all;
+  const { steps, outputs, usesGpus, exitCodeFile } = all;
   // A folder goes in before what lies in it.
   const inputs = all.inputs.toSorted((a, b) => a.path.length - b.path.length);
   const images = new Map<string, InputFile>();
@@ -98,7 +100,7 @@ export function jobOfSteps(all: Steps): { job: Job; script: string } {
       const matches = pattern === undefined ? "" : shellPattern(`./root${pattern}`);
       return `gather ${number} ${destination ? SENT_OUTPUTS : KEPT_OUTPUTS} ${shellWord(path)} ${matches}`;
     }),
-    "finish\n",
+    `finish ${exitCodeFile ? shellWord(`root${exitCodeFile}`) : ""}\n`,
   ];
   functions ??= ["launcher.sh", "steps.sh"].map((name) => readFileSync(packagePath("dist", name), "utf8")).join("\n");
   const job = createJob({
