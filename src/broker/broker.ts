@@ -5,6 +5,7 @@ import type { Failure } from "../model/errors.ts";
 import type { BrokerEvent } from "../model/events.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
+import type { ResubmitTerms, SubmitTerms, TaskSearch } from "../model/requests.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
 import type { AgentOptions, ForeignJob, Task, TaskFile, TaskResult, TaskState } from "../model/task.ts";
@@ -39,35 +40,9 @@ export interface PreviewOptions extends RankOptions {
   readonly inputsElsewhere?: boolean;
 }
 
-export interface SubmitOptions extends RankOptions {
-  /** Lets the policy keep jobs in the client. By default it may only while an agent is alive. */
-  readonly hold?: boolean;
-  /** Repeating a call with the same key and owner returns the first call's tasks. With other jobs or files, it is a conflict. */
-  readonly idempotencyKey?: string;
-  /** Becomes `Task.collection`. */
-  readonly collection?: string;
-  /** The name under which the tasks are counted, with any that have it already. By default one is made up. */
-  readonly campaign?: string;
-  /** Held tasks are not sent once more than this many of the campaign have failed. By default, once ten have and none has finished. */
-  readonly maxFailures?: number;
-  /** Runs many of the jobs inside each site job: so many, or with `true` as many as suits them and the sites. */
-  readonly pack?: boolean | number;
-  /** Makes `decision` events list every target, as `rank` does, instead of the best few. */
-  readonly explain?: boolean;
-}
+export interface SubmitOptions extends RankOptions, SubmitTerms {}
 
-export interface TaskQuery extends CallOptions {
-  /** Task IDs, any URIs that the tasks ever had, or job names. Without it, all the owner's tasks. */
-  readonly refs?: readonly string[];
-  /** A campaign's name, or a pattern with `*` and `?`. */
-  readonly campaign?: string;
-  readonly states?: readonly TaskState[];
-  /** Pages through the tasks, newest first: at most `limit`, older than the task whose ID is `before`. */
-  readonly limit?: number;
-  readonly before?: string;
-  /** Asks the sites first, instead of reporting what was last heard. */
-  readonly refresh?: boolean;
-}
+export interface TaskQuery extends CallOptions, TaskSearch {}
 
 export interface CampaignQuery extends CallOptions, Pick<TaskQuery, "campaign"> {
   /** Asks the sites first, unless an agent is doing so. */
@@ -84,16 +59,7 @@ export interface SummaryQuery extends CallOptions, Pick<TaskQuery, "campaign" | 
   readonly after?: string;
 }
 
-export interface ResubmitOptions extends RankOptions {
-  readonly where?: "same-site" | "other-site";
-  /** Leaves the old job's files at its site. */
-  readonly keep?: boolean;
-  /** New descriptions by task ID, whose local inputs are read afresh. Other tasks keep the files that they had. */
-  readonly jobs?: Readonly<Record<string, Job>>;
-  /** In place of what the jobs ask for. */
-  readonly wallSeconds?: number;
-  readonly memoryMb?: number;
-}
+export interface ResubmitOptions extends RankOptions, ResubmitTerms {}
 
 export interface ReadOptions extends CallOptions {
   /** Gives only so many bytes from the end, up to 1 MB. Unless the site is a peer, the rest of a file does not travel. */

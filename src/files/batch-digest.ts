@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
+import { measureInput } from "../io/measure.ts";
 import { mapInParallel } from "../io/parallel.ts";
 import type { Job } from "../model/job.ts";
 import { sourcesOf } from "../tasks/inputs.ts";
-import { measureInput } from "./changes.ts";
 
 /** Equal for two batches that ask for the same work on the same content, wherever their input files lie. */
 export async function digestOfBatch(jobs: readonly Job[], signal?: AbortSignal): Promise<string> {

@@ -1,9 +1,7 @@
-import { createReadStream } from "node:fs";
-import { listArchive, writeArchive } from "../io/archive.ts";
+import { measureInput } from "../io/measure.ts";
 import { mapInParallel } from "../io/parallel.ts";
 import { sourceKey } from "../tasks/inputs.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../tasks/record.ts";
-import { measure } from "./spool.ts";
 
 const FILES_AT_ONCE = 16;
 
@@ -28,12 +26,6 @@ export async function inputsEditedSince(
   const current = new Map(await mapInParallel(paths, read, FILES_AT_ONCE));
   const isEdited = ({ path, file }: LocalInput): boolean => contentOf(file) !== contentOf(current.get(path) ?? file);
   return new Map(inputs.map(([id, all]) => [id, all.flatMap(([name, input]) => (isEdited(input) ? name : []))]));
-}
-
-/** What a snapshot of the file, folder or pattern would now be. */
-export async function measureInput(path: string, signal?: AbortSignal): Promise<Snapshot> {
-  const listing = await listArchive(path);
-  return measure(listing ? writeArchive(listing) : createReadStream(path, { signal }));
 }
 
 function contentOf(file?: Snapshot | Fingerprint): string | undefined {

@@ -1,8 +1,9 @@
+import { type Stats, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename } from "node:path";
 import { listArchive, writeArchive } from "../io/archive.ts";
-import { unlessMissing } from "../io/files.ts";
+import { unreadableInput } from "../io/measure.ts";
 import { mapInParallel } from "../io/parallel.ts";
 import { sumOf } from "../model/collections.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
@@ -46,19 +47,27 @@ async function captureFile(call: Call, path: string, limitBytes: number): Promis
     const fingerprint = { host: hostname(), sizeBytes: stats.size, modifiedMs: stats.mtimeMs };
     if (stats.size > limitBytes) return fingerprint;
     const snapshot = await snapshotFile(call, path);
-    if (await isUnchanged(path, fingerprint)) return snapshot;
+    if (isUnchanged(path, fingerprint)) return snapshot;
     // A service's upload is written anew whenever another request brings the same content.
     if (basename(path) === snapshot.digest) return snapshot;
     throw new BrokerError("conflict", `the input ${path} changed while it was being read`);
   } catch (cause) {
-    if (cause instanceof BrokerError || call.signal?.aborted) throw cause;
-    throw new BrokerError("invalid-input", `cannot read the input ${path}: ${messageOf(cause)}`, { cause });
+    throw call.signal?.aborted ? cause : unreadableInput(path, cause);
   }
 }
 
-async function isUnchanged(path: string, { sizeBytes, modifiedMs }: Omit<Fingerprint, "host">): Promise<boolean> {
-  const stats = await stat(path).catch(() => undefined);
-  return stats?.size === sizeBytes && stats.mtimeMs === modifiedMs;
+function isUnchanged(path: string, { sizeBytes, modifiedMs }: Omit<Fingerprint, "host">): boolean {
+  const stats = look(path);
+  return typeof stats === "object" && stats.size === sizeBytes && stats.mtimeMs === modifiedMs;
+}
+
+/** Or why that cannot be done. It is done twice for each job that is sent, and the thread pool would cost ten times as much. */
+function look(path: string): Stats | string | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 export interface InputProblem {
@@ -68,17 +77,17 @@ export interface InputProblem {
 }
 
 /** Why the task cannot be sent, from here, as it was submitted. */
-export async function inputProblemOf(call: Call, record: TaskRecord): Promise<InputProblem | undefined> {
+export function inputProblemOf(call: Call, record: TaskRecord): InputProblem | undefined {
   for (const [key, file] of Object.entries(record.files ?? {})) {
     if ("digest" in file) {
-      const stats = await unlessMissing(stat(snapshotPath(call, file))).catch(messageOf);
+      const stats = look(snapshotPath(call, file));
       if (typeof stats === "string") return { isFinal: false, message: `its snapshots cannot be read: ${stats}` };
       if (stats?.size === file.sizeBytes) continue;
       const message = `snapshots of its inputs are missing from ${call.spoolDirectory}`;
       return { isFinal: record.spool === spoolNameOf(call), message };
     }
     const path = key.slice(LOCAL.length);
-    if (await isUnchanged(path, file)) continue;
+    if (isUnchanged(path, file)) continue;
     if (file.host !== hostname()) return { isFinal: false, message: `its input ${path} is on ${file.host}` };
     return { isFinal: true, message: `its input ${path} has changed or gone since it was submitted` };
   }
@@ -86,16 +95,13 @@ export async function inputProblemOf(call: Call, record: TaskRecord): Promise<In
 }
 
 /** By task ID, for the tasks that have one. */
-export async function inputProblemsOf(
-  call: Call,
-  records: readonly TaskRecord[],
-): Promise<ReadonlyMap<string, InputProblem>> {
-  const check = async (record: TaskRecord) => {
-    const problem = await inputProblemOf(call, record);
-    return problem ? [[record.id, problem] as const] : [];
-  };
-  const withFiles = records.filter(({ files }) => files);
-  return new Map((await mapInParallel(withFiles, check, FILES_AT_ONCE)).flat());
+export function inputProblemsOf(call: Call, records: readonly TaskRecord[]): ReadonlyMap<string, InputProblem> {
+  const problems = new Map<string, InputProblem>();
+  for (const record of records) {
+    const problem = inputProblemOf(call, record);
+    if (problem) problems.set(record.id, problem);
+  }
+  return problems;
 }
 
 /** The job with each input read from its snapshot, where it has one. */

@@ -1,6 +1,7 @@
+import { measureInput } from "../io/measure.ts";
 import { groupBy } from "../model/collections.ts";
 import { PATH_VARIABLE } from "../sites/site.ts";
-import { digestOfFile, MIN_SHARED_BYTES } from "../sites/transfers.ts";
+import { MIN_SHARED_BYTES } from "../sites/transfers.ts";
 import type { Call } from "../tasks/call.ts";
 import { LOCAL, sourceKey } from "../tasks/inputs.ts";
 import { label } from "../tasks/labels.ts";
@@ -21,7 +22,7 @@ export async function markShared(call: Call, drafts: readonly TaskRecord[]): Pro
     const [first] = group;
     if (!first || !(group.length > 1 || isImage(first.draft, first.key) || (await isInUse(call, first.file)))) continue;
     const { key, file } = first;
-    const sharedAs = "digest" in file ? file.digest : await digestOfFile(key.slice(LOCAL.length), call.signal);
+    const { digest: sharedAs } = "digest" in file ? file : await measureInput(key.slice(LOCAL.length), call.signal);
     for (const use of group) marked.set(use.key, { ...use.file, sharedAs });
   }
   if (marked.size === 0) return drafts;

@@ -1,8 +1,9 @@
-import { createHash, hash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { saveStream, unlessMissing } from "../io/files.ts";
+import { createMeter, measureInput } from "../io/measure.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { HOUR } from "../model/time.ts";
 import type { Call } from "../tasks/call.ts";
@@ -27,15 +28,8 @@ export function snapshotPath(spool: Spool, { digest }: Snapshot): string {
 
 /** Reads the file first, so that content which the spool has is not written again. */
 export async function snapshotFile(spool: Spool, path: string): Promise<Snapshot> {
-  const snapshot = await measure(createReadStream(path, { signal: spool.signal }));
+  const snapshot = await measureInput(path, spool.signal);
   return (await reuse(spool, snapshot)) ? snapshot : snapshotStream(spool, createReadStream(path));
-}
-
-/** What a snapshot of the content would be. */
-export async function measure(content: AsyncIterable<Buffer>): Promise<Snapshot> {
-  const meter = createMeter();
-  for await (const chunk of content) meter.add(chunk);
-  return meter.result();
 }
 
 export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer>): Promise<Snapshot> {
@@ -113,17 +107,4 @@ async function reuse(spool: Spool, snapshot: Snapshot): Promise<boolean> {
   } catch {
     return false;
   }
-}
-
-function createMeter(): { add(chunk: Buffer): Buffer; result(): Snapshot } {
-  const digest = createHash("sha256");
-  let sizeBytes = 0;
-  return {
-    add(chunk) {
-      digest.update(chunk);
-      sizeBytes += chunk.length;
-      return chunk;
-    },
-    result: () => ({ digest: digest.copy().digest("hex"), sizeBytes }),
-  };
 }

@@ -1,3 +1,4 @@
+import { createLanes } from "../io/lanes.ts";
 import type { Call, TransferQueue } from "../tasks/call.ts";
 
 /**
@@ -15,21 +16,11 @@ export async function transferUnlessBusy(call: Call, lane: string, work: () => P
 }
 
 export function createTransferQueue(): TransferQueue {
-  const lastInLane = new Map<string, Promise<void>>();
+  const lanes = createLanes();
   const errors: unknown[] = [];
   return {
-    add(lane, work) {
-      const done: Promise<void> = Promise.resolve(lastInLane.get(lane))
-        .then(work)
-        .catch((error) => void errors.push(error))
-        .finally(() => lastInLane.get(lane) === done && lastInLane.delete(lane));
-      lastInLane.set(lane, done);
-      return done;
-    },
-    isBusy: (lane) => lastInLane.has(lane),
-    async drain() {
-      while (lastInLane.size > 0) await Promise.all(lastInLane.values());
-    },
+    ...lanes,
+    add: (lane, work) => lanes.add(lane, () => work().catch((error) => void errors.push(error))),
     check() {
       const met = errors.splice(0);
       if (met.length > 0) throw met[0];

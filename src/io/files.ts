@@ -1,13 +1,19 @@
 import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
-import { createReadStream, createWriteStream } from "node:fs";
-import { mkdir, readdir, rename, rm, stat } from "node:fs/promises";
+import { createReadStream } from "node:fs";
+import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import { formatBytes } from "../model/format.ts";
 import { placeOf } from "./characters.ts";
 import { withoutComments } from "./comments.ts";
+
+type Content = AsyncIterable<Uint8Array> | Iterable<string | Uint8Array>;
+
+/** What may wait to be written, so that the network does not stand still for each write. */
+export const BUFFERED_BYTES = 2 * 1024 * 1024;
+const BYTES_PER_FLUSH = 128 * 1024 * 1024;
 
 /** Collects a stream, and gives up as soon as it passes the limit. `name` is for the message. */
 export async function readBytes(stream: AsyncIterable<Uint8Array>, maxBytes: number, name: string): Promise<Buffer> {
@@ -73,21 +79,38 @@ export async function writeFileAtomically(path: string, content: string | Uint8A
  * for last, as it may depend on the content.
  */
 export async function saveStream(
-  content: AsyncIterable<Uint8Array> | Iterable<string | Uint8Array>,
+  content: Content,
   folder: string,
   nameOf: () => string,
   { mode, signal }: { mode?: number; signal?: AbortSignal } = {},
 ): Promise<number> {
   const draft = join(folder, `.${randomUUID()}.part`);
   try {
-    const file = createWriteStream(draft, { flags: "wx", flush: true, mode });
-    await pipeline(content, file, { signal });
+    const handle = await open(draft, "wx", mode);
+    const file = handle.createWriteStream({ flush: true, highWaterMark: BUFFERED_BYTES });
+    await pipeline(flushingMeanwhile(content, handle), file, { signal });
     await rename(draft, join(folder, nameOf()));
     return file.bytesWritten;
   } catch (error) {
     await rm(draft, { force: true }).catch(() => undefined);
     throw error;
   }
+}
+
+/** Has the disk write while the content arrives, where the kernel would leave gigabytes for the flush at the end. */
+async function* flushingMeanwhile(content: Content, file: FileHandle): AsyncGenerator<string | Uint8Array> {
+  let unflushed = 0;
+  let flushing: Promise<void> | undefined;
+  for await (const chunk of content) {
+    yield chunk;
+    unflushed += chunk.length;
+    if (unflushed < BYTES_PER_FLUSH) continue;
+    await flushing;
+    [flushing, unflushed] = [file.datasync(), 0];
+    // Its failure is met when it is waited for.
+    flushing.catch(() => {});
+  }
+  await flushing;
 }
 
 /** Removes what `saveStream` left in the folder when an earlier process was killed. */

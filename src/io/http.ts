@@ -145,23 +145,34 @@ async function send(
   });
   const reply = await untilAborted(replying, signal).catch((error) => Promise.reject(explain(error)));
 
-  async function* chunks(): AsyncGenerator<Uint8Array> {
-    try {
-      yield* reply.body;
-    } catch (error) {
-      throw explain(error);
-    }
-  }
-  const bytes = (maxBytes: number): Promise<Buffer> => readBytes(chunks(), maxBytes, `the reply of ${url.host}`);
   return {
     status: reply.statusCode,
     reason: reply.statusText,
     headers: reply.headers,
+    ...readersOf(reply.body, url.host, explain, () => void reply.body.dump({ limit: 0 })),
+    discard: () => reply.body.dump(),
+  };
+}
+
+/** `drop` frees the connection of a body that is streamed no further. */
+export function readersOf(
+  body: Readable,
+  host: string,
+  explain: (error: unknown) => unknown,
+  drop: () => void,
+): Pick<HttpReply, "bytes" | "text" | "stream"> {
+  async function* chunks(): AsyncGenerator<Uint8Array> {
+    try {
+      yield* body;
+    } catch (error) {
+      throw explain(error);
+    }
+  }
+  const bytes = (maxBytes: number): Promise<Buffer> => readBytes(chunks(), maxBytes, `the reply of ${host}`);
+  return {
     bytes,
     text: async (maxBytes) => new TextDecoder().decode(await bytes(maxBytes)),
-    stream: () =>
-      Readable.from(chunks(), { objectMode: false }).once("close", () => void reply.body.dump({ limit: 0 })),
-    discard: () => reply.body.dump(),
+    stream: () => Readable.from(chunks(), { objectMode: false }).once("close", drop),
   };
 }
 

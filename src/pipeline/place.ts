@@ -114,7 +114,7 @@ function changesFor(
 
 /** Gives the tasks whose inputs are in order, and stores what is wrong with the others. */
 export async function withoutUnsendable(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  const problems = await inputProblemsOf(call, records);
+  const problems = inputProblemsOf(call, records);
   const changes = records.flatMap((record): Change[] => {
     const problem = problems.get(record.id);
     if (!problem) return [];

@@ -3,6 +3,7 @@ import { captureInputs } from "../files/inputs.ts";
 import type { Decision } from "../model/decision.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
+import type { SubmitTerms } from "../model/requests.ts";
 import { obstacleToPacking } from "../sites/launcher/pack.ts";
 import type { Call } from "../tasks/call.ts";
 import { requireSummaries } from "../tasks/campaigns.ts";
@@ -17,17 +18,7 @@ import { decide } from "./decide.ts";
 import { linkDependencies } from "./dependencies.ts";
 import { place } from "./place.ts";
 
-export interface SubmitRequest extends Brokering {
-  /** Lets the policy keep jobs in the client. By default it may only while an agent is alive. */
-  readonly hold?: boolean;
-  readonly idempotencyKey?: string;
-  readonly collection?: string;
-  readonly campaign?: string;
-  readonly maxFailures?: number;
-  readonly pack?: boolean | number;
-  /** Makes `decision` events list every target, instead of the best few. */
-  readonly explain?: boolean;
-}
+export type SubmitRequest = Brokering & SubmitTerms;
 
 /** Stops after deciding. */
 export async function rank(call: Call, jobs: readonly Job[], brokering: Brokering): Promise<Decision[]> {

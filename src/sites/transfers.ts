@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { createReadStream, openSync, readFileSync, statSync } from "node:fs";
 import { Readable } from "node:stream";
+import { createLanes } from "../io/lanes.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import type { Job, SentSource } from "../model/job.ts";
 
@@ -29,26 +29,8 @@ export function uploadsOf({ inputs }: Job): Upload[] {
   return inputs.flatMap(({ source, ...input }) => (source.kind === "local" ? { ...input, ...source } : []));
 }
 
-export async function digestOfFile(path: string, signal?: AbortSignal): Promise<string> {
-  const digest = createHash("sha256");
-  try {
-    for await (const chunk of createReadStream(path, { signal })) digest.update(chunk);
-  } catch (cause) {
-    signal?.throwIfAborted();
-    throw new BrokerError("invalid-input", `cannot upload ${path}: ${messageOf(cause)}`, { cause });
-  }
-  return digest.digest("hex");
-}
-
-const turns = new Map<string, Promise<unknown>>();
-
 /** Work with one key is done in turn, so that of the jobs that need a shared input at once, only the first sends it. */
-export function inTurn<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
-  const result = (turns.get(key) ?? Promise.resolve()).then(work);
-  const turn: Promise<unknown> = result.catch(() => {}).then(() => turns.get(key) === turn && turns.delete(key));
-  turns.set(key, turn);
-  return result;
-}
+export const inTurn = createLanes().add;
 
 /** Lends a local file's content, and closes the file afterwards. */
 export async function withContent<Result>(

@@ -1,4 +1,6 @@
 import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { createDeflate } from "node:zlib";
 
 export type Algorithm = "adler32" | "md5" | "sha1" | "sha256" | "sha512";
 
@@ -8,8 +10,8 @@ export interface Checksum {
 }
 
 export interface Summer {
-  update(chunk: Buffer): unknown;
-  digest(encoding: "hex"): string;
+  update(chunk: Buffer): Promise<void>;
+  hex(): Promise<string>;
 }
 
 /** RFC 3230. Grid storage keeps Adler-32, so that comes first. */
@@ -36,59 +38,27 @@ export function parseDigest(header: string): Checksum | undefined {
 }
 
 export function createSummer(algorithm: Algorithm): Summer {
-  return algorithm === "adler32" ? createAdler32() : createHash(algorithm);
+  if (algorithm === "adler32") return createAdler32();
+  const hash = createHash(algorithm);
+  return { update: async (chunk) => void hash.update(chunk), hex: async () => hash.digest("hex") };
 }
 
-const MODULUS = 65_521;
-/** The most bytes whose sums fit in 31 bits. */
-const BLOCK_BYTES = 3784;
-const RUN_BYTES = 88;
-
-/** RFC 1950. Node has it only inside a whole deflate stream. */
+/** Node has it only as the last four bytes of a zlib stream (RFC 1950), which at level 0 does nothing else. */
 function createAdler32(): Summer {
-  let sum = 1;
+  const stream = createDeflate({ level: 0, chunkSize: 256 * 1024 });
+  let tail = Buffer.alloc(0);
+  stream.on("data", (chunk: Buffer) => {
+    tail = Buffer.concat([tail, chunk.subarray(-4)]).subarray(-4);
+  });
   return {
-    update(chunk) {
-      for (let start = 0; start < chunk.length; start += BLOCK_BYTES) {
-        sum = addBlock(sum, chunk, start, Math.min(start + BLOCK_BYTES, chunk.length));
-      }
+    async update(chunk) {
+      // Before the write, so that zlib's thread works on one chunk while the next is on its way.
+      if (stream.writableNeedDrain) await once(stream, "drain");
+      stream.write(chunk);
     },
-    digest: () => (sum >>> 0).toString(16).padStart(8, "0"),
+    async hex() {
+      await once(stream.end(), "end");
+      return tail.toString("hex");
+    },
   };
-}
-
-function addBlock(sum: number, bytes: Buffer, start: number, end: number): number {
-  const words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  let [a, b, at] = [sum & 0xffff, sum >>> 16, start];
-  // The even and the odd bytes of each word are summed in two 16-bit lanes, which one run cannot overflow.
-  for (; at + RUN_BYTES <= end; at += RUN_BYTES) {
-    let even = 0;
-    let odd = 0;
-    let evenSums = 0;
-    let oddSums = 0;
-    for (let next = at; next < at + RUN_BYTES; next += 8) {
-      const first = words.getInt32(next, true);
-      const second = words.getInt32(next + 4, true);
-      even = (even + (first & 0xff00ff)) | 0;
-      odd = (odd + ((first >>> 8) & 0xff00ff)) | 0;
-      evenSums = (evenSums + even) | 0;
-      oddSums = (oddSums + odd) | 0;
-      even = (even + (second & 0xff00ff)) | 0;
-      odd = (odd + ((second >>> 8) & 0xff00ff)) | 0;
-      evenSums = (evenSums + even) | 0;
-      oddSums = (oddSums + odd) | 0;
-    }
-    const byPosition = (odd & 0xffff) + 2 * (even >>> 16) + 3 * (odd >>> 16);
-    b = (b + RUN_BYTES * a + 4 * (lanesOf(evenSums) + lanesOf(oddSums)) - byPosition) | 0;
-    a = (a + lanesOf(even) + lanesOf(odd)) | 0;
-  }
-  for (; at < end; at++) {
-    a += words.getUint8(at);
-    b += a;
-  }
-  return ((b % MODULUS) << 16) | (a % MODULUS);
-}
-
-function lanesOf(pair: number): number {
-  return (pair & 0xffff) + (pair >>> 16);
 }

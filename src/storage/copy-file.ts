@@ -22,7 +22,7 @@ export async function copyFile(source: Place, target: Place, { onBytes, signal }
     const summer = algorithm && createSummer(algorithm);
     try {
       for await (const chunk of body) {
-        summer?.update(chunk);
+        await summer?.update(chunk);
         passed.sizeBytes += chunk.length;
         onBytes(chunk.length);
         if (passed.sizeBytes > (promised.sizeBytes ?? Number.POSITIVE_INFINITY)) break;
@@ -31,7 +31,7 @@ export async function copyFile(source: Place, target: Place, { onBytes, signal }
     } catch (error) {
       throw signal?.aborted ? error : readFailure(source.address, error);
     }
-    passed = { ...passed, checksum: summer && { algorithm, hex: summer.digest("hex") } };
+    passed = { ...passed, checksum: summer && { algorithm, hex: await summer.hex() } };
     compare(source, promised, passed);
   }
 
@@ -66,8 +66,8 @@ export async function copyFile(source: Place, target: Place, { onBytes, signal }
 
 async function checksumOf(source: Place, algorithm: Algorithm): Promise<Fingerprint["checksum"]> {
   const summer = createSummer(algorithm);
-  for await (const chunk of (await source.read()).body) summer.update(chunk);
-  return { algorithm, hex: summer.digest("hex") };
+  for await (const chunk of (await source.read()).body) await summer.update(chunk);
+  return { algorithm, hex: await summer.hex() };
 }
 
 function compare({ address }: Place, stated: Fingerprint, passed: Fingerprint): void {

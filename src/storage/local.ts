@@ -2,11 +2,12 @@ import { createReadStream, createWriteStream, type Stats } from "node:fs";
 import { mkdir, open as openFile, readdir, rename, rm, rmdir, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { readFailure, unlessMissing } from "../io/files.ts";
+import { BUFFERED_BYTES, readFailure, unlessMissing } from "../io/files.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { draftName, type Entry, type Place } from "./place.ts";
 
-const CHUNK_BYTES = 1024 * 1024;
+/** Larger buffers each come fresh from the kernel, which costs more than it saves. */
+const CHUNK_BYTES = 256 * 1024;
 
 /** Links are followed. */
 export function localPlace(path: string, signal?: AbortSignal): Place {
@@ -53,7 +54,7 @@ export function localPlace(path: string, signal?: AbortSignal): Place {
       const { body } = await open();
       try {
         await changing(
-          pipeline(body, createWriteStream(draft, { flags: "wx", highWaterMark: CHUNK_BYTES }), { signal }),
+          pipeline(body, createWriteStream(draft, { flags: "wx", highWaterMark: BUFFERED_BYTES }), { signal }),
         );
         await verify({ sizeBytes: (await reading(stat(draft))).size });
         await changing(rename(draft, path));

@@ -1,6 +1,5 @@
 import { type ClientRequest, Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
-import { readBytes } from "../io/files.ts";
 import {
   certificateRefusal,
   connectionError,
@@ -9,6 +8,7 @@ import {
   type HttpOptions,
   type HttpReply,
   type HttpRequest,
+  readersOf,
 } from "../io/http.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
@@ -71,22 +71,18 @@ async function send(url: URL, agent: HttpAgent, request: HttpRequest & { timeout
   // With its body unsent, a request can only be broken off.
   incoming.once("close", () => outgoing.writableEnded || outgoing.destroy());
 
-  async function* chunks(): AsyncGenerator<Uint8Array> {
-    try {
-      yield* incoming;
-    } catch (error) {
-      throw explain(error, true);
-    }
-  }
-  const bytes = (maxBytes: number): Promise<Buffer> => readBytes(chunks(), maxBytes, `the reply of ${url.host}`);
+  const readers = readersOf(
+    incoming,
+    url.host,
+    (error) => explain(error, true),
+    () => incoming.destroy(),
+  );
   return {
     status: incoming.statusCode ?? 0,
     reason: incoming.statusMessage ?? "",
     headers: incoming.headers,
-    bytes,
-    text: async (maxBytes) => (await bytes(maxBytes)).toString(),
-    stream: () => Readable.from(chunks(), { objectMode: false }).once("close", () => incoming.destroy()),
-    discard: () => bytes(64 * 1024).then(ignore, ignore),
+    ...readers,
+    discard: () => readers.bytes(64 * 1024).then(ignore, ignore),
   };
 }
 

@@ -45,7 +45,7 @@ async function resume(call: Call, siteJob: SiteJob, tries = 1): Promise<Transiti
 /** `tries` is how often the job's release has been begun before. */
 async function release(call: Call, siteJob: SiteJob, tries: number): Promise<Transition> {
   const { record, attempt, uri } = siteJob;
-  const problem = await inputProblemOf(call, record);
+  const problem = inputProblemOf(call, record);
   if (problem && !problem.isFinal) return (current) => postponed(call, current, problem.message);
   // An earlier try may have sent the whole file before it changed, and a move spares a job that has begun.
   if (problem) return stopping(call, tries > 0 ? "move" : "fail", problem.message);
@@ -54,7 +54,7 @@ async function release(call: Call, siteJob: SiteJob, tries: number): Promise<Tra
   const { failure } = await call.sites.ask(attempt, (site) =>
     site.release(uri, jobToSend(call, siteJob), { resumed: tries > 0, signal: call.signal }),
   );
-  const change = await inputProblemOf(call, record);
+  const change = inputProblemOf(call, record);
   if (change?.isFinal) return stopping(call, "fail", change.message);
   if (!failure) return released(call.now() - beganAt);
   if (PASSING.includes(failure.code) && tries + 1 < TRIES) return resume(call, siteJob, tries + 1);

@@ -1,3 +1,4 @@
+import type { Lanes } from "../io/lanes.ts";
 import { withoutRepeats } from "../io/warnings.ts";
 import type { Warn } from "../model/errors.ts";
 import type { Claims, Tenure } from "./claims.ts";
@@ -25,13 +26,9 @@ export interface Rounds {
   readonly maxFailures?: number;
 }
 
-/** Work in one lane is done in turn, and lanes go on side by side. */
-export interface TransferQueue {
+export interface TransferQueue extends Omit<Lanes, "add"> {
   /** Resolves once the work has ended, well or not. */
   add(lane: string, work: () => Promise<void>): Promise<void>;
-  isBusy(lane: string): boolean;
-  /** Waits until no lane has work. */
-  drain(): Promise<void>;
   /** Throws the first error that any work has met since the last check. */
   check(): void;
 }

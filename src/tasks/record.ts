@@ -1,3 +1,4 @@
+import type { Measure } from "../io/measure.ts";
 import { amended } from "../model/collections.ts";
 import type { Outcome } from "../model/history.ts";
 import type { Job } from "../model/job.ts";
@@ -72,11 +73,8 @@ interface Captured {
   readonly sharedAs?: string;
 }
 
-export interface Snapshot extends Captured {
-  /** SHA-256 of the content, which names it in the spool. */
-  readonly digest: string;
-  readonly sizeBytes: number;
-}
+/** Its digest names it in the spool. */
+export interface Snapshot extends Captured, Measure {}
 
 /** By which a change to a file without a snapshot is noticed. */
 export interface Fingerprint extends Captured {

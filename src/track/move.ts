@@ -25,7 +25,7 @@ export function isMovable({ settings }: Call, record: TaskRecord): boolean {
 export async function move(call: Call, decisions: readonly Decision[]): Promise<void> {
   const decisionsById = new Map(decisions.slice(0, MOVES_PER_ROUND).map((decision) => [decision.id, decision]));
   const records = await call.repository.find({ ids: [...decisionsById.keys()] });
-  const problems = await inputProblemsOf(call, records);
+  const problems = inputProblemsOf(call, records);
   const siteJobs = liveSiteJobsOf(records.filter(({ id }) => !problems.has(id)));
   const changes = await call.sites.perJob(siteJobs, async (siteJob): Promise<Change> => {
     const { record, attempt } = siteJob;

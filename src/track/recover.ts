@@ -42,7 +42,7 @@ function isDue({ now, rounds, settings }: Call, { updatedAt }: TaskRecord, dueAt
 
 /** Leaves alone the tasks whose inputs only another machine can read. */
 async function takeOver(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  const problems = await inputProblemsOf(call, records);
+  const problems = inputProblemsOf(call, records);
   for (const { isFinal, message } of problems.values()) {
     if (!isFinal) call.warn("inputs-elsewhere", `a task cannot be sent from here: ${message}`);
   }

@@ -2,6 +2,7 @@ import type { Readable } from "node:stream";
 import type { Campaign, TaskSummary } from "../model/campaign.ts";
 import type { Decision } from "../model/decision.ts";
 import type { Job } from "../model/job.ts";
+import type { TaskSearch } from "../model/requests.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { AgentOptions, Task, TaskResult, TaskState } from "../model/task.ts";
 import type { Advisor } from "../pipeline/decide.ts";
@@ -12,7 +13,6 @@ import type { Brokering } from "../tasks/record.ts";
 import type { Resubmission, Stranger } from "../tasks/transitions/requests.ts";
 import type { CampaignSearch, SummarySearch } from "./actions/campaigns.ts";
 import type { Overview } from "./actions/overview.ts";
-import type { TaskSearch } from "./actions/search.ts";
 
 /**
  * The task methods of `Broker`, which says what each one means. Jobs come in prepared. An action throws `not-found`,

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { deflateSync } from "node:zlib";
 import fc from "fast-check";
 import { escapeXml } from "../../src/io/xml.ts";
 import { parseAddress } from "../../src/storage/address.ts";
@@ -11,15 +10,20 @@ const RUNS = { seed: 1, numRuns: 200 };
 const listingOf = (...hrefs) =>
   `<multistatus>${hrefs.map((href) => `<response><href>${escapeXml(href)}</href></response>`).join("")}</multistatus>`;
 
-test("Adler-32 agrees with zlib, however the bytes are divided", () => {
+test("Adler-32 is as RFC 1950 defines it, however the bytes are divided", async () => {
   const run = fc.tuple(fc.nat(20_000), fc.constantFrom(0, 0x80, 0xff)).map(([size, byte]) => Buffer.alloc(size, byte));
   const chunks = fc.array(fc.oneof(run, fc.uint8Array({ maxLength: 300 }).map(Buffer.from)));
-  const property = fc.property(chunks, (parts) => {
+  const property = fc.asyncProperty(chunks, async (parts) => {
     const summer = createSummer("adler32");
-    for (const part of parts) summer.update(part);
-    assert.equal(summer.digest("hex"), deflateSync(Buffer.concat(parts)).subarray(-4).toString("hex"));
+    for (const part of parts) await summer.update(part);
+    let [a, b] = [1, 0];
+    for (const byte of Buffer.concat(parts)) {
+      a = (a + byte) % 65_521;
+      b = (b + a) % 65_521;
+    }
+    assert.equal(await summer.hex(), (b * 65_536 + a).toString(16).padStart(8, "0"));
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
 test("a Digest header is read in each spelling that servers use", () => {

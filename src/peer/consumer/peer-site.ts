@@ -3,13 +3,14 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import pLimit from "p-limit";
 import { writeJsdl } from "../../describe/jsdl/write.ts";
+import { measureInput } from "../../io/measure.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InputFile, Job, SentSource } from "../../model/job.ts";
 import type { JobStatus } from "../../model/status.ts";
 import { partsOfJobPath } from "../../sites/paths.ts";
 import type { Failures, JobRequest, Site } from "../../sites/site.ts";
-import { digestOfFile, inTurn } from "../../sites/transfers.ts";
+import { inTurn } from "../../sites/transfers.ts";
 import { byUri, jobIdOf } from "../../sites/uri.ts";
 import type { Network, Peer } from "../network.ts";
 import { MAX_IDS_PER_MESSAGE, type Message, type NewJob, REPLIES, type Reply } from "../protocol/messages.ts";
@@ -49,7 +50,7 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
   async function upload(id: string, position: number, { inputs }: Job, signal?: AbortSignal): Promise<void> {
     const source = inputs[position]?.source;
     if (source?.kind !== "local") throw new BrokerError("bad-reply", `${name} asks for an input that the job lacks`);
-    const digest = await digestOfFile(source.path, signal);
+    const { digest } = await measureInput(source.path, signal);
     const body = { digest, type: "application/octet-stream", open: () => createReadStream(source.path) };
     const reply = await channel.request({ method: "PUT", path: `/peer/jobs/${id}/inputs/${position}`, body, signal });
     await reply.discard();

@@ -1,12 +1,13 @@
 import type { Cache } from "../../io/cache.ts";
 import { unlessMissing } from "../../io/files.ts";
+import { measureInput } from "../../io/measure.ts";
 import { mapInParallel } from "../../io/parallel.ts";
 import { maxOf } from "../../model/collections.ts";
 import { hasCode } from "../../model/errors.ts";
 import { createJob, type InputFile, type Job } from "../../model/job.ts";
 import type { JobStatus } from "../../model/status.ts";
 import { type Clock, DAY, type EpochSeconds, HOUR } from "../../model/time.ts";
-import { digestOfFile, inTurn, type Upload, uploadsOf } from "../transfers.ts";
+import { inTurn, type Upload, uploadsOf } from "../transfers.ts";
 import { gated } from "./gate.ts";
 import type { RestApi } from "./rest.ts";
 import type { SessionDirectories } from "./session.ts";
@@ -84,7 +85,7 @@ export function createSharing(context: SharingContext): Sharing {
       await api.bulk("kill", [id]);
     }
     // Under that name, a file that had changed would be given to later jobs too.
-    const isTrue = (await digestOfFile(upload.path, signal)) === upload.digest;
+    const isTrue = (await measureInput(upload.path, signal)).digest === upload.digest;
     return isTrue && (await holds(id, name, upload.sizeBytes, signal)) ? id : undefined;
   }
 

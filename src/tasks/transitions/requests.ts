@@ -1,5 +1,6 @@
 import { withoutUndefined } from "../../model/collections.ts";
 import type { Job } from "../../model/job.ts";
+import type { ResubmitTerms } from "../../model/requests.ts";
 import type { JobStatus } from "../../model/status.ts";
 import { type ForeignJob, isFinal, type TaskState } from "../../model/task.ts";
 import { type Brokering, lastAttempt, liveAttempt, type TaskRecord, withLastAttempt, withLeftover } from "../record.ts";
@@ -11,16 +12,9 @@ import { discarding, stopping } from "./stopping.ts";
 // What an owner's requests do to a task.
 
 /** What is left out stays as it was when the task was submitted. */
-export interface Resubmission extends Partial<Brokering> {
+export interface Resubmission extends Partial<Brokering>, ResubmitTerms {
   /** For adopted tasks, which have no brokering of their own. */
   readonly fallback?: Brokering;
-  readonly where?: "same-site" | "other-site";
-  /** Leaves the old job's files at its site. */
-  readonly keep?: boolean;
-  /** New descriptions by task ID, prepared. Their local inputs are read afresh. */
-  readonly jobs?: Readonly<Record<string, Job>>;
-  readonly wallSeconds?: number;
-  readonly memoryMb?: number;
 }
 
 /** A job that some other client submitted. */

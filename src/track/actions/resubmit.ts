@@ -29,7 +29,7 @@ export async function resubmit(call: Call, named: readonly TaskRecord[], options
   );
   const records = await withFullDescriptions(call, named, options);
   const renewed = byId(await withNewJobs(call, records, options.jobs));
-  const problems = await inputProblemsOf(call, updatedBy(records, [...renewed.values()]));
+  const problems = inputProblemsOf(call, updatedBy(records, [...renewed.values()]));
   const { fit, conflicts } = sift(
     records,
     (record) => problems.get(record.id)?.message ?? objectionToResubmitting(record) ?? misfitOf(renewed.get(record.id)),

@@ -1,5 +1,6 @@
 import type { StateCounts } from "../../model/campaign.ts";
-import { idsOf, isFinal, type TaskState } from "../../model/task.ts";
+import type { TaskSearch } from "../../model/requests.ts";
+import { idsOf, isFinal } from "../../model/task.ts";
 import { placeAgain } from "../../pipeline/place.ts";
 import type { Call, Services } from "../../tasks/call.ts";
 import { namesMatching } from "../../tasks/campaigns.ts";
@@ -11,17 +12,6 @@ import type { TaskFilter } from "../../tasks/store/store.ts";
 import { followPacks, openPacks } from "../packs.ts";
 import { poll } from "../poll.ts";
 import { continueStops, recover } from "../recover.ts";
-
-export interface TaskSearch {
-  /** Task IDs, any URIs that the tasks ever had, or job names. Those that name nothing are passed over. */
-  readonly refs?: readonly string[];
-  /** A name or a pattern. */
-  readonly campaign?: string;
-  readonly states?: readonly TaskState[];
-  readonly limit?: number;
-  readonly before?: string;
-  readonly refresh?: boolean;
-}
 
 export async function search(call: Call, query: TaskSearch): Promise<TaskRecord[]> {
   const { states, refresh } = query;

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { BrokerError } from "../../../model/errors.ts";
 import { formatBytes, formatCount } from "../../../model/format.ts";
 import { type CopyReport, copy } from "../../../storage/copy.ts";
@@ -31,8 +30,6 @@ export default defineCommand({
     if (!Number.isInteger(parallel) || parallel > MAX_PARALLEL) {
       throw new BrokerError("invalid-input", `--parallel takes a whole number from 1 to ${MAX_PARALLEL}`);
     }
-    // A copy makes only short-lived garbage, which a young generation that does not grow frees sooner.
-    setFlagsFromString("--semi-space-growth-factor=1");
     const options = {
       into: /\/(\?.*)?$/.test(paths.at(-1) ?? ""),
       recursive: !!args.recursive,

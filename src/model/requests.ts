@@ -1,0 +1,45 @@
+import type { Job } from "./job.ts";
+import type { TaskState } from "./task.ts";
+
+// What a caller may ask of tasks, alike in the library's options and in the tracker.
+
+export interface SubmitTerms {
+  /** Lets the policy keep jobs in the client. By default it may only while an agent is alive. */
+  readonly hold?: boolean;
+  /** Repeating a call with the same key and owner returns the first call's tasks. With other jobs or files, it is a conflict. */
+  readonly idempotencyKey?: string;
+  /** Becomes `Task.collection`. */
+  readonly collection?: string;
+  /** The name under which the tasks are counted, with any that have it already. By default one is made up. */
+  readonly campaign?: string;
+  /** Held tasks are not sent once more than this many of the campaign have failed. By default, once ten have and none has finished. */
+  readonly maxFailures?: number;
+  /** Runs many of the jobs inside each site job: so many, or with `true` as many as suits them and the sites. */
+  readonly pack?: boolean | number;
+  /** Makes `decision` events list every target, as `rank` does, instead of the best few. */
+  readonly explain?: boolean;
+}
+
+export interface TaskSearch {
+  /** Task IDs, any URIs that the tasks ever had, or job names. Without it, all the owner's tasks. */
+  readonly refs?: readonly string[];
+  /** A campaign's name, or a pattern with `*` and `?`. */
+  readonly campaign?: string;
+  readonly states?: readonly TaskState[];
+  /** Pages through the tasks, newest first: at most `limit`, older than the task whose ID is `before`. */
+  readonly limit?: number;
+  readonly before?: string;
+  /** Asks the sites first, instead of reporting what was last heard. */
+  readonly refresh?: boolean;
+}
+
+export interface ResubmitTerms {
+  readonly where?: "same-site" | "other-site";
+  /** Leaves the old job's files at its site. */
+  readonly keep?: boolean;
+  /** New descriptions by task ID, whose local inputs are read afresh. Other tasks keep the files that they had. */
+  readonly jobs?: Readonly<Record<string, Job>>;
+  /** In place of what the jobs ask for. */
+  readonly wallSeconds?: number;
+  readonly memoryMb?: number;
+}
