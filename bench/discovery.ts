@@ -1,23 +1,21 @@
 // Times our arcinfo and rank beside ARC's, as whole processes, against scripted sites on loopback.
-//   node --import tsx bench/discovery.ts [--full]
+//   node --import tsx bench/discovery.ts [--full] [ROW...]
 
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { median } from "../src/model/collections.ts";
 import { temporaryFolder } from "../test/support/files.ts";
 import { generateGrid, glue2Entries } from "../test/support/generated-grid.ts";
 import { commandPath, run } from "../test/support/programs.ts";
 import { scriptedUser, startScriptedArex } from "../test/support/scripted-arex.ts";
 import { NEVER, startLdap, startSilentPort } from "../test/support/scripted-infosys.ts";
+import { sideBySide, timed, withScope } from "./timing.ts";
 
 const ARCS_COMMAND = "/usr/bin/arcinfo";
 const LATENCY_MS = 50;
 /** Where all sites answer, a deadline would only cut a slow machine short. */
 const DEADLINE_SECONDS = { withSilentSites: 5, otherwise: 60 };
-const LONGEST_RUN_SECONDS = 150;
 const JOB = "&(executable=/bin/true)(walltime=10)";
-const RUNS = { cold: 3, warm: 7 };
 const CASES = [
   { protocol: "LDAP", sites: 40, silent: 0 },
   { protocol: "LDAP", sites: 40, silent: 2 },
@@ -48,23 +46,12 @@ const PROTOCOLS = {
   },
 };
 
-/** Seconds, or `undefined` if the command did not print `pattern` as often as expected, in time. */
 async function timeListing(command, env, expected, pattern = /^Computing service/gm) {
-  const start = performance.now();
-  const limited = ["-u", "NODE_EXTRA_CA_CERTS", "timeout", "-s", "KILL", String(LONGEST_RUN_SECONDS), ...command];
-  const { stdout } = await run("env", limited, { env });
-  const seconds = (performance.now() - start) / 1000;
-  return (stdout.match(pattern)?.length ?? 0) === expected ? seconds : undefined;
-}
-
-async function medianOf(runs, measureOnce) {
-  const times = [];
-  while (times.length < runs) {
-    times.push(await measureOnce());
-    if (times.at(-1) === undefined) return "incomplete";
-    if (times.at(-1) > LONGEST_RUN_SECONDS / 10) break;
-  }
-  return `${median(times).toFixed(2)} s`;
+  const result = await timed(command, { env });
+  const found = result.stdout.match(pattern)?.length ?? 0;
+  if (found !== expected)
+    throw new Error(`${command[0]} listed ${found} of ${expected}: ${result.stderr.slice(0, 1000)}`);
+  return result;
 }
 
 async function measure({ protocol, sites, silent }, scope) {
@@ -85,14 +72,26 @@ async function measure({ protocol, sites, silent }, scope) {
     return { ...environment, HOME, ARCBROKER_HOME: join(HOME, "arcbroker") };
   };
   const ours = (env) => timeListing([process.execPath, commandPath("arcinfo"), ...args], env, sites - silent);
-  const theirs = () => timeListing([ARCS_COMMAND, ...args], newHome(), sites - silent);
-
-  const homes = [];
-  const cold = await medianOf(RUNS.cold, () => ours(homes[homes.push(newHome()) - 1]));
-  const warm = await medianOf(RUNS.warm, () => ours(homes.at(-1)));
   const rank = [process.execPath, commandPath("arcbroker"), "rank", ...args, "-e", JOB];
-  const ranked = await medianOf(RUNS.warm, () => timeListing(rank, homes.at(-1), 1, /^ *1 /gm));
-  return [cold, warm, ranked, isArcInstalled() ? await medianOf(RUNS.cold, theirs) : "not installed"];
+  const regular = newHome();
+  await ours(regular);
+  await timeListing(rank, regular, 1, /^ *1 /gm);
+
+  const fresh = await sideBySide(silent > 0 ? 1 : 7, {
+    first: () => ours(newHome()),
+    cold() {
+      rmSync(join(regular.ARCBROKER_HOME, "cache.db"));
+      return ours(regular);
+    },
+    ...(isArcInstalled() && { arc: () => timeListing([ARCS_COMMAND, ...args], newHome(), sites - silent) }),
+  });
+  const cached = await sideBySide(7, {
+    warm: () => ours(regular),
+    rank: () => timeListing(rank, regular, 1, /^ *1 /gm),
+  });
+  return [fresh.first, fresh.cold, cached.warm, cached.rank, fresh.arc].map((figures) =>
+    figures ? `${figures.seconds.toFixed(2)} s` : "not installed",
+  );
 }
 
 /** A global installation of arcbroker may have taken the name. */
@@ -100,25 +99,19 @@ function isArcInstalled() {
   return existsSync(ARCS_COMMAND) && readFileSync(ARCS_COMMAND).subarray(1, 4).toString() === "ELF";
 }
 
-/** Prints a Markdown table of medians. ARC's client has no cache, so it has one column. */
-export async function benchmarkDiscovery({ full = false } = {}) {
-  console.log("| Discovery | Cold | Warm | Warm `rank` | ARC's `arcinfo` |\n|---|--:|--:|--:|--:|");
-  for (const benchmarkCase of CASES.filter(({ isSlow }) => full || !isSlow)) {
-    const cleanUps = [];
-    try {
-      const { protocol, sites, silent } = benchmarkCase;
-      const times = await measure(benchmarkCase, { after: (cleanUp) => cleanUps.push(cleanUp) });
-      console.log(
-        `| ${sites} sites over ${protocol}${silent ? `, ${silent} of them silent` : ""} | ${times.join(" | ")} |`,
-      );
-    } finally {
-      for (const cleanUp of cleanUps) await cleanUp();
-    }
-  }
-  const bareStart = await medianOf(RUNS.warm, () => timeListing([process.execPath, "-e", "0"], {}, 0));
-  console.log(`| A bare Node start | ${bareStart} | ${bareStart} | ${bareStart} | |`);
-}
+const { values, positionals } = parseArgs({ options: { full: { type: "boolean" } }, allowPositionals: true });
+const chosen =
+  positionals.length > 0
+    ? positionals.map((row) => CASES[row - 1])
+    : CASES.filter(({ isSlow }) => values.full || !isSlow);
 
-if (process.argv[1] === import.meta.filename) {
-  await benchmarkDiscovery(parseArgs({ options: { full: { type: "boolean" } } }).values);
+// ARC's client has no cache, so it has one column.
+console.log("| Discovery | First ever | Cold | Warm | Warm `rank` | ARC's `arcinfo` |\n|---|--:|--:|--:|--:|--:|");
+for (const { protocol, sites, silent } of chosen) {
+  const times = await withScope((scope) => measure({ protocol, sites, silent }, scope));
+  console.log(
+    `| ${sites} sites over ${protocol}${silent ? `, ${silent} of them silent` : ""} | ${times.join(" | ")} |`,
+  );
 }
+const { node } = await sideBySide(7, { node: () => timed([process.execPath, "-e", "0"]) });
+console.log(`\nNode alone starts in ${node.seconds.toFixed(2)} s.`);

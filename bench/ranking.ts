@@ -1,5 +1,5 @@
 // Times matching and ranking on generated grids. Each case runs in a process of its own, for its peak memory.
-//   node --import tsx bench/ranking.ts [--full] [--policy NAME]
+//   [BESIDE=CHECKOUT] node --import tsx bench/ranking.ts [--full] [--policy NAME]
 import { execFileSync } from "node:child_process";
 import { parseArgs } from "node:util";
 import { createJob } from "../src/model/job.ts";
@@ -8,10 +8,12 @@ import { createTarget } from "../src/model/target.ts";
 import { loadPolicy } from "../src/policy/catalogue.ts";
 import { DEFAULT_POLICY } from "../src/policy/settings.ts";
 import { createScheduler } from "../src/rank/host/create-scheduler.ts";
+import { ROOT } from "../test/support/files.ts";
+import { sideBySide } from "./timing.ts";
 
 const NOW = 1_800_000_000;
 const CASES = {
-  "1,000 jobs over 1,000 queues": { jobs: 1000, queues: 1000 },
+  "1,000 jobs over 1,000 queues": { jobs: 1000, queues: 1000, isCompared: true },
   "100 jobs beside 100,000 placed ones, over 40 queues": { jobs: 100, queues: 40, placed: 100_000 },
   "1 job over 40 queues after a reset, 1,000 times": { jobs: 1, queues: 40, rounds: 1000 },
   "10,000 jobs over 10,000 queues": { jobs: 10_000, queues: 10_000, isSlow: true },
@@ -82,13 +84,24 @@ async function measure({ jobs, queues, placed: placedCount = 0, rounds = 1 }, po
 }
 
 /** Prints a Markdown table. Times include starting the sandbox; memory is that of the whole process. */
-export function benchmarkRanking({ full = false, policy = DEFAULT_POLICY } = {}) {
-  console.log(`| Matching and ranking by \`${policy}\` | Time | CPU time | Peak memory |\n|---|--:|--:|--:|`);
-  for (const [name, { isSlow }] of Object.entries(CASES)) {
+async function benchmarkRanking({ full = false, policy }) {
+  console.log(
+    `| Matching and ranking by \`${policy}\` | Checkout | Time | CPU time | Peak memory |\n|---|---|--:|--:|--:|`,
+  );
+  for (const [name, { isSlow, isCompared }] of Object.entries(CASES)) {
     if (isSlow && !full) continue;
-    const args = ["--import", "tsx", import.meta.filename, "--case", name, "--policy", policy];
-    const { seconds, cpuSeconds, peakMb } = JSON.parse(execFileSync(process.execPath, args, { encoding: "utf8" }));
-    console.log(`| ${name} | ${seconds.toFixed(2)} s | ${cpuSeconds.toFixed(2)} s | ${Math.round(peakMb)} MB |`);
+    const args = ["--import", "tsx", "bench/ranking.ts", "--case", name, "--policy", policy];
+    const runIn = (cwd) => () => JSON.parse(execFileSync(process.execPath, args, { cwd, encoding: "utf8" }));
+    const other = isCompared && process.env.BESIDE;
+    const figures = await sideBySide(isCompared ? 5 : 1, {
+      This: runIn(ROOT),
+      ...(other && { [other]: runIn(other) }),
+    });
+    for (const [checkout, { seconds, cpuSeconds, peakMb }] of Object.entries(figures)) {
+      console.log(
+        `| ${name} | ${checkout} | ${seconds.toFixed(2)} s | ${cpuSeconds.toFixed(2)} s | ${Math.round(peakMb)} MB |`,
+      );
+    }
   }
 }
 
@@ -100,5 +113,5 @@ if (process.argv[1] === import.meta.filename) {
   };
   const { values } = parseArgs({ options });
   if (values.case) console.log(JSON.stringify(await measure(CASES[values.case], values.policy)));
-  else benchmarkRanking(values);
+  else await benchmarkRanking(values);
 }

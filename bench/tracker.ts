@@ -1,21 +1,18 @@
 // Measures arcstat and a round of the agent, as whole processes, with 10 and with 100,000 tasks queued at scripted sites.
 //   node --import tsx bench/tracker.ts
 
-import { writeFileSync } from "node:fs";
-import { chunksOf, median } from "../src/model/collections.ts";
+import { chunksOf } from "../src/model/collections.ts";
 import { decodeRecord, encodeRecord } from "../src/tasks/codec.ts";
 import { openStore } from "../src/tasks/store/open.ts";
-import { commandPath, run } from "../test/support/programs.ts";
+import { commandPath } from "../test/support/programs.ts";
 import { scriptedUser, startScriptedArex } from "../test/support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../test/support/shell-user.ts";
+import { sideBySide, timed, withScope } from "./timing.ts";
 
 const SITES = 10;
 const SIZES = [10, 100_000];
 const RUNS = { arcstat: 5, round: 3 };
 const JOB = `(&(executable=/bin/cat)(arguments=data)(inputfiles=(data ""))(stdout=out)(jobname=job)(walltime=60))`;
-const USAGE_REPORTER = `process.on("exit", () => {
-  if (require("node:worker_threads").isMainThread) console.error(JSON.stringify(process.resourceUsage()));
-});`;
 
 /** Really submits one job to each site and has the agent look at it, then copies both the task and the site's job. */
 async function prepare(scope, size) {
@@ -23,7 +20,6 @@ async function prepare(scope, size) {
     Array.from({ length: SITES }, () => startScriptedArex(scope, { publishSeconds: 180 })),
   );
   const user = shellUser(scope, { files: { data: "input" }, environment: scriptedUser(scope).environment });
-  writeFileSync(user.path("usage.cjs"), USAGE_REPORTER);
   for (const site of sites) site.pause();
   const siteFlags = sites.flatMap(({ endpoint }) => ["-C", endpoint]);
   const [uri] = jobIdsIn((await user.run("arcsub", ...siteFlags, "-t", "300", "-e", `+${JOB.repeat(SITES)}`)).stdout);
@@ -56,70 +52,46 @@ function copyOf(record, number, sites) {
 
 async function measure({ user, sites }, name, ...args) {
   for (const site of sites) site.requests.length = 0;
-  const command = [
-    "-u",
-    "NODE_EXTRA_CA_CERTS",
-    process.execPath,
-    "-r",
-    user.path("usage.cjs"),
-    commandPath(name),
-    ...args,
-  ];
-  const startMs = performance.now();
-  const { status, stderr } = await run("env", command, { cwd: user.home, env: user.env });
-  const seconds = (performance.now() - startMs) / 1000;
-  const lines = stderr.trim().split("\n");
-  if (status !== 0 || lines.length > 1) throw new Error(`${name} did not run cleanly: ${stderr}`);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(lines[0]);
-  const requests = Math.max(...sites.map((site) => site.requests.length));
-  return { seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, megabytes: maxRSS / 1024, requests };
+  const result = await timed([process.execPath, commandPath(name), ...args], { cwd: user.home, env: user.env });
+  if (result.status !== 0 || result.stderr) throw new Error(`${name} did not run cleanly: ${result.stderr}`);
+  return { ...result, requests: Math.max(...sites.map((site) => site.requests.length)) };
 }
 
-/** The sizes take turns, so that both meet the same load on the machine. */
 async function medians(setups, runs, measureOnce) {
-  const samples = setups.map(() => []);
-  for (let turn = 0; turn < runs; turn++) {
-    for (const [index, setup] of setups.entries()) samples[index].push(await measureOnce(setup));
-  }
-  return samples.map((each) =>
-    Object.fromEntries(Object.keys(each[0]).map((key) => [key, median(each.map((sample) => sample[key]))])),
+  return Object.values(
+    await sideBySide(
+      runs,
+      setups.map((setup) => () => measureOnce(setup)),
+    ),
   );
 }
 
 function printRows(title, results) {
-  for (const [index, { seconds, cpuSeconds, megabytes, requests }] of results.entries()) {
+  for (const [index, { seconds, cpuSeconds, peakMb, requests }] of results.entries()) {
     const cells = [
       title,
       SIZES[index].toLocaleString("en"),
       seconds.toFixed(2),
       cpuSeconds.toFixed(2),
-      megabytes.toFixed(0),
+      peakMb.toFixed(0),
       requests,
     ];
     console.log(`| ${cells.join(" | ")} |`);
   }
 }
 
-export async function benchmarkTracker() {
-  const cleanups = [];
-  const scope = { after: (cleanup) => cleanups.push(cleanup) };
-  try {
-    const setups = [];
-    for (const size of SIZES) setups.push(await prepare(scope, size));
-    console.log("| Command | Tasks | Wall time (s) | CPU (s) | Peak memory (MB) | Most requests to one site |");
-    console.log("|---|--:|--:|--:|--:|--:|");
-    const stats = await medians(setups, RUNS.arcstat, (setup) => measure(setup, "arcstat", setup.uri));
-    printRows("`arcstat` of one job", stats);
-    printRows(
-      "`arcbroker agent --once`",
-      await medians(setups, RUNS.round, (setup) => measure(setup, "arcbroker", "agent", "--once")),
-    );
-    console.log(
-      `\n\`arcstat\` takes ${(stats[1].seconds / stats[0].seconds).toFixed(2)}× as long with the larger store.`,
-    );
-  } finally {
-    for (const cleanup of cleanups) await cleanup();
-  }
-}
-
-if (process.argv[1] === import.meta.filename) await benchmarkTracker();
+await withScope(async (scope) => {
+  const setups = [];
+  for (const size of SIZES) setups.push(await prepare(scope, size));
+  console.log("| Command | Tasks | Wall time (s) | CPU (s) | Peak memory (MB) | Most requests to one site |");
+  console.log("|---|--:|--:|--:|--:|--:|");
+  const stats = await medians(setups, RUNS.arcstat, (setup) => measure(setup, "arcstat", setup.uri));
+  printRows("`arcstat` of one job", stats);
+  printRows(
+    "`arcbroker agent --once`",
+    await medians(setups, RUNS.round, (setup) => measure(setup, "arcbroker", "agent", "--once")),
+  );
+  console.log(
+    `\n\`arcstat\` takes ${(stats[1].seconds / stats[0].seconds).toFixed(2)}× as long with the larger store.`,
+  );
+});

@@ -7,8 +7,9 @@ const PACKAGE_FOLDER = /^(.*node_modules\/(@[^/]+\/)?[^/]+)\//;
 /** The text of a notices file for the packages that these paths lie in. */
 export function noticesFor(paths) {
   const folders = new Set(paths.flatMap((path) => PACKAGE_FOLDER.exec(path)?.[1] ?? []));
-  const notices = new Set([...folders].map(noticeOf));
-  return ["The files in this folder include the following packages.\n", ...[...notices].sort()].join(
+  const notices = [...new Set([...folders].map(noticeOf))].sort();
+  const list = notices.map((notice) => `  ${notice.slice(0, notice.indexOf("\n"))}\n`).join("");
+  return [`The files in this folder include these packages, whose licences follow.\n\n${list}`, ...notices].join(
     `\n${"-".repeat(80)}\n`,
   );
 }

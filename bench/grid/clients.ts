@@ -1,7 +1,8 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { commandPath, run } from "../../test/support/programs.ts";
+import { commandPath } from "../../test/support/programs.ts";
+import { timed } from "../timing.ts";
 
 export const HOSTS = ["ce1.grid.test", "ce2.grid.test", "ce3.grid.test"];
 
@@ -17,7 +18,7 @@ process.on("exit", () => {
   for (const folder of folders) rmSync(folder, { recursive: true, force: true });
 });
 
-/** A user of one client, `ours` or `arc`, with a job list and a state folder of their own. */
+/** A user of one client, `ours`, `arc` (ARC 6's) or `arc7`, with a job list and a state folder of their own. */
 export function clientOf(kind, files = {}) {
   const folder = mkdtempSync(join(tmpdir(), "arcbroker-bench-"));
   folders.push(folder);
@@ -34,14 +35,11 @@ export function clientOf(kind, files = {}) {
     commandLine,
     /** Runs a command, and throws unless it succeeds. */
     async time(name, ...args) {
-      const [usage, began] = [join(folder, "usage"), performance.now()];
       const line = commandLine(name, ...args, "-j", join(folder, "jobs.dat"));
-      const { status, stdout, stderr } = await run("/usr/bin/time", ["-f", "%M", "-o", usage, ...line], {
-        cwd: folder,
-      });
-      const seconds = (performance.now() - began) / 1000;
-      if (status !== 0) throw new Error(`${kind} ${name} exited ${status}: ${stderr.slice(0, 1000)}`);
-      return { seconds, stdout, peakMb: Math.round(Number(readFileSync(usage, "utf8")) / 1024) };
+      const result = await timed(line, { cwd: folder, enter: kind === "arc7" ? ["arc7"] : [] });
+      if (result.status !== 0)
+        throw new Error(`${kind} ${name} exited ${result.status}: ${result.stderr.slice(0, 1000)}`);
+      return result;
     },
   };
 }

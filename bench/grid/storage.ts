@@ -1,9 +1,10 @@
 // Copies a folder of 1,000 small files, and one file of 2 GB, to each storage server and back, beside ARC 7's arccp.
 import { randomBytes } from "node:crypto";
-import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gridToken, STORAGE } from "../../test/support/grid.ts";
 import { commandPath, run } from "../../test/support/programs.ts";
+import { timed } from "../timing.ts";
 
 // ARC cannot write to the older xrootd.
 const SERVERS = ["se", "dav"];
@@ -14,10 +15,9 @@ const env = {
   ARCBROKER_HOME: folder,
   BEARER_TOKEN: await gridToken({ scopes: "storage.read:/ storage.create:/ storage.modify:/" }),
 };
-const timed = ["/usr/bin/time", "-f", "%e %M", "-o", join(folder, "usage")];
 const CLIENTS = {
-  ours: [...timed, process.execPath, commandPath("arcbroker"), "cp", "-r"],
-  arc: ["arc7", ...timed, "arccp", "-r"],
+  ours: { command: [process.execPath, commandPath("arcbroker"), "cp", "-r"] },
+  arc: { command: ["arccp", "-r"], enter: ["arc7"] },
 };
 
 // In one folder, as arccp cannot fetch the folders below another from Apache.
@@ -30,11 +30,11 @@ for (let n = 0; n < 32 && TREES.includes("large"); n++)
 /** A final slash means to ARC what its absence means to us: the content of the one folder goes into the other. */
 async function copy(client, ...places) {
   await run("sync", []);
-  const [program, ...args] = [...CLIENTS[client], ...places.map((place) => (client === "arc" ? `${place}/` : place))];
-  const { status, stderr } = await run(program, args, { cwd: folder, env });
+  const { command, enter } = CLIENTS[client];
+  const paths = places.map((place) => (client === "arc" ? `${place}/` : place));
+  const { status, stderr, seconds, peakMb } = await timed([...command, ...paths], { cwd: folder, env, enter });
   if (status !== 0) throw new Error(`${client} exited ${status}: ${stderr.slice(0, 1000)}`);
-  const [seconds, peakKb] = readFileSync(join(folder, "usage"), "utf8").split(" ").map(Number);
-  return `${seconds.toFixed(1)} s, ${Math.round(peakKb / 1024)} MB`;
+  return `${seconds.toFixed(1)} s, ${peakMb} MB`;
 }
 
 async function roundTrip(client, server, tree) {

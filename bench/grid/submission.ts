@@ -1,14 +1,15 @@
-// Whole commands against the real grid, beside ARC's client and bare requests. Run it inside the grid.
+// Whole commands against the real grid, beside the clients of ARC 6 and 7, and bare requests. Run it inside the grid.
 
-import { readFileSync, statSync, truncateSync } from "node:fs";
+import { readFileSync, rmSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { createBroker, createJob, parseJobs } from "../../dist/index.js";
 import { prepareJobs } from "../../src/describe/prepare.ts";
 import { MEGABYTE } from "../../src/io/quantities.ts";
-import { groupBy, median } from "../../src/model/collections.ts";
+import { groupBy, sumOf } from "../../src/model/collections.ts";
 import { eventually } from "../../test/support/programs.ts";
 import { jobIdsIn } from "../../test/support/shell-user.ts";
+import { sideBySide } from "../timing.ts";
 import { submitBare } from "./bare.ts";
 import { clientOf, HOSTS, SITE_FLAGS } from "./clients.ts";
 
@@ -17,145 +18,164 @@ const TOMORROW = new Date(Date.now() + 86_400_000).toISOString().replace(/\.\d+/
 const RUNNABLE = `&(executable=${UPLOAD.name})(stdout=out.txt)(walltime=1)`;
 // The sites share the machine with the clients, so jobs that ran would slow whichever client came next.
 const DORMANT = `${RUNNABLE}(starttime="${TOMORROW}")`;
-const BROKER_FLAGS = { ours: [], arc: ["-b", "FastestQueue"] };
+/** ARC 7's client has no LDAP, and cannot delegate to ARC 6. These jobs need no delegation, and ours makes none. */
+const ARC7_FLAGS = ["-T", "arcrest", "--no-delegation"];
+const FLAGS = {
+  ours: SITE_FLAGS,
+  arc: [...SITE_FLAGS, "-b", "FastestQueue"],
+  arc7: [...HOSTS.flatMap((host) => ["-C", host]), ...ARC7_FLAGS, "-b", "FastestQueue"],
+};
 const BIG_FILE_MB = 2048;
 
 const userOf = (kind, job, count) =>
   clientOf(kind, { [UPLOAD.name]: UPLOAD.content, "jobs.xrsl": `+${`(${job})\n`.repeat(count)}` });
-const seconds = (figure) => (figure === undefined ? "" : `${figure.toFixed(2)} s`);
 const countIn = (stdout, pattern) => stdout.match(pattern)?.length ?? 0;
+const forEachClient = (measure) => Object.fromEntries(Object.keys(FLAGS).map((kind) => [kind, () => measure(kind)]));
 
-function printRow(work, ours, arc, bare) {
-  const ratio = arc === undefined ? "" : `${(arc / ours).toFixed(1)}×`;
-  console.log(`| ${work} | ${seconds(ours)} | ${seconds(arc)} | ${ratio} | ${seconds(bare)} |`);
+/** The ratio is to the fastest of the others. */
+function printRow(work, { ours, arc, arc7, bare }) {
+  const others = [arc, arc7, bare];
+  const ratio = ours.seconds / Math.min(...others.filter(Boolean).map(({ seconds }) => seconds));
+  const cells = [ours, ...others].map((figures) => (figures ? `${figures.seconds.toFixed(2)} s` : ""));
+  console.log(`| ${work} | ${cells.join(" | ")} | ${ratio.toFixed(2)}× | ${ours.peakMb} MB |`);
 }
 
 function expectCount(found, expected, what) {
   if (found !== expected) throw new Error(`${found} of ${expected} ${what}`);
 }
 
-async function submit(kind, user, count, ...flags) {
-  const { seconds, stdout } = await user.time("arcsub", ...SITE_FLAGS, ...BROKER_FLAGS[kind], ...flags, "jobs.xrsl");
-  expectCount(jobIdsIn(stdout).length, count, "jobs were submitted");
-  return { seconds, uris: jobIdsIn(stdout) };
+const submitted = [];
+
+async function submit(kind, user, count) {
+  const result = await user.time("arcsub", ...FLAGS[kind], "jobs.xrsl");
+  const uris = jobIdsIn(result.stdout);
+  submitted.push(...uris);
+  expectCount(uris.length, count, "jobs were submitted");
+  return { ...result, uris };
 }
 
-async function discard(uris) {
+async function discardSubmitted() {
+  const uris = submitted.splice(0);
   const broker = await createBroker({ home: clientOf("ours").folder });
-  await broker.adopt(uris.map((uri) => ({ uri, job: createJob() })));
-  await broker.cancel(uris);
-  await broker.clean(uris, { force: true });
+  const ids = (await broker.adopt(uris.map((uri) => ({ uri, job: createJob() })))).map(({ id }) => id);
+  await broker.cancel(ids);
+  await broker.clean(ids, { force: true });
   await broker.close();
 }
 
-async function oneJob(runs = 9) {
+async function oneJob() {
   const regular = userOf("ours", DORMANT, 1);
-  const results = { cold: [], warm: [], arc: [] };
-  const first = await submit("ours", regular, 1);
-  for (let run = 0; run < runs; run++) {
-    results.cold.push(await submit("ours", userOf("ours", DORMANT, 1), 1));
-    results.warm.push(await submit("ours", regular, 1));
-    results.arc.push(await submit("arc", userOf("arc", DORMANT, 1), 1));
-  }
-  const [cold, warm, arc] = Object.values(results).map((all) => median(all.map((one) => one.seconds)));
-  printRow("Submit 1 job, with nothing cached", cold, arc);
-  printRow("Submit 1 job", warm, arc);
-  await discard([first, ...Object.values(results).flat()].flatMap(({ uris }) => uris));
+  await submit("ours", regular, 1);
+  const figures = await sideBySide(9, {
+    ...forEachClient((kind) => submit(kind, userOf(kind, DORMANT, 1), 1)),
+    warm: () => submit("ours", regular, 1),
+    cold() {
+      rmSync(join(regular.folder, "cache.db"));
+      return submit("ours", regular, 1);
+    },
+  });
+  printRow("Submit 1 job, warm", { ...figures, ours: figures.warm });
+  printRow("Submit 1 job, cold", { ...figures, ours: figures.cold });
+  printRow("Submit 1 job, as the first command ever", figures);
 }
 
-/** ARC's commands handle only one site's jobs from a list that spans several, so they run once per site. */
-async function timeAtEachSite(user, name, ...args) {
-  const total = { seconds: 0, stdout: "" };
-  for (const host of HOSTS) {
-    const { seconds, stdout } = await user.time(name, "-c", host, ...args).catch(() => ({ seconds: 0, stdout: "" }));
-    Object.assign(total, { seconds: total.seconds + seconds, stdout: total.stdout + stdout });
-  }
-  return total;
-}
-
-async function compare(work, user, count, pattern, name, ...args) {
-  const arcUser = clientOf("arc", { "jobs.dat": readFileSync(join(user.folder, "jobs.dat")) });
-  const [ours, arc] = [await user.time(name, "-a", ...args), await timeAtEachSite(arcUser, name, ...args)];
-  for (const { stdout } of [ours, arc]) expectCount(countIn(stdout, pattern), count, `jobs appeared in ${name}`);
-  printRow(work, ours.seconds, arc.seconds);
-}
-
-async function batch(count, { withStatus = false } = {}) {
-  const user = userOf("ours", DORMANT, count);
-  const ours = await submit("ours", user, count);
-  if (withStatus) await compare(`Status of ${count} jobs`, user, count, /^Job: /gm, "arcstat");
-  await discard(ours.uris);
-
-  const [job] = await prepareJobs((await parseJobs(DORMANT)).jobs, user.folder);
-  const jobsByHost = [...groupBy(ours.uris, (uri) => new URL(uri).hostname)].map(([host, uris]) => [
-    host,
-    uris.map(() => job),
-  ]);
-  const began = performance.now();
-  const bareUris = await submitBare(jobsByHost, UPLOAD);
-  const bareSeconds = (performance.now() - began) / 1000;
-  await discard(bareUris);
-
-  const arc = await submit("arc", userOf("arc", DORMANT, count), count);
-  printRow(`Submit ${count} jobs with an upload each`, ours.seconds, arc.seconds, bareSeconds);
-  await discard(arc.uris);
-}
-
-async function outputs(count) {
-  const user = userOf("ours", RUNNABLE, count);
-  const { uris } = await submit("ours", user, count);
-  const arcUser = clientOf("arc", { "jobs.dat": readFileSync(join(user.folder, "jobs.dat")) });
-  const finished = async () => countIn((await timeAtEachSite(arcUser, "arcstat")).stdout, /State: Finished/g) === count;
-  await eventually(finished, { seconds: 1200, everyMs: 15_000 });
-  await compare(
-    `Fetch the outputs of ${count} jobs`,
-    user,
-    count,
-    /^Results stored/gm,
-    "arcget",
-    "-k",
-    "-D",
-    "results",
+async function fifty() {
+  const figures = await sideBySide(
+    1,
+    forEachClient((kind) => submit(kind, userOf(kind, DORMANT, 50), 50)),
   );
-  await discard(uris);
+  printRow("Submit 50 jobs", figures);
+}
+
+/** Each client runs the command on all the user's jobs. ARC 6's handles only one site's at a time, so its times are summed. */
+function onAllJobs(user, count, pattern, name, ...args) {
+  const copyFor = (kind) => clientOf(kind, { "jobs.dat": readFileSync(join(user.folder, "jobs.dat")) });
+  const users = { ours: user, arc: copyFor("arc"), arc7: copyFor("arc7") };
+  const hosts = HOSTS.filter((host) => submitted.some((uri) => uri.includes(host)));
+  return forEachClient(async (kind) => {
+    const results = [];
+    for (const selection of kind === "arc" ? hosts.map((host) => ["-c", host]) : [["-a"]]) {
+      rmSync(join(users[kind].folder, "results"), { recursive: true, force: true });
+      results.push(await users[kind].time(name, ...selection, ...args));
+    }
+    expectCount(
+      sumOf(results, ({ stdout }) => countIn(stdout, pattern)),
+      count,
+      `jobs appeared in ${kind}'s ${name}`,
+    );
+    return { ...results[0], seconds: sumOf(results, ({ seconds }) => seconds) };
+  });
+}
+
+/** ARC's clients would take ten minutes to submit these. */
+async function thousand(count = 1000) {
+  const user = userOf("ours", DORMANT, count);
+  const [job] = await prepareJobs((await parseJobs(DORMANT)).jobs, user.folder);
+  const { uris } = await submit("ours", user, count);
+  printRow(`Status of ${count} jobs`, await sideBySide(7, onAllJobs(user, count, /^ State: /gm, "arcstat")));
+
+  const jobsByHost = [...groupBy(uris, (uri) => new URL(uri).hostname)].map(([host, all]) => [
+    host,
+    all.map(() => job),
+  ]);
+  const figures = await sideBySide(3, {
+    async ours() {
+      await discardSubmitted();
+      return submit("ours", userOf("ours", DORMANT, count), count);
+    },
+    async bare() {
+      await discardSubmitted();
+      const began = performance.now();
+      submitted.push(...(await submitBare(jobsByHost, UPLOAD)));
+      return { seconds: (performance.now() - began) / 1000 };
+    },
+  });
+  printRow(`Submit ${count} jobs`, figures);
+}
+
+async function untilFinished(user, count) {
+  const finished = async () => countIn((await user.time("arcstat", "-a")).stdout, /State: Finished/g) === count;
+  await eventually(finished, { seconds: 1200, everyMs: 3000 });
+}
+
+async function outputs(count = 200) {
+  const user = userOf("ours", RUNNABLE, count);
+  await submit("ours", user, count);
+  // ARC's clients go by the published states, which lag.
+  const lister = clientOf("arc7", { "jobs.dat": readFileSync(join(user.folder, "jobs.dat")) });
+  await untilFinished(lister, count);
+  const fetching = onAllJobs(user, count, /^Results stored/gm, "arcget", "-k", "-D", "results");
+  printRow(`Fetch the outputs of ${count} jobs`, await sideBySide(1, fetching));
 }
 
 async function bigFile() {
-  const job = '&(executable=/bin/true)(stdout=out.txt)(inputfiles=(big ""))(outputfiles=(big ""))';
-  const results = {};
-  for (const kind of ["ours", "arc"]) {
-    const user = clientOf(kind, { big: "" });
-    truncateSync(join(user.folder, "big"), BIG_FILE_MB * MEGABYTE);
-    const up = await user.time(
-      "arcsub",
-      "-C",
-      "https://ce3.grid.test/arex",
-      "-T",
-      "arcrest",
-      "-e",
-      `${job}(jobname=out)`,
-    );
-    const finished = async () => (await user.time("arcstat", "-a")).stdout.includes("Finished");
-    await eventually(finished, { seconds: 600, everyMs: 3000 });
-    const down = await user.time("arcget", "-a", "-J");
-    expectCount(statSync(join(user.folder, "out/big")).size, BIG_FILE_MB * MEGABYTE, "bytes came back");
-    truncateSync(join(user.folder, "out/big"));
-    results[kind] = { up, down };
+  const job = '&(executable=/bin/true)(stdout=out.txt)(inputfiles=(big ""))(outputfiles=(big ""))(jobname=out)';
+  const users = Object.fromEntries(Object.keys(FLAGS).map((kind) => [kind, clientOf(kind, { big: "" })]));
+  async function upload(kind) {
+    truncateSync(join(users[kind].folder, "big"), BIG_FILE_MB * MEGABYTE);
+    const flags = kind === "arc7" ? ARC7_FLAGS : ["-T", "arcrest"];
+    const result = await users[kind].time("arcsub", "-C", "https://ce3.grid.test/arex", ...flags, "-e", job);
+    submitted.push(...jobIdsIn(result.stdout));
+    return result;
   }
-  for (const [way, verb] of Object.entries({ up: "Upload", down: "Download" })) {
-    const [ours, arc] = [results.ours[way], results.arc[way]];
-    printRow(`${verb} 2 GB (peak memory ${ours.peakMb} MB; ARC ${arc.peakMb} MB)`, ours.seconds, arc.seconds);
+  async function download(kind) {
+    await untilFinished(users[kind], 1);
+    const result = await users[kind].time("arcget", "-a", "-k", "-J");
+    expectCount(statSync(join(users[kind].folder, "out/big")).size, BIG_FILE_MB * MEGABYTE, "bytes came back");
+    rmSync(join(users[kind].folder, "out"), { recursive: true });
+    return result;
   }
+  printRow("Upload 2 GB", await sideBySide(1, forEachClient(upload)));
+  printRow("Download 2 GB", await sideBySide(1, forEachClient(download)));
 }
 
-const QUICK = { one: oneJob, fifty: () => batch(50) };
-const CASES = {
-  ...QUICK,
-  big: bigFile,
-  outputs: () => outputs(200),
-  thousand: () => batch(1000, { withStatus: true }),
-};
+const QUICK = { one: oneJob, fifty };
+const CASES = { ...QUICK, big: bigFile, outputs, thousand };
 const { values, positionals } = parseArgs({ options: { full: { type: "boolean" } }, allowPositionals: true });
 
-console.log("| Work | arcbroker | ARC's client | Faster by | Bare requests |\n|---|--:|--:|--:|--:|");
-for (const name of positionals.length > 0 ? positionals : Object.keys(values.full ? CASES : QUICK)) await CASES[name]();
+console.log(
+  "| Work | arcbroker | ARC 6 | ARC 7 | Bare requests | Ratio | Peak memory |\n|---|--:|--:|--:|--:|--:|--:|",
+);
+for (const name of positionals.length > 0 ? positionals : Object.keys(values.full ? CASES : QUICK)) {
+  await CASES[name]().finally(discardSubmitted);
+}

@@ -66,7 +66,9 @@ export function elementsAt(element: XmlElement | undefined, ...path: readonly st
 
 /** The trimmed text of the first element at a path; `undefined` if that is missing or empty. */
 export function textAt(element: XmlElement | undefined, ...path: readonly string[]): string | undefined {
-  return elementsAt(element, ...path)[0]?.text.trim() || undefined;
+  const first =
+    path.length === 1 ? element?.children.find(({ name }) => name === path[0]) : elementsAt(element, ...path)[0];
+  return first?.text.trim() || undefined;
 }
 
 /** Safe in the text and quoted attributes of XML, HTML and SVG. A parser would turn a bare CR into LF. */

@@ -1,3 +1,4 @@
+import type { Mismatch } from "../model/decision.ts";
 import { formatCount, formatDuration } from "../model/format.ts";
 import type { Job } from "../model/job.ts";
 import type { Target } from "../model/target.ts";
@@ -16,12 +17,16 @@ interface Bound {
 
 function within({ code, asked: unscaled, offered: offeredBy, isMinimum, scale, explain }: Bound): Check | undefined {
   if (unscaled === undefined) return undefined;
+  // Queues have few different limits, and wording a refusal costs more than all the checks.
+  const refusals = new Map<number, Mismatch>();
   return (target) => {
     const offered = offeredBy(target);
     if (offered === undefined) return undefined;
     const asked = scale ? Math.ceil(unscaled * scale(target)) : unscaled;
     if (isMinimum ? asked >= offered : asked <= offered) return undefined;
-    return { code, message: explain(asked, offered), asked, offered };
+    if (refusals.get(offered)?.asked !== asked)
+      refusals.set(offered, { code, message: explain(asked, offered), asked, offered });
+    return refusals.get(offered);
   };
 }
 

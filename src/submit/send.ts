@@ -5,6 +5,7 @@ import { transfer } from "../files/transfers.ts";
 import { mapInParallel } from "../io/parallel.ts";
 import { pause } from "../io/pause.ts";
 import { MEGABYTE } from "../io/quantities.ts";
+import { sumOf } from "../model/collections.ts";
 import type { Target } from "../model/target.ts";
 import { MAX_JOBS_PER_CREATE } from "../sites/site.ts";
 import type { Call } from "../tasks/call.ts";
@@ -30,6 +31,8 @@ export interface SendOptions {
 
 /** So that a batch is fed well within the ten minutes that A-REX waits, even over a slow link. */
 const BYTES_PER_BATCH = 128 * MEGABYTE;
+/** A batch of up to this is fed while the site makes the next one. */
+const LIGHT_BATCH_BYTES = 8 * MEGABYTE;
 const ADMISSION_POLL_SECONDS = 0.25;
 
 /** Sends the tasks whose intent is stored, to all sites at once. */
@@ -61,12 +64,24 @@ async function sendAll(
   options: SendOptions,
 ): Promise<void> {
   const results: TaskRecord[][] = [];
+  let created: readonly TaskRecord[] = [];
+  const feedCreated = async (): Promise<void> => {
+    const due = created;
+    created = [];
+    results.push(await feed(call, due));
+  };
   for (let sent = 0; sent < share.length; ) {
     // Once the site is given up, all the rest are taken back in a single write.
     const size = call.sites.avoided.has(address.site) ? share.length : batchSize(share, sent);
-    results.push(await sendBatch(call, address, share.slice(sent, sent + size)));
+    const batch = share.slice(sent, sent + size);
+    const create = async (): Promise<void> => {
+      created = await createJobs(call, address, batch);
+    };
+    await mapInParallel([feedCreated, create], (step) => step());
+    if (sumOf(batch, ({ bytes }) => bytes) > LIGHT_BATCH_BYTES) await feedCreated();
     sent += size;
   }
+  await feedCreated();
   await settleStops(call, results.flat(), options.onUnplaced);
 }
 
@@ -80,8 +95,7 @@ function batchSize(submissions: readonly SizedSubmission[], start: number): numb
   return overflow < 0 ? batch.length : Math.max(1, overflow);
 }
 
-async function sendBatch(call: Call, address: SiteAddress, batch: readonly SizedSubmission[]): Promise<TaskRecord[]> {
-  const created = await createJobs(call, address, batch);
+async function feed(call: Call, created: readonly TaskRecord[]): Promise<TaskRecord[]> {
   return [...created.filter(needsPlace), ...(await releaseJobs(call, created, { resumed: false }))];
 }
 
@@ -107,7 +121,7 @@ async function sendOverLink(
     for (let sent = 0, room = admitted; sent < staying.length; ) {
       const size = Math.min(room, batchSize(staying, sent));
       if (size === 0) await pause(ADMISSION_POLL_SECONDS, call.signal);
-      else results.push(await sendBatch(call, address, staying.slice(sent, sent + size)));
+      else results.push(await feed(call, await createJobs(call, address, staying.slice(sent, sent + size))));
       sent += size;
       room = await reserve(call, link, reservation, staying.length - sent);
     }

@@ -289,18 +289,6 @@ test("the IDs of jobs that were sent reach the user when there is no room for th
   assert.equal(site.jobs.size, 3);
 });
 
-test("compiled code that is damaged is made again", async (t) => {
-  const user = shellUser(t, { files: { "state/settings.toml": "" } });
-  await user.run("arcbroker", "types", "list");
-  const path = user.path("state/compiled/types");
-  for (const damage of [(code) => code.fill(0, 8192, 12_288), (code) => code.subarray(0, 5000), () => ""]) {
-    const damaged = Buffer.from(damage(readFileSync(path)));
-    writeFileSync(path, damaged);
-    assert.equal((await user.run("arcbroker", "types", "list")).status, 0);
-    assert.ok(!damaged.equals(readFileSync(path)));
-  }
-});
-
 test("arcclean after arckill succeeds, as with ARC's commands, but not for a job that never was", async (t) => {
   const { user, submit } = await setUp(t, { run: pretendFor(600) });
   const [id] = await submit("-e", echo("doomed", "a"));

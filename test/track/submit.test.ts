@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { temporaryFolder } from "../support/files.ts";
 import { eventually } from "../support/programs.ts";
 import { failing } from "./memory-site.ts";
 import { CLOSED, createWorld, freezeAt, job, jobs, siteOf, statesOf } from "./world.ts";
@@ -37,12 +38,23 @@ test("the intent is stored before the site hears of it, and the URI before the j
   );
 });
 
-test("each small batch is uploaded as soon as it is accepted", async (t) => {
+test("a site makes one batch while the last is uploaded, and never gets further ahead", async (t) => {
   const world = createWorld(t, { sites: ["a"] });
-  await world.submit(jobs(250));
-  const creations = world.a.calls.flatMap(([method], index) => (method === "create" ? index : []));
-  assert.deepEqual(creations, [0, 101, 202]);
+  await world.submit(jobs(350));
+  assert.deepEqual(releasesBeforeEachCreation(world.a), [0, 0, 100, 200]);
 });
+
+test("a batch with large inputs is uploaded before the next is made", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  const path = join(temporaryFolder(t, { data: Buffer.alloc(100_000) }), "data");
+  const inputs = [{ name: "data", source: { kind: "local", path } }];
+  await world.submit(jobs(250).map((each) => ({ ...each, inputs })));
+  assert.deepEqual(releasesBeforeEachCreation(world.a), [0, 100, 200]);
+});
+
+function releasesBeforeEachCreation({ calls }) {
+  return calls.flatMap(([method], index) => (method === "create" ? index : [])).map((index, before) => index - before);
+}
 
 test("events report each decision and each change of state", async (t) => {
   const world = createWorld(t, { sites: [..."abcdefg"] });

@@ -86,8 +86,8 @@ export function createArexSite(options: ArexOptions): Site {
     async (uris: readonly string[], signal?: AbortSignal): Promise<Failures> => {
       const ids = uris.map(jobIdOf);
       statuses.forget(ids);
-      const entries = await api.bulk(action, ids, signal);
-      return byUri(uris, (id) => entryFailure(entries.get(id), api.host));
+      const failures = await api.bulk(action, ids, (entry) => entryFailure(entry, api.host), signal);
+      return byUri(uris, (id) => failures.get(id));
     };
 
   return {

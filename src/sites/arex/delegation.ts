@@ -53,12 +53,12 @@ export async function obtainDelegation(context: DelegationContext, kind?: "x509"
 }
 
 /** By the job's ID. */
-export async function delegationsOf(api: RestApi, jobIds: readonly string[], signal?: AbortSignal) {
+export function delegationsOf(api: RestApi, jobIds: readonly string[], signal?: AbortSignal) {
   const read = (entry: XmlElement) => ({
     delegationIds: elementsAt(entry, "delegation_id").map(({ text }) => text),
     failure: entryFailure(entry, api.host),
   });
-  return new Map([...(await api.bulk("delegations", jobIds, signal))].map(([id, entry]) => [id, read(entry)]));
+  return api.bulk("delegations", jobIds, read, signal);
 }
 
 /** Gives each delegation the current credential of its kind, and returns the failures by delegation. */

@@ -46,7 +46,7 @@ export async function hasOpenedStreams(
 
 async function progressInBatchSystem(api: RestApi, id: string, job: Job, signal?: AbortSignal): Promise<LiveProgress> {
   // Where nodes do not share the session directory, the published state is all that shows a start.
-  const published = textAt((await api.bulk("status", [id], signal)).get(id), "state");
+  const published = (await api.bulk("status", [id], (entry) => textAt(entry, "state"), signal)).get(id);
   if (["RUNNING", "EXITINGLRMS", "EXECUTED"].includes(published ?? "")) return "started";
   const opened = await hasOpenedStreams(api, id, job, signal);
   if (opened === undefined) return "unknown";

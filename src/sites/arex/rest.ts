@@ -1,5 +1,6 @@
 import { unlessMissing } from "../../io/files.ts";
 import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/http.ts";
+import { mapInParallel } from "../../io/parallel.ts";
 import { pause } from "../../io/pause.ts";
 import { elementsAt, parseXml, textAt, type XmlElement } from "../../io/xml.ts";
 import { chunksOf } from "../../model/collections.ts";
@@ -9,6 +10,8 @@ import { rejectIfForbidden } from "./refusal.ts";
 
 /** Keeps a request far below A-REX's limit of 1 MiB, and its silence while it works below any timeout. */
 const IDS_PER_REQUEST = 500;
+/** So that the site works on one while we read the reply to another. */
+const BULK_REQUESTS_AT_ONCE = 2;
 const MAX_REPLY_BYTES = 256 * 1024 * 1024;
 const RETRY_DELAYS_SECONDS = [0.2, 1];
 const SERVER_ERRORS = [500, 502, 504];
@@ -30,8 +33,13 @@ export interface RestApi {
   send(path: string, request?: RestRequest): Promise<HttpReply>;
   text(path: string, request?: RestRequest): Promise<string>;
   xml(path: string, request?: RestRequest): Promise<XmlElement | undefined>;
-  /** Each job's entry in the replies, by its ID. */
-  bulk(action: BulkAction, ids: readonly string[], signal?: AbortSignal): Promise<Map<string, XmlElement>>;
+  /** What `read` makes of each job's entry, by its ID. Only that is kept, as the entries of thousands are large. */
+  bulk<Value>(
+    action: BulkAction,
+    ids: readonly string[],
+    read: (entry: XmlElement) => Value,
+    signal?: AbortSignal,
+  ): Promise<Map<string, Value>>;
   /** One of A-REX's own files about a job, which are always current. Absent if the job or the file is. */
   diagnose(id: string, item: string, signal?: AbortSignal): Promise<string | undefined>;
 }
@@ -80,9 +88,14 @@ export function createRestApi(
     send,
     text,
     xml,
-    async bulk(action, ids, signal) {
-      const entries = new Map<string, XmlElement>();
-      for (const chunk of chunksOf([...new Set(ids)], IDS_PER_REQUEST)) {
+    async bulk<Value>(
+      action: BulkAction,
+      ids: readonly string[],
+      read: (entry: XmlElement) => Value,
+      signal?: AbortSignal,
+    ) {
+      const entries = new Map<string, Value>();
+      const ask = async (chunk: readonly string[]): Promise<void> => {
         const reply = await xml(`jobs?action=${action}`, {
           method: "POST",
           // With any other type, even this one with a charset, A-REX finds no jobs in the request.
@@ -92,11 +105,12 @@ export function createRestApi(
           timeoutSeconds: BULK_TIMEOUT_SECONDS,
           signal,
         });
-        for (const entry of elementsAt(reply, "job")) entries.set(textAt(entry, "id") ?? "", entry);
+        for (const entry of elementsAt(reply, "job")) entries.set(textAt(entry, "id") ?? "", read(entry));
         // Taking silence for "no such job" would let a broken reply pass for lost jobs.
         const missing = chunk.find((id) => !entries.has(id));
         if (missing) throw new BrokerError("bad-reply", `${host} left job ${missing} out of its reply`);
-      }
+      };
+      await mapInParallel(chunksOf([...new Set(ids)], IDS_PER_REQUEST), ask, BULK_REQUESTS_AT_ONCE);
       return entries;
     },
     diagnose: (id, item, signal) => unlessMissing(text(`jobs/${id}/diagnose/${item}`, { signal })),

@@ -82,7 +82,7 @@ export function createSharing(context: SharingContext): Sharing {
         { signal },
       );
     } finally {
-      await api.bulk("kill", [id]);
+      await api.bulk("kill", [id], () => {});
     }
     // Under that name, a file that had changed would be given to later jobs too.
     const isTrue = (await measureInput(upload.path, signal)).digest === upload.digest;
@@ -103,6 +103,7 @@ export function createSharing(context: SharingContext): Sharing {
     await api.bulk(
       "clean",
       unused.map((each) => each.id),
+      () => {},
       signal,
     );
     await remember((memory) => {

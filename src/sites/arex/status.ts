@@ -1,4 +1,4 @@
-import { elementsAt, textAt } from "../../io/xml.ts";
+import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
 import { BrokerError, hasCode } from "../../model/errors.ts";
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
@@ -67,11 +67,16 @@ export function createStatusReader(api: RestApi, now: Clock): StatusReader {
       return seen?.live && seen.live === live.get(id) && now() - seen.readAt < REREAD_SECONDS ? [{ id, seen }] : [];
     });
     const mayDiffer = same.filter(({ seen }) => !isEndPublished(seen)).map(({ id }) => id);
-    const entries = await api.bulk("status", mayDiffer, signal);
-    const unchanged = same.filter(
-      ({ id, seen }) => (textAt(entries.get(id), "state") ?? seen.published) === seen.published,
-    );
+    const published = await api.bulk("status", mayDiffer, (entry) => textAt(entry, "state"), signal);
+    const unchanged = same.filter(({ id, seen }) => (published.get(id) ?? seen.published) === seen.published);
     return new Map(unchanged.map(({ id, seen }) => [id, seen]));
+  }
+
+  /** Absent for a job that the site does not know. */
+  function activityIn(entry: XmlElement): Activity | undefined {
+    const failure = entryFailure(entry, api.host);
+    if (failure && failure.code !== "not-found") throw new BrokerError("bad-reply", failure.message);
+    return failure ? undefined : readActivity(entry);
   }
 
   return {
@@ -80,12 +85,11 @@ export function createStatusReader(api: RestApi, now: Clock): StatusReader {
       const live = await readLive(ids, signal);
       const jobs = await recall(ids, live, signal);
       const changed = ids.filter((id) => !jobs.has(id));
-      const entries = await api.bulk("info", changed, signal);
+      const activities = await api.bulk("info", changed, activityIn, signal);
       for (const id of changed) {
-        const failure = entryFailure(entries.get(id), api.host);
-        if (failure?.code === "not-found") continue;
-        if (failure) throw new BrokerError("bad-reply", failure.message);
-        const seen = { live: live.get(id), readAt: now(), ...readActivity(entries.get(id)) };
+        const activity = activities.get(id);
+        if (!activity) continue;
+        const seen = { live: live.get(id), readAt: now(), ...activity };
         jobs.set(id, seen);
         memory.set(id, seen);
       }

@@ -10,7 +10,7 @@ import { isPackedUri } from "../../sites/launcher/packed-tasks.ts";
 import { changeJobList, readJobList, readListedUris } from "./job-list.ts";
 import { restUriOf, spellingsOf } from "./rows.ts";
 
-const WRITE_DELAY_MS = 100;
+const WRITE_DELAY_MS = 500;
 const PARALLEL_CHECKS = 8;
 /** A site may deny knowing a job for some minutes after it accepted it. */
 const DENIAL_SECONDS = 10 * MINUTE;
