@@ -30,6 +30,7 @@ export async function fetchFinished(call: Call, directory: string): Promise<void
 
 async function fetchOne(call: Call, { record, attempt }: SiteJob, directory: string): Promise<Change> {
   const folder = join(directory, record.id);
+  const isTried = !call.sites.isDown(attempt);
   const failure = await download(call, record, folder).then(() => undefined, failureOf);
   if (failure) {
     const which = call.sites.isDown(attempt) ? `the jobs at ${attempt.site}` : `task ${record.id}`;
@@ -38,7 +39,10 @@ async function fetchOne(call: Call, { record, attempt }: SiteJob, directory: str
   const note: Transition = (current) => {
     if (current.state !== "finished" || current.fetchedTo || lastAttempt(current)?.marker !== attempt.marker)
       return undefined;
-    return failure ? fetchFailed(call, current, failure) : fetched(current, folder);
+    if (!failure) return fetched(current, folder);
+    const troubled = fetchFailed(call, current, failure);
+    // Otherwise each outage would rewrite the whole backlog, and a shaky site's would never be worked off.
+    return isTried || !current.fetchTrouble || troubled.fetchTrouble?.isGivenUp ? troubled : undefined;
   };
   return [record, note];
 }

@@ -119,6 +119,23 @@ test("a site that is down costs the agent's fetching one call and then a pause, 
   assert.equal((await world.task(task)).reason, "the agent has given up fetching its outputs: a is down");
 });
 
+test("outages do not rewrite the tasks that wait to be fetched, and all are fetched once the site is back", async (t) => {
+  const world = createWorld(t);
+  const tasks = await finished(world, 100, { out: "x" });
+  const round = async () => {
+    world.time += MINUTE;
+    await world.round({ outputDirectory: join(world.folder, "out") });
+    return Promise.all(tasks.map((task) => world.task(task)));
+  };
+  world.a.isDown = true;
+  await round();
+  const rewritten = (await round()).filter(({ updatedAt }) => updatedAt === world.time);
+  assert.equal(rewritten.length, 1);
+  world.a.isDown = false;
+  await round();
+  assert.equal(readdirSync(join(world.folder, "out")).length, 100);
+});
+
 test("a parent's output of another size than listed is not handed on, and in the end blocks the child", async (t) => {
   const world = createWorld(t);
   const [parent] = await finished(world, 1, { out: "whole" });
