@@ -103,4 +103,14 @@ await build({
   logLevel: "warning",
 });
 
+await build({
+  entryPoints: ["main.tsx", "main.css", "index.html", "icon.svg"].map((name) => `dashboard/${name}`),
+  outdir: "dist/dashboard",
+  bundle: true,
+  format: "esm",
+  minify: true,
+  loader: { ".html": "copy", ".svg": "copy" },
+  logLevel: "warning",
+});
+
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(bundledFiles));

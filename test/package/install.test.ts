@@ -91,13 +91,10 @@ async function tryDashboard(program, options) {
         () => assert.equal(service.exitCode, null),
       ),
     );
-    for (const name of filesIn(join(repository, "dashboard")).filter((file) => /\.(html|js|css|svg)$/.test(file))) {
-      assert.equal(
-        await (await fetch(home + name.replace("index.html", ""))).text(),
-        readFileSync(join(repository, "dashboard", name), "utf8"),
-        name,
-      );
-    }
+    const page = await (await fetch(home)).text();
+    const names = [...page.matchAll(/(?:href|src)="([^"]+)"/g)].map(([, name]) => name);
+    assert.deepEqual(names, ["icon.svg", "main.css", "main.js"]);
+    for (const name of names) assert.equal((await fetch(home + name)).status, 200, name);
   } finally {
     service.kill();
     await ended;

@@ -1,37 +1,22 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { after } from "node:test";
+import { launchChromium } from "./chromium.ts";
 
 /** As a job's name, this shows whether a page takes text for markup. */
 export const MARKUP = `<img src=x onerror=alert(1)><b id="injected">&amp;</b>`;
 
-// Playwright gives Chromium a new profile, and turns its sandbox off, as root needs.
-const FLAGS = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
 /** It only keeps a broken test from hanging. */
 const PATIENCE_MS = 120_000;
 
 let launching;
 after(async () => (await launching)?.close());
 
-async function launch() {
-  const { chromium } = await import("playwright-core");
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath, args: FLAGS });
-}
-
 /**
  * Opens `url` with empty cookies and storage, in the one Chromium of this test file. `assertWellBehaved` fails if the
  * page has asked another origin for anything, broken its content security policy, thrown, or raised an alert.
  */
 export async function openPage(t, url, options = {}) {
-  launching ??= launch();
+  launching ??= launchChromium();
   const context = await (await launching).newContext(options);
   t.after(() => context.close());
   context.setDefaultTimeout(PATIENCE_MS);

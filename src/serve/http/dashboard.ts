@@ -22,7 +22,7 @@ const HEADERS = {
 
 /** Each file is read at the start and gets a route of its own, so no request ever names a path on the disk. */
 export async function mountDashboard<Bindings extends Env>(app: Hono<Bindings>): Promise<void> {
-  const root = packagePath("dashboard");
+  const root = packagePath("dist", "dashboard");
   for (const entry of await readdir(root, { recursive: true, withFileTypes: true })) {
     const type = entry.isFile() && getMimeType(entry.name);
     if (!type) continue;

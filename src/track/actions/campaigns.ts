@@ -38,13 +38,13 @@ export async function campaigns(call: Call, { campaign: name, refresh }: Campaig
   if (refresh && !(await isOwnerWatched(call))) await askSites(call, name);
   const found: Campaign[] = [];
   for (const [each, tallies] of await talliesOf(call, name)) {
-    const failures = each === name ? await failuresOf(call, each, tallies) : undefined;
+    const failures = each === name ? await withErrorTails(call, await failuresOf(call, each, tallies)) : undefined;
     found.push({ ...(await outlineOf(call, each, tallies)), failures });
   }
   return found.sort((a, b) => b.createdAt - a.createdAt);
 }
 
-/** All but its failures, for which sites may have to be asked. */
+/** All but its failures. */
 export async function outlineOf(call: Call, name: string, tallies: readonly Tally[]): Promise<Campaign> {
   return { ...campaignOf(name, tallies, call.now()), paused: await pauseNow(call, name, tallies) };
 }
@@ -83,21 +83,23 @@ async function pauseNow(call: Call, campaign: string, tallies: readonly Tally[])
   return pauseOf(tallies, held?.maxFailures);
 }
 
-function failuresOf(call: Call, campaign: string, tallies: readonly Tally[]): Promise<FailureGroup[]> {
+/** With only those ends of standard error that are in the store. */
+export function failuresOf(call: Call, campaign: string, tallies: readonly Tally[]): Promise<FailureGroup[]> {
   return mapInParallel(byCause(tallies).slice(0, CAUSES_LISTED), async ([cause, alike]) => {
     const first = await summaries(call, { campaign, states: ["failed", "blocked"], cause, limit: ROWS_LISTED });
-    const examples = first.slice(0, EXAMPLES_PER_CAUSE);
-    const unread = examples.filter(({ errorTail, isCleaned }) => errorTail === undefined && !isCleaned);
-    const noted = byId(await noteErrorTails(call, await call.repository.find({ ids: idsOf(unread) })));
     return {
       cause,
       count: tasksIn(alike),
       sites: [...new Set(alike.flatMap(({ site }) => site ?? []))],
       rows: first.map(({ row }) => row),
-      examples: examples.map((example) => {
-        const record = noted.get(example.id);
-        return record ? summaryOf(record) : example;
-      }),
+      examples: first.slice(0, EXAMPLES_PER_CAUSE),
     };
   });
+}
+
+async function withErrorTails(call: Call, groups: readonly FailureGroup[]): Promise<FailureGroup[]> {
+  const examples = groups.flatMap((group) => group.examples);
+  const unread = examples.filter(({ errorTail, isCleaned }) => errorTail === undefined && !isCleaned);
+  const noted = byId((await noteErrorTails(call, await call.repository.find({ ids: idsOf(unread) }))).map(summaryOf));
+  return groups.map((group) => ({ ...group, examples: group.examples.map((each) => noted.get(each.id) ?? each) }));
 }

@@ -7,7 +7,7 @@ import type { Call } from "../../tasks/call.ts";
 import { requireSummaries, talliesOf } from "../../tasks/campaigns.ts";
 import { progressOf } from "../../tasks/progress.ts";
 import { evidenceOf } from "../blame.ts";
-import { filterOf, outlineOf, type SummarySearch, summaries } from "./campaigns.ts";
+import { failuresOf, filterOf, outlineOf, type SummarySearch, summaries } from "./campaigns.ts";
 
 /** What a page needs to know of very many tasks. All but the results comes from the store, and asks no site. */
 export interface Overview {
@@ -36,7 +36,7 @@ export function overviewOf(call: Call): Overview {
     async progress(name) {
       const tallies = (await talliesOf(call, name)).get(name);
       if (!tallies) throw new BrokerError("not-found", `there is no campaign named ${name}`);
-      const campaign = await outlineOf(call, name, tallies);
+      const campaign = { ...(await outlineOf(call, name, tallies)), failures: await failuresOf(call, name, tallies) };
       return { campaign, points: await progressOf(call, campaign) };
     },
     avoided: () => avoidedSites(call),

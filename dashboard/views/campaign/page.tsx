@@ -1,0 +1,80 @@
+import type { Campaign } from "../../../src/model/campaign.ts";
+import { formatAmount, formatNumber, sentence } from "../../lib/format.ts";
+import { usePolled } from "../../lib/polling.ts";
+import { ask } from "../../lib/service.ts";
+import { stagesIn } from "../../lib/states.ts";
+import { Age, Legend, Panel, Staleness, StateBar } from "../../parts/basics.tsx";
+import { Actions, uncleaned } from "../tasks/actions.tsx";
+import { TaskList } from "../tasks/list.tsx";
+import { Failures } from "./failures.tsx";
+import { outlookOf, percentFinished, Standing } from "./outlook.tsx";
+import { Plot } from "./plot.tsx";
+import { CampaignSites } from "./sites.tsx";
+
+export function CampaignPage({ name }: { name: string }) {
+  const polled = usePolled(async (signal) => {
+    const [progress, counted] = await Promise.all([
+      ask("GET /progress", { campaign: name }, { signal }),
+      ask("GET /summaries/counts", { campaign: name }, { signal }),
+    ]);
+    return { ...progress, kept: uncleaned(counted) };
+  });
+  const { campaign, points = [], kept = {} } = polled.data ?? {};
+
+  return (
+    <>
+      <div class="title">
+        <div>
+          <h1>{name}</h1> {campaign && <Standing campaign={campaign} />}
+          {campaign && (
+            <p class="muted">
+              {formatAmount(campaign.total, "task")}, submitted <Age at={campaign.createdAt} />
+            </p>
+          )}
+        </div>
+        <Actions label="The whole campaign" tasks={{ campaign: name }} counts={kept} sparesCancelled />
+      </div>
+      <Staleness of={polled} />
+      {campaign?.paused && (
+        <p class="callout" data-tone="warning">
+          <b>Paused.</b> {sentence(campaign.paused)} Running the failed tasks again lifts the pause.
+        </p>
+      )}
+      {campaign && (
+        <>
+          <Summary campaign={campaign} />
+          <div class="pair">
+            <Panel title="Progress over time">
+              <Plot campaign={campaign} points={points} />
+            </Panel>
+            <CampaignSites campaign={campaign} />
+          </div>
+          {campaign.mainCause !== undefined && <Failures campaign={campaign} />}
+          <TaskList />
+        </>
+      )}
+    </>
+  );
+}
+
+function Summary({ campaign }: { campaign: Campaign }) {
+  const { counts, total } = campaign;
+  const { headline, detail } = outlookOf(campaign);
+  return (
+    <section class="panel summary" aria-label="How far it is">
+      <div class="headlines">
+        <p>
+          <b>{percentFinished(campaign)}</b>{" "}
+          <span class="muted">
+            {formatNumber(counts.finished ?? 0)} of {formatNumber(total)} finished
+          </span>
+        </p>
+        <p>
+          <b>{headline}</b> <span class="muted">{detail}</span>
+        </p>
+      </div>
+      <StateBar counts={counts} />
+      <Legend items={stagesIn(counts)} />
+    </section>
+  );
+}

@@ -1,0 +1,70 @@
+import type { ComponentChildren } from "preact";
+import type { TaskSummary } from "../../../src/model/campaign.ts";
+import { address, go } from "../../lib/address.ts";
+import { nameOf, parametersOf } from "../../lib/format.ts";
+import { usePolled } from "../../lib/polling.ts";
+import { ask } from "../../lib/service.ts";
+import { toneOf } from "../../lib/states.ts";
+import { Age, Badge, Link, Staleness } from "../../parts/basics.tsx";
+import { Dialog } from "../../parts/dialog.tsx";
+import { Actions } from "../tasks/actions.tsx";
+import { Outputs } from "./outputs.tsx";
+import { Attempts, Ending, LatestDecision } from "./story.tsx";
+import { readable } from "./text.ts";
+
+export function TaskDrawer({ id, children }: { id: string; children: ComponentChildren }) {
+  const polled = usePolled(async (signal) => {
+    const [{ summaries }, { tasks }] = await Promise.all([
+      ask("GET /summaries", { ids: [id] }, { signal }),
+      ask("GET /tasks", { refs: [id], limit: 1 }, { signal }),
+    ]);
+    if (!summaries[0]) throw new Error(`no task is known as ${id}`);
+    return { summary: summaries[0], task: tasks[0] };
+  });
+  const { summary, task } = polled.data ?? {};
+  const close = (): void => go({ ...address.value, task: undefined, file: undefined });
+
+  return (
+    <Dialog kind="drawer" label="Task details" onDismiss={close}>
+      <header class="spread">
+        <div>
+          <h2>{summary ? nameOf(summary) : "Task"}</h2>{" "}
+          <span role="status">{summary && <Badge tone={toneOf(summary.state)}>{summary.state}</Badge>}</span>
+        </div>
+        <button type="button" onClick={close}>
+          Close
+        </button>
+      </header>
+      <Staleness of={polled} />
+      {summary && (
+        <section>
+          <Facts {...summary} />
+          <Ending summary={summary} task={task} />
+          <Actions
+            label="This task"
+            tasks={{ ids: [id] }}
+            counts={task ? { [task.state]: 1 } : {}}
+            one={{ name: nameOf(summary), isPinned: summary.isPinned }}
+          />
+          {!task && <p class="muted">It has been cleaned away, so its files and its history are gone.</p>}
+          {!task && summary.errorTail && <pre class="terminal">{readable(summary.errorTail)}</pre>}
+        </section>
+      )}
+      {task?.uri && <Outputs key={task.uri} task={task} />}
+      {task && <Attempts task={task} />}
+      {task && <LatestDecision task={task} />}
+      {children}
+    </Dialog>
+  );
+}
+
+function Facts(summary: TaskSummary) {
+  const { id, row, campaign, createdAt, isPinned } = summary;
+  return (
+    <p class="muted">
+      Row {row} of <Link to={{ campaign }}>{campaign}</Link>, submitted <Age at={createdAt} />
+      {isPinned && ", pinned"} · <code>{id}</code>
+      <code class="parameters">{parametersOf(summary)}</code>
+    </p>
+  );
+}
