@@ -15,7 +15,9 @@ import { startVictim } from "../support/victims.ts";
 
 const SEED = Number(process.env.FAULT_SEED ?? 1);
 const TASKS = Number(process.env.FAULT_TASKS ?? 1000);
-const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=${TASKS / 10},unrest=0.4`;
+/** A site breaks down every few hundred requests, so more would only be taken back and placed again. */
+const QUEUED_PER_SITE = Math.min(200, TASKS / 10);
+const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=${QUEUED_PER_SITE},unrest=0.4`;
 const SETTINGS = `
 tracking = { retryPause = 0.5, doubtfulAfter = 1, maxMoves = 2 }
 discovery = { cacheTime = "1 h" }`;
