@@ -14,6 +14,7 @@ import { EXAMPLE, startEngine, tesOnGrid, wdlContract } from "../support/tes-gri
 function startSprocket(t, { service, folder }) {
   const settings = readFileSync(join(EXAMPLE, "sprocket.toml"), "utf8")
     .replace("http://127.0.0.1:8470", service.url)
+    .replace("interval = 10", "interval = 2")
     .replace("TOKEN", service.users.ann.token)
     .replaceAll("/data/ann", folder);
   writeFileSync(join(folder, "sprocket.toml"), settings);

@@ -75,6 +75,15 @@ describe("TES at a local site", { ...NEEDS_APPTAINER, concurrency: 2 }, () => {
     assert.deepEqual([existsSync(join(folder, "made")), readdirSync(elsewhere)], [true, []]);
   });
 
+  test("a file that its site will not give ends the task after a few tries", async (t) => {
+    const { tes, folder } = await open(t);
+    const outputs = [{ path: "/var/tmp/out", url: folder, type: "DIRECTORY" }];
+    const executors = [shell("touch plain $(printf 'latin\\351')", { workdir: "/var/tmp/out" })];
+    const { state, log } = await tes.run({ executors, outputs });
+    assert.deepEqual([state, readdirSync(folder)], ["SYSTEM_ERROR", ["plain"]]);
+    assert.match(log.system_logs[0], /latin. is listed, but cannot be read/);
+  });
+
   test("where a wrapper such as Cromwell's hides a failure, the system's logs tell of it", async (t) => {
     const { tes, folder } = await open(t);
     const outputs = ["rc", "none"].map((name) => ({ name, path: `/out/${name}`, url: join(folder, name) }));

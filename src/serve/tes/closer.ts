@@ -25,6 +25,7 @@ export function createCloser(ledger: Ledger, context: ServiceContext): Closer {
   const { broker, accounts, configuration, closing: signal, now } = context;
   const warn = withoutRepeats(context.warn, HOUR);
   const underWay = new Map<string, Promise<void>>();
+  const tries = new Map<string, number>();
   /** By owner, so that one's slow site holds up nobody else. */
   const turns = new Map<string, LimitFunction>();
 
@@ -37,7 +38,10 @@ export function createCloser(ledger: Ledger, context: ServiceContext): Closer {
     const entry = ledger.entry(id);
     // Its owner may have sent it again meanwhile.
     if (!entry || (task && !isFinal(task.state))) return;
-    const ending = await endingOf(task, entry, context);
+    const count = (tries.get(id) ?? 0) + 1;
+    tries.set(id, count);
+    const ending = await endingOf(task, entry, count, context);
+    tries.delete(id);
     ledger.end(id, ending.state, ending.entry, now());
     // No engine cleans, and the job's files would fill the site's disk and the owner's quota.
     if (ending.state === "COMPLETE") await broker.clean([id], { owner, signal });

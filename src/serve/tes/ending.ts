@@ -19,13 +19,20 @@ export interface Ending {
 
 const MAX_REPORT_BYTES = 16 * MEGABYTE;
 const LAST_WORDS = 1000;
-const PASSING = ["unreachable", "bad-reply", "refused", "outcome-unknown", "credentials", "store-failed"];
+const OUTAGES = ["unreachable", "outcome-unknown", "credentials", "store-failed"];
+/** A site that answers, and will not give a file, is unlikely to change its mind. */
+const TRIES_AFTER_REFUSAL = 5;
 
 /**
  * Puts the outputs of a task that the broker has ended in their places, a failed one's too, and says how it ended. It
  * can be repeated, and throws where a later try may go better.
  */
-export async function endingOf(task: Task | undefined, entry: Entry, context: ServiceContext): Promise<Ending> {
+export async function endingOf(
+  task: Task | undefined,
+  entry: Entry,
+  tries: number,
+  context: ServiceContext,
+): Promise<Ending> {
   const ended = (state: TesState, log?: Partial<TesLog>, shown = entry.task): Ending => ({
     state,
     entry: { ...entry, task: shown, logs: logsOf(task, entry.warnings, log) },
@@ -36,7 +43,8 @@ export async function endingOf(task: Task | undefined, entry: Entry, context: Se
   const problems: string[] = [];
   const noting = (what: string) => (error: unknown) => {
     const isPatient = context.now() - task.updatedAt < context.configuration.settings.tracking.giveUpAfter;
-    if (isPatient && hasCode(error, ...PASSING)) throw error;
+    if (isPatient && hasCode(error, ...OUTAGES)) throw error;
+    if (tries < TRIES_AFTER_REFUSAL && hasCode(error, "bad-reply", "refused")) throw error;
     problems.push(`${what}: ${failureOf(error).message}`);
     return undefined;
   };

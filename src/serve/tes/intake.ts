@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { hasCode, messageOf } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
 import type { AuthenticatedRequest, ServiceContext } from "../context.ts";
+import type { Ledger } from "./ledger.ts";
 import type { Translation } from "./translate.ts";
 
 type Call = AuthenticatedRequest["call"];
@@ -24,7 +25,7 @@ interface Arrival {
 
 const MAX_BATCH = 500;
 
-export function createIntake({ broker, guard, audience, warn }: ServiceContext): Intake {
+export function createIntake(ledger: Ledger, { broker, guard, audience, warn }: ServiceContext): Intake {
   const queues = new Map<string, Arrival[]>();
   const submissions = new Set<Promise<unknown>>();
 
@@ -56,7 +57,16 @@ export function createIntake({ broker, guard, audience, warn }: ServiceContext):
 
   async function answer(batch: readonly Arrival[], call: Call): Promise<void> {
     try {
-      for (const [index, task] of (await store(batch, call)).entries()) batch[index]?.resolve(task);
+      const tasks = await store(batch, call);
+      const taken = tasks.flatMap((task, index) => (batch[index] ? { ...batch[index], task } : []));
+      ledger.add(
+        call.owner,
+        taken.map(({ task: { id, createdAt }, translation: { task, warnings } }) => [
+          id,
+          { task, warnings, createdAt },
+        ]),
+      );
+      for (const { resolve, task } of taken) resolve(task);
     } catch (error) {
       const mayBeOneTask =
         batch.length > 1 && hasCode(error, "invalid-input", "not-found", "limit-exceeded", "conflict");

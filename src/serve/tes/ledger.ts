@@ -22,7 +22,8 @@ export interface Entry {
 
 /** What TES says of a task and the broker does not know: the request, and how it ended. It outlives the broker's task. */
 export interface Ledger {
-  add(owner: string, id: string, entry: Entry): void;
+  add(owner: string, entries: readonly (readonly [id: string, entry: Entry])[]): void;
+  /** The first end stands. */
   end(id: string, state: TesState, entry: Entry, now: EpochSeconds): void;
   heading(owner: string, id: string): Heading | undefined;
   entry(id: string): Entry | undefined;
@@ -58,7 +59,7 @@ const PAGE = `${HEADINGS}
 const NEWEST = "~";
 
 export async function openLedger(home: string): Promise<Ledger> {
-  const { query, close } = await openMigrated(join(home, "service", "tes.db"), MIGRATIONS);
+  const { query, transaction, close } = await openMigrated(join(home, "service", "tes.db"), MIGRATIONS);
   const headings = (...statement: Parameters<typeof query>): Heading[] =>
     query<Heading>(...statement).map((row) => ({ ...row, state: row.state ?? undefined }));
   const stored = (entry: Entry): [number, string] => {
@@ -66,13 +67,16 @@ export async function openLedger(home: string): Promise<Ledger> {
     return [Buffer.byteLength(text), text];
   };
   return {
-    add(owner, id, entry) {
-      const { name = "", tags = {} } = entry.task;
-      const values = [id, owner, name, JSON.stringify(tags), ...stored(entry)];
-      query("INSERT INTO tasks (id, owner, name, tags, bytes, entry) VALUES (?, ?, ?, ?, ?, ?)", values);
-    },
+    add: (owner, entries) =>
+      transaction(() => {
+        for (const [id, entry] of entries) {
+          const { name = "", tags = {} } = entry.task;
+          const values = [id, owner, name, JSON.stringify(tags), ...stored(entry)];
+          query("INSERT INTO tasks (id, owner, name, tags, bytes, entry) VALUES (?, ?, ?, ?, ?, ?)", values);
+        }
+      }),
     end(id, state, entry, now) {
-      query("UPDATE tasks SET state = ?, ended = ?, bytes = ?, entry = ? WHERE id = ?", [
+      query("UPDATE tasks SET state = ?, ended = ?, bytes = ?, entry = ? WHERE id = ? AND ended IS NULL", [
         state,
         now,
         ...stored(entry),

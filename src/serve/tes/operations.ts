@@ -4,7 +4,7 @@ import { MEGABYTE } from "../../io/quantities.ts";
 import { byId } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
-import { idsOf, type Task } from "../../model/task.ts";
+import { idsOf, isFinal, type Task } from "../../model/task.ts";
 import type { AuthenticatedRequest, ServiceContext } from "../context.ts";
 import { createCloser } from "./closer.ts";
 import { createIntake } from "./intake.ts";
@@ -13,7 +13,7 @@ import { foldersOf } from "./local-files.ts";
 import { BACKEND_PARAMETERS } from "./resources.ts";
 import type { ListQuery, TesTask, View } from "./schema.ts";
 import { translate } from "./translate.ts";
-import { stateOf, viewOf } from "./views.ts";
+import { logsOf, stateOf, viewOf } from "./views.ts";
 
 type Call = AuthenticatedRequest["call"];
 
@@ -37,7 +37,7 @@ export async function openTes(context: ServiceContext): Promise<Tes> {
   const { broker, configuration } = context;
   const { storageQuota } = configuration.settings.service;
   const ledger = await openLedger(configuration.home);
-  const intake = createIntake(context);
+  const intake = createIntake(ledger, context);
   const closer = createCloser(ledger, context);
 
   function headingOf(id: string, { owner }: Call): Heading {
@@ -88,13 +88,7 @@ export async function openTes(context: ServiceContext): Promise<Tes> {
       if (ledger.bytesOf(call.owner) + JSON.stringify(asked).length > storageQuota) {
         throw new BrokerError("limit-exceeded", `your TES tasks of the last 30 days pass ${formatBytes(storageQuota)}`);
       }
-      const translation = await translate(asked, call.owner, context);
-      const task = await intake.submit(translation, call);
-      ledger.add(call.owner, task.id, {
-        task: translation.task,
-        warnings: translation.warnings,
-        createdAt: task.createdAt,
-      });
+      const task = await intake.submit(await translate(asked, call.owner, context), call);
       closer.notice(task);
       return { id: task.id };
     },
@@ -120,7 +114,11 @@ export async function openTes(context: ServiceContext): Promise<Tes> {
 
     async cancel(id, call) {
       // To cancel what has ended is no error, and a kill that fails now is sent again by the agent.
-      if ((await openTasksOf([headingOf(id, call)], call)).has(id)) await broker.cancel([id], call);
+      const task = (await openTasksOf([headingOf(id, call)], call)).get(id);
+      const entry = task && isFinal(task.state) && ledger.entry(id);
+      // Only its outputs are awaited, perhaps from a site that is down.
+      if (entry) ledger.end(id, "CANCELED", { ...entry, logs: logsOf(task, entry.warnings) }, context.now());
+      else if (task) await broker.cancel([id], call);
       return {};
     },
 

@@ -5,7 +5,7 @@ import { mapInParallel } from "../../io/parallel.ts";
 import { isDefined } from "../../model/collections.ts";
 import type { InputFile, Job } from "../../model/job.ts";
 import type { EpochSeconds } from "../../model/time.ts";
-import { jobOfSteps, lineageOf, type StepOutput, type Steps } from "../../sites/launcher/steps.ts";
+import { jobOfSteps, lineageOf, SCRATCH_FOLDERS, type StepOutput, type Steps } from "../../sites/launcher/steps.ts";
 import type { ServiceContext } from "../context.ts";
 import { inField } from "./fields.ts";
 import { type Input, readImage, readInput, readOutput } from "./files.ts";
@@ -100,7 +100,10 @@ function checkLayout({ steps, volumes, inputs, outputs }: Layout): void {
     ),
   ];
   const files = new Set(claims.flatMap(({ path, isFolder }) => (isFolder ? [] : path)));
-  const folders = new Set(["/tmp", ...claims.flatMap(({ path, isFolder }) => (isFolder ? path : []))]);
+  const folders = new Set([
+    ...SCRATCH_FOLDERS.flatMap(lineageOf),
+    ...claims.flatMap(({ path, isFolder }) => (isFolder ? path : [])),
+  ]);
   const written = outputs.map(({ path, isFolder }, index) => ({ path, isFolder, field: `outputs.${index}.path` }));
   for (const { path, isFolder, field } of [...claims, ...written]) {
     const file = lineageOf(isFolder || folders.has(path) ? path : posix.dirname(path)).find((each) => files.has(each));

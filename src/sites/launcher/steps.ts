@@ -14,6 +14,8 @@ export const STEPS_REPORT = "report";
 export const KEPT_OUTPUTS = "kept";
 const SENT_OUTPUTS = "sent";
 
+export const SCRATCH_FOLDERS = ["/tmp", "/var/tmp"];
+
 /** A path on the node or a name that the runtime fetches, or else a file that the job takes along. */
 export type Image = string | InputFile["source"];
 
@@ -129,8 +131,8 @@ function layoutOf({ steps, inputs, outputs, volumes }: Steps): string[] {
     if (isFolder) return pattern === undefined ? path : fixedFolderOf(pattern);
     return given.has(path) ? [] : posix.dirname(path);
   });
-  // The node's own /tmp would be shared with other jobs.
-  const folders = new Set(["/tmp", ...volumes, ...written]);
+  // The node's scratch folders would be shared with other jobs.
+  const folders = new Set([...SCRATCH_FOLDERS, ...volumes, ...written]);
   const isCovered = (path: string): boolean => lineageOf(posix.dirname(path)).some((each) => folders.has(each));
   const mounted = [...new Set([...folders, ...given])].filter((path) => !isCovered(path));
   const made = new Set([...folders, ...streams.map(posix.dirname), ...steps.flatMap(({ workdir }) => workdir ?? [])]);
