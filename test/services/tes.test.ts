@@ -87,7 +87,8 @@ describe("TES at a local site", { ...NEEDS_APPTAINER, concurrency: 2 }, () => {
   test("where a wrapper such as Cromwell's hides a failure, the system's logs tell of it", async (t) => {
     const { tes, folder } = await open(t);
     const outputs = ["rc", "none"].map((name) => ({ name, path: `/out/${name}`, url: join(folder, name) }));
-    const { log } = await tes.run({ executors: [shell("echo oops >&2; echo 37 >/out/rc")], outputs });
+    outputs.push({ path: "/out/glob", url: join(folder, "glob"), type: "DIRECTORY" });
+    const { log } = await tes.run({ executors: [shell("mkdir /out/glob; echo oops >&2; echo 37 >/out/rc")], outputs });
     assert.deepEqual(log.system_logs.slice(-2), ["the job ended with exit code 37", "standard error: oops"]);
   });
 

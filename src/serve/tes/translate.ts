@@ -23,7 +23,6 @@ export interface Translation {
 
 /** Ours, Cromwell's two, and Sprocket's. */
 const CAMPAIGN_TAGS = ["campaign", "root_workflow_id", "workflow_id", "crankshaft-task-group"];
-const CROMWELL_EXIT_CODE = "rc";
 const FILES_AT_ONCE = 16;
 
 /** Stores the task's script and inline content as uploads, but only once all of it is found in order. */
@@ -59,8 +58,8 @@ export async function translate(task: TesTask, owner: string, context: ServiceCo
     "content" in input ? { path: input.path, source: await uploaded(input.content) } : input,
   );
   const { policy, ...requirements } = needs;
-  const exitCodeFile = outputs.find((_, index) => task.outputs?.[index]?.name === CROMWELL_EXIT_CODE)?.path;
-  const { job, script } = jobOfSteps({ steps, inputs, outputs, volumes, usesGpus: Boolean(needs.gpus), exitCodeFile });
+  const plan = { steps, inputs, outputs, volumes, usesGpus: Boolean(needs.gpus) };
+  const { job, script } = jobOfSteps({ ...plan, ...forCromwell(task, outputs) });
   const executable = `${stepNameOf(task)}.sh`;
   const typed = task.inputs?.map((input, index) => ({ ...input, type: typeOf(given[index]?.isFolder) }));
   return {
@@ -76,6 +75,12 @@ export async function translate(task: TesTask, owner: string, context: ServiceCo
     campaign: campaignOf(task, now()),
     policy,
   };
+}
+
+/** Cromwell's script always succeeds, and leaves the exit code in the output `rc`. It makes its output folders itself. */
+function forCromwell(task: TesTask, outputs: readonly StepOutput[]): Pick<Steps, "exitCodeFile" | "makesFolders"> {
+  const exitCodeFile = outputs.find((_, index) => task.outputs?.[index]?.name === "rc")?.path;
+  return exitCodeFile ? { exitCodeFile, makesFolders: true } : {};
 }
 
 export function typeOf(isFolder: boolean | undefined): "DIRECTORY" | "FILE" {

@@ -54,6 +54,8 @@ export interface Steps {
   readonly usesGpus: boolean;
   /** Where a step that wraps a program, and succeeds whatever that does, leaves the program's exit code. */
   readonly exitCodeFile?: string;
+  /** The steps make the outputs that are folders, and would fail if those were there. */
+  readonly makesFolders?: boolean;
 }
 
 export interface StepRun {
@@ -124,11 +126,12 @@ export function jobOfSteps(all: Steps): { job: Job; script: string } {
 }
 
 /** Makes the folders and files that the steps write to, and names all that their containers must be given. */
-function layoutOf({ steps, inputs, outputs, volumes }: Steps): string[] {
+function layoutOf({ steps, inputs, outputs, volumes, makesFolders }: Steps): string[] {
   const streams = steps.flatMap(({ stdout, stderr }) => [stdout, stderr]).filter(isDefined);
   const given = new Set([...inputs.map(({ path }) => path), ...streams]);
   const written = outputs.flatMap(({ path, pattern, isFolder }) => {
-    if (isFolder) return pattern === undefined ? path : fixedFolderOf(pattern);
+    if (pattern !== undefined) return fixedFolderOf(pattern);
+    if (isFolder && (!makesFolders || posix.dirname(path) === "/")) return path;
     return given.has(path) ? [] : posix.dirname(path);
   });
   // The node's scratch folders would be shared with other jobs.
