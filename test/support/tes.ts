@@ -23,7 +23,7 @@ export function tesClient(service, { token }) {
     },
     /** Gives the whole task, with its last log as `log`. */
     async until(id, states = ENDS) {
-      await eventually(async () => states.includes((await get(`/tasks/${id}`)).state), { seconds: 600 });
+      await eventually(async () => states.includes((await get(`/tasks/${id}`)).state), { seconds: 600, everyMs: 400 });
       const task = await get(`/tasks/${id}?view=FULL`);
       return { ...task, log: task.logs.at(-1) };
     },

@@ -92,7 +92,7 @@ async function reportOf(task: Task, { broker, closing }: ServiceContext): Promis
 function lastWordsOf({ state, attempts }: Task, runs: readonly StepRun[]): string[] {
   if (state === "finished") return [];
   const exitCode = attempts.at(-1)?.status?.exitCode;
-  const errors = runs.at(-1)?.stderr?.slice(-LAST_WORDS).trim();
+  const errors = [...(runs.at(-1)?.stderr ?? "")].slice(-LAST_WORDS).join("").trim();
   return [
     ...(exitCode ? [`the job ended with exit code ${exitCode}`] : []),
     ...(errors ? [`standard error: ${errors}`] : []),
