@@ -23,7 +23,8 @@ const ARC7_FLAGS = ["-T", "arcrest", "--no-delegation"];
 const FLAGS = {
   ours: SITE_FLAGS,
   arc: [...SITE_FLAGS, "-b", "FastestQueue"],
-  arc7: [...HOSTS.flatMap((host) => ["-C", host]), ...ARC7_FLAGS, "-b", "FastestQueue"],
+  // It takes the first site that matches. Its FastestQueue finds no load in what REST publishes, and refuses all.
+  arc7: [...HOSTS.flatMap((host) => ["-C", host]), ...ARC7_FLAGS],
 };
 const BIG_FILE_MB = 2048;
 

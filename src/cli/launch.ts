@@ -1,11 +1,8 @@
+import * as fs from "node:fs";
 import { createRequire } from "node:module";
+import { Script } from "node:vm";
+import { crc32 } from "node:zlib";
 import type { main } from "./main.ts";
-
-// Importing Node's modules would load all that they export lazily, such as streams for `fs`.
-const require = createRequire(import.meta.url);
-const fs: typeof import("node:fs") = require("node:fs");
-const { Script }: typeof import("node:vm") = require("node:vm");
-const { crc32 }: typeof import("node:zlib") = require("node:zlib");
 
 /**
  * Runs the bundle of commands. Compiling it would take most of a short command's time, and Node 20 keeps no compiled
@@ -26,7 +23,7 @@ export async function launch(dropIn?: string): Promise<void> {
   const cachedData = code && kept?.toString("utf8", 0, codeStart) === stampOf(code) ? code : undefined;
   const script = new Script(fs.readFileSync(bundleUrl, "latin1"), { filename: bundleUrl.href, cachedData });
   const bundle = {} as { exports: { main: typeof main } };
-  script.runInThisContext()(bundle, require, bundleUrl.href);
+  script.runInThisContext()(bundle, createRequire(import.meta.url), bundleUrl.href);
   await bundle.exports.main(dropIn);
 
   if (process.exitCode !== 0 || script.cachedDataRejected === false || !fs.existsSync(home)) return;

@@ -78,7 +78,6 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
       throw usageError(message, parser, program);
     });
 
-  skipHelpRendering(parser);
   for (const entry of COMMANDS) {
     const [name, ...positionals] = entry.usage.split(" ");
     if (!dropIn) register(parser, entry, context);
@@ -116,10 +115,4 @@ function register(
       process.exitCode = await (await entry.load()).default.run(args, context);
     },
   );
-}
-
-/** yargs lays out a subcommand's help while it runs, in case it fails. That takes 40 ms, and we never show it. */
-function skipHelpRendering(parser: object): void {
-  const internals = parser as { getInternalMethods(): { getUsageInstance(): { cacheHelpMessage(): void } } };
-  internals.getInternalMethods().getUsageInstance().cacheHelpMessage = () => {};
 }
