@@ -14,7 +14,7 @@ import type { CommandEnv } from "../command-env.ts";
 import type { DescriptionArguments } from "../flags/descriptions.ts";
 
 /** For more, an optimised sandbox repays its later start. */
-const MAX_JOBS_FOR_SPARE_THREAD = 500;
+const MAX_JOBS_FOR_SPARE_THREAD = 2000;
 
 /** The jobs that the arguments describe: files first, as in ARC, then texts. */
 export async function readJobs(args: DescriptionArguments, { warn }: CommandEnv): Promise<Job[]> {
