@@ -100,11 +100,17 @@ class Agent {
       if (!hasTasks) return;
       await takeTurn(call, call.owner, call.claim(), async () => {
         await runNextRound(call);
-        if (outputDirectory !== undefined)
-          await transferUnlessBusy(call, "fetch", () => fetchFinished(call, outputDirectory));
+        if (outputDirectory !== undefined) await this.fetch(caller, rounds, outputDirectory);
       });
     });
     rounds.transfers.check();
+  }
+
+  /** In a call of its own, so that a request which the round lost does not count the site out for fetching too. */
+  private fetch(caller: Caller, rounds: Rounds, directory: string): Promise<void> {
+    return withCall(this.services, caller, { rounds }, (call) =>
+      transferUnlessBusy(call, "fetch", () => fetchFinished(call, directory)),
+    );
   }
 
   private roundsOf(owner: string): Rounds {

@@ -132,7 +132,7 @@ async function runAgentsUntil(isOver, scene) {
     }
   };
   const finish = async () => {
-    await eventually(isOver, { seconds: 1200 + TASKS / 10, everyMs: 500 });
+    await eventually(isOver, { seconds: 1200 + TASKS / 4, everyMs: 500 });
     faults.isOn = false;
     for (const victim of faults.victims) victim.kill();
   };

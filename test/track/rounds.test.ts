@@ -136,6 +136,23 @@ test("outages do not rewrite the tasks that wait to be fetched, and all are fetc
   assert.equal(readdirSync(join(world.folder, "out")).length, 100);
 });
 
+test("a poll that fails does not stop fetching, and rewrites held tasks only if the trouble lasts", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  await finished(world, 1, { out: "x" });
+  await world.submit([job("out")]);
+  world.published.a = CLOSED;
+  const [held] = await world.submit([job("held")], { hold: true });
+  world.a.site.status = () => Promise.reject(new BrokerError("unreachable", "a broke off"));
+
+  world.time += 30;
+  await world.round({ outputDirectory: join(world.folder, "out") });
+  assert.equal(readdirSync(join(world.folder, "out")).length, 1);
+  assert.equal((await world.task(held)).updatedAt, held.updatedAt);
+  world.time += MINUTE;
+  await world.round();
+  assert.match((await world.task(held)).reason, /a broke off/);
+});
+
 test("a parent's output of another size than listed is not handed on, and in the end blocks the child", async (t) => {
   const world = createWorld(t);
   const [parent] = await finished(world, 1, { out: "whole" });

@@ -105,11 +105,16 @@ export function postponed(rules: Rules, record: TaskRecord, reason: string): Tas
 
 /** A task that stays held gets its forecasts renewed ever more seldom, so that a long wait costs few writes. */
 export function held(record: TaskRecord, decision: Decision): TaskRecord | undefined {
-  const last = record.state === "held" && !record.strandedSince ? record.decision : undefined;
+  const last = standingHold(record);
   const keptSeconds = Math.max(MINUTE, (decision.at - record.createdAt) / 4);
   const isOutdated = decision.passedOver && (!last?.passedOver || decision.at - last.at >= keptSeconds);
-  if (last?.action === "hold" && !isOutdated) return undefined;
+  if (last && !isOutdated) return undefined;
   return { ...decided(record, decision), state: "held", reason: decision.reason };
+}
+
+/** The decision by which the policy holds the task, unless something else has kept it since. */
+function standingHold({ state, strandedSince, decision }: TaskRecord): Decision | undefined {
+  return state === "held" && !strandedSince && decision?.action === "hold" ? decision : undefined;
 }
 
 /** What bears on whether a task that no target takes now is tried again. */
@@ -126,11 +131,19 @@ export interface Prospects {
  * No target takes the task now. It fails if that is likely to last, or if the user is there to be told and nobody
  * will come back for it; otherwise it is tried again until `giveUpAfter`.
  */
-export function rejected(rules: Rules, record: TaskRecord, decision: Decision, prospects: Prospects): TaskRecord {
-  const { isWatched, userIsWaiting, lacksCredential } = prospects;
+export function rejected(
+  rules: Rules,
+  record: TaskRecord,
+  decision: Decision,
+  prospects: Prospects,
+): TaskRecord | undefined {
+  const { isWatched, userIsWaiting, lacksCredential, avoided } = prospects;
   const reason = rejectionReason(record, decision);
   const hasHope = (isWatched || !userIsWaiting) && mayFindPlaceLater(record, prospects);
   if (!hasHope) return failed({ ...record, decision }, reason);
+  // A site that fails now and then would otherwise have thousands of held tasks rewritten in every round.
+  const hold = standingHold(record);
+  if (avoided.size > 0 && !lacksCredential && hold && decision.at - hold.at < MINUTE) return undefined;
   // Time spent waiting for a new credential does not count.
   const strandedSince = lacksCredential ? undefined : record.strandedSince;
   return stranded(
