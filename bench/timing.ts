@@ -31,11 +31,12 @@ export async function sideBySide(runs, contenders) {
   for (let turn = 0; turn < runs; turn++) {
     for (const [name, measure] of Object.entries(contenders)) samples[name].push(await measure());
   }
-  const mediansOf = (all) => {
-    const figures = Object.keys(all[0]).filter((key) => typeof all[0][key] === "number");
-    return Object.fromEntries(figures.map((key) => [key, median(all.map((sample) => sample[key]))]));
-  };
   return Object.fromEntries(Object.entries(samples).map(([name, all]) => [name, mediansOf(all)]));
+}
+
+export function mediansOf(samples) {
+  const figures = Object.keys(samples[0]).filter((key) => typeof samples[0][key] === "number");
+  return Object.fromEntries(figures.map((key) => [key, median(samples.map((sample) => sample[key]))]));
 }
 
 /** Gives `work` what the tests' helpers take in place of a test, and cleans up after them. */

@@ -9,7 +9,7 @@ import { MEGABYTE } from "../../src/io/quantities.ts";
 import { groupBy, sumOf } from "../../src/model/collections.ts";
 import { eventually } from "../../test/support/programs.ts";
 import { jobIdsIn } from "../../test/support/shell-user.ts";
-import { sideBySide } from "../timing.ts";
+import { mediansOf, sideBySide } from "../timing.ts";
 import { submitBare } from "./bare.ts";
 import { clientOf, HOSTS, SITE_FLAGS } from "./clients.ts";
 
@@ -151,7 +151,7 @@ async function outputs(count = 200) {
 
 async function bigFile() {
   const job = '&(executable=/bin/true)(stdout=out.txt)(inputfiles=(big ""))(outputfiles=(big ""))(jobname=out)';
-  const users = Object.fromEntries(Object.keys(FLAGS).map((kind) => [kind, clientOf(kind, { big: "" })]));
+  const users = {};
   async function upload(kind) {
     truncateSync(join(users[kind].folder, "big"), BIG_FILE_MB * MEGABYTE);
     const flags = kind === "arc7" ? ARC7_FLAGS : ["-T", "arcrest"];
@@ -166,8 +166,20 @@ async function bigFile() {
     rmSync(join(users[kind].folder, "out"), { recursive: true });
     return result;
   }
-  printRow("Upload 2 GB", await sideBySide(1, forEachClient(upload)));
-  printRow("Download 2 GB", await sideBySide(1, forEachClient(download)));
+  const turns = [];
+  while (turns.length < 3) {
+    for (const kind of Object.keys(FLAGS)) users[kind] = clientOf(kind, { big: "" });
+    turns.push([await sideBySide(1, forEachClient(upload)), await sideBySide(1, forEachClient(download))]);
+    // The site keeps its files in memory.
+    await discardSubmitted();
+    for (const { folder } of Object.values(users)) rmSync(join(folder, "big"));
+  }
+  for (const [way, work] of ["Upload 2 GB", "Download 2 GB"].entries()) {
+    printRow(
+      work,
+      Object.fromEntries(Object.keys(FLAGS).map((kind) => [kind, mediansOf(turns.map((turn) => turn[way][kind]))])),
+    );
+  }
 }
 
 const QUICK = { one: oneJob, fifty };

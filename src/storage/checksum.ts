@@ -17,6 +17,8 @@ export interface Summer {
 /** RFC 3230. Grid storage keeps Adler-32, so that comes first. */
 export const WANT_DIGEST = "adler32,md5;q=0.5,sha-256;q=0.4";
 
+const [MIN_BUFFER_BYTES, MAX_BUFFER_BYTES] = [1024, 256 * 1024];
+
 const ALGORITHMS = new Map<string, { readonly algorithm: Algorithm; readonly bytes: number }>([
   ["adler32", { algorithm: "adler32", bytes: 4 }],
   ["md5", { algorithm: "md5", bytes: 16 }],
@@ -37,15 +39,16 @@ export function parseDigest(header: string): Checksum | undefined {
   })[0];
 }
 
-export function createSummer(algorithm: Algorithm): Summer {
-  if (algorithm === "adler32") return createAdler32();
+/** `sizeBytes` only spares a small file a large buffer. */
+export function createSummer(algorithm: Algorithm, sizeBytes = MAX_BUFFER_BYTES): Summer {
+  if (algorithm === "adler32") return createAdler32(Math.min(MAX_BUFFER_BYTES, sizeBytes + MIN_BUFFER_BYTES));
   const hash = createHash(algorithm);
   return { update: async (chunk) => void hash.update(chunk), hex: async () => hash.digest("hex") };
 }
 
 /** Node has it only as the last four bytes of a zlib stream (RFC 1950), which at level 0 does nothing else. */
-function createAdler32(): Summer {
-  const stream = createDeflate({ level: 0, chunkSize: 256 * 1024 });
+function createAdler32(chunkSize: number): Summer {
+  const stream = createDeflate({ level: 0, chunkSize });
   let tail = Buffer.alloc(0);
   stream.on("data", (chunk: Buffer) => {
     tail = Buffer.concat([tail, chunk.subarray(-4)]).subarray(-4);

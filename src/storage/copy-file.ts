@@ -19,7 +19,7 @@ export async function copyFile(source: Place, target: Place, { onBytes, signal }
 
   async function* metered({ body, ...promised }: Content): AsyncGenerator<Buffer> {
     const algorithm = promised.checksum?.algorithm ?? target.expectedChecksum();
-    const summer = algorithm && createSummer(algorithm);
+    const summer = algorithm && createSummer(algorithm, promised.sizeBytes);
     try {
       for await (const chunk of body) {
         await summer?.update(chunk);
