@@ -46,11 +46,6 @@ export function isDefined<Value>(value: Value | undefined): value is Value {
   return value !== undefined;
 }
 
-/** `{ ...base, ...fields }`, for what is done to every task: Node 20 takes eight times as long over a spread that adds a field. */
-export function amended<Base extends object>(base: Base, fields: Partial<NoInfer<Base>>): Base {
-  return Object.assign({}, base, fields);
-}
-
 /** For spreading over defaults, which an explicit `undefined` would erase. */
 export function withoutUndefined<Fields extends object>(fields: Fields): Partial<Fields> {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<Fields>;

@@ -1,5 +1,4 @@
 import type { Measure } from "../io/measure.ts";
-import { amended } from "../model/collections.ts";
 import type { Outcome } from "../model/history.ts";
 import type { Job } from "../model/job.ts";
 import type { SiteSelection } from "../model/selection.ts";
@@ -155,8 +154,8 @@ export function liveAttempt(record: TaskRecord): AttemptRecord | undefined {
 
 export function withLastAttempt(record: TaskRecord, fields: Partial<AttemptRecord>): TaskRecord {
   const last = record.attempts.length - 1;
-  const attempts = record.attempts.map((attempt, index) => (index === last ? amended(attempt, fields) : attempt));
-  return amended(record, { attempts });
+  const attempts = record.attempts.map((attempt, index) => (index === last ? { ...attempt, ...fields } : attempt));
+  return { ...record, attempts };
 }
 
 /** The fence: a transition applies only while the attempt that its caller saw is still the live one. */

@@ -1,5 +1,5 @@
 import { withoutRepeats } from "../io/warnings.ts";
-import { amended, isDefined } from "../model/collections.ts";
+import { isDefined } from "../model/collections.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
 import { Recollection } from "./recollection.ts";
@@ -100,7 +100,7 @@ export function createRepository(
       const changed = transition(before);
       if (!changed) return [];
       assertLawful(before, changed);
-      return { before, transition, after: amended(changed, { version: before.version + 1, updatedAt: now() }) };
+      return { before, transition, after: { ...changed, version: before.version + 1, updatedAt: now() } };
     });
     if (revisions.length === 0) return [];
     const written = new Set(await store.update(revisions.map(({ after }) => encodeRecord(after))));

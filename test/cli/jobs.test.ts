@@ -325,3 +325,18 @@ test("arcinfo -l has the lines that programs read from ARC's", async (t) => {
   );
   assert.match(stdout, /^ +Max wall-time: \d+ (day|hour|minute)s?$/m);
 });
+
+test("arckill reads only the ended jobs' details before it kills, and leaves their results alone", async (t) => {
+  const { site, user, submit, listed } = await setUp(t, { run: pretendFor(({ name }) => (name === "done" ? 0 : 600)) });
+  const [done] = await submit("-e", `+(${echo("done", "a")})(${echo("long", "b")})(${echo("long", "c")})`);
+  await eventually(() => [...site.jobs.values()].some(({ state }) => state === "FINISHED"));
+  const beforeKill = [];
+  site.tamper = (line, answer) => {
+    const reply = answer();
+    if (!site.requests.includes("POST jobs?action=kill") && line.endsWith("action=info")) beforeKill.push(reply.body);
+    return reply;
+  };
+  assert.match((await user.run("arckill", "-a")).stdout, /^Jobs processed: 2, successfully killed: 2/m);
+  assert.deepEqual(beforeKill.join("").match(/(?<=<Name>)\w+/g), ["done"]);
+  assert.deepEqual(await listed(), [done]);
+});

@@ -110,6 +110,15 @@ export function storeContract(name, prepare, options = {}) {
     assert.deepEqual(await idsOf(store, { labels: ["old"] }), ["b"]);
   });
 
+  check("of hundreds of tasks written at once, each keeps, loses and gains labels by itself", async (store) => {
+    const ids = Array.from({ length: 600 }, (_, number) => String(1000 + number));
+    await store.add(ids.map((id) => task(id, { labels: ["kept", "lost"] })));
+    const written = await store.update(ids.slice(1).map((id) => task(id, { version: 2, labels: ["gained", "kept"] })));
+    assert.equal(written.length, 599);
+    const counts = ["kept", "lost", "gained"].map(async (label) => (await idsOf(store, { labels: [label] })).length);
+    assert.deepEqual(await Promise.all(counts), [600, 1, 599]);
+  });
+
   check("only the current version is removed, and its labels go with it", async (store) => {
     await store.add([task("a", { labels: ["key"] }), task("b")]);
     assert.deepEqual(await store.remove([task("a"), task("b", { version: 2 })]), ["a"]);

@@ -1,4 +1,3 @@
-import { amended } from "../../model/collections.ts";
 import { formatDuration } from "../../model/format.ts";
 import { isQuickFailure } from "../../model/history.ts";
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
@@ -69,10 +68,7 @@ export function heard(rules: Rules, record: TaskRecord, status: JobStatus, mayRe
   if (!isNews && !attempt.silentSince && state === record.state && reason === record.reason) return undefined;
   const firstSeenAt = attempt.startedAt ?? now - (status.usedWallSeconds ?? 0);
   const startedAt = state === "running" ? (status.startedAt ?? firstSeenAt) : undefined;
-  return amended(withLastAttempt(record, { status, statusSince, startedAt, silentSince: undefined }), {
-    state,
-    reason,
-  });
+  return { ...withLastAttempt(record, { status, statusSince, startedAt, silentSince: undefined }), state, reason };
 }
 
 export function seenRunning({ now }: Rules, record: TaskRecord): TaskRecord | undefined {
@@ -95,19 +91,22 @@ export function closed({ now }: Rules, record: TaskRecord, fields: Partial<Attem
   const attempt = liveAttempt(record);
   const { startedAt, endedAt = now(), usedWallSeconds } = fields.status ?? {};
   const derivedStart = usedWallSeconds === undefined ? attempt?.startedAt : endedAt - usedWallSeconds;
-  const ending = { endedAt, startedAt: startedAt ?? derivedStart, silentSince: undefined, ...fields };
-  return amended(withLastAttempt(record, ending), {
+  return {
+    ...withLastAttempt(record, { endedAt, startedAt: startedAt ?? derivedStart, silentSince: undefined, ...fields }),
     stop: undefined,
     claim: undefined,
     retryAt: undefined,
     destination: undefined,
-  });
+  };
 }
 
 export function ended(rules: Rules, record: TaskRecord, status: JobStatus, mayRetry: boolean): TaskRecord {
   const site = liveAttempt(record)?.site ?? "its site";
-  const end = (state: TaskRecord["state"], reason?: string, result?: AttemptRecord["result"]): TaskRecord =>
-    amended(closed(rules, record, { status, result, endReason: reason }), { state, reason });
+  const end = (state: TaskRecord["state"], reason?: string, result?: AttemptRecord["result"]): TaskRecord => ({
+    ...closed(rules, record, { status, result, endReason: reason }),
+    state,
+    reason,
+  });
   if (status.state === "Finished") return end("finished", undefined, "finished");
   if (status.state === "Killed") return end("cancelled", `it was killed at ${site}`);
   if (status.state === "Deleted") return end("failed", `${site} has deleted the job and its results`);

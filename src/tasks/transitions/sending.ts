@@ -1,4 +1,3 @@
-import { amended } from "../../model/collections.ts";
 import type { Failure } from "../../model/errors.ts";
 import { MINUTE } from "../../model/time.ts";
 import type { CreatedJob } from "../../sites/site.ts";
@@ -59,12 +58,12 @@ function whileCreating({ record, attempt }: Submission, transition: (record: Tas
 }
 
 export function released(transferSeconds?: number): Transition {
-  return (record) =>
-    amended(withLastAttempt(record, { phase: "released", transferSeconds, silentSince: undefined }), {
-      state: "queued",
-      reason: undefined,
-      retryAt: undefined,
-    });
+  return (record) => ({
+    ...withLastAttempt(record, { phase: "released", transferSeconds, silentSince: undefined }),
+    state: "queued",
+    reason: undefined,
+    retryAt: undefined,
+  });
 }
 
 /** A site that answers every upload with an error for this long will not take the job. */

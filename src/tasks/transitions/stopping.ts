@@ -1,4 +1,3 @@
-import { amended } from "../../model/collections.ts";
 import type { Decision } from "../../model/decision.ts";
 import { hasEnded, type JobStatus } from "../../model/status.ts";
 import type { LiveProgress } from "../../sites/site.ts";
@@ -18,8 +17,12 @@ export function stopping(
   reason: string,
   keep?: boolean,
 ): (record: TaskRecord) => TaskRecord {
-  return (record) =>
-    amended(record, { claim: undefined, retryAt: undefined, stop: { purpose, reason, keep, askedAt: now() } });
+  return (record) => ({
+    ...record,
+    claim: undefined,
+    retryAt: undefined,
+    stop: { purpose, reason, keep, askedAt: now() },
+  });
 }
 
 /** A move is only for a job that has not begun. The other stops are wanted whatever it is doing. */
@@ -91,7 +94,7 @@ function stopped(
       ? { ...kept, reason: "a kill came as it ended, so check that its outputs were stored" }
       : kept;
   }
-  const left = amended(closed(rules, record, { status, endReason: reason }), { reason });
+  const left = { ...closed(rules, record, { status, endReason: reason }), reason };
   if (purpose === "cancel") return { ...left, state: "cancelled" };
   if (purpose === "fail") return { ...left, state: "failed" };
   const free = discarding(rules, left, attempt, keep);
