@@ -58,9 +58,10 @@ export function Notices({ bulks }: { bulks: readonly Bulk[] }) {
   );
 }
 
-function Toast({ id, action, campaign, total, done, failed, problems, endedAt }: Bulk) {
+function Toast({ id, action, campaign, total, done, passedOver, failed, problems, endedAt }: Bulk) {
   const [doing, did] = VERBS[action];
   const tasks = formatAmount(total, "task") + (campaign ? ` of ${campaign}` : "");
+  const succeeded = total - passedOver - failed;
   const dismiss = (): void => {
     dismissed.value = [...dismissed.value, id];
   };
@@ -69,7 +70,7 @@ function Toast({ id, action, campaign, total, done, failed, problems, endedAt }:
       <p class="spread">
         <b>
           {endedAt
-            ? `${did} ${failed > 0 ? `${formatNumber(total - failed)} of ` : ""}${tasks}.`
+            ? `${did} ${succeeded < total ? `${formatNumber(succeeded)} of ` : ""}${tasks}.`
             : `${doing} ${tasks}…`}
         </b>
         <button type="button" class="link" onClick={dismiss}>
@@ -77,6 +78,7 @@ function Toast({ id, action, campaign, total, done, failed, problems, endedAt }:
         </button>
       </p>
       {!endedAt && <Gauge fraction={done / total} tone="busy" />}
+      {passedOver > 0 && <p class="muted">{formatAmount(passedOver, "task")} had changed state in the meantime.</p>}
       {problems.map(({ message, count }) => (
         <p key={message} class="bad">
           {formatAmount(count, "task")}: {sentence(message)}

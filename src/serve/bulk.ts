@@ -6,8 +6,9 @@ import type { Assembly } from "../broker/create-broker.ts";
 import { unlessMissing } from "../io/files.ts";
 import { pause } from "../io/pause.ts";
 import { MEGABYTE } from "../io/quantities.ts";
+import { isDefined } from "../model/collections.ts";
 import { BrokerError, hasCode, messageOf, type Warn } from "../model/errors.ts";
-import type { TaskResult } from "../model/task.ts";
+import { isFinal, type TaskResult } from "../model/task.ts";
 import { type Clock, MINUTE } from "../model/time.ts";
 import { readStored, writeStored } from "./accounts/stored.ts";
 import { BULK_ACTIONS, type BulkAction } from "./api/bulk-actions.ts";
@@ -75,11 +76,14 @@ export async function openBulks({ broker, overview, home, now, warn, closing }: 
     return broker.pin(ids, bulk.action === "pin", call);
   }
 
-  /** Gives a message for each task on which the action failed. */
-  async function step(work: Work, candidates: string[]): Promise<string[]> {
-    const ids = await applicable(work.owner, work.bulk.action, { ids: candidates });
+  /** Gives, for each task to which the action still applied, why it failed, if it did. */
+  async function step(work: Work, candidates: string[]): Promise<(string | undefined)[]> {
+    const { action } = work.bulk;
+    const ids = await applicable(work.owner, action, { ids: candidates });
+    const hadEnded = ({ task: { state } }: TaskResult) =>
+      action === "cancel" && isFinal(state) && state !== "cancelled";
     try {
-      return (await act(work, ids)).flatMap(({ failure }) => failure?.message ?? []);
+      return (await act(work, ids)).filter((result) => !hadEnded(result)).map(({ failure }) => failure?.message);
     } catch (error) {
       if (closing.aborted || !(error instanceof BrokerError) || hasCode(error, "store-failed")) throw error;
       return ids.map(() => error.message);
@@ -91,7 +95,9 @@ export async function openBulks({ broker, overview, home, now, warn, closing }: 
     const files = filesOf(bulk.id);
     while (bulk.done < ids.length) {
       const some = ids.slice(bulk.done, bulk.done + TASKS_PER_STEP);
-      for (const message of await step(work, some)) noteProblem(bulk, message);
+      const outcomes = await step(work, some);
+      for (const message of outcomes.filter(isDefined)) noteProblem(bulk, message);
+      bulk.passedOver += some.length - outcomes.length;
       bulk.done += some.length;
       await writeStored(files.progress, work);
     }
@@ -137,7 +143,7 @@ export async function openBulks({ broker, overview, home, now, warn, closing }: 
       }
       const ids = await applicable(owner, action, tasks);
       if (ids.length > MAX_TASKS) throw new BrokerError("limit-exceeded", `more than ${MAX_TASKS} tasks match`);
-      const progress = { total: ids.length, done: 0, failed: 0, problems: [], startedAt: now() };
+      const progress = { total: ids.length, done: 0, passedOver: 0, failed: 0, problems: [], startedAt: now() };
       const work = { owner, options, bulk: { id: randomUUID(), action, campaign: tasks.campaign, ...progress } };
       await writeStored(filesOf(work.bulk.id).list, { ids });
       await writeStored(filesOf(work.bulk.id).progress, work);

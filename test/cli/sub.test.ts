@@ -149,3 +149,10 @@ test("a batch too large for the sandbox that starts with the command is ranked i
   const { jobs } = await shellUser(t).json("arcbroker", "rank", "-C", RECORDED, "--array", "1-501", "-e", JOB);
   assert.equal(jobs.filter(({ ranked }) => ranked.length > 0).length, 501);
 });
+
+test("a batch's explanation gives the predicted wait and run time of the next best queue", async (t) => {
+  const sites = ["-C", "local:slow?slots=1", "-C", "local:fast?slots=2&speed=2"];
+  const job = "(&(executable=/bin/true)(walltime=60))";
+  const { stdout } = await shellUser(t).run("arcsub", ...sites, "--explain", "--wait", "-e", `+${job}${job}`);
+  assert.match(stdout, /^job 1 +fast\/local .* wait 0 s, run \d+ min.* slow\/local \(wait 0 s, run \d+ min/m);
+});

@@ -31,6 +31,18 @@ async function unpack(t, response) {
   return Object.fromEntries(paths.map((path) => [path.slice(cwd.length + 1), readFileSync(path)]));
 }
 
+async function withScriptedSite(t, options, tracking) {
+  const { credentials, environment } = scriptedUser(t);
+  const site = await startScriptedArex(t, options);
+  const service = await startService(t, {
+    settings: { service: { sites: [site.endpoint] }, tracking },
+    environment: { X509_CERT_DIR: environment.X509_CERT_DIR },
+    users: ["ann"],
+  });
+  await service.users.ann.put("/credentials", credentials);
+  return { site, ann: service.users.ann };
+}
+
 test("a campaign's routes", async (t) => {
   const service = await startService(t, { settings: LOCAL_SITE, users: ["ann", "bob"] });
   const { ann, bob } = service.users;
@@ -137,17 +149,19 @@ test("a bulk action that was acknowledged outlasts a crash", async (t) => {
   assert.deepEqual(stored(), []);
 });
 
+test("a task that finished before a bulk cancel reached it counts as neither cancelled nor failed", async (t) => {
+  const { site, ann } = await withScriptedSite(t, {}, { interval: 600 });
+  site.pause();
+  await ann.post("/tasks", { description: "&(executable=/bin/true)", hold: false });
+  site.pause(false);
+  await eventually(() => [...site.jobs.values()][0].state === "FINISHED");
+  const { total, passedOver, failed } = await bulk(ann, "cancel", {});
+  assert.deepEqual([total, passedOver, failed], [1, 1, 0]);
+});
+
 test("an archive holds each file whole, or says that it does not", async (t) => {
-  const { credentials, environment } = scriptedUser(t);
   const files = { "r/small": "å\n", "r/empty": "", "r/large": randomBytes(700_001), [`r/${"é".repeat(120)}`]: "long" };
-  const site = await startScriptedArex(t, { run: () => ({ files }) });
-  const service = await startService(t, {
-    settings: { service: { sites: [site.endpoint] } },
-    environment: { X509_CERT_DIR: environment.X509_CERT_DIR },
-    users: ["ann"],
-  });
-  const { ann } = service.users;
-  await ann.put("/credentials", credentials);
+  const { site, ann } = await withScriptedSite(t, { run: () => ({ files }) });
   const job = (name, more = "") => `(&(executable=/bin/true)(jobname="${name}")(outputfiles=("r/" ""))${more})`;
   const description = `+${job("../a b")}${job("nowhere", "(queue=none)")}`;
   const [good, unsent] = idsOf((await ann.post("/tasks", { campaign: "scan", description })).tasks);
@@ -173,15 +187,7 @@ test("an archive holds each file whole, or says that it does not", async (t) => 
 });
 
 test("an archive whose large file breaks off is cut, and never passes for whole", async (t) => {
-  const { credentials, environment } = scriptedUser(t);
-  const site = await startScriptedArex(t, { run: () => ({ files: { out: randomBytes(4_000_000) } }) });
-  const service = await startService(t, {
-    settings: { service: { sites: [site.endpoint] } },
-    environment: { X509_CERT_DIR: environment.X509_CERT_DIR },
-    users: ["ann"],
-  });
-  const { ann } = service.users;
-  await ann.put("/credentials", credentials);
+  const { site, ann } = await withScriptedSite(t, { run: () => ({ files: { out: randomBytes(4_000_000) } }) });
   const { tasks } = await ann.post("/tasks", { description: "&(executable=/bin/true)(stdout=out)" });
   await ann.post("/tasks/wait", { refs: idsOf(tasks) });
   site.tamper = (line, answer) => ({ ...answer(), isCut: line.endsWith("/out") });

@@ -2,7 +2,7 @@ import type { Campaign } from "../../../src/model/campaign.ts";
 import { formatAmount, formatNumber, sentence } from "../../lib/format.ts";
 import { usePolled } from "../../lib/polling.ts";
 import { ask } from "../../lib/service.ts";
-import { stagesIn } from "../../lib/states.ts";
+import { countIn, stagesIn } from "../../lib/states.ts";
 import { Age, Legend, Panel, Staleness, StateBar } from "../../parts/basics.tsx";
 import { Actions, uncleaned } from "../tasks/actions.tsx";
 import { TaskList } from "../tasks/list.tsx";
@@ -17,9 +17,9 @@ export function CampaignPage({ name }: { name: string }) {
       ask("GET /progress", { campaign: name }, { signal }),
       ask("GET /summaries/counts", { campaign: name }, { signal }),
     ]);
-    return { ...progress, kept: uncleaned(counted) };
+    return { ...progress, kept: uncleaned(counted), cleaned: countIn(counted.cleaned) };
   });
-  const { campaign, points = [], kept = {} } = polled.data ?? {};
+  const { campaign, points = [], kept = {}, cleaned = 0 } = polled.data ?? {};
 
   return (
     <>
@@ -29,6 +29,7 @@ export function CampaignPage({ name }: { name: string }) {
           {campaign && (
             <p class="muted">
               {formatAmount(campaign.total, "task")}, submitted <Age at={campaign.createdAt} />
+              {cleaned > 0 && `; ${formatNumber(cleaned)} cleaned`}
             </p>
           )}
         </div>

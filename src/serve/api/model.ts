@@ -199,6 +199,7 @@ export const bulkSchema = v.object({
   campaign: text,
   total: v.number(),
   done: v.pipe(v.number(), v.description("Tasks dealt with so far, well or not")),
+  passedOver: v.pipe(v.number(), v.description("Of those, the ones whose state had changed before their turn came")),
   failed: v.number(),
   problems: v.pipe(v.array(v.object({ message: v.string(), count: v.number() })), v.description("The first five")),
   startedAt: instant,

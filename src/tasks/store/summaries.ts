@@ -11,8 +11,9 @@ export const summaryTables = ({ keyType }: Dialect): string[] => [
     created_at BIGINT NOT NULL, started_at BIGINT, ended_at BIGINT, cleaned_at BIGINT,
     words TEXT NOT NULL, body TEXT NOT NULL
   )`,
-  // A tally reads this index alone, and needs no sorting.
-  "CREATE INDEX arcbroker_tally ON arcbroker_summaries (owner, campaign, state, site, cause, ended_at, created_at)",
+  // A tally needs no sorting. It, a count and the choice of a page all read this index alone.
+  `CREATE INDEX arcbroker_tally ON arcbroker_summaries
+    (owner, campaign, state, site, cause, ended_at, created_at, started_at, cleaned_at, task)`,
   "CREATE INDEX arcbroker_cleaned ON arcbroker_summaries (cleaned_at) WHERE cleaned_at IS NOT NULL",
 ];
 
@@ -79,7 +80,11 @@ export function createSummaries({ read, write }: Access): Summaries {
       }));
     },
     async find(filter) {
-      const rows = await read((dialect) => select(dialect, "state, cleaned_at, body", filter));
+      const rows = await read((dialect) => {
+        const [chosen, ...parameters] = select(dialect, "task", filter);
+        const sql = `SELECT state, cleaned_at, body FROM arcbroker_summaries WHERE task IN (${chosen}) ${orderOf(filter)}`;
+        return [sql, ...parameters];
+      });
       return rows.flatMap(({ body, state, cleaned_at }) => {
         const summary = parseUnlessDamaged(body);
         return summary ? { ...summary, state, ...(cleaned_at !== null && { isCleaned: true }) } : [];
@@ -114,13 +119,18 @@ function numberIn(cell: unknown): number | undefined {
   return cell === null ? undefined : Number(cell);
 }
 
-function select(dialect: Dialect, columns: string, filter: SummaryFilter, grouping?: string): Statement {
+function orderOf({ newestFirst }: SummaryFilter): string {
+  return `ORDER BY task ${newestFirst ? "DESC" : "ASC"}`;
+}
+
+function select(dialect: Dialect, columns: string, filter: SummaryFilter, ending = orderOf(filter)): Statement {
   const { parameters, bind, anyOf } = createBinder(dialect);
   const { owner, ids, campaigns, states, site, cause, after, offset = 0, limit = Number.MAX_SAFE_INTEGER } = filter;
   const terms = termsOf(filter.search);
   const contains = (term: string): string => `words LIKE ${bind(`%${term.replace(/[!%_]/g, "!$&")}%`)} ESCAPE '!'`;
   const conditions = [
-    `owner = ${bind(owner)}`,
+    // Given IDs, SQLite must be kept from the index, in which it would read all the owner's tasks.
+    `${ids ? "owner || ''" : "owner"} = ${bind(owner)}`,
     ids && `task ${anyOf(ids)}`,
     campaigns && `campaign ${anyOf(campaigns.map(storable))}`,
     states && `state ${anyOf(states)}`,
@@ -132,7 +142,7 @@ function select(dialect: Dialect, columns: string, filter: SummaryFilter, groupi
   ];
   return [
     `SELECT ${columns} FROM arcbroker_summaries WHERE ${conditions.filter(Boolean).join(" AND ")}
-     ${grouping ?? `ORDER BY task ${filter.newestFirst ? "DESC" : "ASC"}`}
+     ${ending}
      LIMIT CAST(${bind(limit)} AS BIGINT) OFFSET CAST(${bind(offset)} AS BIGINT)`,
     ...parameters,
   ];
