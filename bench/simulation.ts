@@ -2,7 +2,7 @@
 //   node --import tsx bench/simulation.ts [reference] [standing] [full] [generated] [realism] [herding] [sweep] [check]
 //                                         [speed] [plot]
 import { writeFileSync } from "node:fs";
-import { packagePath } from "../src/io/package.ts";
+import { packagePath } from "../src/io/disk/package.ts";
 import { HOUR } from "../src/model/time.ts";
 import { loadPolicy } from "../src/policy/catalogue.ts";
 import { createScheduler } from "../src/rank/host/create-scheduler.ts";

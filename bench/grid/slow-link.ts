@@ -2,7 +2,7 @@
 // arguments choose the policies.
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { MEGABYTE } from "../../src/io/quantities.ts";
+import { MEGABYTE } from "../../src/io/text/quantities.ts";
 import { eventually, run } from "../../test/support/programs.ts";
 import { clientOf, HOSTS } from "./clients.ts";
 

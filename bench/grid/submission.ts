@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { createBroker, createJob, parseJobs } from "../../dist/index.js";
 import { prepareJobs } from "../../src/describe/prepare.ts";
-import { MEGABYTE } from "../../src/io/quantities.ts";
+import { MEGABYTE } from "../../src/io/text/quantities.ts";
 import { groupBy, sumOf } from "../../src/model/collections.ts";
 import { eventually } from "../../test/support/programs.ts";
 import { jobIdsIn } from "../../test/support/shell-user.ts";

@@ -1,4 +1,4 @@
-import { pause } from "../io/pause.ts";
+import { pause } from "../io/pacing/pause.ts";
 import { failureOf } from "../model/errors.ts";
 import type { AgentOptions } from "../model/task.ts";
 import type { Tracker } from "../track/tracker.ts";

@@ -1,7 +1,7 @@
 import { userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import { type ClientConf, loadClientConf } from "../config/client-conf.ts";
-import { brokerHome, type Environment } from "../io/home.ts";
+import { brokerHome, type Environment } from "../io/disk/home.ts";
 import type { Warn } from "../model/errors.ts";
 import type { BrokerOptions } from "./options.ts";
 import { checkSettings, readSettings, type Settings } from "./settings.ts";

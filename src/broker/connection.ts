@@ -3,7 +3,7 @@ import { identityOf, usableAt } from "../credentials/identity.ts";
 import type { Authentication } from "../credentials/lookup.ts";
 import { currentOf, type RenewableCredentials } from "../credentials/token-source.ts";
 import { findTrust } from "../credentials/trust.ts";
-import type { HttpClient } from "../io/http.ts";
+import type { HttpClient } from "../io/net/http.ts";
 import type { Credentials, Identity } from "../model/identity.ts";
 import type { Site } from "../sites/site.ts";
 import type { Workspace } from "./workspace.ts";

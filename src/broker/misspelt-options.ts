@@ -1,4 +1,4 @@
-import { refuseMisspeltKeys } from "../io/suggest.ts";
+import { refuseMisspeltKeys } from "../io/text/suggest.ts";
 import type { Broker } from "./broker.ts";
 
 type Methods = Omit<Broker, "subscribe" | "close">;

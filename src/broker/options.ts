@@ -1,4 +1,4 @@
-import type { Environment } from "../io/home.ts";
+import type { Environment } from "../io/disk/home.ts";
 import type { BrokerEvent } from "../model/events.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { InformationSource, Monitor } from "../model/sources.ts";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { MEGABYTE, sizeSchema } from "../io/quantities.ts";
+import { MEGABYTE, sizeSchema } from "../io/text/quantities.ts";
 
 const text = v.pipe(v.string(), v.nonEmpty());
 const count = v.pipe(v.number(), v.integer(), v.minValue(1));

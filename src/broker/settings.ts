@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import { credentialSettingsEntries } from "../credentials/settings.ts";
 import { discoverySettingsEntries } from "../discover/settings.ts";
-import { unlessMissing } from "../io/files.ts";
-import { readTomlFile } from "../io/toml.ts";
-import { validate, versionSchema } from "../io/validate.ts";
+import { unlessMissing } from "../io/disk/files.ts";
+import { readTomlFile } from "../io/disk/toml.ts";
+import { validate, versionSchema } from "../io/text/validate.ts";
 import { monitorSettingsEntries } from "../monitor/settings.ts";
 import { peerSettingsEntries } from "../peer/settings.ts";
 import { policySettingsEntries } from "../policy/settings.ts";

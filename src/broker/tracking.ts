@@ -1,5 +1,5 @@
 import { createQuota } from "../files/quota.ts";
-import { settingsPath } from "../io/home.ts";
+import { settingsPath } from "../io/disk/home.ts";
 import { groupBy } from "../model/collections.ts";
 import { failureOf } from "../model/errors.ts";
 import type { Target } from "../model/target.ts";

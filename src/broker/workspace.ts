@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { type Cache, openCache } from "../io/cache.ts";
-import { createGatherer, type Gatherer } from "../io/gather.ts";
+import { type Cache, openCache } from "../io/disk/cache.ts";
+import { createGatherer, type Gatherer } from "../io/net/gather.ts";
 import { type Clock, systemClock } from "../model/time.ts";
 import { createMonitoring, type Monitoring } from "../monitor/monitor.ts";
 import { loadPolicy } from "../policy/catalogue.ts";

@@ -4,10 +4,10 @@ import { type Configuration, loadConfiguration } from "../broker/configuration.t
 import { openBroker } from "../broker/create-broker.ts";
 import type { BrokerOptions } from "../broker/options.ts";
 import type { ClientConf } from "../config/client-conf.ts";
-import { userHome } from "../io/home.ts";
-import { withoutRepeats } from "../io/warnings.ts";
+import { userHome } from "../io/disk/home.ts";
 import type { Warn, Warning } from "../model/errors.ts";
 import { MINUTE } from "../model/time.ts";
+import { withoutRepeats } from "../model/warnings.ts";
 import { JobList } from "../tools/jobs-dat/listed-tasks.ts";
 import type { CommandContext, GlobalArguments } from "./command.ts";
 import { type ConnectionArguments, connectionOf } from "./flags/connection.ts";

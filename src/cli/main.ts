@@ -1,6 +1,6 @@
 import yargs, { type Argv } from "yargs";
-import { packageVersion } from "../io/package.ts";
-import { didYouMean } from "../io/suggest.ts";
+import { packageVersion } from "../io/disk/package.ts";
+import { didYouMean } from "../io/text/suggest.ts";
 import { BrokerError, failureOf, formatProblem } from "../model/errors.ts";
 import { ENGINE_THREAD } from "../rank/host/engine-thread.ts";
 import { startSpareThread } from "../sandbox/thread.ts";

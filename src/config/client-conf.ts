@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { COMMENTS } from "../io/comments.ts";
-import { readTextFile, unlessMissing } from "../io/files.ts";
-import { type Environment, expandHome, userHome } from "../io/home.ts";
-import { didYouMean } from "../io/suggest.ts";
+import { readTextFile, unlessMissing } from "../io/disk/files.ts";
+import { type Environment, expandHome, userHome } from "../io/disk/home.ts";
+import { COMMENTS } from "../io/text/comments.ts";
+import { didYouMean } from "../io/text/suggest.ts";
 import { groupBy, withoutUndefined } from "../model/collections.ts";
 import { BrokerError, type SourceLocation, type Warn } from "../model/errors.ts";
 import { type IniEntry, type IniSection, parseIni } from "./ini.ts";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { durationSchema } from "../io/quantities.ts";
+import { durationSchema } from "../io/text/quantities.ts";
 import type { TaskType } from "../model/task-type.ts";
 
 const MAX_SCRIPT_LENGTH = 256 * 1024;

@@ -1,5 +1,5 @@
 import type { ConnectionOptions, DetailedPeerCertificate, SecureContext } from "node:tls";
-import { createHttpClient, type HttpClient, type HttpOptions } from "../io/http.ts";
+import { createHttpClient, type HttpClient, type HttpOptions } from "../io/net/http.ts";
 import { BrokerError, formatProblem, hasCode, messageOf, type Warn } from "../model/errors.ts";
 import type { Credentials } from "../model/identity.ts";
 import { type Clock, systemClock } from "../model/time.ts";

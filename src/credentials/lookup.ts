@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
-import { unlessMissing } from "../io/files.ts";
-import type { Environment } from "../io/home.ts";
+import { unlessMissing } from "../io/disk/files.ts";
+import type { Environment } from "../io/disk/home.ts";
 import { BrokerError, type Warn } from "../model/errors.ts";
 import type { Credentials } from "../model/identity.ts";
 import { systemClock } from "../model/time.ts";

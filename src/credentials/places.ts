@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Environment, userHome } from "../io/home.ts";
+import { type Environment, userHome } from "../io/disk/home.ts";
 
 /** The first of these that exists, under the user's `.arc` and `.globus` folders and then in ARC's installation. */
 export function firstExisting(

@@ -1,7 +1,7 @@
 import { generateKeyPair } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { promisify } from "node:util";
-import { readFileBytes, unlessMissing, writeFileAtomically } from "../io/files.ts";
+import { readFileBytes, unlessMissing, writeFileAtomically } from "../io/disk/files.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
 import type { EpochSeconds } from "../model/time.ts";

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
-import { readFileBytes } from "../io/files.ts";
-import { shellWord } from "../io/shell.ts";
+import { readFileBytes } from "../io/disk/files.ts";
+import { shellWord } from "../io/text/shell.ts";
 import { BrokerError } from "../model/errors.ts";
 
 export const MAX_CREDENTIAL_BYTES = 1024 * 1024;

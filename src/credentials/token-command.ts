@@ -1,5 +1,5 @@
-import type { Environment } from "../io/home.ts";
-import { runProgram } from "../io/program.ts";
+import type { Environment } from "../io/disk/home.ts";
+import { runProgram } from "../io/running/program.ts";
 import { BrokerError, type Warn } from "../model/errors.ts";
 import { MINUTE, systemClock } from "../model/time.ts";
 import type { CredentialSettings } from "./settings.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { readTextFile, unlessMissing } from "../io/files.ts";
-import type { Environment } from "../io/home.ts";
+import { readTextFile, unlessMissing } from "../io/disk/files.ts";
+import type { Environment } from "../io/disk/home.ts";
 import { MAX_CREDENTIAL_BYTES, requireOwnFile, userId } from "./secrets.ts";
 import { checkedToken } from "./token.ts";
 

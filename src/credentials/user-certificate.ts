@@ -1,6 +1,6 @@
 import { createPrivateKey, type KeyObject, type X509Certificate } from "node:crypto";
 import { basename, dirname, join } from "node:path";
-import { readFileBytes } from "../io/files.ts";
+import { readFileBytes } from "../io/disk/files.ts";
 import { BrokerError } from "../model/errors.ts";
 import { readChain } from "./certificate.ts";
 import type { Lookup } from "./lookup.ts";

@@ -1,5 +1,5 @@
-import { type HttpClient, statusError } from "../io/http.ts";
-import { elementsAt, parseXml, textAt, type XmlElement } from "../io/xml.ts";
+import { type HttpClient, statusError } from "../io/net/http.ts";
+import { elementsAt, parseXml, textAt, type XmlElement } from "../io/text/xml.ts";
 import { groupBy } from "../model/collections.ts";
 import { BrokerError, type Failure, failureOf, type Warn } from "../model/errors.ts";
 import { readDer } from "./der.ts";

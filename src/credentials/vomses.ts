@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { COMMENTS } from "../io/comments.ts";
-import { readFailure, readTextFile } from "../io/files.ts";
-import { userHome } from "../io/home.ts";
-import { didYouMean } from "../io/suggest.ts";
+import { readFailure, readTextFile } from "../io/disk/files.ts";
+import { userHome } from "../io/disk/home.ts";
+import { COMMENTS } from "../io/text/comments.ts";
+import { didYouMean } from "../io/text/suggest.ts";
 import { BrokerError, failureOf, type Warn } from "../model/errors.ts";
 import type { Lookup } from "./lookup.ts";
 import { MAX_CREDENTIAL_BYTES } from "./secrets.ts";

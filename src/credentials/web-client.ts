@@ -1,4 +1,4 @@
-import { createHttpClient, type HttpClient } from "../io/http.ts";
+import { createHttpClient, type HttpClient } from "../io/net/http.ts";
 import { BrokerError, hasCode } from "../model/errors.ts";
 import { createGridClient, isFromUnknownAuthority } from "./grid-client.ts";
 import type { Lookup } from "./lookup.ts";

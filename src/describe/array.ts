@@ -1,4 +1,4 @@
-import { readTextFile } from "../io/files.ts";
+import { readTextFile } from "../io/disk/files.ts";
 import { BrokerError } from "../model/errors.ts";
 import { MAX_FILE_BYTES, MAX_JOBS, type Member } from "./parse.ts";
 import { invalid } from "./source.ts";

@@ -1,4 +1,4 @@
-import { elementsAt, type XmlElement } from "../io/xml.ts";
+import { elementsAt, type XmlElement } from "../io/text/xml.ts";
 import { BrokerError, type Warning } from "../model/errors.ts";
 import { located } from "./source.ts";
 

@@ -1,4 +1,4 @@
-import { escapeXml } from "../io/xml.ts";
+import { escapeXml } from "../io/text/xml.ts";
 import { requireWritable } from "./values.ts";
 
 /** Written XML, or nothing. */

@@ -1,7 +1,7 @@
-import { COMMENTS } from "../io/comments.ts";
-import { readTextFile } from "../io/files.ts";
-import { MEGABYTE } from "../io/quantities.ts";
-import { refuseMisspeltKeys } from "../io/suggest.ts";
+import { readTextFile } from "../io/disk/files.ts";
+import { COMMENTS } from "../io/text/comments.ts";
+import { MEGABYTE } from "../io/text/quantities.ts";
+import { refuseMisspeltKeys } from "../io/text/suggest.ts";
 import { BrokerError, type Warning } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import { type EpochSeconds, systemClock } from "../model/time.ts";

@@ -1,4 +1,4 @@
-import { placeOf } from "../io/characters.ts";
+import { placeOf } from "../io/text/characters.ts";
 import { BrokerError, type ErrorCode, type SourceLocation, type Warning } from "../model/errors.ts";
 
 const MAX_WARNINGS = 100;

@@ -1,4 +1,4 @@
-import { shellWord } from "../io/shell.ts";
+import { shellWord } from "../io/text/shell.ts";
 import { formatDuration } from "../model/format.ts";
 import type { Job } from "../model/job.ts";
 import { formatSoftware, type SoftwareRequirement } from "../model/software.ts";

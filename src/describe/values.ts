@@ -1,5 +1,5 @@
-import { codeOf } from "../io/characters.ts";
-import { MEGABYTE, parseDuration, parseInstant, parseSize } from "../io/quantities.ts";
+import { codeOf } from "../io/text/characters.ts";
+import { MEGABYTE, parseDuration, parseInstant, parseSize } from "../io/text/quantities.ts";
 import { type EpochSeconds, MINUTE } from "../model/time.ts";
 import { invalid } from "./source.ts";
 

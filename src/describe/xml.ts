@@ -1,5 +1,5 @@
-import { validate } from "../io/validate.ts";
-import { parseXml, type XmlElement } from "../io/xml.ts";
+import { validate } from "../io/text/validate.ts";
+import { parseXml, type XmlElement } from "../io/text/xml.ts";
 import { withoutUndefined } from "../model/collections.ts";
 import type { Job } from "../model/job.ts";
 import { readAdl } from "./adl/read.ts";

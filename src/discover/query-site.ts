@@ -1,5 +1,5 @@
-import type { AskOptions } from "../io/gather.ts";
-import { expectSuccess, type HttpClient } from "../io/http.ts";
+import type { AskOptions } from "../io/net/gather.ts";
+import { expectSuccess, type HttpClient } from "../io/net/http.ts";
 import { BrokerError, type ErrorCode, type Failure, failureOf, hasCode, type Warning } from "../model/errors.ts";
 import type { QueryOptions } from "../model/sources.ts";
 import type { Target } from "../model/target.ts";

@@ -1,6 +1,6 @@
 import { servicesNamed } from "../config/client-conf.ts";
 import { createUrlMatcher } from "../config/url-pattern.ts";
-import type { Gatherer, Question } from "../io/gather.ts";
+import type { Gatherer, Question } from "../io/net/gather.ts";
 import type { Warn } from "../model/errors.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import { HOUR } from "../model/time.ts";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { durationSchema, MEGABYTE, sizeSchema } from "../io/quantities.ts";
+import { durationSchema, MEGABYTE, sizeSchema } from "../io/text/quantities.ts";
 import { DAY, HOUR, MINUTE } from "../model/time.ts";
 
 const positiveDuration = v.pipe(durationSchema, v.gtValue(0));

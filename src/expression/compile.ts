@@ -1,5 +1,5 @@
 import jsep from "jsep";
-import { didYouMean } from "../io/suggest.ts";
+import { didYouMean } from "../io/text/suggest.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { FUNCTIONS, OPERATORS, type Operation } from "./operations.ts";
 import {

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
-import { measureInput } from "../io/measure.ts";
-import { mapInParallel } from "../io/parallel.ts";
+import { measureInput } from "../io/disk/measure.ts";
+import { mapInParallel } from "../io/pacing/parallel.ts";
 import type { Job } from "../model/job.ts";
 import { sourcesOf } from "../tasks/inputs.ts";
 

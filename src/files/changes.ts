@@ -1,5 +1,5 @@
-import { measureInput } from "../io/measure.ts";
-import { mapInParallel } from "../io/parallel.ts";
+import { measureInput } from "../io/disk/measure.ts";
+import { mapInParallel } from "../io/pacing/parallel.ts";
 import { sourceKey } from "../tasks/inputs.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../tasks/record.ts";
 

@@ -1,10 +1,10 @@
 import { lstat, mkdir } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
 import { Readable } from "node:stream";
-import { saveStream, unlessMissing } from "../io/files.ts";
-import { mapInParallel } from "../io/parallel.ts";
-import { covers, isPattern } from "../io/patterns.ts";
-import { pause } from "../io/pause.ts";
+import { saveStream, unlessMissing } from "../io/disk/files.ts";
+import { mapInParallel } from "../io/pacing/parallel.ts";
+import { pause } from "../io/pacing/pause.ts";
+import { covers, isPattern } from "../io/text/patterns.ts";
 import { BrokerError, hasCode, messageOf, type Warning } from "../model/errors.ts";
 import type { Task } from "../model/task.ts";
 import { partsOfJobPath } from "../sites/paths.ts";

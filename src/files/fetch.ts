@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { mapInParallel } from "../io/parallel.ts";
+import { mapInParallel } from "../io/pacing/parallel.ts";
 import { failureOf } from "../model/errors.ts";
 import type { Call } from "../tasks/call.ts";
 import { label } from "../tasks/labels.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { MEGABYTE } from "../io/quantities.ts";
+import { MEGABYTE } from "../io/text/quantities.ts";
 import type { TaskSummary } from "../model/campaign.ts";
 import { byId, chunksOf } from "../model/collections.ts";
 import { messageOf } from "../model/errors.ts";

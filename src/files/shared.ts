@@ -1,4 +1,4 @@
-import { measureInput } from "../io/measure.ts";
+import { measureInput } from "../io/disk/measure.ts";
 import { groupBy } from "../model/collections.ts";
 import { PATH_VARIABLE } from "../sites/site.ts";
 import { MIN_SHARED_BYTES } from "../sites/transfers.ts";

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import * as v from "valibot";
-import { MEGABYTE } from "../io/quantities.ts";
+import { MEGABYTE } from "../io/text/quantities.ts";
 import { BrokerError } from "../model/errors.ts";
 import { formatBytes } from "../model/format.ts";
 

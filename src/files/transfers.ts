@@ -1,4 +1,4 @@
-import { createLanes } from "../io/lanes.ts";
+import { createLanes } from "../io/pacing/lanes.ts";
 import type { Call, TransferQueue } from "../tasks/call.ts";
 
 /**

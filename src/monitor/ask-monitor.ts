@@ -1,4 +1,4 @@
-import type { Ask } from "../io/gather.ts";
+import type { Ask } from "../io/net/gather.ts";
 import { BrokerError, messageOf, type Warn } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
 import type { Monitor, QueryOptions } from "../model/sources.ts";

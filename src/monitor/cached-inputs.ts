@@ -1,4 +1,4 @@
-import type { Ask } from "../io/gather.ts";
+import type { Ask } from "../io/net/gather.ts";
 import { sumOf } from "../model/collections.ts";
 import type { Warn } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";

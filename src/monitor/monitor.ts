@@ -1,5 +1,5 @@
-import type { Cache } from "../io/cache.ts";
-import type { Gatherer } from "../io/gather.ts";
+import type { Cache } from "../io/disk/cache.ts";
+import type { Gatherer } from "../io/net/gather.ts";
 import type { Warn } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { Monitor } from "../model/sources.ts";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { durationSchema } from "../io/quantities.ts";
+import { durationSchema } from "../io/text/quantities.ts";
 
 const text = v.pipe(v.string(), v.nonEmpty("must not be empty"));
 const finite = v.pipe(v.number(), v.finite());

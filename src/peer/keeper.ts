@@ -1,4 +1,4 @@
-import { pause } from "../io/pause.ts";
+import { pause } from "../io/pacing/pause.ts";
 import { chunksOf } from "../model/collections.ts";
 import { type Failure, failureOf, type Warn } from "../model/errors.ts";
 import type { Clock } from "../model/time.ts";

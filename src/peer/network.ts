@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { readTextFile } from "../io/files.ts";
-import { createHttpClient, type HttpClient } from "../io/http.ts";
-import { MEGABYTE } from "../io/quantities.ts";
-import type { SqliteDatabase } from "../io/sqlite.ts";
+import { readTextFile } from "../io/disk/files.ts";
+import type { SqliteDatabase } from "../io/disk/sqlite.ts";
+import { createHttpClient, type HttpClient } from "../io/net/http.ts";
+import { MEGABYTE } from "../io/text/quantities.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Clock } from "../model/time.ts";
 import { type Authenticator, createAuthenticator } from "./connection/authentication.ts";

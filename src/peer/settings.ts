@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { isLoopback } from "../io/loopback.ts";
-import { durationSchema, MEGABYTE, sizeSchema } from "../io/quantities.ts";
+import { isLoopback } from "../io/net/loopback.ts";
+import { durationSchema, MEGABYTE, sizeSchema } from "../io/text/quantities.ts";
 import { DAY, MINUTE } from "../model/time.ts";
 
 export const ROLES = ["consumer", "provider", "peer"] as const;

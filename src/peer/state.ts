@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { openMigrated, type SqliteDatabase } from "../io/sqlite.ts";
+import { openMigrated, type SqliteDatabase } from "../io/disk/sqlite.ts";
 
 const MIGRATIONS = [
   `CREATE TABLE notes (kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, key));

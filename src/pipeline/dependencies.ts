@@ -1,4 +1,4 @@
-import { didYouMean } from "../io/suggest.ts";
+import { didYouMean } from "../io/text/suggest.ts";
 import { groupBy, sumOf } from "../model/collections.ts";
 import { BrokerError, hasCode } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";

@@ -1,10 +1,10 @@
 import { hash } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
-import { COMMENTS } from "../io/comments.ts";
-import { readTextFile, unlessMissing } from "../io/files.ts";
-import { packagePath } from "../io/package.ts";
-import { didYouMean } from "../io/suggest.ts";
+import { readTextFile, unlessMissing } from "../io/disk/files.ts";
+import { packagePath } from "../io/disk/package.ts";
+import { COMMENTS } from "../io/text/comments.ts";
+import { didYouMean } from "../io/text/suggest.ts";
 import { BrokerError, type Warn } from "../model/errors.ts";
 import { type Clock, systemClock } from "../model/time.ts";
 import type { ParameterValues } from "./policy.ts";

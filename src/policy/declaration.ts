@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { didYouMean } from "../io/suggest.ts";
-import { validate } from "../io/validate.ts";
+import { didYouMean } from "../io/text/suggest.ts";
+import { validate } from "../io/text/validate.ts";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import type { Script } from "../sandbox/protocol.ts";
 import { POLICY_API_VERSION, POLICY_NEEDS, type Policy, type PolicyDeclaration } from "./policy.ts";

@@ -1,5 +1,5 @@
-import { parseDuration } from "../io/quantities.ts";
-import { didYouMean } from "../io/suggest.ts";
+import { parseDuration } from "../io/text/quantities.ts";
+import { didYouMean } from "../io/text/suggest.ts";
 import { BrokerError, failureOf } from "../model/errors.ts";
 import type { PolicySource } from "./catalogue.ts";
 import type { ParameterDeclaration, ParameterValue, ParameterValues } from "./policy.ts";

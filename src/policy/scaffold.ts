@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { readTextFile, writeFileAtomically } from "../io/files.ts";
-import { packagePath } from "../io/package.ts";
+import { readTextFile, writeFileAtomically } from "../io/disk/files.ts";
+import { packagePath } from "../io/disk/package.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { type CatalogueOptions, userPolicyFolder } from "./catalogue.ts";
 

@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import { readTextFile } from "../io/files.ts";
-import { parseJson } from "../io/json.ts";
-import { durationSchema } from "../io/quantities.ts";
-import { didYouMean } from "../io/suggest.ts";
-import { validate } from "../io/validate.ts";
+import { readTextFile } from "../io/disk/files.ts";
+import { parseJson } from "../io/text/json.ts";
+import { durationSchema } from "../io/text/quantities.ts";
+import { didYouMean } from "../io/text/suggest.ts";
+import { validate } from "../io/text/validate.ts";
 import { BrokerError } from "../model/errors.ts";
 import { CLUSTER_NETWORK, type Host, type Link, type Platform, SHARED_MEMORY } from "./platform.ts";
 

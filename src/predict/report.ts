@@ -1,6 +1,6 @@
-import { type Band, heatMap } from "../io/chart.ts";
-import { axisTicks, element, htmlPage, htmlTable, textElement } from "../io/page.ts";
-import { shellWord } from "../io/shell.ts";
+import { type Band, heatMap } from "../io/pages/chart.ts";
+import { axisTicks, element, htmlPage, htmlTable, textElement } from "../io/pages/page.ts";
+import { shellWord } from "../io/text/shell.ts";
 import { groupBy } from "../model/collections.ts";
 import { answerOf, whereTimeGoes } from "./answer.ts";
 import { type Platform, routesOf } from "./platform.ts";

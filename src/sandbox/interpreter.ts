@@ -6,8 +6,8 @@ import {
   type QuickJSHandle,
   RELEASE_SYNC,
 } from "quickjs-emscripten";
-import { packagePath } from "../io/package.ts";
-import { compileWasm, compileWasmForBriefUse } from "../io/wasm.ts";
+import { packagePath } from "../io/disk/package.ts";
+import { compileWasm, compileWasmForBriefUse } from "../io/running/wasm.ts";
 import type { Fault, Script, WorkerSetup } from "./protocol.ts";
 
 /** TypeScript declares this only among the browser's types. */

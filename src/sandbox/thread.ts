@@ -1,5 +1,5 @@
 import { Worker } from "node:worker_threads";
-import { packagePath } from "../io/package.ts";
+import { packagePath } from "../io/disk/package.ts";
 import type { Signals, WorkerSetup } from "./protocol.ts";
 
 export type ThreadKind = Omit<WorkerSetup, "signals">;

@@ -1,7 +1,7 @@
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import type * as v from "valibot";
-import { validate } from "../io/validate.ts";
+import { validate } from "../io/text/validate.ts";
 import { BrokerError, formatProblem, type Warning } from "../model/errors.ts";
 import type { Bearer } from "./accounts/tokens.ts";
 import { type InputOf, OPERATIONS, type Operation, type OperationName, PREFIX } from "./api/operations.ts";

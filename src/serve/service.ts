@@ -4,7 +4,7 @@ import { getRequestListener } from "@hono/node-server";
 import type { Configuration } from "../broker/configuration.ts";
 import { assembleBroker } from "../broker/create-broker.ts";
 import type { BrokerOptions } from "../broker/options.ts";
-import { pause } from "../io/pause.ts";
+import { pause } from "../io/pacing/pause.ts";
 import { messageOf, type Warn } from "../model/errors.ts";
 import { MINUTE, systemClock } from "../model/time.ts";
 import { openAccounts } from "./accounts/accounts.ts";

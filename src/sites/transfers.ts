@@ -1,6 +1,6 @@
 import { createReadStream, openSync, readFileSync, statSync } from "node:fs";
 import { Readable } from "node:stream";
-import { createLanes } from "../io/lanes.ts";
+import { createLanes } from "../io/pacing/lanes.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import type { Job, SentSource } from "../model/job.ts";
 

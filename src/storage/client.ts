@@ -1,6 +1,6 @@
 import { createGridClient, type GridClientOptions } from "../credentials/grid-client.ts";
 import { claimsOf, namesHost } from "../credentials/token.ts";
-import type { HttpReply, HttpRequest } from "../io/http.ts";
+import type { HttpReply, HttpRequest } from "../io/net/http.ts";
 import { BrokerError } from "../model/errors.ts";
 import { createStorageTransport } from "./transport.ts";
 

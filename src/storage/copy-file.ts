@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
-import { readFailure } from "../io/files.ts";
-import { pause } from "../io/pause.ts";
+import { readFailure } from "../io/disk/files.ts";
+import { pause } from "../io/pacing/pause.ts";
 import { BrokerError, hasCode } from "../model/errors.ts";
 import { type Algorithm, createSummer } from "./checksum.ts";
 import type { Content, Fingerprint, Place } from "./place.ts";

@@ -1,4 +1,4 @@
-import { mapInParallel } from "../io/parallel.ts";
+import { mapInParallel } from "../io/pacing/parallel.ts";
 import { groupBy, sumOf } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import { copyFile } from "./copy-file.ts";

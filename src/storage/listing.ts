@@ -1,4 +1,4 @@
-import { elementsAt, parseXml, textAt, type XmlElement } from "../io/xml.ts";
+import { elementsAt, parseXml, textAt, type XmlElement } from "../io/text/xml.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import type { Entry } from "./place.ts";
 

@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream, type Stats } from "node:fs";
 import { mkdir, open as openFile, readdir, rename, rm, rmdir, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { BUFFERED_BYTES, readFailure, unlessMissing } from "../io/files.ts";
+import { BUFFERED_BYTES, readFailure, unlessMissing } from "../io/disk/files.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { draftName, type Entry, type Place } from "./place.ts";
 

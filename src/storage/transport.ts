@@ -9,7 +9,7 @@ import {
   type HttpReply,
   type HttpRequest,
   readersOf,
-} from "../io/http.ts";
+} from "../io/net/http.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
 import { BatchingAgent } from "./batching-agent.ts";

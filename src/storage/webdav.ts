@@ -1,5 +1,5 @@
 import { buffer } from "node:stream/consumers";
-import { type HttpReply, type HttpRequest, statusError } from "../io/http.ts";
+import { type HttpReply, type HttpRequest, statusError } from "../io/net/http.ts";
 import { BrokerError, hasCode } from "../model/errors.ts";
 import { MINUTE } from "../model/time.ts";
 import { type Algorithm, parseDigest, WANT_DIGEST } from "./checksum.ts";

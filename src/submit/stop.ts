@@ -1,5 +1,5 @@
-import { mapInParallel } from "../io/parallel.ts";
-import { pause } from "../io/pause.ts";
+import { mapInParallel } from "../io/pacing/parallel.ts";
+import { pause } from "../io/pacing/pause.ts";
 import { groupBy } from "../model/collections.ts";
 import { hasEnded } from "../model/status.ts";
 import type { Failures } from "../sites/site.ts";

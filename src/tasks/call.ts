@@ -1,6 +1,6 @@
-import type { Lanes } from "../io/lanes.ts";
-import { withoutRepeats } from "../io/warnings.ts";
+import type { Lanes } from "../io/pacing/lanes.ts";
 import type { Warn } from "../model/errors.ts";
+import { withoutRepeats } from "../model/warnings.ts";
 import type { Claims, Tenure } from "./claims.ts";
 import type { Caller, TrackerContext } from "./context.ts";
 import type { Discovered, Grid } from "./grid.ts";

@@ -1,4 +1,4 @@
-import type { Measure } from "../io/measure.ts";
+import type { Measure } from "../io/disk/measure.ts";
 import type { Outcome } from "../model/history.ts";
 import type { Job } from "../model/job.ts";
 import type { SiteSelection } from "../model/selection.ts";

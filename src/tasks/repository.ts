@@ -1,5 +1,5 @@
-import { withoutRepeats } from "../io/warnings.ts";
 import { isDefined } from "../model/collections.ts";
+import { withoutRepeats } from "../model/warnings.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
 import { Recollection } from "./recollection.ts";

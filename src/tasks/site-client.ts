@@ -1,4 +1,4 @@
-import { mapInParallel } from "../io/parallel.ts";
+import { mapInParallel } from "../io/pacing/parallel.ts";
 import { groupBy } from "../model/collections.ts";
 import { BrokerError, type Failure, failureOf, hasCode } from "../model/errors.ts";
 import type { JobStatus } from "../model/status.ts";

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
 import { transferListed } from "../files/copy.ts";
-import { readBytes, unlessMissing } from "../io/files.ts";
-import { MEGABYTE } from "../io/quantities.ts";
+import { readBytes, unlessMissing } from "../io/disk/files.ts";
+import { MEGABYTE } from "../io/text/quantities.ts";
 import { byId } from "../model/collections.ts";
 import { isFinal, OPEN_STATES } from "../model/task.ts";
 import { makePacks } from "../pipeline/packs.ts";

@@ -1,5 +1,5 @@
-import { readBytes } from "../io/files.ts";
-import { MEGABYTE } from "../io/quantities.ts";
+import { readBytes } from "../io/disk/files.ts";
+import { MEGABYTE } from "../io/text/quantities.ts";
 import type { Call } from "../tasks/call.ts";
 import { jobOf, type TaskRecord, whileLive } from "../tasks/record.ts";
 import type { Change } from "../tasks/repository.ts";

@@ -1,10 +1,10 @@
 import { withAncestors } from "../files/handover.ts";
 import { createTransferQueue } from "../files/transfers.ts";
-import { pause } from "../io/pause.ts";
-import { withoutRepeats } from "../io/warnings.ts";
+import { pause } from "../io/pacing/pause.ts";
 import { byId } from "../model/collections.ts";
 import { idsOf, OPEN_STATES } from "../model/task.ts";
 import { HOUR } from "../model/time.ts";
+import { withoutRepeats } from "../model/warnings.ts";
 import { removeLeftovers } from "../submit/leftovers.ts";
 import { type Call, type Services, warnerOf, withCall } from "../tasks/call.ts";
 import { unpaused } from "../tasks/campaigns.ts";

@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import fc from "fast-check";
-import { openSqlite } from "../../src/io/sqlite.ts";
+import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { BrokerError } from "../../src/model/errors.ts";
 import { loadPolicy } from "../../src/policy/catalogue.ts";
 import { sealBundle, verifyBundle } from "../../src/policy/channels/envelope.ts";

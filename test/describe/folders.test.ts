@@ -7,8 +7,8 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { parseJobs } from "../../src/describe/parse.ts";
 import { prepareJobs } from "../../src/describe/prepare.ts";
-import { contentOfInput } from "../../src/io/archive.ts";
-import { matcherOf, shellPattern } from "../../src/io/patterns.ts";
+import { contentOfInput } from "../../src/io/disk/archive.ts";
+import { matcherOf, shellPattern } from "../../src/io/text/patterns.ts";
 import { ROOT, temporaryFolder } from "../support/files.ts";
 
 const prepared = async (folder, xrsl) => (await prepareJobs((await parseJobs(`&${xrsl}`)).jobs, folder))[0];

@@ -7,7 +7,7 @@ import { jobSchema } from "../../src/describe/job-schema.ts";
 import { writeJsdl } from "../../src/describe/jsdl/write.ts";
 import { parseJobs, readJobFile } from "../../src/describe/parse.ts";
 import { writeXrsl } from "../../src/describe/xrsl/write.ts";
-import { validate } from "../../src/io/validate.ts";
+import { validate } from "../../src/io/text/validate.ts";
 import { createJob } from "../../src/model/job.ts";
 import { jobWith, refusal, SEEDED } from "../support/describing.ts";
 import { needsShared, sharedPath } from "../support/files.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { endpointsNamed } from "../../src/discover/addresses.ts";
-import { memoryCache } from "../../src/io/cache.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
 import { BrokerError } from "../../src/model/errors.ts";
 import { startDiscovery } from "../support/discovery.ts";
 import { ROOT, temporaryFolder } from "../support/files.ts";

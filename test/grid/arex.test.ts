@@ -7,7 +7,7 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { identityOf } from "../../src/credentials/identity.ts";
 import { findCredentials } from "../../src/credentials/lookup.ts";
-import { memoryCache } from "../../src/io/cache.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { openSite } from "../support/grid.ts";
 import { createAuthority, issueUser, proxyOf, tokenWith } from "../support/pki.ts";

@@ -3,7 +3,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { openSqlite } from "../../src/io/sqlite.ts";
+import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { buildImage, NEEDS_APPTAINER } from "../support/apptainer.ts";
 import { launcherContract } from "../support/launcher-contract.ts";
 import { run } from "../support/programs.ts";

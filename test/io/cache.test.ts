@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openCache } from "../../src/io/cache.ts";
+import { openCache } from "../../src/io/disk/cache.ts";
 import { temporaryFolder } from "../support/files.ts";
 
 test("values that are set together can be read at once, and are in the file when that has been waited for", async (t) => {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { memoryCache } from "../../src/io/cache.ts";
-import { createGatherer } from "../../src/io/gather.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
+import { createGatherer } from "../../src/io/net/gather.ts";
 import { BrokerError } from "../../src/model/errors.ts";
 import { eventually } from "../support/programs.ts";
 

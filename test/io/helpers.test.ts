@@ -4,13 +4,13 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
-import { readTextFile, writeFileAtomically } from "../../src/io/files.ts";
-import { readLines } from "../../src/io/lines.ts";
-import { isLoopback } from "../../src/io/loopback.ts";
-import { mapInParallel } from "../../src/io/parallel.ts";
-import { pause } from "../../src/io/pause.ts";
-import { shellWord } from "../../src/io/shell.ts";
-import { openMigrated } from "../../src/io/sqlite.ts";
+import { readTextFile, writeFileAtomically } from "../../src/io/disk/files.ts";
+import { readLines } from "../../src/io/disk/lines.ts";
+import { openMigrated } from "../../src/io/disk/sqlite.ts";
+import { isLoopback } from "../../src/io/net/loopback.ts";
+import { mapInParallel } from "../../src/io/pacing/parallel.ts";
+import { pause } from "../../src/io/pacing/pause.ts";
+import { shellWord } from "../../src/io/text/shell.ts";
 import { temporaryFolder } from "../support/files.ts";
 
 test("after a failure, parallel work waits for what has begun and begins no more", async () => {

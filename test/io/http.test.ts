@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { createServer as createSocketServer } from "node:net";
 import { test } from "node:test";
 import { createGridClient } from "../../src/credentials/grid-client.ts";
-import { createHttpClient } from "../../src/io/http.ts";
+import { createHttpClient } from "../../src/io/net/http.ts";
 import { freePort } from "../support/programs.ts";
 
 async function serve(t, handler) {

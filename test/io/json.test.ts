@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { parseJson } from "../../src/io/json.ts";
+import { parseJson } from "../../src/io/text/json.ts";
 
 test("a trailing comma is reported with its line and column", () => {
   assert.throws(() => parseJson('{\r\n  "a": 1,\r\n}', "x.json"), { location: { file: "x.json", line: 3, column: 1 } });

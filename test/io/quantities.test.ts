@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import * as v from "valibot";
-import { durationSchema, parseDuration, parseInstant, parseSize, sizeSchema } from "../../src/io/quantities.ts";
-import { validate } from "../../src/io/validate.ts";
+import { durationSchema, parseDuration, parseInstant, parseSize, sizeSchema } from "../../src/io/text/quantities.ts";
+import { validate } from "../../src/io/text/validate.ts";
 import { refusal, SEEDED } from "../support/describing.ts";
 import { survives } from "../support/fuzz.ts";
 

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { loadClientConf } from "../../src/config/client-conf.ts";
 import { readJobFile } from "../../src/describe/parse.ts";
-import { COMMENTS } from "../../src/io/comments.ts";
-import { readTextFile } from "../../src/io/files.ts";
-import { parseJson } from "../../src/io/json.ts";
-import { readTomlFile } from "../../src/io/toml.ts";
+import { readTextFile } from "../../src/io/disk/files.ts";
+import { readTomlFile } from "../../src/io/disk/toml.ts";
+import { COMMENTS } from "../../src/io/text/comments.ts";
+import { parseJson } from "../../src/io/text/json.ts";
 import { temporaryFolder } from "../support/files.ts";
 
 const saved = (t, text, encoding = "latin1") => join(temporaryFolder(t, { file: Buffer.from(text, encoding) }), "file");

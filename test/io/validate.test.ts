@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as v from "valibot";
-import { validate } from "../../src/io/validate.ts";
+import { validate } from "../../src/io/text/validate.ts";
 
 const monitor = (type, entries) => v.strictObject({ type: v.literal(type), ...entries });
 const schema = v.strictObject({

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { cachedDataVersionTag } from "node:v8";
-import { compileWasmForBriefUse } from "../../src/io/wasm.ts";
+import { compileWasmForBriefUse } from "../../src/io/running/wasm.ts";
 
 const EMPTY_MODULE = Buffer.from("\0asm\x01\0\0\0");
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { didYouMean } from "../../src/io/suggest.ts";
+import { didYouMean } from "../../src/io/text/suggest.ts";
 import { chunksOf, keepRecent, median, sortedBy } from "../../src/model/collections.ts";
 import { formatBytes, formatDuration } from "../../src/model/format.ts";
 import { createJob, requestedSecondsOf } from "../../src/model/job.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { memoryCache } from "../../src/io/cache.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
 import { openTurns } from "../../src/monitor/links/turns.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { startMonitoring, targetAt } from "../support/monitoring.ts";

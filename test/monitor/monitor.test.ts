@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { memoryCache } from "../../src/io/cache.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
 import { BrokerError } from "../../src/model/errors.ts";
 import { createJob } from "../../src/model/job.ts";
 import { temporaryFolder } from "../support/files.ts";

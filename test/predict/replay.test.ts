@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { MinHeap } from "../../src/io/heap.ts";
+import { MinHeap } from "../../src/model/heap.ts";
 import { routesOf } from "../../src/predict/platform.ts";
 import { replay } from "../../src/predict/replay/replay.ts";
 import { machines, parse, platformOf, traceText } from "./support.ts";

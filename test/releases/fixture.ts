@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createBroker } from "../../src/index.ts";
-import { openSqlite } from "../../src/io/sqlite.ts";
+import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { temporaryFolder } from "../support/files.ts";
 
 /** Where `write-fixture` ran the release. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { lineChart } from "../../src/io/chart.ts";
+import { lineChart } from "../../src/io/pages/chart.ts";
 import { answerOf } from "../../src/simulate/report/answer.ts";
 import { renderReport } from "../../src/simulate/report/report.ts";
 import { simulate } from "../../src/simulate/simulate.ts";

@@ -3,7 +3,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { describe, test } from "node:test";
-import { memoryCache } from "../../src/io/cache.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
 import { HOUR, systemClock } from "../../src/model/time.ts";
 import { parseJobUri, uriKey } from "../../src/sites/uri.ts";
 import { temporaryFolder } from "../support/files.ts";

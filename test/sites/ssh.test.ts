@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import * as v from "valibot";
-import { validate } from "../../src/io/validate.ts";
+import { validate } from "../../src/io/text/validate.ts";
 import { BrokerError } from "../../src/model/errors.ts";
 import { createJob } from "../../src/model/job.ts";
 import { sshSettingsEntries } from "../../src/sites/ssh/settings.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { escapeXml } from "../../src/io/xml.ts";
+import { escapeXml } from "../../src/io/text/xml.ts";
 import { parseAddress } from "../../src/storage/address.ts";
 import { createSummer, parseDigest } from "../../src/storage/checksum.ts";
 import { parseListing } from "../../src/storage/listing.ts";

@@ -2,10 +2,10 @@ import * as v from "valibot";
 import { EMPTY_CLIENT_CONF } from "../../src/config/client-conf.ts";
 import { discoverTargets } from "../../src/discover/discover.ts";
 import { discoverySettingsEntries } from "../../src/discover/settings.ts";
-import { memoryCache } from "../../src/io/cache.ts";
-import { createGatherer } from "../../src/io/gather.ts";
-import { createHttpClient } from "../../src/io/http.ts";
-import { validate } from "../../src/io/validate.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
+import { createGatherer } from "../../src/io/net/gather.ts";
+import { createHttpClient } from "../../src/io/net/http.ts";
+import { validate } from "../../src/io/text/validate.ts";
 
 /**
  * Discovery on its own, as one process would have it. `clock.skew` moves its time. The deadline is long unless a test

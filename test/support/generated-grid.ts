@@ -1,4 +1,4 @@
-import { escapeXml } from "../../src/io/xml.ts";
+import { escapeXml } from "../../src/io/text/xml.ts";
 
 /**
  * A repeatable grid of `sites` sites, ce1.generated.test and so on. The result is plain data: change it as you like,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { createGridClient } from "../../src/credentials/grid-client.ts";
 import { findTrust } from "../../src/credentials/trust.ts";
 import { writeAdl } from "../../src/describe/adl/write.ts";
-import { memoryCache } from "../../src/io/cache.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
 import { createArexSite } from "../../src/sites/arex/arex-site.ts";
 import { ROOT } from "./files.ts";
 import { logIn } from "./login.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { shellWord } from "../../src/io/shell.ts";
+import { shellWord } from "../../src/io/text/shell.ts";
 import { ROOT, temporaryFolder } from "./files.ts";
 import { commandPath, run } from "./programs.ts";
 

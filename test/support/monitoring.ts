@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { memoryCache } from "../../src/io/cache.ts";
-import { createGatherer } from "../../src/io/gather.ts";
-import { validate } from "../../src/io/validate.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
+import { createGatherer } from "../../src/io/net/gather.ts";
+import { validate } from "../../src/io/text/validate.ts";
 import { createTarget } from "../../src/model/target.ts";
 import { systemClock } from "../../src/model/time.ts";
 import { createMonitoring } from "../../src/monitor/monitor.ts";

@@ -6,7 +6,7 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createGridClient } from "../../src/credentials/grid-client.ts";
 import { writeAdl } from "../../src/describe/adl/write.ts";
-import { memoryCache } from "../../src/io/cache.ts";
+import { memoryCache } from "../../src/io/disk/cache.ts";
 import { createArexSite } from "../../src/sites/arex/arex-site.ts";
 import { temporaryFolder } from "./files.ts";
 import { createAuthority, installAuthority, issueHost, issueUser, proxyOf } from "./pki.ts";

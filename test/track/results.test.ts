@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
-import { openSqlite } from "../../src/io/sqlite.ts";
+import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { seededRandom } from "../../src/model/random.ts";
 import { pretendFor, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openSqlite } from "../../src/io/sqlite.ts";
+import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { openStore } from "../../src/tasks/store/open.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { storeContract } from "../support/store-contract.ts";

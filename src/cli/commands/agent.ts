@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { brokerHome } from "../../io/home.ts";
-import { packagePath } from "../../io/package.ts";
+import { brokerHome } from "../../io/disk/home.ts";
+import { packagePath } from "../../io/disk/package.ts";
 import type { BrokerEvent } from "../../model/events.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";

@@ -1,4 +1,4 @@
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatCount, formatDuration } from "../../model/format.ts";
 import { type EpochSeconds, systemClock } from "../../model/time.ts";

@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import type { InferredOptionTypes } from "yargs";
-import { parseDuration } from "../../io/quantities.ts";
+import { parseDuration } from "../../io/text/quantities.ts";
 import { maxOf } from "../../model/collections.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { MINUTE } from "../../model/time.ts";

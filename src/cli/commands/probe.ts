@@ -1,5 +1,5 @@
 import { openWorkspace } from "../../broker/workspace.ts";
-import { pause } from "../../io/pause.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import { formatDuration } from "../../model/format.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { SiteFigure } from "../../monitor/figures.ts";

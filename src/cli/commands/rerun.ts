@@ -1,4 +1,4 @@
-import { MEGABYTE, parseDuration, parseSize } from "../../io/quantities.ts";
+import { MEGABYTE, parseDuration, parseSize } from "../../io/text/quantities.ts";
 import { byId, sumOf } from "../../model/collections.ts";
 import { formatCount, formatSome } from "../../model/format.ts";
 import type { Job } from "../../model/job.ts";

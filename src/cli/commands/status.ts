@@ -1,4 +1,4 @@
-import { pause } from "../../io/pause.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import type { Campaign } from "../../model/campaign.ts";
 import { idsOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import yargs from "yargs";
-import { packagePath } from "../../io/package.ts";
+import { packagePath } from "../../io/disk/package.ts";
 import type { Catalogue, CatalogueEntry } from "../catalogue.ts";
 import { GLOBAL_FLAGS } from "../flags/global.ts";
 

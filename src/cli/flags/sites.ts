@@ -1,5 +1,5 @@
 import type { InferredOptionTypes } from "yargs";
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InformationInterface, SiteSelection } from "../../model/selection.ts";
 import { repeatable, toggle, value } from "./kinds.ts";

@@ -1,4 +1,4 @@
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import type { Campaign } from "../../model/campaign.ts";
 import { median } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import pLimit from "p-limit";
-import { pause } from "../../io/pause.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import { sumOf } from "../../model/collections.ts";
 import { BrokerError, type ErrorCode, type Failure, failureOf } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";

@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
 import { appendFile, stat } from "node:fs/promises";
 import { text } from "node:stream/consumers";
-import { COMMENTS } from "../../io/comments.ts";
-import { readTextFile, unlessMissing } from "../../io/files.ts";
+import { readTextFile, unlessMissing } from "../../io/disk/files.ts";
+import { COMMENTS } from "../../io/text/comments.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import { printAside, printError } from "../output.ts";
 

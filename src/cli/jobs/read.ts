@@ -4,7 +4,7 @@ import { inputNamed, scriptJobs } from "../../describe/command.ts";
 import { MAX_JOBS, parseJobs, readJobFile } from "../../describe/parse.ts";
 import { located } from "../../describe/source.ts";
 import { readDeadline, readInteger, readMegabytes, readSeconds } from "../../describe/values.ts";
-import { MEGABYTE } from "../../io/quantities.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";

@@ -1,7 +1,7 @@
 import { mkdir, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { prepareJobs } from "../../describe/prepare.ts";
-import { unlessMissing } from "../../io/files.ts";
+import { unlessMissing } from "../../io/disk/files.ts";
 import { groupBy } from "../../model/collections.ts";
 import { messageOf } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";

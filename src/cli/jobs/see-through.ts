@@ -1,5 +1,5 @@
-import { mapInParallel } from "../../io/parallel.ts";
-import { pause } from "../../io/pause.ts";
+import { mapInParallel } from "../../io/pacing/parallel.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import { groupBy } from "../../model/collections.ts";
 import { failureOf } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";

@@ -1,5 +1,5 @@
 import type { Writable } from "node:stream";
-import { pause } from "../../io/pause.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
 import { isFinal, type Task } from "../../model/task.ts";
 import type { CommandEnv } from "../command-env.ts";

@@ -1,5 +1,5 @@
 import * as oidc from "openid-client";
-import type { HttpClient } from "../../io/http.ts";
+import type { HttpClient } from "../../io/net/http.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import { HOUR, systemClock } from "../../model/time.ts";
 import { checkedToken, claimsOf } from "../token.ts";

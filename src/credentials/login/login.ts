@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { writeFileAtomically } from "../../io/files.ts";
-import { withLock } from "../../io/lock.ts";
+import { writeFileAtomically } from "../../io/disk/files.ts";
+import { withLock } from "../../io/disk/lock.ts";
 import { BrokerError, failureOf, formatProblem, messageOf } from "../../model/errors.ts";
 import { systemClock } from "../../model/time.ts";
 import type { Lookup } from "../lookup.ts";

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
-import { unlessMissing, writeFileAtomically } from "../../io/files.ts";
+import { unlessMissing, writeFileAtomically } from "../../io/disk/files.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { readSecret } from "../secrets.ts";
 

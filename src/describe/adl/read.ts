@@ -1,5 +1,5 @@
-import { parseInstant } from "../../io/quantities.ts";
-import type { XmlElement } from "../../io/xml.ts";
+import { parseInstant } from "../../io/text/quantities.ts";
+import type { XmlElement } from "../../io/text/xml.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import type { InputFile, Job, Notification, OutputFile, RemoteFile } from "../../model/job.ts";
 import type { SoftwareRequirement } from "../../model/software.ts";

@@ -1,4 +1,4 @@
-import { MEGABYTE } from "../../io/quantities.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InputFile, Job, Notification, OutputFile, RemoteFile } from "../../model/job.ts";
 import { branch, leaf, type Markup } from "../markup.ts";

@@ -1,5 +1,5 @@
-import { MEGABYTE } from "../../io/quantities.ts";
-import type { XmlElement } from "../../io/xml.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
+import type { XmlElement } from "../../io/text/xml.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import type { Job } from "../../model/job.ts";
 import { type JobDocument, orUndefined } from "../document.ts";

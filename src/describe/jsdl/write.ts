@@ -1,4 +1,4 @@
-import { MEGABYTE } from "../../io/quantities.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
 import type { InputFile, Job, OutputFile } from "../../model/job.ts";
 import { formatLocation } from "../locations.ts";
 import { branch, leaf, type Markup } from "../markup.ts";

@@ -1,5 +1,5 @@
 import { compileRank, compileRequirement } from "../../expression/expression.ts";
-import { MEGABYTE, parseInstant } from "../../io/quantities.ts";
+import { MEGABYTE, parseInstant } from "../../io/text/quantities.ts";
 import { CLOCK_RATE, type Job } from "../../model/job.ts";
 import { parseSoftware, type SoftwareOperator, type SoftwareRequirement } from "../../model/software.ts";
 import { type EpochSeconds, MINUTE } from "../../model/time.ts";

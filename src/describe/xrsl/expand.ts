@@ -1,4 +1,4 @@
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { sumOf } from "../../model/collections.ts";
 import { located, type Source } from "../source.ts";
 import { type Field, type FieldValue, rows } from "./field.ts";

@@ -1,4 +1,4 @@
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { groupBy, isDefined, withoutUndefined } from "../../model/collections.ts";
 import { createJob, type Job } from "../../model/job.ts";
 import { invalid, located } from "../source.ts";

@@ -1,4 +1,4 @@
-import { codeOf } from "../../io/characters.ts";
+import { codeOf } from "../../io/text/characters.ts";
 import type { BrokerError } from "../../model/errors.ts";
 import type { SoftwareOperator } from "../../model/software.ts";
 import type { Source } from "../source.ts";

@@ -1,5 +1,5 @@
-import { parseJson } from "../../io/json.ts";
-import { parseXml, type XmlElement } from "../../io/xml.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { parseXml, type XmlElement } from "../../io/text/xml.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { attributesOf } from "../cleaning/fields.ts";
 import { attributeName, ENTITY_KINDS, type Entity } from "./entity.ts";

@@ -1,4 +1,4 @@
-import type { Question } from "../../io/gather.ts";
+import type { Question } from "../../io/net/gather.ts";
 import { sortedBy } from "../../model/collections.ts";
 import { BrokerError, failureOf, type Warn } from "../../model/errors.ts";
 import type { QueryOptions } from "../../model/sources.ts";

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { Cache } from "../../io/cache.ts";
+import type { Cache } from "../../io/disk/cache.ts";
 import { sumOf } from "../../model/collections.ts";
 import type { Clock, EpochSeconds } from "../../model/time.ts";
 import type { SiteFigure } from "../figures.ts";

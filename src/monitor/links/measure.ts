@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import * as v from "valibot";
-import { parseJson } from "../../io/json.ts";
-import { runProgram } from "../../io/program.ts";
-import { validate } from "../../io/validate.ts";
+import { runProgram } from "../../io/running/program.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 
 const CONNECTIONS_TIMED = 3;

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { pause } from "../../io/pause.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import { failureOf, type Warn } from "../../model/errors.ts";
 import type { Clock } from "../../model/time.ts";
 import type { ProbedSite, ProbeSettings } from "../settings.ts";

@@ -1,4 +1,4 @@
-import { openSqlite } from "../../io/sqlite.ts";
+import { openSqlite } from "../../io/disk/sqlite.ts";
 import type { Clock } from "../../model/time.ts";
 
 /** Keeps probes apart across all of a user's processes: two at once would each measure half the link. */

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { download, isWebAddress } from "../../io/download.ts";
-import { readFileBytes, readTextFile } from "../../io/files.ts";
+import { readFileBytes, readTextFile } from "../../io/disk/files.ts";
+import { download, isWebAddress } from "../../io/net/download.ts";
 import type { DocumentSettings } from "../settings.ts";
 import type { ReadContext } from "./reading.ts";
 

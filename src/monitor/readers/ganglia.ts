@@ -1,6 +1,6 @@
 import { connect } from "node:net";
-import { readBytes } from "../../io/files.ts";
-import { elementsAt, escapeXml, parseXml, type XmlElement } from "../../io/xml.ts";
+import { readBytes } from "../../io/disk/files.ts";
+import { elementsAt, escapeXml, parseXml, type XmlElement } from "../../io/text/xml.ts";
 import { sumOf } from "../../model/collections.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import type { KnownFigure } from "../../model/target.ts";

@@ -1,5 +1,5 @@
-import { parseJson } from "../../io/json.ts";
-import { parseInstant } from "../../io/quantities.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { parseInstant } from "../../io/text/quantities.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { Sample } from "../forecast.ts";

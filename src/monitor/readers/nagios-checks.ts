@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { parseJson } from "../../io/json.ts";
-import { validate } from "../../io/validate.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import { decimalIn } from "./reading.ts";

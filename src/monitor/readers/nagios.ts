@@ -1,4 +1,4 @@
-import { isWebAddress } from "../../io/download.ts";
+import { isWebAddress } from "../../io/net/download.ts";
 import { groupBy } from "../../model/collections.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { Sample } from "../forecast.ts";

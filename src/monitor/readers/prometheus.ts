@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { isWebAddress } from "../../io/download.ts";
-import { parseJson } from "../../io/json.ts";
-import { validate } from "../../io/validate.ts";
+import { isWebAddress } from "../../io/net/download.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
 import type { Sample } from "../forecast.ts";
 import type { PrometheusQuery, PrometheusSettings } from "../settings.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { readTextFile } from "../../io/files.ts";
-import { runProgram } from "../../io/program.ts";
+import { readTextFile } from "../../io/disk/files.ts";
+import { runProgram } from "../../io/running/program.ts";
 import { groupBy } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { forecast, type Sample } from "../forecast.ts";

@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import * as v from "valibot";
-import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/http.ts";
-import { parseJson } from "../../io/json.ts";
-import { pause } from "../../io/pause.ts";
-import { validate } from "../../io/validate.ts";
+import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/net/http.ts";
+import { pause } from "../../io/pacing/pause.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
 import {
   failureSchema,

@@ -3,7 +3,7 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import pLimit from "p-limit";
 import { writeJsdl } from "../../describe/jsdl/write.ts";
-import { measureInput } from "../../io/measure.ts";
+import { measureInput } from "../../io/disk/measure.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InputFile, Job, SentSource } from "../../model/job.ts";

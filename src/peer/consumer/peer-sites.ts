@@ -1,4 +1,4 @@
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InformationSource } from "../../model/sources.ts";
 import type { Site } from "../../sites/site.ts";

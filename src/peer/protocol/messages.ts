@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { MEGABYTE } from "../../io/quantities.ts";
-import { validate } from "../../io/validate.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError, type ErrorCode } from "../../model/errors.ts";
 import { JOB_STATES } from "../../model/status.ts";
 import { MAX_JOBS_PER_CREATE } from "../../sites/site.ts";

@@ -1,7 +1,7 @@
 import { createHash, hash } from "node:crypto";
 import { link, mkdir, readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { saveStream, unlessMissing } from "../../io/files.ts";
+import { saveStream, unlessMissing } from "../../io/disk/files.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 import { HOUR } from "../../model/time.ts";
 import { MIN_SHARED_BYTES } from "../../sites/transfers.ts";

@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { pause } from "../../io/pause.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import { isDefined } from "../../model/collections.ts";
 import { BrokerError, type Failure } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";

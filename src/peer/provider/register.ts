@@ -1,4 +1,4 @@
-import type { SqliteDatabase } from "../../io/sqlite.ts";
+import type { SqliteDatabase } from "../../io/disk/sqlite.ts";
 import type { Job } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";
 import type { JobStatus } from "../../model/status.ts";

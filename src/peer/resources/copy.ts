@@ -1,4 +1,4 @@
-import type { SqliteDatabase } from "../../io/sqlite.ts";
+import type { SqliteDatabase } from "../../io/disk/sqlite.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { createTarget, type Target } from "../../model/target.ts";
 import type { Clock, EpochSeconds } from "../../model/time.ts";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { parseFormatted } from "../../io/formatted.ts";
-import { parseJson } from "../../io/json.ts";
-import { validate } from "../../io/validate.ts";
+import { parseFormatted } from "../../io/text/formatted.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { type Bundle, bundleSchema } from "./bundle.ts";
 import { isSignedBy, MAX_ROTATIONS, rotationSchema, type SigningKey, signText, successorOf } from "./keys.ts";

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import * as v from "valibot";
-import { readTextFile } from "../../io/files.ts";
-import { parseFormatted } from "../../io/formatted.ts";
-import { validate } from "../../io/validate.ts";
+import { readTextFile } from "../../io/disk/files.ts";
+import { parseFormatted } from "../../io/text/formatted.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 import {
   generateSigningKey,

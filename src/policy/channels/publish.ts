@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { readTextFile, unlessMissing, writeFileAtomically } from "../../io/files.ts";
-import { validate } from "../../io/validate.ts";
+import { readTextFile, unlessMissing, writeFileAtomically } from "../../io/disk/files.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError, failureOf, messageOf } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
 import type { Clock } from "../../model/time.ts";

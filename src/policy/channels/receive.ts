@@ -1,6 +1,6 @@
 import type { Lookup } from "../../credentials/lookup.ts";
 import { createWebClient } from "../../credentials/web-client.ts";
-import { download } from "../../io/download.ts";
+import { download } from "../../io/net/download.ts";
 import { BrokerError, formatProblem } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";
 import type { EpochSeconds } from "../../model/time.ts";

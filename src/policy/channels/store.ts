@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { openMigrated, type SqliteDatabase } from "../../io/sqlite.ts";
+import { openMigrated, type SqliteDatabase } from "../../io/disk/sqlite.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 
 export interface Subscription {

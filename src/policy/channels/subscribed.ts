@@ -1,4 +1,4 @@
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { BrokerError, failureOf, type Warn } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";
 import { type Clock, MINUTE } from "../../model/time.ts";

@@ -1,5 +1,5 @@
-import { isWebAddress } from "../../io/download.ts";
-import { didYouMean } from "../../io/suggest.ts";
+import { isWebAddress } from "../../io/net/download.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { BrokerError, type Failure, failureOf, hasCode } from "../../model/errors.ts";
 import type { Clock } from "../../model/time.ts";
 import { BUNDLE_FILE, type Bundle } from "./bundle.ts";

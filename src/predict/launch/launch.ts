@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import type { Environment } from "../../io/home.ts";
-import { shellWord } from "../../io/shell.ts";
+import type { Environment } from "../../io/disk/home.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { createJob, type Job } from "../../model/job.ts";
 import { parseSoftware } from "../../model/software.ts";

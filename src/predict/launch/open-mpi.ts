@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { packagePath } from "../../io/package.ts";
-import { shellWord } from "../../io/shell.ts";
+import { packagePath } from "../../io/disk/package.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import { groupBy } from "../../model/collections.ts";
 import type { Seat } from "../placement/placement.ts";
 import {

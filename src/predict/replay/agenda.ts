@@ -1,4 +1,4 @@
-import { MinHeap } from "../../io/heap.ts";
+import { MinHeap } from "../../model/heap.ts";
 
 export interface Appointment {
   happen(now: number): void;

@@ -1,4 +1,4 @@
-import { MinHeap } from "../../io/heap.ts";
+import { MinHeap } from "../../model/heap.ts";
 import type { Seat } from "../placement/placement.ts";
 import { type Host, type Route, type Routes, requireRoute, routeOf, SHARED_MEMORY } from "../platform.ts";
 import type { Agenda, Appointment } from "./agenda.ts";

@@ -1,4 +1,4 @@
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { COLLECTIVE_ACTIONS } from "./collectives.ts";
 import type { Recorder } from "./recorder.ts";
 import { ANY_SOURCE, ANY_TAG, COLLECTIVE_TAG, SENDRECV_TAG, Step, UNNAMED_PEER } from "./steps.ts";

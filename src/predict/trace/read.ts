@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
-import { COMMENTS } from "../../io/comments.ts";
-import { readTextFile } from "../../io/files.ts";
+import { readTextFile } from "../../io/disk/files.ts";
+import { COMMENTS } from "../../io/text/comments.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
 import type { TraceFile } from "./lines.ts";

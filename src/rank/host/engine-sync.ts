@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { compileRank } from "../../expression/expression.ts";
-import { packagePath } from "../../io/package.ts";
+import { packagePath } from "../../io/disk/package.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Outcome } from "../../model/history.ts";

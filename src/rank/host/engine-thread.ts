@@ -1,4 +1,4 @@
-import { packagePath } from "../../io/package.ts";
+import { packagePath } from "../../io/disk/package.ts";
 import type { ThreadKind } from "../../sandbox/thread.ts";
 
 /** The sandbox that policies run in. */

@@ -1,7 +1,7 @@
 import type * as v from "valibot";
-import { readTextFile, unlessMissing, writeFileAtomically } from "../../io/files.ts";
-import { parseFormatted } from "../../io/formatted.ts";
-import { MEGABYTE } from "../../io/quantities.ts";
+import { readTextFile, unlessMissing, writeFileAtomically } from "../../io/disk/files.ts";
+import { parseFormatted } from "../../io/text/formatted.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
 
 const FORMAT = 1;

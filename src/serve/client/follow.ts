@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import { pause } from "../../io/pause.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import { failureOf, hasCode } from "../../model/errors.ts";
 import type { BrokerEvent, Emit } from "../../model/events.ts";
 import type { Transport } from "./transport.ts";

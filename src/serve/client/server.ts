@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import type { Configuration } from "../../broker/configuration.ts";
 import { MAX_CREDENTIAL_BYTES } from "../../credentials/secrets.ts";
-import { readTextFile, unlessMissing } from "../../io/files.ts";
-import { settingsPath } from "../../io/home.ts";
-import { isLoopback } from "../../io/loopback.ts";
+import { readTextFile, unlessMissing } from "../../io/disk/files.ts";
+import { settingsPath } from "../../io/disk/home.ts";
+import { isLoopback } from "../../io/net/loopback.ts";
 import { BrokerError } from "../../model/errors.ts";
 
 /** How to reach somebody's `arcbroker serve`. */

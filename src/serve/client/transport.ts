@@ -1,8 +1,8 @@
 import type { Readable } from "node:stream";
 import * as v from "valibot";
-import { createHttpClient, type HttpReply, statusError } from "../../io/http.ts";
-import { pause } from "../../io/pause.ts";
-import { MEGABYTE } from "../../io/quantities.ts";
+import { createHttpClient, type HttpReply, statusError } from "../../io/net/http.ts";
+import { pause } from "../../io/pacing/pause.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
 import { BrokerError, hasCode, type Warn, type Warning } from "../../model/errors.ts";
 import { HOUR } from "../../model/time.ts";
 import { problemSchema } from "../api/model.ts";

@@ -1,8 +1,8 @@
 import { basename } from "node:path/posix";
 import { Readable } from "node:stream";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { MEGABYTE } from "../../io/quantities.ts";
-import { validate } from "../../io/validate.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
+import { validate } from "../../io/text/validate.ts";
 import type { BrokerEvent } from "../../model/events.ts";
 import { OPERATIONS } from "../api/operations.ts";
 import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";

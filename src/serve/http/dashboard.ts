@@ -2,7 +2,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import type { Env, Hono } from "hono";
 import { getMimeType } from "hono/utils/mime";
-import { packagePath } from "../../io/package.ts";
+import { packagePath } from "../../io/disk/package.ts";
 
 const HEADERS = {
   "cache-control": "no-cache",

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
-import { readBytes } from "../../io/files.ts";
-import { parseJson } from "../../io/json.ts";
+import { readBytes } from "../../io/disk/files.ts";
+import { parseJson } from "../../io/text/json.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
 import type { Operation } from "../api/operations.ts";

@@ -4,8 +4,8 @@ import { createServer as createSecureServer } from "node:https";
 import { resolve } from "node:path";
 import type { Configuration } from "../../broker/configuration.ts";
 import { MAX_CREDENTIAL_BYTES, readSecret } from "../../credentials/secrets.ts";
-import { readFileBytes } from "../../io/files.ts";
-import { isLoopback } from "../../io/loopback.ts";
+import { readFileBytes } from "../../io/disk/files.ts";
+import { isLoopback } from "../../io/net/loopback.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 
 const SERVER_OPTIONS = {

@@ -1,7 +1,7 @@
 import { type ConversionConfig, toJsonSchema, toJsonSchemaDefs } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { jobSchema } from "../../describe/job-schema.ts";
-import { packageVersion } from "../../io/package.ts";
+import { packageVersion } from "../../io/disk/package.ts";
 import { decisionSchema, problemSchema, targetSchema, taskSchema, warningSchema } from "../api/model.ts";
 import { OPERATIONS, type Operation, PREFIX } from "../api/operations.ts";
 

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import { Hono } from "hono";
-import { readBytes } from "../../io/files.ts";
-import { parseJson } from "../../io/json.ts";
+import { readBytes } from "../../io/disk/files.ts";
+import { parseJson } from "../../io/text/json.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { admit, NotConnected, type PeerRequest } from "../../peer/connection/request.ts";
 import type { Network } from "../../peer/network.ts";

@@ -1,10 +1,10 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import { pause } from "../../io/pause.ts";
-import { withoutRepeats } from "../../io/warnings.ts";
+import { pause } from "../../io/pacing/pause.ts";
 import { byId, chunksOf, groupBy } from "../../model/collections.ts";
 import { messageOf } from "../../model/errors.ts";
 import { idsOf, isFinal, type Task } from "../../model/task.ts";
 import { DAY, HOUR } from "../../model/time.ts";
+import { withoutRepeats } from "../../model/warnings.ts";
 import type { ServiceContext } from "../context.ts";
 import { endingOf } from "./ending.ts";
 import type { Ledger } from "./ledger.ts";

@@ -1,5 +1,5 @@
-import { readBytes, unlessMissing } from "../../io/files.ts";
-import { MEGABYTE } from "../../io/quantities.ts";
+import { readBytes, unlessMissing } from "../../io/disk/files.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
 import { groupBy } from "../../model/collections.ts";
 import { failureOf, hasCode } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { openMigrated } from "../../io/sqlite.ts";
+import { openMigrated } from "../../io/disk/sqlite.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { ListQuery, TesLog, TesState, TesTask } from "./schema.ts";
 

@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
-import { packageVersion } from "../../io/package.ts";
-import { MEGABYTE } from "../../io/quantities.ts";
+import { packageVersion } from "../../io/disk/package.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
 import { byId } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";

@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
 import { invalid } from "../../describe/source.ts";
 import { copyFiles } from "../../files/copy.ts";
-import { removeDrafts } from "../../io/files.ts";
+import { removeDrafts } from "../../io/disk/files.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
 import { type GatheredFile, KEPT_OUTPUTS } from "../../sites/launcher/steps.ts";

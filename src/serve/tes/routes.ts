@@ -1,5 +1,5 @@
 import type { HonoRequest } from "hono";
-import { validate } from "../../io/validate.ts";
+import { validate } from "../../io/text/validate.ts";
 import type { AuthenticatedRequest, ServiceContext } from "../context.ts";
 import { readJsonBody, readQuery } from "../http/input.ts";
 import type { Tes } from "./operations.ts";

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { mapInParallel } from "../../io/parallel.ts";
+import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { isDefined } from "../../model/collections.ts";
 import type { InputFile, Job } from "../../model/job.ts";
 import type { EpochSeconds } from "../../model/time.ts";

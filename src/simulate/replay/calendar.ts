@@ -1,4 +1,4 @@
-import { MinHeap } from "../../io/heap.ts";
+import { MinHeap } from "../../model/heap.ts";
 
 /** Future events. Those of one instant happen in the order in which they were added. */
 export class Calendar {

@@ -1,7 +1,7 @@
 import { access, constants, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { type Axis, heatMap, lineChart, type Series } from "../../io/chart.ts";
-import { axisTicks, element, htmlPage, htmlTable, textElement } from "../../io/page.ts";
+import { type Axis, heatMap, lineChart, type Series } from "../../io/pages/chart.ts";
+import { axisTicks, element, htmlPage, htmlTable, textElement } from "../../io/pages/page.ts";
 import { maxOf, sumOf } from "../../model/collections.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";

@@ -1,4 +1,4 @@
-import type { Series } from "../../io/chart.ts";
+import type { Series } from "../../io/pages/chart.ts";
 import { groupBy } from "../../model/collections.ts";
 import { completedIn, type Execution, type Run, waitOf } from "../metrics.ts";
 import { type SiteDescription, usableCores } from "../scenario/scenario.ts";

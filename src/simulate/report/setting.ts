@@ -1,4 +1,4 @@
-import { htmlTable, textElement } from "../../io/page.ts";
+import { htmlTable, textElement } from "../../io/pages/page.ts";
 import { sumOf } from "../../model/collections.ts";
 import { formatBytes, formatCount, formatDuration } from "../../model/format.ts";
 import type { Scenario, SiteDescription } from "../scenario/scenario.ts";

@@ -1,8 +1,8 @@
 import { dirname, resolve } from "node:path";
-import { readTextFile } from "../../io/files.ts";
-import { parseJson } from "../../io/json.ts";
-import { didYouMean } from "../../io/suggest.ts";
-import { validate } from "../../io/validate.ts";
+import { readTextFile } from "../../io/disk/files.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
+import { validate } from "../../io/text/validate.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { type Random, seededRandom } from "../../model/random.ts";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { durationSchema, sizeSchema } from "../../io/quantities.ts";
-import { versionSchema } from "../../io/validate.ts";
+import { durationSchema, sizeSchema } from "../../io/text/quantities.ts";
+import { versionSchema } from "../../io/text/validate.ts";
 import { DAY } from "../../model/time.ts";
 import { BLACK_HOLES, MAX_JOBS } from "./scenario.ts";
 

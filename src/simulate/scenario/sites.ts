@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import { COMMENTS } from "../../io/comments.ts";
-import { readTextFile } from "../../io/files.ts";
-import { didYouMean } from "../../io/suggest.ts";
+import { readTextFile } from "../../io/disk/files.ts";
+import { COMMENTS } from "../../io/text/comments.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { systemClock } from "../../model/time.ts";
 import { parseMachines } from "./machines.ts";

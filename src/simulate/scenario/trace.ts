@@ -1,4 +1,4 @@
-import { readLines } from "../../io/lines.ts";
+import { readLines } from "../../io/disk/lines.ts";
 import { groupBy } from "../../model/collections.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";

@@ -1,8 +1,8 @@
 import { requireUsableAt, usableAt } from "../../credentials/identity.ts";
 import { currentOf, type RenewableCredentials } from "../../credentials/token-source.ts";
-import type { Cache } from "../../io/cache.ts";
-import type { HttpClient } from "../../io/http.ts";
-import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
+import type { Cache } from "../../io/disk/cache.ts";
+import type { HttpClient } from "../../io/net/http.ts";
+import { elementsAt, textAt, type XmlElement } from "../../io/text/xml.ts";
 import { BrokerError, type Failure, type Warn } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
 import type { Job } from "../../model/job.ts";

@@ -1,5 +1,5 @@
-import type { HttpClient } from "../../io/http.ts";
-import { elementsAt, escapeXml, textAt } from "../../io/xml.ts";
+import type { HttpClient } from "../../io/net/http.ts";
+import { elementsAt, escapeXml, textAt } from "../../io/text/xml.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { parseReply } from "./rest.ts";

@@ -1,4 +1,4 @@
-import { untilAborted } from "../../io/http.ts";
+import { untilAborted } from "../../io/net/http.ts";
 import { groupBy } from "../../model/collections.ts";
 import { hasCode } from "../../model/errors.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";

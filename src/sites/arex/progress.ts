@@ -1,5 +1,5 @@
-import { unlessMissing } from "../../io/files.ts";
-import { textAt } from "../../io/xml.ts";
+import { unlessMissing } from "../../io/disk/files.ts";
+import { textAt } from "../../io/text/xml.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { LiveProgress } from "../site.ts";

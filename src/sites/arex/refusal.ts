@@ -1,5 +1,5 @@
 import { claimsOf } from "../../credentials/token.ts";
-import type { HttpReply, HttpRequest } from "../../io/http.ts";
+import type { HttpReply, HttpRequest } from "../../io/net/http.ts";
 import { BrokerError } from "../../model/errors.ts";
 
 const MAX_REASON_BYTES = 4096;

@@ -1,4 +1,4 @@
-import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
+import { elementsAt, textAt, type XmlElement } from "../../io/text/xml.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import type { JobStatus } from "../../model/status.ts";
 import { type EpochSeconds, MINUTE } from "../../model/time.ts";

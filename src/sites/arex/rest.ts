@@ -1,8 +1,8 @@
-import { unlessMissing } from "../../io/files.ts";
-import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/http.ts";
-import { mapInParallel } from "../../io/parallel.ts";
-import { pause } from "../../io/pause.ts";
-import { elementsAt, parseXml, textAt, type XmlElement } from "../../io/xml.ts";
+import { unlessMissing } from "../../io/disk/files.ts";
+import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/net/http.ts";
+import { mapInParallel } from "../../io/pacing/parallel.ts";
+import { pause } from "../../io/pacing/pause.ts";
+import { elementsAt, parseXml, textAt, type XmlElement } from "../../io/text/xml.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError, type Failure, hasCode, messageOf } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";

@@ -1,7 +1,7 @@
 import { pipeline, type Readable, Transform } from "node:stream";
 import pLimit from "p-limit";
-import { unlessMissing } from "../../io/files.ts";
-import { elementsAt } from "../../io/xml.ts";
+import { unlessMissing } from "../../io/disk/files.ts";
+import { elementsAt } from "../../io/text/xml.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { partsOfJobPath } from "../paths.ts";

@@ -1,7 +1,7 @@
-import type { Cache } from "../../io/cache.ts";
-import { unlessMissing } from "../../io/files.ts";
-import { measureInput } from "../../io/measure.ts";
-import { mapInParallel } from "../../io/parallel.ts";
+import type { Cache } from "../../io/disk/cache.ts";
+import { unlessMissing } from "../../io/disk/files.ts";
+import { measureInput } from "../../io/disk/measure.ts";
+import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { maxOf } from "../../model/collections.ts";
 import { hasCode } from "../../model/errors.ts";
 import { createJob, type InputFile, type Job } from "../../model/job.ts";

@@ -1,4 +1,4 @@
-import { elementsAt, textAt, type XmlElement } from "../../io/xml.ts";
+import { elementsAt, textAt, type XmlElement } from "../../io/text/xml.ts";
 import { BrokerError, hasCode } from "../../model/errors.ts";
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";

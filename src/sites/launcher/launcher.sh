@@ -10,7 +10,7 @@ fault() {
   exit 213
 }
 
-# unpack ARCHIVE FOLDER. See io/archive.ts. A file that is there already, such as an input of its own, stays.
+# unpack ARCHIVE FOLDER. See io/disk/archive.ts. A file that is there already, such as an input of its own, stays.
 unpack() {
   {
     read -r arc_line && [ "$arc_line" = 'arcbroker-archive 1' ] || return

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
-import { packagePath } from "../../io/package.ts";
-import { isPattern, shellPattern } from "../../io/patterns.ts";
-import { shellWord } from "../../io/shell.ts";
+import { packagePath } from "../../io/disk/package.ts";
+import { isPattern, shellPattern } from "../../io/text/patterns.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import type { InputFile, Job, OutputFile, SentSource } from "../../model/job.ts";
 import { executablePath } from "../paths.ts";
 

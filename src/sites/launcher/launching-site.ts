@@ -1,5 +1,5 @@
-import { readBytes, unlessMissing } from "../../io/files.ts";
-import { mapInParallel } from "../../io/parallel.ts";
+import { readBytes, unlessMissing } from "../../io/disk/files.ts";
+import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { hasCode } from "../../model/errors.ts";
 import type { JobStatus } from "../../model/status.ts";
 import type { Site } from "../site.ts";

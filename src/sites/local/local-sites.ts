@@ -1,7 +1,7 @@
 import { availableParallelism, machine } from "node:os";
 import { join } from "node:path";
-import type { Environment } from "../../io/home.ts";
-import { validate } from "../../io/validate.ts";
+import type { Environment } from "../../io/disk/home.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InformationSource } from "../../model/sources.ts";
 import { createTarget } from "../../model/target.ts";

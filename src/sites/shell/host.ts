@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once, setMaxListeners } from "node:events";
 import { PassThrough, pipeline, Readable } from "node:stream";
-import type { Environment } from "../../io/home.ts";
+import type { Environment } from "../../io/disk/home.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 
 export interface CommandOptions {

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { posix } from "node:path";
 import type { Readable } from "node:stream";
-import { unlessMissing } from "../../io/files.ts";
-import { shellWord } from "../../io/shell.ts";
+import { unlessMissing } from "../../io/disk/files.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import { hasEnded } from "../../model/status.ts";
 import { partsOfJobPath } from "../paths.ts";
 import type { SessionFile } from "../site.ts";

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { shellWord } from "../../io/shell.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Job } from "../../model/job.ts";

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { readBytes } from "../../io/files.ts";
-import { packagePath } from "../../io/package.ts";
-import { shellWord } from "../../io/shell.ts";
+import { readBytes } from "../../io/disk/files.ts";
+import { packagePath } from "../../io/disk/package.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import type { CommandOptions, Host } from "./host.ts";
 
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import pLimit from "p-limit";
-import { shellWord } from "../../io/shell.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import { BrokerError, type Failure, failureOf } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { JobState } from "../../model/status.ts";

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import type { Environment } from "../../io/home.ts";
+import type { Environment } from "../../io/disk/home.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { type CommandOptions, createProcessHost, type Host } from "../shell/host.ts";
 import { outputOf } from "../shell/runner.ts";

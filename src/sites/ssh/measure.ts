@@ -1,4 +1,4 @@
-import { shellWord } from "../../io/shell.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Host } from "../shell/host.ts";
 import { outputOf } from "../shell/runner.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
-import { packagePath } from "../../io/package.ts";
-import { shellWord } from "../../io/shell.ts";
+import { packagePath } from "../../io/disk/package.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { MINUTE } from "../../model/time.ts";

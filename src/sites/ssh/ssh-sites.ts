@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { type Environment, settingsPath } from "../../io/home.ts";
-import { validate } from "../../io/validate.ts";
+import { type Environment, settingsPath } from "../../io/disk/home.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { InformationSource } from "../../model/sources.ts";
 import { createTarget } from "../../model/target.ts";

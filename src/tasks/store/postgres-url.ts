@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { ConnectionOptions } from "node:tls";
 import type { PoolConfig } from "pg";
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { BrokerError } from "../../model/errors.ts";
 
 // The driver reads a URL otherwise than libpq, and so psql, does. This reads it as libpq does.

@@ -1,4 +1,4 @@
-import type { SqlValue } from "../../io/sqlite.ts";
+import type { SqlValue } from "../../io/disk/sqlite.ts";
 import { chunksOf } from "../../model/collections.ts";
 
 const ROWS_PER_STATEMENT = 250;

@@ -1,4 +1,4 @@
-import { openSqlite } from "../../io/sqlite.ts";
+import { openSqlite } from "../../io/disk/sqlite.ts";
 import type { Dialect, Row, SqlDatabase, Statement } from "./sql.ts";
 
 const SQLITE: Dialect = {

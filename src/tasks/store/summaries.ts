@@ -1,4 +1,4 @@
-import type { SqlValue } from "../../io/sqlite.ts";
+import type { SqlValue } from "../../io/disk/sqlite.ts";
 import type { TaskState } from "../../model/task.ts";
 import { storable, termsOf, wordsOf } from "../summary.ts";
 import { parseUnlessDamaged } from "./json.ts";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { taskTypeSchema } from "../../config/task-type.ts";
-import { didYouMean } from "../../io/suggest.ts";
-import { validate } from "../../io/validate.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
+import { validate } from "../../io/text/validate.ts";
 import { groupBy } from "../../model/collections.ts";
 import type { Estimate } from "../../model/decision.ts";
 import { BrokerError, failureOf, type Warn } from "../../model/errors.ts";

@@ -5,7 +5,7 @@ import { describeProxy } from "../../credentials/proxy.ts";
 import { MAX_CREDENTIAL_BYTES, readSecret } from "../../credentials/secrets.ts";
 import { claimsOf } from "../../credentials/token.ts";
 import { findFiles, keyFileOf } from "../../credentials/user-certificate.ts";
-import { readFileBytes } from "../../io/files.ts";
+import { readFileBytes } from "../../io/disk/files.ts";
 import { failureOf, type Warning } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";
 import { DAY, type EpochSeconds, HOUR, MINUTE } from "../../model/time.ts";

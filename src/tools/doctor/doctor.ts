@@ -7,7 +7,7 @@ import type { BrokerOptions } from "../../broker/options.ts";
 import { readSettings, type Settings } from "../../broker/settings.ts";
 import { openWorkspace } from "../../broker/workspace.ts";
 import { EMPTY_CLIENT_CONF, loadClientConf } from "../../config/client-conf.ts";
-import { brokerHome } from "../../io/home.ts";
+import { brokerHome } from "../../io/disk/home.ts";
 import { formatProblem, type Warning } from "../../model/errors.ts";
 import type { SiteSelection } from "../../model/selection.ts";
 import { systemClock } from "../../model/time.ts";

@@ -6,7 +6,7 @@ import type { Workspace } from "../../broker/workspace.ts";
 import { loadClientConf } from "../../config/client-conf.ts";
 import type { Service } from "../../config/services.ts";
 import { identityOf } from "../../credentials/identity.ts";
-import { expectSuccess } from "../../io/http.ts";
+import { expectSuccess } from "../../io/net/http.ts";
 import { groupBy, isDefined, sumOf } from "../../model/collections.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Credentials } from "../../model/identity.ts";

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { openSqlite, type SqliteDatabase } from "../../io/sqlite.ts";
+import { openSqlite, type SqliteDatabase } from "../../io/disk/sqlite.ts";
 import {
   COLUMNS,
   cellsOf,

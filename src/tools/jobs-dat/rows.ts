@@ -1,4 +1,4 @@
-import type { SqlValue } from "../../io/sqlite.ts";
+import type { SqlValue } from "../../io/disk/sqlite.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import { inVersion } from "../../sites/uri.ts";
 

@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { PLUGIN_BROKER } from "../../broker/brokering.ts";
-import { writeFileAtomically } from "../../io/files.ts";
-import { packagePath } from "../../io/package.ts";
-import { runProgram } from "../../io/program.ts";
+import { writeFileAtomically } from "../../io/disk/files.ts";
+import { packagePath } from "../../io/disk/package.ts";
+import { runProgram } from "../../io/running/program.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 
 export interface InstallOptions {

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { parseJobs } from "../../describe/parse.ts";
-import { parseJson } from "../../io/json.ts";
-import { validate } from "../../io/validate.ts";
+import { parseJson } from "../../io/text/json.ts";
+import { validate } from "../../io/text/validate.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { readTomlFile } from "../../io/toml.ts";
-import { validate, versionSchema } from "../../io/validate.ts";
+import { readTomlFile } from "../../io/disk/toml.ts";
+import { validate, versionSchema } from "../../io/text/validate.ts";
 
 const VERSION = 1;
 const MAX_BYTES = 4 * 2 ** 20;

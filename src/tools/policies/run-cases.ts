@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { parseJobs } from "../../describe/parse.ts";
 import { mergeCopies } from "../../discover/merge.ts";
 import { recordingQuestions } from "../../discover/recordings.ts";
-import { didYouMean } from "../../io/suggest.ts";
+import { didYouMean } from "../../io/text/suggest.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import type { Decision } from "../../model/decision.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";

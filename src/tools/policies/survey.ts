@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
 import * as v from "valibot";
-import { validate } from "../../io/validate.ts";
+import { validate } from "../../io/text/validate.ts";
 import { failureOf } from "../../model/errors.ts";
 import {
   type LoadedPolicy,

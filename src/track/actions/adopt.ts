@@ -1,4 +1,4 @@
-import { mapInParallel } from "../../io/parallel.ts";
+import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { groupBy } from "../../model/collections.ts";
 import { createJob, type Job } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";

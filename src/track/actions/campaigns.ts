@@ -1,5 +1,5 @@
 import { noteErrorTails } from "../../files/error-tails.ts";
-import { mapInParallel } from "../../io/parallel.ts";
+import { mapInParallel } from "../../io/pacing/parallel.ts";
 import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
 import { byId, chunksOf } from "../../model/collections.ts";
 import { idsOf } from "../../model/task.ts";

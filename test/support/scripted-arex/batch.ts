@@ -5,8 +5,8 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, wr
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { shellWord } from "../../../src/io/shell.ts";
-import { elementsAt, textAt } from "../../../src/io/xml.ts";
+import { shellWord } from "../../../src/io/text/shell.ts";
+import { elementsAt, textAt } from "../../../src/io/text/xml.ts";
 import { systemClock } from "../../../src/model/time.ts";
 
 export const CANCELLED = "Job is canceled by external request";

@@ -1,4 +1,4 @@
-import { escapeXml } from "../../../src/io/xml.ts";
+import { escapeXml } from "../../../src/io/text/xml.ts";
 import { CANCELLED } from "./batch.ts";
 
 const GLUE2 = "http://schemas.ogf.org/glue/2009/03/spec_2.0_r1";

@@ -1,6 +1,6 @@
 import { randomBytes, X509Certificate } from "node:crypto";
 import { der, derInteger, TAG } from "../../../src/credentials/der.ts";
-import { elementsAt, escapeXml, parseXml, textAt } from "../../../src/io/xml.ts";
+import { elementsAt, escapeXml, parseXml, textAt } from "../../../src/io/text/xml.ts";
 import { systemClock } from "../../../src/model/time.ts";
 import { newKeys, pem } from "../pki.ts";
 import { readJob } from "./batch.ts";

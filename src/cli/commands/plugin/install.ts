@@ -1,5 +1,5 @@
 import { choosePolicy } from "../../../broker/brokering.ts";
-import { shellWord } from "../../../io/shell.ts";
+import { shellWord } from "../../../io/text/shell.ts";
 import { loadPolicy } from "../../../policy/catalogue.ts";
 import { installPlugin } from "../../../tools/plugin/install.ts";
 import { defineCommand } from "../../command.ts";

@@ -1,4 +1,4 @@
-import { brokerHome } from "../../../io/home.ts";
+import { brokerHome } from "../../../io/disk/home.ts";
 import { pinChannel } from "../../../policy/channels/subscriptions.ts";
 import { defineCommand } from "../../command.ts";
 import { reportChannel, VO_ARGUMENT } from "./channel-report.ts";

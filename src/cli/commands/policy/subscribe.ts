@@ -1,4 +1,4 @@
-import { parseDuration } from "../../../io/quantities.ts";
+import { parseDuration } from "../../../io/text/quantities.ts";
 import { systemClock } from "../../../model/time.ts";
 import { readPublicKey } from "../../../policy/channels/key-file.ts";
 import { subscribe } from "../../../policy/channels/subscriptions.ts";

@@ -1,4 +1,4 @@
-import { parseDuration } from "../../../io/quantities.ts";
+import { parseDuration } from "../../../io/text/quantities.ts";
 import { BrokerError } from "../../../model/errors.ts";
 import { DAY, systemClock } from "../../../model/time.ts";
 import { openAccounts } from "../../../serve/accounts/accounts.ts";

@@ -1,6 +1,6 @@
-import { COMMENTS } from "../../../io/comments.ts";
-import { readTextFile } from "../../../io/files.ts";
-import { MEGABYTE, parseDuration } from "../../../io/quantities.ts";
+import { readTextFile } from "../../../io/disk/files.ts";
+import { COMMENTS } from "../../../io/text/comments.ts";
+import { MEGABYTE, parseDuration } from "../../../io/text/quantities.ts";
 import { defineCommand } from "../../command.ts";
 import { withBroker } from "../../command-env.ts";
 import { repeatable, value } from "../../flags/kinds.ts";

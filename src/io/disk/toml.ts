@@ -1,7 +1,7 @@
 import { parse, TomlError } from "smol-toml";
-import { BrokerError } from "../model/errors.ts";
-import { lookalikeIn } from "./characters.ts";
-import { COMMENTS } from "./comments.ts";
+import { BrokerError } from "../../model/errors.ts";
+import { lookalikeIn } from "../text/characters.ts";
+import { COMMENTS } from "../text/comments.ts";
 import { readTextFile } from "./files.ts";
 
 export async function readTomlFile(file: string, maxBytes: number): Promise<unknown> {

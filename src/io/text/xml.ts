@@ -1,5 +1,5 @@
 import { SaxesParser } from "saxes";
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError } from "../../model/errors.ts";
 
 const MAX_DEPTH = 100;
 

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError } from "../../model/errors.ts";
 import { didYouMean } from "./suggest.ts";
 
 /** Where valibot's objects, arrays, records, optional values and unions keep the schemas inside them. */

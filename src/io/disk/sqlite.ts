@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import { keepRecent } from "../model/collections.ts";
-import { BrokerError, messageOf } from "../model/errors.ts";
+import { keepRecent } from "../../model/collections.ts";
+import { BrokerError, messageOf } from "../../model/errors.ts";
 
 /** No booleans: binding one aborts the process. */
 export type SqlValue = string | number | null;

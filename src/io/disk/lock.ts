@@ -1,5 +1,5 @@
-import { BrokerError, hasCode } from "../model/errors.ts";
-import { pause } from "./pause.ts";
+import { BrokerError, hasCode } from "../../model/errors.ts";
+import { pause } from "../pacing/pause.ts";
 import { openSqlite, type SqliteDatabase } from "./sqlite.ts";
 
 const MAX_WAIT_MS = 120_000;

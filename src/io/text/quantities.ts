@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { BrokerError, failureOf } from "../model/errors.ts";
-import { DAY, type EpochSeconds, HOUR, MINUTE } from "../model/time.ts";
+import { BrokerError, failureOf } from "../../model/errors.ts";
+import { DAY, type EpochSeconds, HOUR, MINUTE } from "../../model/time.ts";
 
 /** As ARC counts it. */
 export const MEGABYTE = 1024 ** 2;

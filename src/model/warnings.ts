@@ -1,5 +1,5 @@
-import { keepRecent } from "../model/collections.ts";
-import { formatProblem, type Warn } from "../model/errors.ts";
+import { keepRecent } from "./collections.ts";
+import { formatProblem, type Warn } from "./errors.ts";
 
 const MAX_REMEMBERED = 10_000;
 

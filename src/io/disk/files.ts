@@ -4,10 +4,10 @@ import { createReadStream } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
-import { formatBytes } from "../model/format.ts";
-import { placeOf } from "./characters.ts";
-import { withoutComments } from "./comments.ts";
+import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
+import { formatBytes } from "../../model/format.ts";
+import { placeOf } from "../text/characters.ts";
+import { withoutComments } from "../text/comments.ts";
 
 type Content = AsyncIterable<Uint8Array> | Iterable<string | Uint8Array>;
 

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError } from "../../model/errors.ts";
 import { parseJson } from "./json.ts";
 import { validate } from "./validate.ts";
 

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { keepRecent } from "../model/collections.ts";
-import { type ErrorCode, type Failure, failureOf, type Warn, type Warning } from "../model/errors.ts";
-import { formatDuration } from "../model/format.ts";
-import type { QueryOptions } from "../model/sources.ts";
-import { type Clock, DAY, type EpochSeconds, MINUTE } from "../model/time.ts";
-import type { Cache } from "./cache.ts";
+import { keepRecent } from "../../model/collections.ts";
+import { type ErrorCode, type Failure, failureOf, type Warn, type Warning } from "../../model/errors.ts";
+import { formatDuration } from "../../model/format.ts";
+import type { QueryOptions } from "../../model/sources.ts";
+import { type Clock, DAY, type EpochSeconds, MINUTE } from "../../model/time.ts";
+import type { Cache } from "../disk/cache.ts";
 import { createSharedRequests, type Interest } from "./shared-requests.ts";
 
 export interface AskOptions extends QueryOptions {

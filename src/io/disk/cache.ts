@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import Keyv, { type KeyvStoreAdapter } from "keyv";
-import { BrokerError, formatProblem, type Warn } from "../model/errors.ts";
-import { DAY } from "../model/time.ts";
+import { BrokerError, formatProblem, type Warn } from "../../model/errors.ts";
+import { DAY } from "../../model/time.ts";
 import { openSqlite, type SqliteDatabase } from "./sqlite.ts";
 
 /** Holds only what can be fetched again. Values are JSON; lifetimes are in milliseconds, as keyv has them. */

@@ -1,4 +1,4 @@
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError } from "../../model/errors.ts";
 import { createHttpClient, type HttpClient, type HttpReply, statusError } from "./http.ts";
 
 export interface DownloadOptions {

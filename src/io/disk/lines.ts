@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError } from "../../model/errors.ts";
 import { readFailure } from "./files.ts";
 
 const MAX_LINE_LENGTH = 1_000_000;

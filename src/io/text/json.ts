@@ -1,4 +1,4 @@
-import { BrokerError, messageOf } from "../model/errors.ts";
+import { BrokerError, messageOf } from "../../model/errors.ts";
 import { lookalikeIn, placeOf } from "./characters.ts";
 
 /** `file` is for the message. */

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { BrokerError, messageOf } from "../model/errors.ts";
+import { BrokerError, messageOf } from "../../model/errors.ts";
+import { MEGABYTE } from "../text/quantities.ts";
 import { listArchive, writeArchive } from "./archive.ts";
-import { MEGABYTE } from "./quantities.ts";
 
 export interface Measure {
   /** SHA-256 of the content, in hex. */

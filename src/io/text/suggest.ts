@@ -1,4 +1,4 @@
-import { BrokerError } from "../model/errors.ts";
+import { BrokerError } from "../../model/errors.ts";
 
 /** The known name that `typed` is most likely a slip for, ignoring letter case. */
 export function closestName(typed: string, known: Iterable<string>): string | undefined {

@@ -3,10 +3,10 @@ import { Readable } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { ConnectionOptions } from "node:tls";
 import type { buildConnector, Dispatcher } from "undici";
-import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
-import { formatDuration } from "../model/format.ts";
+import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
+import { formatDuration } from "../../model/format.ts";
+import { readBytes } from "../disk/files.ts";
 import { type ConnectionAttempts, watchConnectionAttempts } from "./connection-attempts.ts";
-import { readBytes } from "./files.ts";
 
 export interface HttpRequest {
   readonly method?: "GET" | "HEAD" | "POST" | "PUT" | "DELETE" | "PROPFIND" | "MKCOL" | "MOVE";

@@ -1,10 +1,10 @@
 import { createReadStream, existsSync } from "node:fs";
 import { lstat, readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { BrokerError } from "../model/errors.ts";
-import { formatBytes } from "../model/format.ts";
-import { isPattern, matcherOf } from "./patterns.ts";
-import { MEGABYTE } from "./quantities.ts";
+import { BrokerError } from "../../model/errors.ts";
+import { formatBytes } from "../../model/format.ts";
+import { isPattern, matcherOf } from "../text/patterns.ts";
+import { MEGABYTE } from "../text/quantities.ts";
 
 // A folder, or the matches of a pattern, travel as one file that launcher.sh can unpack, as nodes may have no tar.
 // After its first line, each entry is a line `KIND SIZE NAME` and then that many bytes. The last line is `end`.
