@@ -1,7 +1,7 @@
 import { createReadStream, openSync, readFileSync, statSync } from "node:fs";
 import { Readable } from "node:stream";
+import { unreadableInput } from "../io/disk/measure.ts";
 import { createLanes } from "../io/pacing/lanes.ts";
-import { BrokerError, messageOf } from "../model/errors.ts";
 import type { Job, SentSource } from "../model/job.ts";
 
 export type OnTransfer = (bytes: number, seconds: number, direction: "upload" | "download") => void;
@@ -57,7 +57,7 @@ function openContent(path: string): UploadContent {
     const body = readFileSync(path);
     return { sizeBytes: body.length, body };
   } catch (cause) {
-    throw new BrokerError("invalid-input", `cannot upload ${path}: ${messageOf(cause)}`, { cause });
+    throw unreadableInput(path, cause);
   }
 }
 

@@ -229,7 +229,7 @@ test("400 sites are all found", async (t) => {
 async function discoverApart(cachePath, sites, deadlineSeconds) {
   const script = `
     import { createRequire } from "node:module";
-    import { openCache } from "./src/io/cache.ts";
+    import { openCache } from "./src/io/disk/cache.ts";
     import { startDiscovery } from "./test/support/discovery.ts";
     const [cachePath, sites, deadlineSeconds] = JSON.parse(process.argv[1]);
     const { cache } = await openCache(cachePath, console.error);

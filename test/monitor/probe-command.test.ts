@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
-import { parseToml } from "../../src/io/disk/toml.ts";
+import { parse as parseToml } from "smol-toml";
 import { ROOT, temporaryFolder } from "../support/files.ts";
 import { monitorSettings } from "../support/monitoring.ts";
 import { commandPath, freePort, runCommand } from "../support/programs.ts";

@@ -167,7 +167,7 @@ export function siteContract(name, open, { relays = false } = {}) {
       const site = await open(t);
       const job = shellJob("true", { inputs: [localInput("gone", join(temporaryFolder(t), "gone"))] });
       const uri = await createOne(t, site, job);
-      await assert.rejects(site.release(uri, job), { code: "invalid-input", message: /cannot upload .*gone/ });
+      await assert.rejects(site.release(uri, job), { code: "invalid-input", message: /cannot read the input .*gone/ });
       assert.equal(await site.progress(uri, job), "not-started");
 
       const unknown = uri.replace(/[^/]+$/, "0123456789ab");
