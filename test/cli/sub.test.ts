@@ -154,5 +154,5 @@ test("a batch's explanation gives the predicted wait and run time of the next be
   const sites = ["-C", "local:slow?slots=1", "-C", "local:fast?slots=2&speed=2"];
   const job = "(&(executable=/bin/true)(walltime=60))";
   const { stdout } = await shellUser(t).run("arcsub", ...sites, "--explain", "--wait", "-e", `+${job}${job}`);
-  assert.match(stdout, /^job 1 +fast\/local .* wait 0 s, run \d+ min.* slow\/local \(wait 0 s, run \d+ min/m);
+  assert.match(stdout, /^job 1 +fast\/local .* wait 0 s, run \d+ min.* slow\/local \(wait 0 s, run \d+ min\)/m);
 });

@@ -117,8 +117,10 @@ function formatComponent(name: string, value: number | undefined): string {
   return what && value !== undefined ? `${what} ${formatDuration(value)}` : `${name} ${formatFigure(value)}`;
 }
 
+/** It shares a line with another, so a transfer that takes no time is left out. */
 function formatForecast({ components, sources }: RankedTarget): string {
   return Object.keys(sources ?? {})
+    .filter((name) => name !== "transferSeconds" || (components?.[name] ?? 0) >= 1)
     .map((name) => formatComponent(name, components?.[name]))
     .join(", ");
 }
