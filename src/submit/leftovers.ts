@@ -18,10 +18,9 @@ const LEFTOVER_LIFE_SECONDS = 7 * DAY;
 export async function trackedUris({ repository, owner }: Call, uris: readonly string[]): Promise<ReadonlySet<string>> {
   const tracked = new Set<string>();
   for (const chunk of chunksOf(uris, URIS_PER_QUERY)) {
-    const page = await repository.find({ owner, labels: chunk.flatMap((uri) => uriLabels(owner, uri)) });
-    for (const { uri } of page.flatMap(({ attempts, leftovers = [] }) => [...attempts, ...leftovers])) {
-      if (uri) tracked.add(uriKey(uri));
-    }
+    const jobs = chunk.map((uri) => ({ uri, labels: uriLabels(owner, uri) }));
+    const inUse = await repository.labelsInUse(jobs.flatMap(({ labels }) => labels));
+    for (const { uri, labels } of jobs) if (labels.some((label) => inUse.has(label))) tracked.add(uriKey(uri));
   }
   return tracked;
 }

@@ -2,6 +2,7 @@ import { isDefined } from "../model/collections.ts";
 import { withoutRepeats } from "../model/warnings.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
+import { labelsOf } from "./labels.ts";
 import { Recollection } from "./recollection.ts";
 import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
 import type { TaskFilter } from "./store/store.ts";
@@ -24,6 +25,8 @@ export interface TaskRepository {
   page(filter: TaskFilter, size: number): Promise<RecordPage>;
   /** Oldest first, so that only a page is in memory at a time. */
   pages(filter: TaskFilter, size?: number): AsyncGenerator<TaskRecord[]>;
+  /** Includes each of these labels that some task has. */
+  labelsInUse(labels: readonly string[]): Promise<ReadonlySet<string>>;
   /** As `Store.add`; gives the stored records. */
   add(records: readonly TaskRecord[], unlessLabels?: readonly string[]): Promise<TaskRecord[] | undefined>;
   /**
@@ -127,6 +130,9 @@ export function createRepository(
         if (records.length > 0) yield records;
         after = next;
       } while (after !== undefined);
+    },
+    async labelsInUse(labels) {
+      return new Set((await store.labelsInUse?.(labels)) ?? (await find({ labels })).flatMap(labelsOf));
     },
     async add(drafts, unlessLabels) {
       const records = drafts.map((draft) => ({ ...draft, version: 1 }));

@@ -85,6 +85,7 @@ export function storeContract(name, prepare, options = {}) {
       task("c", { labels: ["x"], owner: "bob" }),
     ]);
     assert.deepEqual(await idsOf(store, { labels: ["x", "y"] }), ["c", "b", "a"]);
+    assert.deepEqual(new Set(await store.labelsInUse(["x", "z"])), new Set(["x"]));
     assert.deepEqual(await idsOf(store, { owner: "ann", labels: ["x"] }), ["a"]);
     assert.deepEqual(await idsOf(store, { owner: "ann", ids: ["b", "c", "z"] }), ["b"]);
     assert.deepEqual(await idsOf(store, { states: ["held", "failed"] }), ["b"]);

@@ -102,6 +102,23 @@ test("after a lost reply the jobs are found by their markers, not made again", a
   assert.equal(world.a.all.length, 3);
 });
 
+test("looking for the jobs of a lost reply reads none of the site's other tasks", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  await world.submit(jobs(50));
+  const find = t.mock.method(world.store, "find");
+  world.a.after.create = failing("outcome-unknown");
+  assert.deepEqual(statesOf(await world.submit(jobs(1))), ["queued"]);
+  const byUri = find.mock.calls.filter(({ arguments: [{ labels }] }) => labels?.[0].startsWith("uri:"));
+  assert.deepEqual([byUri.length, world.a.all.length], [0, 51]);
+});
+
+test("a store of a portal's own, which cannot list its labels, still tells tracked jobs from others", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  world.store.labelsInUse = undefined;
+  const [{ uri }] = await world.submit(jobs(1));
+  assert.deepEqual(await world.tracker.adopt(world.ann, [{ uri, job: job("again") }]), []);
+});
+
 test("a request that was lost on its way is sent again, but not for ever", async (t) => {
   const world = createWorld(t, { sites: ["a"] });
   world.a.before.create = failing("outcome-unknown", 1);

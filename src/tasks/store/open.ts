@@ -10,6 +10,7 @@ import {
   addTasks,
   putDocument,
   removeTasks,
+  selectLabels,
   selectTasks,
   selectVersions,
   storedTaskOf,
@@ -60,6 +61,9 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
     remove: (tasks) => write((dialect) => removeTasks(dialect, tasks)),
     async find(filter) {
       return (await read((dialect) => selectTasks(dialect, filter))).map(storedTaskOf);
+    },
+    async labelsInUse(labels) {
+      return (await read((dialect) => selectLabels(dialect, labels))).map(({ label }) => String(label));
     },
     async versions(filter) {
       const rows = await read((dialect) => selectVersions(dialect, filter));

@@ -14,6 +14,11 @@ export function selectVersions(dialect: Dialect, filter: TaskFilter): Statement 
   return [`SELECT id, version FROM (${chosen}) AS chosen ${orderOf(filter)}`, ...parameters];
 }
 
+export function selectLabels(dialect: Dialect, labels: readonly string[]): Statement {
+  const { parameters, anyOf } = createBinder(dialect);
+  return [`SELECT label FROM arcbroker_labels WHERE label ${anyOf(labels)}`, ...parameters];
+}
+
 function select(dialect: Dialect, columns: string, filter: TaskFilter): Statement {
   const { parameters, bind, anyOf } = createBinder(dialect);
   const { owner, ids, labels, states, before, after, limit } = filter;

@@ -108,6 +108,8 @@ export interface Store {
   find(filter: TaskFilter): Promise<readonly StoredTask[]>;
   /** @internal As `find`, without the bodies. */
   versions?(filter: TaskFilter): Promise<readonly Pick<StoredTask, "id" | "version">[]>;
+  /** @internal Of these labels, those that some task has. */
+  labelsInUse?(labels: readonly string[]): Promise<readonly string[]>;
   count(owner: string): Promise<Partial<Record<TaskState, number>>>;
   /** Everyone who has a task. */
   owners(): Promise<readonly string[]>;
