@@ -135,3 +135,50 @@ test("--wait ends, with the site's reason, at a site that does not admit its use
   const { status, stderr } = await arcsub("--wait");
   assert.deepEqual([status, /ERROR: job: .*does not admit/.test(stderr)], [1, true], stderr);
 });
+
+/** Each keeps `--fetch` from hearing that the site has cleaned the job. */
+const BREAKS_IN_CLEANING = {
+  "is killed": (site, command) => {
+    site.tamper = (line, answer) => {
+      if (line.endsWith("action=clean")) command.kill();
+      return answer();
+    };
+  },
+  "loses the site's replies": (site) => site.dropReplies(/action=clean$/, 2),
+};
+
+for (const [what, arrange] of Object.entries(BREAKS_IN_CLEANING)) {
+  test(`after a --fetch that ${what} as it cleans, the next finds the results complete`, async (t) => {
+    const { site, user, flags } = await setUp(t);
+    const command = startVictim(t, user, "arcsub", ...flags(), "--campaign", "scan", "--fetch", "results");
+    arrange(site, command);
+    await command.ended;
+    assert.equal(site.jobs.size, 0);
+
+    const { status, stdout, stderr } = await user.run("arcbroker", "wait", "scan", "--fetch", "results");
+    assert.deepEqual([status, stderr], [0, ""]);
+    assert.match(stdout, /^Results stored at: results\/job$/m);
+    assert.deepEqual(readdirSync(user.path("results"), { recursive: true }), ["job", "job/out"]);
+    assert.deepEqual((await user.json("arcstat", "-a")).jobs, []);
+  });
+}
+
+test("results that were fetched whole are no loss when their site later wipes the job", async (t) => {
+  const { site, user, arcsub } = await setUp(t);
+  site.failRequests(/action=clean$/, 400);
+  await arcsub("--campaign", "scan", "--fetch", "results");
+  for (const job of site.jobs.values()) job.state = "WIPED";
+  await user.until("Deleted", "-a");
+  const { status, stderr } = await user.run("arcbroker", "wait", "scan", "--fetch", "results");
+  assert.deepEqual([status, stderr, readdirSync(user.path("results", "job"))], [0, "", ["out"]]);
+});
+
+test("a folder that was only partly fetched does not pass for complete once the site has lost the job", async (t) => {
+  const { site, user, flags } = await setUp(t, { run: () => ({ files: { out: "result\n", plot: "lines" } }) });
+  site.failRequests(/^GET .*session\/plot$/, PAGE, Number.POSITIVE_INFINITY);
+  await user.run("arcsub", ...flags(`${JOB}(outputfiles=(plot ""))`), "--campaign", "scan", "--fetch", "results");
+  site.jobs.clear();
+  const { status, stderr } = await user.run("arcbroker", "wait", "scan", "--fetch", "results");
+  assert.deepEqual([status, existsSync(user.path("results", "job", "out"))], [1, true]);
+  assert.match(stderr, /^ERROR: https:/);
+});

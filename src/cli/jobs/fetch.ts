@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import pLimit from "p-limit";
+import type { Broker } from "../../broker/broker.ts";
+import { unlessMissing } from "../../io/disk/files.ts";
 import { pause } from "../../io/pacing/pause.ts";
 import { sumOf } from "../../model/collections.ts";
 import { BrokerError, type ErrorCode, type Failure, failureOf } from "../../model/errors.ts";
@@ -10,7 +12,9 @@ import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { statusOf } from "../render/status.ts";
 import type { JobResult } from "./report.ts";
-import { claimFolder, type FetchOptions, foldersFor } from "./result-folders.ts";
+import { claimFolder, type FetchOptions, foldersFor, holdsAllOf } from "./result-folders.ts";
+
+type Download = ReturnType<Broker["download"]>;
 
 const PARALLEL_JOBS = 16;
 /** Before each further try of the jobs that met a passing error. */
@@ -37,8 +41,8 @@ export async function fetchResults(
     if (clashes.has(directory)) {
       throw new BrokerError("conflict", `${directory} exists already`, { suggestion: "arcget -f overwrites it" });
     }
-    if (options.onClash === "rename") claimFolder(directory, task);
-    const files = await env.broker.download(task.id, directory, { signal: env.signal });
+    const download = (): Download => env.broker.download(task.id, directory, { signal: env.signal });
+    const files = await (options.onClash === "rename" ? intoClaimedFolder(directory, task, download) : download());
     fetched.jobs += 1;
     fetched.bytes += sumOf(files, (file) => file.sizeBytes ?? 0);
     const inStorage = outputsInStorage(task);
@@ -73,6 +77,15 @@ export async function fetchResults(
     fetchWithRetries(),
   );
   return tasks.flatMap((task) => results.get(task) ?? []);
+}
+
+/** An earlier command may have fetched the job, had its site clean it, and died or lost the reply. That is no loss. */
+async function intoClaimedFolder(folder: string, task: Task, download: () => Download): Download {
+  if (holdsAllOf(task, folder)) return (await unlessMissing(download())) ?? [];
+  claimFolder(folder, task);
+  const files = await download();
+  claimFolder(folder, task, { isComplete: task.state === "finished" });
+  return files;
 }
 
 /** A site stores outputs only for a job that has succeeded. */

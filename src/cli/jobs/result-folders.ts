@@ -14,6 +14,7 @@ export interface FetchOptions {
 }
 
 const CLAIM_FILE = ".arcbroker-task";
+const COMPLETE = "complete";
 
 export function foldersFor(
   tasks: readonly Task[],
@@ -33,22 +34,27 @@ export function foldersFor(
   );
 }
 
-function claimOn(folder: string): { taskId?: string; jobId?: string } | undefined {
+function claimOn(folder: string): { taskId: string; jobId?: string; isComplete: boolean } | undefined {
   const path = join(folder, CLAIM_FILE);
-  const [taskId, jobId] = existsSync(path) ? readFileSync(path, "utf8").split(/\s/) : [];
-  return taskId ? { taskId, jobId } : undefined;
+  const [taskId, jobId, mark] = existsSync(path) ? readFileSync(path, "utf8").split(/\s/) : [];
+  return taskId ? { taskId, jobId, isComplete: mark === COMPLETE } : undefined;
 }
 
 /** Lets a later fetch of the same task use the folder again. What an earlier attempt left there is moved aside. */
-export function claimFolder(folder: string, task: Task): void {
+export function claimFolder(folder: string, task: Task, { isComplete = false } = {}): void {
   try {
     const { jobId = shortIdOf(task) } = claimOn(folder) ?? {};
     if (jobId !== shortIdOf(task)) renameSync(folder, `${folder}-${folderNameOf(jobId)}`);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeFileSync(join(folder, CLAIM_FILE), `${task.id} ${shortIdOf(task)}\n`);
+    writeFileSync(join(folder, CLAIM_FILE), `${task.id} ${shortIdOf(task)}\n${isComplete ? COMPLETE : ""}`);
   } catch (cause) {
     throw new BrokerError("invalid-input", `cannot download into ${folder}: ${messageOf(cause)}`, { cause });
   }
+}
+
+export function holdsAllOf(task: Task, folder: string): boolean {
+  const claim = claimOn(folder);
+  return claim?.taskId === task.id && claim.jobId === shortIdOf(task) && claim.isComplete;
 }
 
 /** For a task that has been fetched and cleaned, and so will not come again. */

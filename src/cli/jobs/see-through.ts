@@ -13,7 +13,7 @@ import { suggestPacking } from "./campaign.ts";
 import { fetchResults, hasResults } from "./fetch.ts";
 import { withTaskProgress } from "./follow.ts";
 import { cleanJobs, type JobResult, printFailures, succeeded } from "./report.ts";
-import { releaseFolder } from "./result-folders.ts";
+import { foldersFor, holdsAllOf, releaseFolder } from "./result-folders.ts";
 
 export interface WaitArguments {
   readonly fetch?: string;
@@ -133,16 +133,17 @@ async function fetchAndClean(
   { json }: WaitArguments,
   env: CommandEnv,
 ): Promise<JobResult[]> {
-  const fetched = await fetchResults(
-    ended.filter(hasResults),
-    { directory, useJobName: true, json, onClash: "rename" },
-    env,
-  );
+  const options = { directory, useJobName: true, json, onClash: "rename" } as const;
+  const canBeHad = (task: Task): boolean =>
+    hasResults(task) || holdsAllOf(task, String(foldersFor([task], options).get(task)));
+  const lost = ended.filter((task) => task.state === "finished" && !canBeHad(task));
+  const fetched = await fetchResults(ended.filter(canBeHad), options, env);
   // A failed job stays at its site, where arccat -l and arcresume need it.
   const finished = fetched.filter(({ task, failure }) => task.state === "finished" && !failure);
-  printFailures(await cleanJobs(succeeded(finished), env));
-  finished.forEach(releaseFolder);
-  const lost = ended.filter((task) => task.state === "finished" && !hasResults(task));
+  const cleaned = await cleanJobs(succeeded(finished), env);
+  printFailures(cleaned);
+  const gone = new Set(idsOf(succeeded(cleaned)));
+  finished.filter(({ task }) => gone.has(task.id)).forEach(releaseFolder);
   return [...fetched, ...lost.map(nothingToFetch)];
 }
 
