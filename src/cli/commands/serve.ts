@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import { chooseSites, namesSites } from "../../broker/brokering.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
@@ -25,8 +24,6 @@ export default defineCommand({
       .example("$0 serve --host :: --certificate host.pem --key host.key", "Offer the configured sites to others"),
 
   async run(args, { signal }) {
-    // Back to V8's own budget: unlike a short command, a service is repaid for optimising QuickJS.
-    setFlagsFromString("--wasm-tiering-budget=1800000");
     const { configuration, options, warn } = await configure(args);
     const { sites, registries } = chooseSites(selectionOf(args), configuration);
     const service = {
