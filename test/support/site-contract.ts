@@ -146,7 +146,10 @@ export function siteContract(name, open, { relays = false } = {}) {
       const uri = await submitOne(t, site, job);
       await progressReaches(site, uri, job, "started");
       await eventually(async () => (await outputOf(site, uri)) === "early\n");
-      assert.equal((await site.status([uri])).get(uri).state, "Running");
+      const state = async () => (await site.status([uri])).get(uri).state;
+      // Slurm may start a job before A-REX has noticed that it was handed over.
+      await eventually(async () => (await state()) !== "Submitting");
+      assert.equal(await state(), "Running");
       assert.equal((await site.kill([uri])).size, 0);
       await progressReaches(site, uri, job, "ended");
       assert.equal((await endOf(site, uri)).state, "Killed");
