@@ -35,10 +35,8 @@ export async function sweep(t, user, ...flags) {
   const submitted = await user.run("arcsub", ...flags, "--campaign", "scan", "--parameters", "rows.csv", "job.xrsl");
   assert.equal(submitted.status, 0, submitted.stderr);
   const status = async () => (await user.run("arcbroker", "status", "scan")).stdout;
-  await eventually(
-    async () => /\n3 failed at .*: exit code 3\n {2}Rows 2, 5, 7\n.*\n {4}\| the mass must/.test(await status()),
-    PATIENCE,
-  );
+  await eventually(async () => /^scan: .*( held|; ended)/.test(await status()), PATIENCE);
+  assert.match(await status(), /\n3 failed at .*: exit code 3\n {2}Rows 2, 5, 7\n.*\n {4}\| the mass must/);
 
   write(
     "rows.csv",
