@@ -16,6 +16,15 @@ export function siteJobsOf(records: readonly TaskRecord[]): SiteJob[] {
   return records.flatMap((record) => siteJobOf(record) ?? []);
 }
 
+/** With the jobs of earlier attempts, which stay at their sites until the task is cleaned. */
+export function allSiteJobsOf(records: readonly TaskRecord[]): SiteJob[] {
+  return records.flatMap((record) =>
+    record.attempts.flatMap((attempt) =>
+      attempt.uri && !attempt.discarded ? { record, attempt, uri: attempt.uri } : [],
+    ),
+  );
+}
+
 export function liveSiteJobsOf(records: readonly TaskRecord[]): SiteJob[] {
   return siteJobsOf(records).filter(({ attempt }) => attempt.endedAt === undefined);
 }

@@ -14,7 +14,7 @@ import { label, packLabels } from "../tasks/labels.ts";
 import { needsPlace, type TaskRecord, type Transition } from "../tasks/record.ts";
 import { reload, updatedBy } from "../tasks/refs.ts";
 import type { Change } from "../tasks/repository.ts";
-import { type SiteJob, siteJobOf, siteJobsOf } from "../tasks/site-job.ts";
+import { allSiteJobsOf, type SiteJob, siteJobOf, siteJobsOf } from "../tasks/site-job.ts";
 import { assembled, followingPack, type PackLog } from "../tasks/transitions/packing.ts";
 import { cancelling } from "../tasks/transitions/requests.ts";
 
@@ -144,7 +144,7 @@ async function removeSpent(call: Call, packs: readonly TaskRecord[]): Promise<vo
     if (users.length === 0) spent.push(pack);
   }
   const tidied = updatedBy(spent, await removeLeftovers(call, spent));
-  const failures = await call.sites.act("clean", siteJobsOf(tidied));
+  const failures = await call.sites.act("clean", allSiteJobsOf(tidied));
   const isGone = (pack: TaskRecord): boolean =>
     (failures.get(siteJobOf(pack)?.uri ?? "")?.code ?? "not-found") === "not-found";
   await call.repository.remove(tidied.filter((pack) => isGone(pack) && !pack.leftovers));

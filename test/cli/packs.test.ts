@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { packSeconds, packSize } from "../../src/pipeline/pack-sizes.ts";
 import { readPackLog } from "../../src/sites/launcher/pack.ts";
 import { eventually } from "../support/programs.ts";
-import { runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { failureToCreate, IN_CACHE, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 
 /** Notes each start in a diary, waits while a file tells it to, spoils its input, and fails on request. */
@@ -18,8 +18,8 @@ $1.png"
 [ "$1" != 3 ] || { echo "three is wrong" >&2; exit 7; }
 `;
 
-async function setUp(t, kind = "arex") {
-  const site = kind === "arex" && (await startScriptedArex(t, { run: runForReal }));
+async function setUp(t, kind = "arex", run = runForReal) {
+  const site = kind === "arex" && (await startScriptedArex(t, { run }));
   const files = { "work.sh": WORK, data: "shared\n", "state/settings.toml": "tracking.waitInterval = 0.1" };
   const user = shellUser(t, { files, environment: scriptedUser(t).environment });
   const job = `&(executable=work.sh)(arguments=$(INDEX) "${user.home}")(inputfiles=(data ""))(stdout=out)(stderr=err)
@@ -89,6 +89,19 @@ test("when a pack is killed halfway, only its unfinished tasks run again", async
     [starts(), readdirSync(user.path("out")), site.jobs.size],
     [["4", "5", "5", "6"], ["t4", "t5", "t6"], 0],
   );
+});
+
+test("a pack that loses a race for its site's cache is sent again, though nothing watches it", async (t) => {
+  const failures = [{ failure: failureToCreate(IN_CACHE) }];
+  const { site, user, submit, starts, states } = await setUp(
+    t,
+    "arex",
+    (...job) => failures.pop() ?? runForReal(...job),
+  );
+  await submit("", "--array", "4-5", "--pack", "2");
+  await eventually(async () => String(await states()) === "Finished,Finished");
+  assert.equal((await user.run("arcbroker", "wait", "c", "--fetch", "out")).status, 0);
+  assert.deepEqual([failures, starts(), site.jobs.size], [[], ["4", "5"], 0]);
 });
 
 test("cancelling one task of a pack leaves the others to run", async (t) => {

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { randomBytes, randomUUID } from "node:crypto";
+import { hash, randomBytes, randomUUID } from "node:crypto";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { buildImage, NEEDS_APPTAINER } from "../support/apptainer.ts";
+import { minigrid } from "../support/grid.ts";
 import { launcherContract } from "../support/launcher-contract.ts";
 import { run } from "../support/programs.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
@@ -18,6 +19,16 @@ describe("real A-REX", { concurrency: true }, () => {
   launcherContract("ARC 6", (t) => userAt(t, "ce3"));
   // A chroot can have no user namespaces, and so no Apptainer.
   launcherContract("ARC 7", (t) => userAt(t, "ce4"), { hasRuntime: false });
+
+  test("a shared input stays out of ARC 7's cache, in which two jobs can clash", async (t) => {
+    const data = randomBytes(2_000_000);
+    const user = userAt(t, "ce4", { data });
+    const flags = [...user.site, "--array", "1-2", "--input", "data"];
+    const { stdout, stderr } = await user.run("arcbroker", "run", ...flags, "--", "wc", "-c", "data");
+    assert.equal(stdout, "2000000 data\n".repeat(2), stderr);
+    const search = await minigrid("site", 4, "grep", "-rl", hash("sha256", data), "/var/spool/arc/cache");
+    assert.deepEqual([search.status, search.stdout], [1, ""]);
+  });
 
   test("the site fetches an image that has a URL", NEEDS_APPTAINER, async (t) => {
     const user = userAt(t, "ce2");

@@ -7,7 +7,7 @@ import { chunksOf } from "../../src/model/collections.ts";
 import { readDiag } from "../../src/sites/arex/reports.ts";
 import { parseJobUri } from "../../src/sites/uri.ts";
 import { eventually } from "../support/programs.ts";
-import { pretendFor, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { failureToCreate, IN_CACHE, pretendFor, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { createOne, endOf, shellJob, submitOne } from "../support/site-contract.ts";
 
 const JOB = shellJob("true", { name: "probe" });
@@ -106,17 +106,19 @@ describe("status at A-REX", { concurrency: true }, () => {
           "job",
         ],
         [{ failure: "Failed in data staging: Connection timed out" }, "site"],
+        [{ failure: failureToCreate(IN_CACHE) }, "site", true],
+        [{ failure: failureToCreate("/storage/data/output") }, "site"],
         [{ failure: "Job submission to LRMS failed" }, "site"],
         [{ failure: "LRMS error: (1) Job failed" }, "site"],
         [{ failure: "LRMS error: (1) Node fail", exitCode: 1 }, "site"],
       ];
       const { arex, site } = await setUp(t, { ...options, run: ({ name }) => cases[name][0] });
-      for (const [index, [result, expected]] of cases.entries()) {
+      for (const [index, [result, expected, maySendAgain]] of cases.entries()) {
         const { state, blame, neverStarted } = await endOf(
           site,
           await submitOne(t, site, { ...JOB, name: String(index) }),
         );
-        assert.deepEqual([state, blame, neverStarted], ["Failed", expected, undefined], JSON.stringify(result));
+        assert.deepEqual([state, blame, neverStarted], ["Failed", expected, maySendAgain], JSON.stringify(result));
       }
       const unfed = await createOne(t, site, JOB);
       arex.expireUploads();

@@ -152,3 +152,11 @@ function ownerOf({ socket, headers }) {
   const claims = headers.authorization?.split(".")[1];
   return claims && JSON.parse(Buffer.from(claims, "base64url").toString()).sub;
 }
+
+export const IN_CACHE = "/var/spool/arc/cache/data/2c/d98b20bdd849242efa1f972c716c6d904f435b";
+
+/** As ARC 7.0 words it. */
+export function failureToCreate(path) {
+  const cause = `Can't write to destination: File exists: Failed to create file ${path}`;
+  return `Failed in data staging: Failed writing to destination: file:${path} : ${cause}`;
+}

@@ -188,8 +188,8 @@ function withUrls(job: Job, urlOf: (digest: string) => string | undefined): Job 
   const inputs = job.inputs.map((input): InputFile => {
     const digest = digests.get(input.name);
     const url = digest && urlOf(digest);
-    // Without `copy`, a job would get a link to the file that all the others read.
-    return url ? { ...input, source: { kind: "remote", url, options: { cache: "copy" } } } : input;
+    // The file is at the site already, and ARC 7's cache may fail one of two jobs that ask for it at once.
+    return url ? { ...input, source: { kind: "remote", url, options: { cache: "no" } } } : input;
   });
   return { ...job, inputs };
 }

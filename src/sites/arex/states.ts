@@ -66,6 +66,8 @@ export function mergeStates(live: string | undefined, published: string): string
 
 const CANCELLED = "Job is canceled by external request";
 const NEVER_FED = / - Timeout waiting/;
+/** Of two jobs that fetch one URL, the second may take the cache's lock without seeing that the first has stored the file. */
+const CACHE_CLASH = /^Failed in data staging:.*File exists: Failed to create file .*\/data\/[\da-f]{2}\/[\da-f]{38}\b/;
 /** What A-REX's scripts for the various batch systems say of a lost node, whatever exit code goes with it. */
 const SITE_FAULT = /node fail|missing from slurm/i;
 const JOB_FAULTS = [
@@ -80,7 +82,7 @@ export function withVerdict(status: JobStatus): JobStatus {
   if (state !== "Failed") return status;
   const says = (pattern: RegExp): boolean => errors.some((error) => pattern.test(error));
   if (errors.some((error) => error.includes(CANCELLED))) return { ...status, state: "Killed", rawState: "KILLED" };
-  if (says(NEVER_FED)) return { ...status, blame: "site", neverStarted: true };
+  if (says(NEVER_FED) || says(CACHE_CLASH)) return { ...status, blame: "site", neverStarted: true };
   const isJobsFault = JOB_FAULTS.some(says) || (exitCode !== undefined && exitCode > 0 && !says(SITE_FAULT));
   return { ...status, blame: isJobsFault ? "job" : "site" };
 }

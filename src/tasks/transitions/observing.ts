@@ -112,7 +112,7 @@ export function ended(rules: Rules, record: TaskRecord, status: JobStatus, mayRe
   if (status.state === "Deleted") return end("failed", `${site} has deleted the job and its results`);
   const cause = status.errors?.[0] ?? (status.exitCode ? `exit code ${status.exitCode}` : "no reason given");
   if (status.neverStarted && record.brokering) {
-    return { ...end("submitting", `${site} gave up waiting for its upload`), claim: rules.claim() };
+    return { ...end("submitting", `its inputs did not reach it at ${site}: ${cause}`), claim: rules.claim() };
   }
   const isRetriable = (mayRetry || record.hold) && canBeRetried(rules, record);
   if (status.tokenExpired) return withNewToken(end("failed", `${cause} (at ${site})`), isRetriable);

@@ -9,6 +9,7 @@ import type { Call } from "../../tasks/call.ts";
 import { decodeRecord } from "../../tasks/codec.ts";
 import { liveAttempt, type TaskRecord } from "../../tasks/record.ts";
 import { reload, updatedBy } from "../../tasks/refs.ts";
+import { allSiteJobsOf } from "../../tasks/site-job.ts";
 import { removeSpentPacks } from "../packs.ts";
 import { EXAMPLES_PER_CAUSE } from "./campaigns.ts";
 import { failuresByTask, sift, type TaskFailures } from "./results.ts";
@@ -33,11 +34,7 @@ export async function clean(call: Call, records: readonly TaskRecord[], force: b
   const examples = [...failed.values()].flatMap((alike) => alike.slice(0, EXAMPLES_PER_CAUSE)).slice(0, MAX_EXAMPLES);
   const noted = updatedBy(fit, await noteErrorTails(call, examples));
   const tidied = updatedBy(noted, await removeLeftovers(call, noted));
-  const jobs = tidied.flatMap((record) =>
-    record.attempts.flatMap((attempt) =>
-      attempt.uri && !attempt.discarded ? { record, attempt, uri: attempt.uri } : [],
-    ),
-  );
+  const jobs = allSiteJobsOf(tidied);
   const siteFailures = await call.sites.act("clean", jobs);
   // The site of an earlier, failed attempt may be gone for good, and removes old jobs by itself.
   const essential = jobs.filter(

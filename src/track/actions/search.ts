@@ -63,7 +63,7 @@ export async function refreshed(call: Call, records: readonly TaskRecord[]): Pro
   return askSites(call, updatedBy(records, await reload(call, packed)));
 }
 
-/** A job that its site gave up on before its upload came is sent again, as it never ran. */
+/** A job that its inputs did not reach is sent again, as it never ran. */
 async function askSites(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const mayRetry = records.some(({ state }) => !isFinal(state)) && (await isOwnerWatched(call));
   const polled = await poll(call, records, mayRetry);
