@@ -8,7 +8,10 @@ export interface SiteJob {
 }
 
 export function siteJobOf(record: TaskRecord): SiteJob | undefined {
-  const attempt = lastAttempt(record);
+  return siteJobIn(record, lastAttempt(record));
+}
+
+function siteJobIn(record: TaskRecord, attempt: AttemptRecord | undefined): SiteJob | undefined {
   return attempt?.uri === undefined || attempt.discarded ? undefined : { record, attempt, uri: attempt.uri };
 }
 
@@ -18,11 +21,7 @@ export function siteJobsOf(records: readonly TaskRecord[]): SiteJob[] {
 
 /** With the jobs of earlier attempts, which stay at their sites until the task is cleaned. */
 export function allSiteJobsOf(records: readonly TaskRecord[]): SiteJob[] {
-  return records.flatMap((record) =>
-    record.attempts.flatMap((attempt) =>
-      attempt.uri && !attempt.discarded ? { record, attempt, uri: attempt.uri } : [],
-    ),
-  );
+  return records.flatMap((record) => record.attempts.flatMap((attempt) => siteJobIn(record, attempt) ?? []));
 }
 
 export function liveSiteJobsOf(records: readonly TaskRecord[]): SiteJob[] {
