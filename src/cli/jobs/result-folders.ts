@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
@@ -43,13 +43,21 @@ function claimOn(folder: string): { taskId: string; jobId?: string; isComplete: 
 /** Lets a later fetch of the same task use the folder again. What an earlier attempt left there is moved aside. */
 export function claimFolder(folder: string, task: Task, { isComplete = false } = {}): void {
   try {
-    const { jobId = shortIdOf(task) } = claimOn(folder) ?? {};
+    const { taskId, jobId = shortIdOf(task) } = claimOn(folder) ?? {};
     if (jobId !== shortIdOf(task)) renameSync(folder, `${folder}-${folderNameOf(jobId)}`);
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    writeFileSync(join(folder, CLAIM_FILE), `${task.id} ${shortIdOf(task)}\n${isComplete ? COMPLETE : ""}`);
+    if (taskId !== task.id || jobId !== shortIdOf(task)) writeClaim(folder, task);
+    if (isComplete) appendFileSync(join(folder, CLAIM_FILE), COMPLETE);
   } catch (cause) {
     throw new BrokerError("invalid-input", `cannot download into ${folder}: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** A folder that a kill left without its claim would pass for somebody else's, so a new one gets its name last. */
+function writeClaim(folder: string, task: Task): void {
+  const draft = existsSync(folder) ? folder : `${folder}${CLAIM_FILE}`;
+  mkdirSync(draft, { recursive: true, mode: 0o700 });
+  writeFileSync(join(draft, CLAIM_FILE), `${task.id} ${shortIdOf(task)}\n`);
+  renameSync(draft, folder);
 }
 
 export function holdsAllOf(task: Task, folder: string): boolean {
