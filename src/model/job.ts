@@ -50,6 +50,8 @@ export interface OutputFile {
   readonly name: string;
   /** Without one, the site keeps the file for download. */
   readonly destination?: RemoteFile;
+  /** A run that does not write it has still finished. */
+  readonly optional?: boolean;
 }
 
 export interface Notification {

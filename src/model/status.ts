@@ -19,6 +19,11 @@ export const JOB_STATES = [
 
 export type JobState = (typeof JOB_STATES)[number];
 
+/** Why a run gave no usable result. Only `site` is never the job's own doing. */
+export const RUN_CAUSES = ["exit-code", "time", "memory", "missing-output", "site", "expiry"] as const;
+
+export type RunCause = (typeof RUN_CAUSES)[number];
+
 /** What a site says of one job. */
 export interface JobStatus {
   readonly state: JobState;
@@ -26,6 +31,8 @@ export interface JobStatus {
   readonly rawState: string;
   /** For a failed job: whether running it elsewhere could help. */
   readonly blame?: "job" | "site";
+  /** A site gives it where it killed the job for a limit. The tracker works out the others. */
+  readonly cause?: RunCause;
   /** Its inputs did not reach it, so it never ran, and may be sent to the same site again. It need not have ended. */
   readonly neverStarted?: boolean;
   /** Storage refused its token, which had expired while it waited. The site did nothing wrong. */
