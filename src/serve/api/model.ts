@@ -4,7 +4,7 @@ import type { Campaign, FailureGroup, ProgressPoint, TaskSummary } from "../../m
 import type { AvoidedSite, Decision, Estimate } from "../../model/decision.ts";
 import type { Warning } from "../../model/errors.ts";
 import type { Identity } from "../../model/identity.ts";
-import { JOB_STATES, type JobStatus } from "../../model/status.ts";
+import { JOB_STATES, type JobStatus, RUN_CAUSES } from "../../model/status.ts";
 import type { QueueLimits, Target } from "../../model/target.ts";
 import { type Attempt, TASK_STATES, type Task } from "../../model/task.ts";
 import type { RegisteredTaskType } from "../../model/task-type.ts";
@@ -79,6 +79,7 @@ const statusSchema = v.object({
   state: v.picklist(JOB_STATES),
   rawState: v.string(),
   blame: v.optional(v.picklist(["job", "site"])),
+  cause: v.optional(v.picklist(RUN_CAUSES)),
   neverStarted: flag,
   tokenExpired: flag,
   exitCode: number,
