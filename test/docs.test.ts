@@ -7,7 +7,7 @@ import { COMMANDS } from "../src/cli/catalogue.ts";
 import { ROOT } from "./support/files.ts";
 
 const TOPICS = readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md"));
-const PAGES = ["README.md", ...TOPICS.map((name) => `docs/${name}`)];
+const PAGES = ["README.md", "CHANGELOG.md", ...TOPICS.map((name) => `docs/${name}`)];
 
 const proseOf = (page) => readFileSync(resolve(ROOT, page), "utf8").replace(/^```.*?^```/gms, "");
 
