@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { chunksOf, median } from "../src/model/collections.ts";
-import { decodeRecord, encodeRecord } from "../src/tasks/codec.ts";
-import { openStore } from "../src/tasks/store/open.ts";
+import { decodeRecord, encodeRecord } from "../src/tracker/record/codec.ts";
+import { openStore } from "../src/tracker/record/store/open.ts";
 import { commandPath, eventually, run } from "../test/support/programs.ts";
 import { shellUser } from "../test/support/shell-user.ts";
 import { startVictim } from "../test/support/victims.ts";

@@ -2,8 +2,8 @@
 //   node --import tsx bench/tracker.ts
 
 import { chunksOf } from "../src/model/collections.ts";
-import { decodeRecord, encodeRecord } from "../src/tasks/codec.ts";
-import { openStore } from "../src/tasks/store/open.ts";
+import { decodeRecord, encodeRecord } from "../src/tracker/record/codec.ts";
+import { openStore } from "../src/tracker/record/store/open.ts";
 import { commandPath } from "../test/support/programs.ts";
 import { scriptedUser, startScriptedArex } from "../test/support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../test/support/shell-user.ts";

@@ -38,4 +38,4 @@ export type {
   PolicyTarget,
 } from "./policy/policy.ts";
 export { type ConnectOptions, connectBroker } from "./serve/client/remote-broker.ts";
-export type { IndexedTask, Store, StoredDocument, StoredTask, TaskFilter } from "./tasks/store/store.ts";
+export type { IndexedTask, Store, StoredDocument, StoredTask, TaskFilter } from "./tracker/record/store/store.ts";

@@ -1,7 +1,7 @@
 import { pause } from "../io/pacing/pause.ts";
 import { failureOf } from "../model/errors.ts";
 import type { AgentOptions } from "../model/task.ts";
-import type { Tracker } from "../track/tracker.ts";
+import type { Tracker } from "../tracker/actions/tracker.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** Each probe has an interval of its own; this is only how often we look for one that is due. */

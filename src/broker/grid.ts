@@ -5,7 +5,7 @@ import type { SiteSelection } from "../model/selection.ts";
 import type { JobStatus } from "../model/status.ts";
 import type { Target } from "../model/target.ts";
 import { withLauncher } from "../sites/launcher/launching-site.ts";
-import type { Discovered, Grid } from "../tasks/grid.ts";
+import type { Discovered, Grid } from "../tracker/record/grid.ts";
 import type { Discovery } from "./broker.ts";
 import type { Connection } from "./connection.ts";
 import { noteNoRuntime, withRuntimes } from "./runtimes.ts";

@@ -2,7 +2,7 @@ import type { Environment } from "../io/disk/home.ts";
 import type { BrokerEvent } from "../model/events.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { InformationSource, Monitor } from "../model/sources.ts";
-import type { Store } from "../tasks/store/store.ts";
+import type { Store } from "../tracker/record/store/store.ts";
 
 export interface BrokerOptions {
   /** The folder of settings and state. Defaults to `$ARCBROKER_HOME`, or else `~/.arc/arcbroker`. */

@@ -9,7 +9,7 @@ import { peerSettingsEntries } from "../peer/settings.ts";
 import { policySettingsEntries } from "../policy/settings.ts";
 import { localSettingsEntries } from "../sites/local/settings.ts";
 import { sshSettingsEntries } from "../sites/ssh/settings.ts";
-import { trackerSettingsEntries } from "../tasks/settings.ts";
+import { trackerSettingsEntries } from "../tracker/record/settings.ts";
 import { serviceSettingsEntries } from "./service-settings.ts";
 
 const VERSION = 1;

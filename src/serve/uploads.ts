@@ -1,10 +1,10 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { BLOCK_BYTES, snapshotPath, snapshotStream } from "../files/spool.ts";
 import { unlessMissing } from "../io/disk/files.ts";
 import { BrokerError } from "../model/errors.ts";
 import { formatBytes } from "../model/format.ts";
 import { HOUR } from "../model/time.ts";
+import { BLOCK_BYTES, snapshotPath, snapshotStream } from "../tracker/inputs/spool.ts";
 
 interface Upload {
   /** The SHA-256 of the content, in hexadecimal. */

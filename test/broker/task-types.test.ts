@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { createJob, createTarget } from "../../src/index.ts";
-import { openStore } from "../../src/tasks/store/open.ts";
-import { createTaskRegistry } from "../../src/tasks/types/registry.ts";
+import { openStore } from "../../src/tracker/record/store/open.ts";
+import { createTaskRegistry } from "../../src/tracker/record/types/registry.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { shellUser } from "../support/shell-user.ts";
 

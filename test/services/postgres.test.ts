@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { openStore } from "../../src/tasks/store/open.ts";
+import { openStore } from "../../src/tracker/record/store/open.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { createAuthority, issueHost } from "../support/pki.ts";
 import { needsPostgres, queryOnce, startPostgres } from "../support/postgres.ts";
 import { eventually, freePort, run } from "../support/programs.ts";
 import { storeContract } from "../support/store-contract.ts";
-import { CLOSED, createWorld, jobs } from "../track/world.ts";
+import { CLOSED, createWorld, jobs } from "../tracker/world.ts";
 
 const postgres = needsPostgres.skip ? undefined : await startPostgres();
 after(() => postgres?.stop());

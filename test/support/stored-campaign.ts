@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { chunksOf } from "../../src/model/collections.ts";
 import { createJob } from "../../src/model/job.ts";
-import { encodeRecord } from "../../src/tasks/codec.ts";
-import { openStore } from "../../src/tasks/store/open.ts";
+import { encodeRecord } from "../../src/tracker/record/codec.ts";
+import { openStore } from "../../src/tracker/record/store/open.ts";
 
 /** Writes one of Ann's campaigns straight into the service's store. `fieldsOf(row)` gives what sets a task apart. */
 export async function storeCampaign(service, campaign, count, fieldsOf) {

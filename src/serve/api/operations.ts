@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { taskTypeSchema } from "../../config/task-type.ts";
-import { lastBytesSchema } from "../../files/tail.ts";
+import { lastBytesSchema } from "../../tracker/results/tail.ts";
 import {
   avoidedSiteSchema,
   bulkSchema,

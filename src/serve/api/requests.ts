@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { jobSchema } from "../../describe/job-schema.ts";
-import { packSchema } from "../../pipeline/pack-sizes.ts";
+import { packSchema } from "../../tracker/packs/sizes.ts";
 import { bulkActionSchema, stateSchema } from "./model.ts";
 
 export const DEFAULT_PAGE = 100;

@@ -1,6 +1,6 @@
 import { Header } from "tar/header";
 import { Pax } from "tar/pax";
-import type { ResultFile } from "../../files/results.ts";
+import type { ResultFile } from "../../tracker/results/archive.ts";
 
 const BLOCK_BYTES = 512;
 

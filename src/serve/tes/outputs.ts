@@ -1,11 +1,11 @@
 import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
 import { invalid } from "../../describe/source.ts";
-import { copyFiles } from "../../files/copy.ts";
 import { removeDrafts } from "../../io/disk/files.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Task } from "../../model/task.ts";
 import { type GatheredFile, KEPT_OUTPUTS } from "../../sites/launcher/steps.ts";
+import { copyFiles } from "../../tracker/results/copy.ts";
 import type { ServiceContext } from "../context.ts";
 import { baseOf } from "./files.ts";
 import { allowedPath, localPathOf } from "./local-files.ts";

@@ -9,7 +9,7 @@ import { packagePath } from "../../io/disk/package.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import { sumOf } from "../../model/collections.ts";
 import { formatCount } from "../../model/format.ts";
-import { openStore } from "../../tasks/store/open.ts";
+import { openStore } from "../../tracker/record/store/open.ts";
 import { examine, type Finding, ok, problem, warning } from "./finding.ts";
 
 /** Runs the script, so the sandbox is tried too. */

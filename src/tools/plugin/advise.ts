@@ -10,7 +10,7 @@ import type { Decision } from "../../model/decision.ts";
 import { type Failure, failureOf } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
-import { targetIdOf } from "../../tasks/transitions/placing.ts";
+import { targetIdOf } from "../../tracker/record/transitions/placing.ts";
 import { type Answer, jobIn, parseQuestion, type Question } from "./protocol.ts";
 import { type SurveyOptions, startSurvey } from "./survey.ts";
 

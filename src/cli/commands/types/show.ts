@@ -1,5 +1,5 @@
-import { typeNamed } from "../../../tasks/types/match.ts";
-import { unknownType } from "../../../tasks/types/registry.ts";
+import { typeNamed } from "../../../tracker/record/types/match.ts";
+import { unknownType } from "../../../tracker/record/types/registry.ts";
 import { defineCommand } from "../../command.ts";
 import { withBroker } from "../../command-env.ts";
 import { print, printJson } from "../../output.ts";

@@ -1,0 +1,105 @@
+import { mapInParallel } from "../../io/pacing/parallel.ts";
+import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
+import { byId, chunksOf } from "../../model/collections.ts";
+import { idsOf } from "../../model/task.ts";
+import type { Call } from "../call/call.ts";
+import { findByRefs } from "../call/refs.ts";
+import { isOwnerWatched } from "../call/roster.ts";
+import {
+  byCause,
+  campaignOf,
+  namesMatching,
+  pauseOf,
+  requireSummaries,
+  talliesOf,
+  tasksIn,
+} from "../campaigns/tallies.ts";
+import type { SummaryFilter, Tally } from "../record/store/store.ts";
+import { summaryOf } from "../record/summary.ts";
+import { noteErrorTails } from "../results/error-tails.ts";
+import { recover } from "../watching/recover.ts";
+import { refreshed } from "./search.ts";
+
+export interface CampaignSearch {
+  /** A name, or a pattern with `*` and `?`. */
+  readonly campaign?: string;
+  readonly refresh?: boolean;
+}
+
+export interface SummarySearch extends Omit<SummaryFilter, "owner" | "campaigns">, Pick<CampaignSearch, "campaign"> {}
+
+const CAUSES_LISTED = 10;
+const ROWS_LISTED = 50;
+export const EXAMPLES_PER_CAUSE = 3;
+const POLLS_PER_PAGE = 1_000;
+
+/** Newest first. */
+export async function campaigns(call: Call, { campaign: name, refresh }: CampaignSearch): Promise<Campaign[]> {
+  if (refresh && !(await isOwnerWatched(call))) await askSites(call, name);
+  const found: Campaign[] = [];
+  for (const [each, tallies] of await talliesOf(call, name)) {
+    const failures = each === name ? await withErrorTails(call, await failuresOf(call, each, tallies)) : undefined;
+    found.push({ ...(await outlineOf(call, each, tallies)), failures });
+  }
+  return found.sort((a, b) => b.createdAt - a.createdAt);
+}
+
+/** All but its failures. */
+export async function outlineOf(call: Call, name: string, tallies: readonly Tally[]): Promise<Campaign> {
+  return { ...campaignOf(name, tallies, call.now()), paused: await pauseNow(call, name, tallies) };
+}
+
+export async function summaries(call: Call, query: SummarySearch): Promise<readonly TaskSummary[]> {
+  return requireSummaries(call).find(await filterOf(call, query));
+}
+
+export async function filterOf(call: Call, { campaign, search, ...rest }: SummarySearch): Promise<SummaryFilter> {
+  const campaigns = campaign === undefined ? undefined : await namesMatching(call, campaign);
+  const [known] = search?.includes("://") ? await findByRefs(call, [search]) : [];
+  return { ...rest, owner: call.owner, campaigns, search: known?.id ?? search };
+}
+
+/** About as many tasks as one round of the agent would. */
+async function askSites(call: Call, campaign?: string): Promise<void> {
+  await recover(call);
+  const limit = call.settings.tracking.pollsPerRound;
+  const due = await summaries(call, { campaign, states: ["queued", "running", "doubtful"], limit: limit + 1 });
+  if (due.length > limit) {
+    call.warn(
+      "partly-refreshed",
+      `only the oldest ${limit} jobs at sites were asked about; arcbroker wait follows all`,
+    );
+  }
+  for (const page of chunksOf(due.slice(0, limit), POLLS_PER_PAGE)) {
+    await refreshed(call, await call.repository.find({ ids: idsOf(page) }));
+  }
+}
+
+async function pauseNow(call: Call, campaign: string, tallies: readonly Tally[]): Promise<string | undefined> {
+  if (!["held", "failed"].every((state) => tallies.some((tally) => tally.state === state))) return undefined;
+  const [held] = await call.repository.find({
+    ids: idsOf(await summaries(call, { campaign, states: ["held"], limit: 1 })),
+  });
+  return pauseOf(tallies, held?.maxFailures);
+}
+
+/** With only those ends of standard error that are in the store. */
+export function failuresOf(call: Call, campaign: string, tallies: readonly Tally[]): Promise<FailureGroup[]> {
+  return mapInParallel(byCause(tallies).slice(0, CAUSES_LISTED), async ([cause, alike]) => {
+    const first = await summaries(call, { campaign, states: ["failed", "blocked"], cause, limit: ROWS_LISTED });
+    return {
+      cause,
+      count: tasksIn(alike),
+      sites: [...new Set(alike.flatMap(({ site }) => site ?? []))],
+      rows: first.map(({ row }) => row),
+      examples: first.slice(0, EXAMPLES_PER_CAUSE),
+    };
+  });
+}
+
+async function withErrorTails(call: Call, groups: readonly FailureGroup[]): Promise<FailureGroup[]> {
+  const examples = groups.flatMap((group) => group.examples);
+  const unread = examples.filter(({ errorTail, isCleaned }) => errorTail === undefined && !isCleaned);
+  const noted = byId((await noteErrorTails(call, await call.repository.find({ ids: idsOf(unread) }))).map(summaryOf));
+  return groups.map((group) => ({ ...group, examples: group.examples.map((each) => noted.get(each.id) ?? each) }));
+}

@@ -1,0 +1,65 @@
+import { groupBy } from "../../model/collections.ts";
+import { isFinal } from "../../model/task.ts";
+import { DAY } from "../../model/time.ts";
+import type { Call } from "../call/call.ts";
+import { reload, updatedBy } from "../call/refs.ts";
+import { sweepSpool } from "../inputs/spool.ts";
+import { removeSpentPacks } from "../packs/following.ts";
+import { removeLeftovers } from "../placing/leftovers.ts";
+import { decodeRecord } from "../record/codec.ts";
+import { liveAttempt, type TaskRecord } from "../record/record.ts";
+import { allSiteJobsOf } from "../record/site-job.ts";
+import { noteErrorTails } from "../results/error-tails.ts";
+import { childrenOf, handOver } from "../workflows/handover.ts";
+import { EXAMPLES_PER_CAUSE } from "./campaigns.ts";
+import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+
+const SUMMARY_LIFE_SECONDS = 90 * DAY;
+const MAX_EXAMPLES = 30;
+
+export async function clean(call: Call, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
+  const children = await childrenOf(call, records);
+  await handOver(call, children);
+  const waiting = (await reload(call, children)).filter(({ state }) => state === "waiting");
+  const needed = new Set(waiting.flatMap(({ awaits = [] }) => awaits));
+  const { fit, conflicts } = sift(records, (record) => {
+    if (!isFinal(record.state) && !(force && isSilent(record))) return `it is still ${record.state}`;
+    return needed.has(record.id) && !force && "jobs that depend on it have yet to receive its outputs";
+  });
+  // The tally outlasts the job, and should still be able to say what went wrong.
+  const failed = groupBy(
+    fit.filter(({ state }) => state === "failed"),
+    ({ reason }) => reason,
+  );
+  const examples = [...failed.values()].flatMap((alike) => alike.slice(0, EXAMPLES_PER_CAUSE)).slice(0, MAX_EXAMPLES);
+  const noted = updatedBy(fit, await noteErrorTails(call, examples));
+  const tidied = updatedBy(noted, await removeLeftovers(call, noted));
+  const jobs = allSiteJobsOf(tidied);
+  const siteFailures = await call.sites.act("clean", jobs);
+  // The site of an earlier, failed attempt may be gone for good, and removes old jobs by itself.
+  const essential = jobs.filter(
+    ({ record, attempt, uri }) =>
+      !force && attempt === record.attempts.at(-1) && siteFailures.get(uri)?.code !== "not-found",
+  );
+  const failures = failuresByTask(essential, siteFailures);
+  const gone = tidied.filter(({ id }) => !failures.has(id));
+  const removed = await call.repository.remove(gone);
+  const overtaken = sift(gone, ({ id }) => !removed.has(id) && "another command changed it meanwhile").conflicts;
+  if (gone.some(({ packing }) => packing)) await removeSpentPacks(call);
+  await sweepSpool(call);
+  if (removed.size > 0) await call.store.summaries?.forget(SUMMARY_LIFE_SECONDS);
+  return new Map([...conflicts, ...failures, ...overtaken]);
+}
+
+function isSilent(record: TaskRecord): boolean {
+  if (record.packedIn) return record.state === "doubtful";
+  const attempt = liveAttempt(record);
+  return attempt !== undefined && (attempt.silentSince !== undefined || !attempt.status) && !record.claim;
+}
+
+/** Removes the unreadable records among these refs, and gives the other refs. */
+export async function removeDamaged({ store, owner }: Call, refs: readonly string[]): Promise<string[]> {
+  const damaged = (await store.find({ owner, ids: refs })).filter((row) => typeof decodeRecord(row) === "string");
+  const removed = new Set(damaged.length > 0 ? await store.remove(damaged) : []);
+  return refs.filter((ref) => !removed.has(ref));
+}

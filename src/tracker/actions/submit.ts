@@ -1,0 +1,93 @@
+import type { Decision } from "../../model/decision.ts";
+import { BrokerError } from "../../model/errors.ts";
+import type { Job } from "../../model/job.ts";
+import type { SubmitTerms } from "../../model/requests.ts";
+import { obstacleToPacking } from "../../sites/launcher/pack.ts";
+import type { Call } from "../call/call.ts";
+import { draftRecords } from "../call/draft.ts";
+import { reload, updatedBy } from "../call/refs.ts";
+import { isOwnerWatched } from "../call/roster.ts";
+import { requireSummaries } from "../campaigns/tallies.ts";
+import { digestOfBatch } from "../inputs/batch-digest.ts";
+import { captureInputs } from "../inputs/capture.ts";
+import { decide } from "../placing/decide.ts";
+import { place } from "../placing/place.ts";
+import { label } from "../record/labels.ts";
+import { type Brokering, needsPlace, type TaskRecord } from "../record/record.ts";
+import type { Change } from "../record/repository.ts";
+import { awaitingPack } from "../record/transitions/packing.ts";
+import { linkDependencies } from "../workflows/dependencies.ts";
+
+export type SubmitRequest = Brokering & SubmitTerms;
+
+/** Stops after deciding. */
+export async function rank(call: Call, jobs: readonly Job[], brokering: Brokering): Promise<Decision[]> {
+  const tasks = (await draftRecords(call, jobs)).map((draft, index) => ({ ...draft, id: String(index) }));
+  const targets = await call.grid.monitor(await call.grid.discover(brokering.selection));
+  const decisions = await decide(call, tasks, targets, { brokering, isPreview: true });
+  return decisions.toSorted((a, b) => Number(a.id) - Number(b.id));
+}
+
+/** The batch is stored whole, with its decisions, or not at all. */
+export async function submit(call: Call, jobs: readonly Job[], request: SubmitRequest): Promise<TaskRecord[]> {
+  const { repository, owner } = call;
+  const { selection, policy, hold, idempotencyKey } = request;
+  const keyLabels = idempotencyKey === undefined ? [] : [label("key", owner, idempotencyKey)];
+  const batchDigest = keyLabels.length > 0 && jobs.length > 0 ? await digestOfBatch(jobs, call.signal) : undefined;
+  const findEarlier = async (): Promise<TaskRecord[]> =>
+    requireSameBatch(await repository.find({ owner, labels: keyLabels, oldestFirst: true }), batchDigest);
+  const earlier = await findEarlier();
+  if (earlier.length > 0 || jobs.length === 0) return earlier;
+
+  const isWatched = hold === true || (await isOwnerWatched(call));
+  const drafts = (await draftBatch(call, jobs, request, isWatched)).map((draft) => ({ ...draft, batchDigest }));
+  let stored: TaskRecord[] | undefined;
+  const store = async (changes: readonly Change[]): Promise<TaskRecord[]> => {
+    const decided = changes.map(([draft, apply]) => apply(draft) ?? draft);
+    stored = await repository.add(updatedBy(drafts, decided), keyLabels);
+    return stored ? updatedBy(decided, stored) : [];
+  };
+  const ready = drafts.filter(needsPlace);
+  await place(call, ready, { brokering: { selection, policy }, isWatched, mayHold: hold ?? isWatched, store });
+  return stored ? reload(call, stored) : findEarlier();
+}
+
+function requireSameBatch(earlier: TaskRecord[], batchDigest: string | undefined): TaskRecord[] {
+  const stored = earlier[0]?.batchDigest;
+  if (!stored || !batchDigest || stored === batchDigest) return earlier;
+  throw new BrokerError("conflict", "this idempotency key was already used for other jobs or other input files", {
+    suggestion: "give each new submission a key of its own",
+  });
+}
+
+async function draftBatch(
+  call: Call,
+  jobs: readonly Job[],
+  { selection, policy, hold, idempotencyKey, collection, campaign, maxFailures, pack }: SubmitRequest,
+  isWatched: boolean,
+): Promise<TaskRecord[]> {
+  const targetsAtFirst = (await call.grid.monitor(await call.grid.discover(selection))).length;
+  const shared = { brokering: { selection, policy }, hold, idempotencyKey, collection, targetsAtFirst, maxFailures };
+  const drafts = (await draftRecords(call, jobs)).map((draft) => ({
+    ...draft,
+    ...shared,
+    campaign: campaign ?? draft.campaign,
+  }));
+  const linked = await linkDependencies(call, drafts);
+  const hasWaiting = linked.some(({ state }) => state === "waiting");
+  if (hasWaiting && !isWatched) {
+    call.warn("no-agent", "some jobs wait for others, and no agent is running to send them; run arcbroker agent");
+  }
+  const limitBytes = isWatched || hasWaiting || pack ? Number.POSITIVE_INFINITY : call.settings.tracking.snapshotLimit;
+  const captured = await captureInputs(call, linked, limitBytes);
+  return pack ? forPacking(call, captured, pack) : captured;
+}
+
+function forPacking(call: Call, drafts: readonly TaskRecord[], packing: number | true): TaskRecord[] {
+  requireSummaries(call);
+  return drafts.map((draft) => {
+    const obstacle = obstacleToPacking(draft.job);
+    if (obstacle) call.warn("not-packed", `jobs that ${obstacle} cannot be packed, and are sent one by one`);
+    return obstacle ? draft : awaitingPack(draft, packing);
+  });
+}

@@ -1,0 +1,97 @@
+import { isDeepStrictEqual } from "node:util";
+import * as v from "valibot";
+import type { EpochSeconds } from "../../model/time.ts";
+import { claimSchema } from "../record/claims.ts";
+import type { Claim } from "../record/record.ts";
+import type { Call, Services } from "./call.ts";
+
+type RosterServices = Pick<Services, "store" | "claims" | "now">;
+
+const LEASES = "lease/";
+const AGENTS = `${LEASES}agent/`;
+const WAITERS = `${LEASES}waiter/`;
+const TURNS = `${LEASES}turn/`;
+
+/** An agent that runs from cron has no process between its rounds, and says when it will be back instead. */
+const entrySchema = v.object({ owners: v.array(v.string()), claim: claimSchema, backBy: v.optional(v.number()) });
+
+const waiterSchema = v.object({ ...claimSchema.entries, ids: v.array(v.string()) });
+
+/** The owners whose tasks some agent, in any process, is looking after. */
+export async function watchedOwners({ store, claims, now }: RosterServices): Promise<ReadonlySet<string>> {
+  const entries = (await store.documents(AGENTS)).flatMap(({ value }) => (v.is(entrySchema, value) ? value : []));
+  if (entries.length === 0) return new Set();
+  const isAlive = await claims.liveness();
+  return new Set(entries.flatMap(({ owners, claim, backBy = 0 }) => (isAlive(claim) || backBy > now() ? owners : [])));
+}
+
+/** Whether something will come back for the owner's tasks. */
+export async function isOwnerWatched(call: Call): Promise<boolean> {
+  return call.rounds !== undefined || (await watchedOwners(call)).has(call.owner);
+}
+
+/** Lets other processes know, while `work` lasts, that these tasks are looked after. */
+export function whileWaitingFor<Result>(
+  { store, claims }: RosterServices,
+  ids: readonly string[],
+  work: () => Promise<Result>,
+): Promise<Result> {
+  return claims.during(async ({ claim }) => {
+    const key = WAITERS + claim().holder;
+    await store.putDocument(key, { ...claim(), ids }, 0);
+    try {
+      return await work();
+    } finally {
+      await store.putDocument(key, undefined, 1);
+    }
+  });
+}
+
+export async function areAllAwaited({ store, claims }: RosterServices, ids: readonly string[]): Promise<boolean> {
+  const waiters = (await store.documents(WAITERS)).flatMap(({ value }) => (v.is(waiterSchema, value) ? value : []));
+  const awaited = new Set(waiters.filter(await claims.liveness()).flatMap((waiter) => waiter.ids));
+  return ids.every((id) => awaited.has(id));
+}
+
+export async function enrol(
+  { store }: RosterServices,
+  claim: Claim,
+  owners: readonly string[],
+  backBy?: EpochSeconds,
+): Promise<void> {
+  const key = AGENTS + claim.holder;
+  const [stored] = await store.documents(key);
+  const listed = v.is(entrySchema, stored?.value) ? stored.value.owners : [];
+  if (backBy === undefined && isDeepStrictEqual(listed, owners)) return;
+  await store.putDocument(key, owners.length > 0 ? { owners, claim, backBy } : undefined, stored?.version ?? 0);
+}
+
+/** Does `work` unless another agent is busy with this owner, which is how agents divide the owners among them. */
+export async function takeTurn(
+  { store, claims }: RosterServices,
+  owner: string,
+  claim: Claim,
+  work: () => Promise<void>,
+): Promise<void> {
+  const key = TURNS + JSON.stringify(owner);
+  const [{ value, version } = { value: undefined, version: 0 }] = await store.documents(key);
+  if (v.is(claimSchema, value) && (await claims.liveness())(value)) return;
+  if (!(await store.putDocument(key, claim, version))) return;
+  try {
+    await work();
+  } finally {
+    await store.putDocument(key, undefined, version + 1);
+  }
+}
+
+/** Removes what killed processes left behind. */
+export async function sweepClaims({ store, claims, now }: RosterServices): Promise<void> {
+  const documents = await store.documents(LEASES);
+  const isAlive = await claims.liveness();
+  for (const { key, value, version } of documents) {
+    const isKept = v.is(entrySchema, value)
+      ? isAlive(value.claim) || (value.backBy ?? 0) > now()
+      : v.is(claimSchema, value) && isAlive(value);
+    if (!isKept) await store.putDocument(key, undefined, version);
+  }
+}

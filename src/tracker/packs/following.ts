@@ -1,0 +1,151 @@
+import { dirname } from "node:path";
+import { readBytes, unlessMissing } from "../../io/disk/files.ts";
+import { MEGABYTE } from "../../io/text/quantities.ts";
+import { byId } from "../../model/collections.ts";
+import { isFinal, OPEN_STATES } from "../../model/task.ts";
+import { PACK_LOG, readPackLog } from "../../sites/launcher/pack.ts";
+import type { Call } from "../call/call.ts";
+import { reload, updatedBy } from "../call/refs.ts";
+import { removeLeftovers } from "../placing/leftovers.ts";
+import { placeAgain } from "../placing/place.ts";
+import { KILL_PATIENCE_SECONDS, killStopping, settleStops } from "../placing/stop.ts";
+import { label, packLabels } from "../record/labels.ts";
+import { needsPlace, type TaskRecord, type Transition } from "../record/record.ts";
+import type { Change } from "../record/repository.ts";
+import { allSiteJobsOf, type SiteJob, siteJobOf, siteJobsOf } from "../record/site-job.ts";
+import { assembled, followingPack, type PackLog } from "../record/transitions/packing.ts";
+import { cancelling } from "../record/transitions/requests.ts";
+import { transferListed } from "../results/copy.ts";
+import { makePacks } from "./making.ts";
+
+const MAX_LOG_BYTES = MEGABYTE;
+
+/** The packs whose tasks have yet to hear how they ended: all the owner's, or those of the tasks with these IDs. */
+export async function openPacks({ repository, owner }: Call, ids?: readonly string[]): Promise<TaskRecord[]> {
+  return holding(await repository.find({ owner, labels: [label("pack", owner, "open")], oldestFirst: true }), ids);
+}
+
+export function holding(packs: readonly TaskRecord[], ids?: readonly string[]): TaskRecord[] {
+  const wanted = packs.length > 0 && ids && new Set(ids);
+  return wanted ? packs.filter(({ pack }) => pack?.members.some((id) => wanted.has(id))) : [...packs];
+}
+
+/** Packs the tasks with these IDs that are held for that, sends the packs, and tells the tasks how that went. */
+export async function sendPacked(call: Call, ids: readonly string[]): Promise<void> {
+  const packs = await makePacks(call, { owner: call.owner, ids }, []);
+  await placeAgain(call, packs.filter(needsPlace));
+  await followPacks(call, await reload(call, packs));
+}
+
+/** Brings the packs' tasks up to date with the packs as they are stored, and with their logs. */
+export async function followPacks(call: Call, seen: readonly TaskRecord[]): Promise<void> {
+  if (seen.length === 0) return;
+  const { repository, owner } = call;
+  const packs = await prepared(call, seen);
+  const logs = new Map(
+    await call.sites.perJob(siteJobsOf(packs), async (job) => [job.record.id, await logOf(call, job)] as const),
+  );
+  // Without its log, nothing is known of the tasks of a pack that has ended.
+  const known = byId(packs.filter((pack) => !isFinal(pack.state) || !siteJobOf(pack) || logs.get(pack.id)));
+  const members = await repository.find({
+    owner,
+    labels: [...known.keys()].map((id) => label("member", owner, id)),
+    states: OPEN_STATES,
+  });
+  const follow: Transition = (record) => {
+    const pack = known.get(record.packedIn?.id ?? "");
+    return pack && followingPack(call, record, pack, logs.get(pack.id) ?? new Map());
+  };
+  await repository.change(members.map((member) => [member, follow]));
+
+  const ended = [...known.values()].filter(({ state }) => isFinal(state));
+  const settle: Transition = (record) => record.pack && { ...record, pack: { ...record.pack, isSettled: true } };
+  await removeSpent(call, await repository.change(ended.map((pack) => [pack, settle])));
+  const unwanted = new Set(members.flatMap(({ packedIn }) => (packedIn?.isCancelled ? packedIn.id : [])));
+  await stopPacks(
+    call,
+    packs.filter(({ id, state, stop }) => unwanted.has(id) && !isFinal(state) && stop?.purpose !== "cancel"),
+  );
+}
+
+/** A process that stalled may have put a task in a pack that had been given up meanwhile. */
+export async function freeStrays(call: Call, held: readonly TaskRecord[]): Promise<void> {
+  const packed = held.filter(({ packedIn }) => packedIn);
+  const ids = [...new Set(packed.map(({ packedIn }) => String(packedIn?.id)))];
+  const open = byId((await call.repository.find({ ids })).filter(({ pack }) => !pack?.isSettled));
+  const strays = packed.filter(({ packedIn }) => !open.has(String(packedIn?.id)));
+  const free = (seen: TaskRecord): Change => [
+    seen,
+    (record) => (record === seen ? followingPack(call, record, undefined, new Map()) : undefined),
+  ];
+  await call.repository.change(strays.map(free));
+}
+
+/** Cancels the packs that a dead process was putting together. Pins those that run, whose tasks may now be seen to end. */
+async function prepared(call: Call, packs: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const isAlive = await call.claims.liveness();
+  const prepare: Transition = (pack) => {
+    if (pack.state === "waiting") return isAlive(pack.claim) ? undefined : assembled(pack, false);
+    return pack.state === "running" && !pack.stop && !pack.job.pinned
+      ? { ...pack, job: { ...pack.job, pinned: true } }
+      : undefined;
+  };
+  return updatedBy(packs, await call.repository.change(packs.map((pack) => [pack, prepare])));
+}
+
+/** Absent where it cannot be had now. The last reading decides which tasks run again, so it is checked against the listing. */
+async function logOf(call: Call, { record: pack, attempt, uri }: SiteJob): Promise<PackLog | undefined> {
+  const hasEnded = isFinal(pack.state);
+  const mayBeSentOn = !pack.job.pinned || (pack.stop && pack.stop.purpose !== "cancel");
+  if (!hasEnded && (pack.state !== "running" || mayBeSentOn)) return undefined;
+  const read = (content: AsyncIterable<Buffer>): Promise<Buffer> => readBytes(content, MAX_LOG_BYTES, PACK_LOG);
+  const { value, failure } = await call.sites.ask(attempt, async (site) => {
+    if (!hasEnded) return read(await site.read(uri, PACK_LOG, call.signal));
+    const files = (await unlessMissing(site.files(uri, call.signal, dirname(PACK_LOG)))) ?? [];
+    const listed = files.find(({ path }) => path === PACK_LOG);
+    return listed
+      ? transferListed({ files, read: (path) => site.read(uri, path, call.signal) }, listed, read, call.signal)
+      : "";
+  });
+  if (!failure) return readPackLog(String(value));
+  if (!hasEnded) return undefined;
+  call.warn("pack-unreadable", `cannot learn how the tasks of a pack at ${attempt.site} ended: ${failure.message}`);
+  const hasGivenUp = call.now() - (attempt.endedAt ?? 0) >= call.settings.tracking.giveUpAfter;
+  return hasGivenUp ? new Map() : undefined;
+}
+
+/** A task cannot be stopped alone. The others of its pack that had not ended are held again. */
+async function stopPacks(call: Call, packs: readonly TaskRecord[]): Promise<void> {
+  if (packs.length === 0) return;
+  const changed = await call.repository.change(packs.map((pack) => [pack, (current) => cancelling(call, current)]));
+  await killStopping(call, changed);
+  await settleStops(call, changed, async () => undefined, KILL_PATIENCE_SECONDS);
+  await followPacks(
+    call,
+    (await reload(call, changed)).filter(({ state }) => isFinal(state)),
+  );
+}
+
+/** Cleans away the packs that no task has its files at any more. A site may be slower to notice an end than its log is. */
+export async function removeSpentPacks(call: Call): Promise<void> {
+  const { repository, owner } = call;
+  for await (const page of repository.pages({ owner, labels: packLabels(owner) })) {
+    await removeSpent(
+      call,
+      page.filter(({ state, pack }) => pack?.isSettled || state === "running" || state === "doubtful"),
+    );
+  }
+}
+
+async function removeSpent(call: Call, packs: readonly TaskRecord[]): Promise<void> {
+  const spent: TaskRecord[] = [];
+  for (const pack of packs) {
+    const users = await call.store.find({ labels: [label("member", call.owner, pack.id)], limit: 1 });
+    if (users.length === 0) spent.push(pack);
+  }
+  const tidied = updatedBy(spent, await removeLeftovers(call, spent));
+  const failures = await call.sites.act("clean", allSiteJobsOf(tidied));
+  const isGone = (pack: TaskRecord): boolean =>
+    (failures.get(siteJobOf(pack)?.uri ?? "")?.code ?? "not-found") === "not-found";
+  await call.repository.remove(tidied.filter((pack) => isGone(pack) && !pack.leftovers));
+}

@@ -1,0 +1,171 @@
+import { Readable } from "node:stream";
+import { byId, chunksOf, groupBy, sumOf } from "../../model/collections.ts";
+import { failureOf } from "../../model/errors.ts";
+import type { InputFile } from "../../model/job.ts";
+import type { Target } from "../../model/target.ts";
+import { needsOf, PACK_SCRIPT, packOf } from "../../sites/launcher/pack.ts";
+import type { Call } from "../call/call.ts";
+import { draftRecords } from "../call/draft.ts";
+import { isOwnerWatched } from "../call/roster.ts";
+import { requireSummaries, talliesOf, tasksIn, unpaused } from "../campaigns/tallies.ts";
+import { spoolNameOf } from "../inputs/capture.ts";
+import { snapshotStream } from "../inputs/spool.ts";
+import { decide } from "../placing/decide.ts";
+import { withoutUnsendable } from "../placing/place.ts";
+import { label } from "../record/labels.ts";
+import { liveAttempt, type Snapshot, type TaskRecord } from "../record/record.ts";
+import { LOCAL, sourceKey } from "../record/sources.ts";
+import type { TaskFilter } from "../record/store/store.ts";
+import { assembled, assembling, joining } from "../record/transitions/packing.ts";
+import { targetIdOf } from "../record/transitions/placing.ts";
+import { type PackingFacts, packSeconds, packSize } from "./sizes.ts";
+
+const TASKS_READ = 5_000;
+const RUNS_AVERAGED = 50;
+
+/**
+ * Puts held tasks into packs, which are then held for placing as any task is. A campaign that is watched gets one wave
+ * at a time, and the next only when none of its packs is held, so that later packs are sized by what earlier ones took.
+ */
+export async function makePacks(call: Call, scope: TaskFilter, open: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const { repository, owner } = call;
+  const any = await call.store.find({ ...scope, labels: [label("unpacked", owner)], limit: 1 });
+  if (any.length === 0) return [];
+  const behind = new Set(open.filter(({ state }) => state === "held").map(({ campaign }) => campaign));
+  const packs: TaskRecord[] = [];
+  for (const [campaign, tallies] of await talliesOf(call)) {
+    const remaining = tasksIn(tallies.filter(({ state }) => state === "held"));
+    if (remaining === 0 || behind.has(campaign)) continue;
+    for await (const page of repository.pages({ ...scope, labels: [label("unpacked", owner, campaign)] }, TASKS_READ)) {
+      const tasks = await withoutUnsendable(call, await unpaused(call, page));
+      const isWatched = page[0]?.hold === true || (await isOwnerWatched(call));
+      for (const alike of groupBy(tasks, likenessOf).values()) {
+        const total = page.length < TASKS_READ ? alike.length : remaining;
+        packs.push(...(await packAlike(call, alike, total, isWatched)));
+      }
+      if (isWatched) break;
+    }
+  }
+  return packs;
+}
+
+function likenessOf({ job, kind, brokering, hold, packing, excluded, onlySite }: TaskRecord): string {
+  return JSON.stringify([needsOf(job), kind, brokering, hold, packing, Object.keys(excluded ?? {}), onlySite]);
+}
+
+async function packAlike(
+  call: Call,
+  tasks: readonly TaskRecord[],
+  total: number,
+  isWatched: boolean,
+): Promise<TaskRecord[]> {
+  const [first] = tasks;
+  if (!first) return [];
+  const known = await factsFor(call, first);
+  const drafts: Draft[] = [];
+  for (let taken = 0; taken < tasks.length && !(isWatched && taken > 0); ) {
+    const facts = { ...known, remaining: total - taken };
+    const size = typeof first.packing === "number" ? first.packing : packSize(facts);
+    const wave = chunksOf(tasks.slice(taken, taken + size * facts.width), size);
+    for (const members of wave) drafts.push(await draftPack(call, first, members, facts));
+    taken += size * facts.width;
+  }
+  return assemble(call, drafts);
+}
+
+async function factsFor(call: Call, task: TaskRecord): Promise<Omit<PackingFacts, "remaining">> {
+  const { brokering = { selection: {}, policy: "" }, job } = task;
+  const asking = async () => {
+    const targets = await call.grid.monitor(await call.grid.discover(brokering.selection));
+    const [decision] = await decide(call, [task], targets, { brokering, isPreview: true });
+    const matching = new Set(decision?.ranked.map(targetIdOf));
+    return { targets: targets.filter(({ id }) => matching.has(id)), estimate: decision?.estimate?.seconds };
+  };
+  // Whatever keeps the sites from being asked keeps the packs from being placed too, and is reported then.
+  const { targets, estimate } = await asking().catch(
+    (error) => failureOf(error) && { targets: [], estimate: undefined },
+  );
+  const { placed } = await call.workload.read(call.repository);
+  const ours = groupBy(placed.values(), (record) => liveAttempt(record)?.targetId);
+  // A full site still starts some of our jobs, so each counts for one at least.
+  const widthAt = ({ id, freeSlots = 0, totalSlots = Number.POSITIVE_INFINITY }: Target): number =>
+    Math.max(
+      1,
+      Math.floor(Math.min(totalSlots, freeSlots + (ours.get(id)?.length ?? 0) * (job.cores ?? 1)) / (job.cores ?? 1)),
+    );
+  const limits = targets.flatMap(({ limits }) => limits.maxWallSeconds ?? []);
+  return {
+    width: Math.max(1, sumOf(targets, widthAt)),
+    taskSeconds: (await learnedSeconds(call, task)) ?? estimate,
+    queueSeconds: limits.length > 0 ? Math.min(...limits) : undefined,
+  };
+}
+
+/** By the campaign's own tasks, or else by earlier jobs of the kind. */
+async function learnedSeconds(call: Call, { campaign, kind }: TaskRecord): Promise<number | undefined> {
+  const { owner } = call;
+  const done = await requireSummaries(call).find({
+    owner,
+    campaigns: [campaign],
+    states: ["finished"],
+    limit: RUNS_AVERAGED,
+  });
+  const own = done.flatMap(({ startedAt, endedAt }) => (startedAt && endedAt ? endedAt - startedAt : []));
+  const { outcomes } = await call.workload.read(call.repository);
+  const earlier = outcomes.flatMap((outcome) =>
+    outcome.kind === kind && outcome.result === "finished" ? (outcome.runSeconds ?? []) : [],
+  );
+  const runs = own.length > 0 ? own : earlier.slice(-RUNS_AVERAGED);
+  return runs.length > 0 ? sumOf(runs, Number) / runs.length : undefined;
+}
+
+interface Draft {
+  readonly pack: TaskRecord;
+  readonly members: readonly TaskRecord[];
+}
+
+/** The pack's inputs are its tasks' snapshots, named by content, so that what they share goes in once. */
+async function draftPack(
+  call: Call,
+  like: TaskRecord,
+  members: readonly TaskRecord[],
+  facts: PackingFacts,
+): Promise<Draft> {
+  const files: Record<string, Snapshot> = {};
+  const sourceOf = (snapshot: Snapshot): InputFile["source"] => {
+    files[LOCAL + snapshot.digest] = snapshot;
+    return { kind: "local", path: snapshot.digest };
+  };
+  const jobs = members.map(({ job, files: own }) => {
+    const inputs = job.inputs.map((input) => {
+      const file = own?.[sourceKey(input.source)];
+      return file && "digest" in file ? { ...input, source: sourceOf(file) } : input;
+    });
+    return { ...job, inputs };
+  });
+  const { job, script } = packOf(jobs, packSeconds(jobs, facts));
+  const source = sourceOf(await snapshotStream(call, Readable.from([Buffer.from(script)])));
+  const [draft = like] = await draftRecords(call, [{ ...job, inputs: [...job.inputs, { name: PACK_SCRIPT, source }] }]);
+  const {
+    campaign,
+    brokering,
+    hold,
+    excluded,
+    onlySite,
+    maxFailures,
+    spool = spoolNameOf(call),
+    targetsAtFirst,
+  } = like;
+  const inherited = { campaign, brokering, hold, excluded, onlySite, maxFailures, spool, targetsAtFirst };
+  return { members, pack: assembling(call, { ...draft, ...inherited, files, kind: `packs of ${like.kind}` }, members) };
+}
+
+async function assemble(call: Call, drafts: readonly Draft[]): Promise<TaskRecord[]> {
+  const { repository } = call;
+  const packs = (await repository.add(drafts.map(({ pack }) => pack))) ?? [];
+  const joined = byId(
+    await repository.change(drafts.flatMap(({ pack, members }) => members.map((member) => joining(member, pack.id)))),
+  );
+  const isWhole = ({ pack }: TaskRecord): boolean => pack?.members.every((id) => joined.has(id)) ?? false;
+  return repository.change(packs.map((pack) => [pack, (current) => assembled(current, isWhole(pack))]));
+}

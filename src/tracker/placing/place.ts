@@ -1,0 +1,140 @@
+import { byId, groupBy } from "../../model/collections.ts";
+import type { Decision } from "../../model/decision.ts";
+import { BrokerError, type Failure, failureOf } from "../../model/errors.ts";
+import type { Call } from "../call/call.ts";
+import { isOwnerWatched } from "../call/roster.ts";
+import { inputProblemsOf } from "../inputs/capture.ts";
+import { needsPlace, type TaskRecord, type Transition } from "../record/record.ts";
+import type { Change } from "../record/repository.ts";
+import {
+  boundFor,
+  chosenTarget,
+  failed,
+  held,
+  type Prospects,
+  postponed,
+  rejected,
+  unsendable,
+  whileUnplaced,
+} from "../record/transitions/placing.ts";
+import { type DecideRequest, decide } from "./decide.ts";
+import { type SendOptions, send } from "./send.ts";
+
+export interface PlaceOptions extends DecideRequest {
+  /** Whether something will come back for the tasks. */
+  readonly isWatched: boolean;
+  /** Stores the changes, and gives the tasks as they then stand, in the same order. */
+  store(changes: readonly Change[]): Promise<readonly TaskRecord[]>;
+}
+
+/**
+ * Steps 2 to 6, for tasks that share their brokering: start reading here. `arcsub`, the agent, recovery and
+ * resubmission all place tasks through this. Gives the decisions, among which may be moves of `options.movable`.
+ */
+export async function place(
+  call: Call,
+  tasks: readonly TaskRecord[],
+  options: PlaceOptions,
+): Promise<readonly Decision[]> {
+  const { grid } = call;
+  const discovered = await grid.discover(options.brokering.selection); // 2: discover
+  const targets = await grid.monitor(discovered); // 3: monitor
+  const decisions = await decide(call, tasks, targets, options); // 4, 5: match and rank
+  const changes = changesFor(call, tasks, decisions, { targets, isWatched: options.isWatched });
+  const stored = await options.store(changes); // the intent, before any site hears of it
+  emitDecisions(call, decisions.filter(isNew), stored);
+  const onUnplaced: SendOptions["onUnplaced"] = (records, barred) => placeAgain(call, records, barred);
+  await send(call, stored, { targets, mayDivert: !options.barred, onUnplaced }); // 6: submit
+  return decisions;
+}
+
+/** Places tasks that are stored already. `movable` are queued ones that the policy may move; gives those moves. */
+export async function placeStored(
+  call: Call,
+  records: readonly TaskRecord[],
+  { movable = [], barred }: { movable?: readonly TaskRecord[]; barred?: DecideRequest["barred"] },
+): Promise<Decision[]> {
+  const moves: Decision[] = [];
+  const sendable = await withoutUnsendable(call, records);
+  const groups = groupBy([...sendable, ...movable], ({ brokering, hold }) => JSON.stringify([brokering, hold]));
+  // One group after another, so that each counts the placements of those before.
+  for (const group of groups.values()) {
+    const { brokering, hold } = group[0] ?? {};
+    if (!brokering) continue;
+    const tasks = group.filter(needsPlace);
+    const queued = byId(group.filter((record) => !needsPlace(record)));
+    const isWatched = hold === true || (await isOwnerWatched(call));
+    const options = { brokering, isWatched, mayHold: hold ?? isWatched, movable: queued, barred };
+    const decisions = await place(call, tasks, { ...options, store: call.repository.change }).catch((error) =>
+      postpone(call, tasks, failureOf(error)),
+    );
+    moves.push(...decisions.filter(({ id }) => queued.has(id)));
+  }
+  return moves;
+}
+
+export async function placeAgain(
+  call: Call,
+  records: readonly TaskRecord[],
+  barred?: DecideRequest["barred"],
+): Promise<void> {
+  await placeStored(call, records, { barred });
+}
+
+export function emitDecisions({ emit, owner }: Call, decisions: readonly Decision[], of: readonly TaskRecord[]): void {
+  const carriedOut = byId(of);
+  for (const decision of decisions) if (carriedOut.has(decision.id)) emit({ type: "decision", owner, decision });
+}
+
+/** A move is announced as it begins. */
+function isNew({ action }: Decision): boolean {
+  return action !== "move";
+}
+
+/** What each decision does to the task that it is about, in the decisions' order. */
+function changesFor(
+  call: Call,
+  tasks: readonly TaskRecord[],
+  decisions: readonly Decision[],
+  { targets, isWatched }: Pick<Prospects, "targets" | "isWatched">,
+): Change[] {
+  const [targetsById, tasksById] = [byId(targets), byId(tasks)];
+  const { avoided, lacksCredential } = call.sites;
+  const prospects = { targets, isWatched, avoided, lacksCredential, userIsWaiting: call.userIsWaiting ?? false };
+  return decisions.flatMap((decision): Change[] => {
+    const task = tasksById.get(decision.id);
+    const target = chosenTarget(decision, targetsById);
+    const carryOut: Transition = (record) => {
+      if (target) return boundFor(call, record, { target, decision, delegatedUntil: call.grid.identity?.expiresAt });
+      return decision.action === "hold" ? held(record, decision) : rejected(call, record, decision, prospects);
+    };
+    return task ? [whileUnplaced(task, carryOut)] : [];
+  });
+}
+
+/** Gives the tasks whose inputs are in order, and stores what is wrong with the others. */
+export async function withoutUnsendable(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const problems = inputProblemsOf(call, records);
+  const changes = records.flatMap((record): Change[] => {
+    const problem = problems.get(record.id);
+    if (!problem) return [];
+    const { isFinal, message } = problem;
+    if (!isFinal) call.warn("inputs-elsewhere", `a task cannot be sent from here: ${message}`);
+    return [
+      whileUnplaced(record, (current) => (isFinal ? failed(current, message) : unsendable(call, current, message))),
+    ];
+  });
+  await call.repository.change(changes);
+  return records.filter(({ id }) => !problems.has(id));
+}
+
+/** A broken policy or an unreadable site list is no fault of the tasks. */
+async function postpone(call: Call, tasks: readonly TaskRecord[], { code, message }: Failure): Promise<[]> {
+  if (code === "store-failed") throw new BrokerError(code, message);
+  const reason = `cannot be brokered now: ${message}`;
+  call.warn("cannot-broker", `tasks ${reason}`);
+  await call.repository.change(
+    tasks.map((task) => whileUnplaced(task, (record) => postponed(call, record, `it ${reason}`))),
+  );
+  return [];
+}

@@ -1,0 +1,48 @@
+import * as v from "valibot";
+import { sumOf } from "../../model/collections.ts";
+import { TASK_STATES } from "../../model/task.ts";
+import { labelsOf } from "./labels.ts";
+import type { TaskRecord } from "./record.ts";
+import { parseUnlessDamaged } from "./store/json.ts";
+import type { IndexedTask, StoredTask } from "./store/store.ts";
+import { madeUpName, summaryOf } from "./summary.ts";
+
+const FORMAT = 1;
+
+/** Only we write records, so this looks for damage, and is no full schema. */
+const outline = v.object({
+  owner: v.string(),
+  state: v.picklist(TASK_STATES),
+  job: v.object({ inputs: v.array(v.object({ source: v.object({}) })), outputs: v.array(v.unknown()) }),
+  attempts: v.array(v.object({ site: v.string(), endpoint: v.string(), marker: v.string() })),
+});
+
+export function encodeRecord(record: TaskRecord): IndexedTask {
+  const { id, version, ...fields } = record;
+  const body = JSON.stringify({ format: FORMAT, task: fields });
+  return {
+    id,
+    version,
+    owner: record.owner,
+    state: record.state,
+    labels: labelsOf(record),
+    body,
+    summary: record.pack ? undefined : summaryOf(record),
+  };
+}
+
+/** The record, or why it cannot be read. */
+export function decodeRecord({ id, version, body }: StoredTask): TaskRecord | string {
+  const stored = parseUnlessDamaged(body);
+  if (stored?.format > FORMAT) return `task ${id} was written by a newer arcbroker; upgrade to see it`;
+  // Release 1.0 stored no campaign.
+  const record: TaskRecord = { campaign: madeUpName(id), ...stored?.task, id, version };
+  return v.is(outline, record) ? record : `the record of task ${id} is damaged; arcclean --force ${id} removes it`;
+}
+
+/** About what a task's index entries take, or one more attempt. */
+export const TASK_OVERHEAD_BYTES = 1024;
+
+export function storedBytes(tasks: readonly StoredTask[]): number {
+  return sumOf(tasks, ({ body }) => TASK_OVERHEAD_BYTES + Buffer.byteLength(body));
+}

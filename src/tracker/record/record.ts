@@ -1,0 +1,206 @@
+import type { Measure } from "../../io/disk/measure.ts";
+import type { Outcome } from "../../model/history.ts";
+import type { Job } from "../../model/job.ts";
+import type { SiteSelection } from "../../model/selection.ts";
+import type { Attempt, Task } from "../../model/task.ts";
+import type { EpochSeconds } from "../../model/time.ts";
+
+/** Says that a running call is looking after something. */
+export interface Claim {
+  readonly holder: string;
+  /** Where `pid` has a meaning. */
+  readonly machine: string;
+  readonly pid: number;
+  /** It lapses then, unless its holder's heartbeat says otherwise. */
+  readonly until: EpochSeconds;
+}
+
+export interface AttemptRecord extends Attempt {
+  /** Unique, and sent with the job. */
+  readonly marker: string;
+  /** The job cannot start before `releasing`, which is entered by the same write that stores its URI. */
+  readonly phase: "creating" | "releasing" | "released";
+  /** When the credential that the site was last given expires. */
+  readonly delegatedUntil?: EpochSeconds;
+  readonly targetId?: string;
+  readonly alternative?: number;
+  readonly speed?: number;
+  readonly cpuType?: string;
+  /** As in `Outcome`. */
+  readonly siteWasFull?: boolean;
+  readonly expectedSeconds?: number;
+  readonly transferSeconds?: number;
+  readonly startedAt?: EpochSeconds;
+  /** Live evidence showed it running, which outweighs a published state. */
+  readonly seenRunning?: boolean;
+  /** When the site's word for its state last changed. */
+  readonly statusSince?: EpochSeconds;
+  readonly silentSince?: EpochSeconds;
+  /** The site answers, and says that it has no such job. Of no meaning without `silentSince`. */
+  readonly isDenied?: boolean;
+  readonly resumedAt?: EpochSeconds;
+  /** Absent where the attempt says nothing about the job or the site, as when we stopped it. */
+  readonly result?: Outcome["result"];
+  /** The last lines of its standard error; empty where they cannot be had. */
+  readonly errorTail?: string;
+  /** The pack at whose job its files are. */
+  readonly packId?: string;
+  /** Its files are no longer the task's concern. */
+  readonly discarded?: boolean;
+}
+
+/** The intent to stop the present attempt. It is stored before the kill is sent. */
+export interface Stop {
+  readonly purpose: "move" | "take-back" | "resubmit" | "cancel" | "fail";
+  readonly reason: string;
+  readonly askedAt: EpochSeconds;
+  /** Leaves the job's files at its site. */
+  readonly keep?: boolean;
+}
+
+/** A job that may exist at a site, cannot run, and is to be removed. Without a URI, its marker must find it. */
+export interface Leftover {
+  readonly site: string;
+  readonly endpoint: string;
+  readonly marker: string;
+  readonly uri?: string;
+  readonly since: EpochSeconds;
+}
+
+interface Captured {
+  /** The SHA-256 of an input that other tasks have too, by which each site is sent it only once. */
+  readonly sharedAs?: string;
+}
+
+/** Its digest names it in the spool. */
+export interface Snapshot extends Captured, Measure {}
+
+/** By which a change to a file without a snapshot is noticed. */
+export interface Fingerprint extends Captured {
+  readonly host: string;
+  readonly sizeBytes: number;
+  readonly modifiedMs: number;
+}
+
+/** All that is stored of a task. Only its last attempt can be one that has not ended. */
+export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
+  /** 0 until it is stored. */
+  readonly version: number;
+  readonly campaign: string;
+  /** Its campaign is paused once more than this many tasks have failed. */
+  readonly maxFailures?: number;
+  readonly attempts: readonly AttemptRecord[];
+  /** Absent for a job that another client submitted. */
+  readonly brokering?: Brokering;
+  readonly hold?: boolean;
+  readonly idempotencyKey?: string;
+  /** Of the jobs that came with the key. Release 1.0 stored none. */
+  readonly batchDigest?: string;
+  readonly kind: string;
+  /** By `sourceKey`. */
+  readonly files?: Readonly<Record<string, Snapshot | Fingerprint>>;
+  /** The host and folder of the spool that has its snapshots. */
+  readonly spool?: string;
+  /** The IDs of the parents that it still waits for. */
+  readonly awaits?: readonly string[];
+
+  /** It goes to a site only inside a pack: of this many tasks, or with `true` of as many as suits the grid. */
+  readonly packing?: number | true;
+  /** The pack that it is in now. A task in a pack has no live attempt of its own. */
+  readonly packedIn?: { readonly id: string; readonly site?: string; readonly isCancelled?: boolean };
+  /** Makes the record a pack, which is a task to the pipeline and is never shown to its owner. */
+  readonly pack?: { readonly members: readonly string[]; readonly isSettled?: boolean };
+
+  readonly claim?: Claim;
+  readonly stop?: Stop;
+  readonly leftovers?: readonly Leftover[];
+  /** The leftovers are not looked for again before then. */
+  readonly tidyAt?: EpochSeconds;
+  /** It is not sent on its way again before then. */
+  readonly retryAt?: EpochSeconds;
+
+  /** The ID of the target that a move is bound for. */
+  readonly destination?: string;
+  /** The one site that a resubmission may go to. */
+  readonly onlySite?: string;
+  /** Sites, or target IDs, that it must not go to, each with the reason. */
+  readonly excluded?: Readonly<Record<string, string>>;
+  /** The IDs of some targets that have matched it. */
+  readonly candidates?: readonly string[];
+  /** How many targets there were when it was submitted. */
+  readonly targetsAtFirst?: number;
+  /** Since when no target has been able to take it. */
+  readonly strandedSince?: EpochSeconds;
+  readonly moves?: number;
+  readonly retries?: number;
+  /** Its job failed quickly. It is held, and not placed, until others like it show whether its site is at fault. */
+  readonly awaitsBlame?: boolean;
+  readonly fetchedTo?: string;
+  /** The agent has failed to fetch its outputs ever since, and tries again at `retryAt` unless it has given up. */
+  readonly fetchTrouble?: { readonly since: EpochSeconds; readonly isGivenUp?: boolean };
+}
+
+/** Gives the changed record, or nothing where the change does not apply, or no longer does. */
+export type Transition = (record: TaskRecord) => TaskRecord | undefined;
+
+export function lastAttempt(record: TaskRecord): AttemptRecord | undefined {
+  return record.attempts.at(-1);
+}
+
+export function liveAttempt(record: TaskRecord): AttemptRecord | undefined {
+  const attempt = lastAttempt(record);
+  return attempt?.endedAt === undefined ? attempt : undefined;
+}
+
+export function withLastAttempt(record: TaskRecord, fields: Partial<AttemptRecord>): TaskRecord {
+  const last = record.attempts.length - 1;
+  const attempts = record.attempts.map((attempt, index) => (index === last ? { ...attempt, ...fields } : attempt));
+  return { ...record, attempts };
+}
+
+/** The fence: a transition applies only while the attempt that its caller saw is still the live one. */
+export function whileLive(
+  seen: Pick<AttemptRecord, "marker">,
+  transition: (record: TaskRecord, attempt: AttemptRecord) => TaskRecord | undefined,
+): Transition {
+  return (record) => {
+    const attempt = liveAttempt(record);
+    return attempt?.marker === seen.marker ? transition(record, attempt) : undefined;
+  };
+}
+
+export function withLeftover(record: TaskRecord, attempt: AttemptRecord, now: EpochSeconds): TaskRecord {
+  const { site, endpoint, marker, uri } = attempt;
+  return { ...record, leftovers: [...(record.leftovers ?? []), { site, endpoint, marker, uri, since: now }] };
+}
+
+export function withExcluded(record: TaskRecord, siteOrTarget: string, reason: string): TaskRecord {
+  return { ...record, excluded: { ...record.excluded, [siteOrTarget]: reason } };
+}
+
+export function needsPlace(record: TaskRecord): boolean {
+  return (
+    (record.state === "held" || record.state === "submitting") &&
+    !liveAttempt(record) &&
+    !record.awaitsBlame &&
+    !record.packing
+  );
+}
+
+/** Whether it is on its way to a site, which any command will see through. */
+export function isInTransit(record: TaskRecord): boolean {
+  const attempt = liveAttempt(record);
+  return attempt ? attempt.phase !== "released" && !record.stop : record.state === "submitting";
+}
+
+/** The description that an attempt was made from. */
+export function jobOf({ job }: TaskRecord, { alternative }: Pick<AttemptRecord, "alternative">): Job {
+  return (alternative === undefined ? undefined : job.alternatives?.[alternative]) ?? job;
+}
+
+/** Stored with each task and used again by other processes, so any path in it must be absolute. */
+export interface Brokering {
+  readonly selection: SiteSelection;
+  /** `name:arguments`. */
+  readonly policy: string;
+}

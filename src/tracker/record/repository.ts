@@ -1,0 +1,154 @@
+import { isDefined } from "../../model/collections.ts";
+import { withoutRepeats } from "../../model/warnings.ts";
+import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
+import type { TrackerContext } from "./context.ts";
+import { labelsOf } from "./labels.ts";
+import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
+import { Recollection } from "./record-cache.ts";
+import type { TaskFilter } from "./store/store.ts";
+import { assertLawful } from "./transitions/table.ts";
+import { outcomeOf, taskOf } from "./view.ts";
+
+export type Change = readonly [record: TaskRecord, transition: Transition];
+
+export interface RecordPage {
+  readonly records: TaskRecord[];
+  /** The ID after which the next page begins, if there is one. */
+  readonly next?: string;
+}
+
+/** The store in terms of records. Every write passes through here, and so does every event about a task. */
+export interface TaskRepository {
+  /** Leaves out, with a warning, records that cannot be read. */
+  find(filter: TaskFilter): Promise<TaskRecord[]>;
+  /** The oldest that match. */
+  page(filter: TaskFilter, size: number): Promise<RecordPage>;
+  /** Oldest first, so that only a page is in memory at a time. */
+  pages(filter: TaskFilter, size?: number): AsyncGenerator<TaskRecord[]>;
+  /** Includes each of these labels that some task has. */
+  labelsInUse(labels: readonly string[]): Promise<ReadonlySet<string>>;
+  /** As `Store.add`; gives the stored records. */
+  add(records: readonly TaskRecord[], unlessLabels?: readonly string[]): Promise<TaskRecord[] | undefined>;
+  /**
+   * Applies the transitions in one write, and gives the records that changed. Where someone else wrote first, the
+   * transition is applied again to what they wrote.
+   */
+  change(changes: readonly Change[]): Promise<TaskRecord[]>;
+  /** Removes the records that nobody has changed since they were read, and gives their IDs. */
+  remove(records: readonly TaskRecord[]): Promise<ReadonlySet<string>>;
+}
+
+export interface RepositoryObserver {
+  saved(record: TaskRecord): void;
+  outcomesAdded(): void;
+  removed(id: string): void;
+}
+
+const TASKS_PER_PAGE = 2_000;
+const OUTCOMES_KEPT = 20_000;
+
+interface Revision {
+  readonly before?: TaskRecord;
+  readonly after: TaskRecord;
+}
+
+export function createRepository(
+  { store, now, emit, learn, charge, sharesRecords }: TrackerContext,
+  observer: RepositoryObserver,
+): TaskRepository {
+  const warn = withoutRepeats((warning) => emit({ type: "warning", warning }));
+
+  function readable(decoded: TaskRecord | string): decoded is TaskRecord {
+    if (typeof decoded !== "string") return true;
+    warn({ code: "unreadable-record", message: decoded });
+    return false;
+  }
+
+  const read = async (filter: TaskFilter) => (await store.find(filter)).map(decodeRecord).filter(readable);
+  const recollection = sharesRecords ? new Recollection(store, read) : undefined;
+
+  async function find(filter: TaskFilter): Promise<TaskRecord[]> {
+    if (filter.ids?.length === 0 || filter.labels?.length === 0) return [];
+    return recollection?.find(filter) ?? read(filter);
+  }
+
+  async function page(filter: TaskFilter, size: number): Promise<RecordPage> {
+    const rows = await store.find({ ...filter, oldestFirst: true, limit: size + 1 });
+    const records = rows.slice(0, size).map(decodeRecord).filter(readable);
+    return { records, next: rows.length > size ? rows[size - 1]?.id : undefined };
+  }
+
+  async function announce(revisions: readonly Revision[]): Promise<void> {
+    recollection?.keep(revisions.map(({ after }) => after));
+    const outcomes = revisions.flatMap(({ before, after }) => {
+      const attempt = before && liveAttempt(before) && lastAttempt(after);
+      return (attempt && outcomeOf(after, attempt)) ?? [];
+    });
+    if (outcomes.length > 0) {
+      await store.addOutcomes(outcomes, OUTCOMES_KEPT);
+      observer.outcomesAdded();
+      await learn?.(outcomes);
+    }
+    for (const { before, after } of revisions) {
+      observer.saved(after);
+      if (after.pack) continue;
+      const uri = lastAttempt(after)?.uri;
+      if (before?.state === after.state && (!uri || uri === lastAttempt(before)?.uri)) continue;
+      emit({ type: "task", owner: after.owner, task: taskOf(after, now()), previousState: before?.state });
+    }
+  }
+
+  async function change(changes: readonly Change[]): Promise<TaskRecord[]> {
+    const revisions = changes.flatMap(([before, transition]) => {
+      const changed = transition(before);
+      if (!changed) return [];
+      assertLawful(before, changed);
+      return { before, transition, after: { ...changed, version: before.version + 1, updatedAt: now() } };
+    });
+    if (revisions.length === 0) return [];
+    const written = new Set(await store.update(revisions.map(({ after }) => encodeRecord(after))));
+    const saved = revisions.filter(({ after }) => written.has(after.id));
+    await announce(saved);
+
+    const overtaken = revisions.filter(({ after }) => !written.has(after.id));
+    const current = new Map((await find({ ids: overtaken.map(({ after }) => after.id) })).map((r) => [r.id, r]));
+    const retries = overtaken.map(({ after, transition }): Change | undefined => {
+      const record = current.get(after.id);
+      return record && [record, transition];
+    });
+    return [...saved.map(({ after }) => after), ...(await change(retries.filter(isDefined)))];
+  }
+
+  return {
+    find,
+    change,
+    page,
+    async *pages(filter, size = TASKS_PER_PAGE) {
+      let { after } = filter;
+      do {
+        const { records, next } = await page({ ...filter, after }, size);
+        if (records.length > 0) yield records;
+        after = next;
+      } while (after !== undefined);
+    },
+    async labelsInUse(labels) {
+      return new Set((await store.labelsInUse?.(labels)) ?? (await find({ labels })).flatMap(labelsOf));
+    },
+    async add(drafts, unlessLabels) {
+      const records = drafts.map((draft) => ({ ...draft, version: 1 }));
+      const rows = records.map(encodeRecord);
+      if (rows[0]) await charge?.(rows[0].owner, storedBytes(rows));
+      if (rows.length > 0 && !(await store.add(rows, unlessLabels))) return undefined;
+      await announce(records.map((after) => ({ after })));
+      return records;
+    },
+    async remove(records) {
+      const ids = records.length === 0 ? [] : await store.remove(records);
+      for (const id of ids) {
+        recollection?.forget(id);
+        observer.removed(id);
+      }
+      return new Set(ids);
+    },
+  };
+}

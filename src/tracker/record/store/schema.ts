@@ -1,0 +1,61 @@
+import { BrokerError } from "../../../model/errors.ts";
+import { decodeRecord, encodeRecord } from "../codec.ts";
+import type { Dialect, Row, SqlDatabase, Transaction } from "./sql.ts";
+import { index, selectTasks, storedTaskOf } from "./statements.ts";
+import { summaryTables } from "./summaries.ts";
+
+/** Each entry takes the schema one version further. Append only: stores in use have run the earlier ones. */
+const MIGRATIONS: readonly ((dialect: Dialect) => readonly string[])[] = [
+  ({ keyType, serialKeyType }) => [
+    `CREATE TABLE arcbroker_tasks (
+      id ${keyType} PRIMARY KEY, owner TEXT NOT NULL, state TEXT NOT NULL, version INTEGER NOT NULL, body TEXT NOT NULL
+    )`,
+    // With the state last, a page of tasks in any set of states comes straight from an index, already in order.
+    "CREATE INDEX arcbroker_tasks_by_owner ON arcbroker_tasks (owner, id, state)",
+    "CREATE INDEX arcbroker_tasks_by_id ON arcbroker_tasks (id, state)",
+    `CREATE TABLE arcbroker_labels (task ${keyType} NOT NULL, label ${keyType} NOT NULL, PRIMARY KEY (task, label))`,
+    "CREATE INDEX arcbroker_labels_by_label ON arcbroker_labels (label, task)",
+    `CREATE TABLE arcbroker_outcomes (position ${serialKeyType}, body TEXT NOT NULL)`,
+    `CREATE TABLE arcbroker_documents (key ${keyType} PRIMARY KEY, version INTEGER NOT NULL, body TEXT NOT NULL)`,
+  ],
+  summaryTables,
+];
+
+const TASKS_PER_PAGE = 500;
+
+const READ_VERSION = "SELECT max(version) AS version FROM arcbroker_schema";
+
+/** Writes nothing to a store that is up to date. */
+export async function migrate(database: SqlDatabase): Promise<void> {
+  const isSetUp = (await database.read([database.dialect.findSchema])).length > 0;
+  const [row] = isSetUp ? await database.read([READ_VERSION]) : [];
+  if (row?.version !== MIGRATIONS.length) await database.write(upgrade(database));
+}
+
+function* upgrade({ name, dialect }: SqlDatabase): Transaction<void> {
+  yield ["CREATE TABLE IF NOT EXISTS arcbroker_schema (version INTEGER NOT NULL)"];
+  const [row] = yield [READ_VERSION];
+  let version = Number(row?.version ?? 0);
+  if (version > MIGRATIONS.length) {
+    const message = `${name} has schema version ${version}, and this arcbroker reads up to ${MIGRATIONS.length}`;
+    throw new BrokerError("unsupported", message, { suggestion: "upgrade arcbroker" });
+  }
+  for (const migration of MIGRATIONS.slice(version)) {
+    for (const sql of migration(dialect)) yield [sql];
+    yield ["INSERT INTO arcbroker_schema VALUES ($1)", ++version];
+  }
+  if (Number(row?.version ?? 0) < version) yield* reindex(dialect);
+}
+
+/** Labels and summaries follow from the records, so whatever a version adds to them is made from those. */
+function* reindex(dialect: Dialect): Transaction<void> {
+  for (let after: string | undefined = ""; after !== undefined; ) {
+    const rows: readonly Row[] = yield selectTasks(dialect, { after, oldestFirst: true, limit: TASKS_PER_PAGE });
+    const stored = rows.map(storedTaskOf);
+    const tasks = stored
+      .map(decodeRecord)
+      .flatMap((record) => (typeof record === "string" ? [] : encodeRecord(record)));
+    yield* index(dialect, tasks);
+    after = stored[TASKS_PER_PAGE - 1]?.id;
+  }
+}

@@ -1,0 +1,202 @@
+import { randomUUID } from "node:crypto";
+import type { Decision, RankedTarget } from "../../../model/decision.ts";
+import { formatCount } from "../../../model/format.ts";
+import { requestedSecondsOf } from "../../../model/job.ts";
+import { isFull, type Target } from "../../../model/target.ts";
+import { type EpochSeconds, MINUTE } from "../../../model/time.ts";
+import {
+  type AttemptRecord,
+  jobOf,
+  lastAttempt,
+  liveAttempt,
+  needsPlace,
+  type TaskRecord,
+  type Transition,
+} from "../record.ts";
+import type { Change } from "../repository.ts";
+import { nextTry, type Rules } from "./rules.ts";
+
+/** How many ranked and rejected targets a stored decision lists. */
+export const LISTED = 5;
+/** Ends a loop of sites that each take a job and then lose it, whatever the cause. */
+const MAX_ATTEMPTS = 50;
+const REASONS_SHOWN = 3;
+
+export function targetIdOf({ site, queue }: Pick<RankedTarget, "site" | "queue">): string {
+  return `${site}/${queue}`;
+}
+
+export function trimmed(decision: Decision): Decision {
+  if (decision.action === "reject") return decision;
+  const { ranked, passedOver, rejected } = decision;
+  return {
+    ...decision,
+    ranked: ranked.slice(0, LISTED),
+    ...(passedOver && { passedOver: passedOver.slice(0, LISTED) }),
+    rejected: rejected.slice(0, LISTED),
+  };
+}
+
+export function chosenTarget(decision: Decision, targetsById: ReadonlyMap<string, Target>): Target | undefined {
+  const [best] = decision.action === "place" || decision.action === "move" ? decision.ranked : [];
+  return best && targetsById.get(targetIdOf(best));
+}
+
+/** The intent to send the task to the target, which is stored before the site hears of it. */
+export function boundFor(
+  rules: Rules,
+  record: TaskRecord,
+  { target, decision, delegatedUntil }: { target: Target; decision: Decision; delegatedUntil?: EpochSeconds },
+): TaskRecord {
+  if (record.attempts.length >= MAX_ATTEMPTS) return failed(record, `it was sent ${MAX_ATTEMPTS} times`);
+  const { alternative, estimate } = decision;
+  const cpuType = target.nodeTypes[0]?.cpuModel;
+  const byCpuType = new Map(Object.entries(estimate?.byCpuType ?? {}));
+  const referenceSeconds = estimate?.seconds ?? requestedSecondsOf(jobOf(record, { alternative }));
+  const choice = decision.reason ?? `ranked first by ${decision.policy.name}`;
+  const cause = record.state === "submitting" && decision.action !== "move" && record.reason;
+  const attempt: AttemptRecord = {
+    site: target.site,
+    queue: target.queue || undefined,
+    endpoint: target.endpoint,
+    targetId: target.id,
+    marker: randomUUID(),
+    phase: "creating",
+    submittedAt: rules.now(),
+    reason: cause ? `${cause}; ${choice}` : choice,
+    delegatedUntil,
+    alternative,
+    speed: target.speed,
+    cpuType,
+    siteWasFull: isFull(target),
+    expectedSeconds: byCpuType.get(cpuType ?? "") ?? (referenceSeconds && referenceSeconds / (target.speed || 1)),
+  };
+  return {
+    ...decided(record, decision),
+    state: "submitting",
+    reason: undefined,
+    attempts: [...record.attempts, attempt],
+    claim: rules.claim(),
+    fractionDone: undefined,
+  };
+}
+
+function decided(record: TaskRecord, decision: Decision): TaskRecord {
+  const candidates = decision.ranked.length > 0 ? decision.ranked.slice(0, LISTED).map(targetIdOf) : record.candidates;
+  return {
+    ...withoutPlans(record),
+    decision: trimmed(decision),
+    candidates: [...new Set([...(record.candidates ?? []), ...(candidates ?? [])])],
+    strandedSince: undefined,
+  };
+}
+
+function withoutPlans(record: TaskRecord): TaskRecord {
+  return { ...record, claim: undefined, destination: undefined, retryAt: undefined };
+}
+
+export function failed(record: TaskRecord, reason: string): TaskRecord {
+  return { ...withoutPlans(record), state: "failed", reason };
+}
+
+export function postponed(rules: Rules, record: TaskRecord, reason: string): TaskRecord {
+  return { ...record, reason, claim: undefined, retryAt: nextTry(rules, liveAttempt(record)?.silentSince) };
+}
+
+/** A task that stays held gets its forecasts renewed ever more seldom, so that a long wait costs few writes. */
+export function held(record: TaskRecord, decision: Decision): TaskRecord | undefined {
+  const last = standingHold(record);
+  const keptSeconds = Math.max(MINUTE, (decision.at - record.createdAt) / 4);
+  const isOutdated = decision.passedOver && (!last?.passedOver || decision.at - last.at >= keptSeconds);
+  if (last && !isOutdated) return undefined;
+  return { ...decided(record, decision), state: "held", reason: decision.reason };
+}
+
+/** The decision by which the policy holds the task, unless something else has kept it since. */
+function standingHold({ state, strandedSince, decision }: TaskRecord): Decision | undefined {
+  return state === "held" && !strandedSince && decision?.action === "hold" ? decision : undefined;
+}
+
+/** What bears on whether a task that no target takes now is tried again. */
+export interface Prospects {
+  readonly targets: readonly Target[];
+  /** Sites that get no jobs for now. */
+  readonly avoided: ReadonlyMap<string, string>;
+  readonly isWatched: boolean;
+  readonly userIsWaiting: boolean;
+  readonly lacksCredential: boolean;
+}
+
+/**
+ * No target takes the task now. It fails if that is likely to last, or if the user is there to be told and nobody
+ * will come back for it; otherwise it is tried again until `giveUpAfter`.
+ */
+export function rejected(
+  rules: Rules,
+  record: TaskRecord,
+  decision: Decision,
+  prospects: Prospects,
+): TaskRecord | undefined {
+  const { isWatched, userIsWaiting, lacksCredential, avoided } = prospects;
+  const reason = rejectionReason(record, decision);
+  const hasHope = (isWatched || !userIsWaiting) && mayFindPlaceLater(record, prospects);
+  if (!hasHope) return failed({ ...record, decision }, reason);
+  // A site that fails now and then would otherwise have thousands of held tasks rewritten in every round.
+  const hold = standingHold(record);
+  if (avoided.size > 0 && !lacksCredential && hold && decision.at - hold.at < MINUTE) return undefined;
+  // Time spent waiting for a new credential does not count.
+  const strandedSince = lacksCredential ? undefined : record.strandedSince;
+  return stranded(
+    rules,
+    { ...withoutPlans(record), decision, state: isWatched ? "held" : "submitting", strandedSince },
+    reason,
+  );
+}
+
+/** It cannot be sent now. It is tried again after a pause, and fails once that has gone on for `giveUpAfter`. */
+function stranded({ now, settings }: Rules, record: TaskRecord, reason: string): TaskRecord {
+  const { retryPause, giveUpAfter } = settings.tracking;
+  const { strandedSince = now() } = record;
+  if (now() - strandedSince >= giveUpAfter) return failed(record, reason);
+  return { ...record, claim: undefined, reason, strandedSince, retryAt: now() + retryPause };
+}
+
+/** Its inputs are not here. Another machine's agent may have them, so that one is not made to pause. */
+export function unsendable(rules: Rules, record: TaskRecord, reason: string): TaskRecord | undefined {
+  const after = stranded(rules, record, reason);
+  const isNews = after.state !== record.state || reason !== record.reason || record.claim !== undefined;
+  return isNews ? { ...after, retryAt: undefined } : undefined;
+}
+
+/** A site that is avoided for now, or missing from the targets, might be the one for the task. */
+function mayFindPlaceLater(record: TaskRecord, { targets, avoided }: Prospects): boolean {
+  const barred = new Set(Object.keys(record.excluded ?? {}));
+  const isOpen = (id: string): boolean => {
+    const [site = ""] = id.split("/");
+    return !barred.has(id) && !barred.has(site) && (record.onlySite ?? site) === site;
+  };
+  return (
+    targets.length < (record.targetsAtFirst ?? 0) ||
+    targets.some(({ id, site }) => avoided.has(site) && isOpen(id)) ||
+    (record.candidates ?? []).some(isOpen)
+  );
+}
+
+function rejectionReason(record: TaskRecord, { reason, rejected }: Decision): string {
+  const { result, endReason } = lastAttempt(record) ?? {};
+  if (result === "site-failed") return `${endReason}; no other site takes the job`;
+  const refusals = [...new Set(rejected.filter(({ code }) => code === "excluded").map(({ message }) => message))];
+  if (refusals.length === 0) return reason ?? "no target takes the job";
+  const rest = refusals.length - REASONS_SHOWN;
+  const shown = [...refusals.slice(0, REASONS_SHOWN), ...(rest > 0 ? [`and ${formatCount(rest, "other")}`] : [])];
+  return `no site took the job: ${shown.join("; ")}`;
+}
+
+/** The fence: nobody has placed the task, or taken it over, since it was read. */
+export function whileUnplaced(seen: TaskRecord, transition: Transition): Change {
+  const isAsSeen = (record: TaskRecord): boolean =>
+    (seen.packing ? record.state === "held" && !record.packedIn : needsPlace(record)) &&
+    record.claim?.holder === seen.claim?.holder &&
+    record.attempts.length === seen.attempts.length;
+  return [seen, (record) => (isAsSeen(record) ? transition(record) : undefined)];
+}

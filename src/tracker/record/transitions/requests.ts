@@ -1,0 +1,136 @@
+import { withoutUndefined } from "../../../model/collections.ts";
+import type { Job } from "../../../model/job.ts";
+import type { ResubmitTerms } from "../../../model/requests.ts";
+import type { JobStatus } from "../../../model/status.ts";
+import { type ForeignJob, isFinal, type TaskState } from "../../../model/task.ts";
+import { type Brokering, lastAttempt, liveAttempt, type TaskRecord, withLastAttempt, withLeftover } from "../record.ts";
+import { siteJobOf } from "../site-job.ts";
+import { heard } from "./observing.ts";
+import type { Rules } from "./rules.ts";
+import { discarding, stopping } from "./stopping.ts";
+
+// What an owner's requests do to a task.
+
+/** What is left out stays as it was when the task was submitted. */
+export interface Resubmission extends Partial<Brokering>, ResubmitTerms {
+  /** For adopted tasks, which have no brokering of their own. */
+  readonly fallback?: Brokering;
+}
+
+/** A job that some other client submitted. */
+export interface Stranger extends ForeignJob {
+  readonly endpoint: string;
+  readonly status?: JobStatus;
+}
+
+export const CANCELLED = "cancelled by its owner";
+const RESUBMITTED = "resubmitted by its owner";
+
+export function cancelling(rules: Rules, record: TaskRecord): TaskRecord | undefined {
+  if (isFinal(record.state)) return undefined;
+  if (record.packedIn) return { ...record, packedIn: { ...record.packedIn, isCancelled: true } };
+  const attempt = liveAttempt(record);
+  if (attempt?.uri !== undefined) return stopping(rules, "cancel", CANCELLED)(record);
+  // Whoever is creating the job will fail to store its URI, and so will never release it.
+  const unsent = attempt
+    ? withLeftover({ ...record, attempts: record.attempts.slice(0, -1) }, attempt, rules.now())
+    : record;
+  return { ...unsent, state: "cancelled", reason: CANCELLED, claim: undefined };
+}
+
+export function objectionToResubmitting(record: TaskRecord): string | undefined {
+  if (!record.brokering) return "another client submitted it, and its description or local inputs are not to be had";
+  if (record.packedIn) return "it is in a pack; cancel it first";
+  if (record.state === "waiting") return "it is waiting for other jobs";
+  return liveAttempt(record)?.phase === "creating" ? "it is being submitted" : undefined;
+}
+
+export function resubmitted(
+  rules: Rules,
+  record: TaskRecord,
+  { where, keep, ...given }: Resubmission,
+): TaskRecord | undefined {
+  if (objectionToResubmitting(record) || !record.brokering) return undefined;
+  const attempt = lastAttempt(record);
+  const renewed: TaskRecord = {
+    ...record,
+    job: withLimits(record.job, given),
+    brokering: { ...record.brokering, ...withoutUndefined({ selection: given.selection, policy: given.policy }) },
+    excluded: attempt && where === "other-site" ? { [attempt.site]: "the job is to go to another site" } : undefined,
+    onlySite: where === "same-site" ? attempt?.site : undefined,
+    // Whoever asked for holding at first may have long stopped waiting.
+    hold: record.hold ? undefined : record.hold,
+    candidates: undefined,
+    targetsAtFirst: undefined,
+    destination: undefined,
+    strandedSince: undefined,
+    retryAt: undefined,
+    moves: undefined,
+    retries: undefined,
+    awaitsBlame: undefined,
+    fetchedTo: undefined,
+    fetchTrouble: undefined,
+    reason: RESUBMITTED,
+  };
+  if (liveAttempt(record)) return stopping(rules, "resubmit", RESUBMITTED, keep)(renewed);
+  if (isFinal(record.state) && record.awaits) return { ...renewed, state: "waiting", reason: undefined };
+  const free = attempt && !attempt.discarded ? discarding(rules, renewed, attempt, keep) : renewed;
+  return record.packing ? { ...free, state: "held" } : { ...free, state: "submitting", claim: rules.claim() };
+}
+
+export function adopted(rules: Rules, draft: TaskRecord, found: Stranger): TaskRecord {
+  const { uri, endpoint, job, delegationId, status, submittedAt = draft.createdAt } = found;
+  const site = URL.canParse(endpoint) ? new URL(endpoint).hostname : endpoint;
+  const attempt = {
+    site,
+    queue: job.queue,
+    targetId: job.queue && `${site}/${job.queue}`,
+    endpoint,
+    uri,
+    delegationId,
+    submittedAt,
+    reason: "submitted by another client",
+    marker: draft.id,
+    phase: "released",
+  } as const;
+  const record: TaskRecord = { ...draft, state: "queued", attempts: [attempt], createdAt: submittedAt };
+  return (status && heard(rules, record, status, false)) ?? record;
+}
+
+export function isResumable(record: TaskRecord): boolean {
+  return record.state === "failed" && !record.packing && siteJobOf(record) !== undefined;
+}
+
+export function reopened({ now }: Rules, record: TaskRecord): TaskRecord | undefined {
+  if (!isResumable(record)) return undefined;
+  const ending = {
+    endedAt: undefined,
+    endReason: undefined,
+    result: undefined,
+    status: undefined,
+    errorTail: undefined,
+  };
+  const fields = { ...ending, startedAt: undefined, seenRunning: undefined, resumedAt: now() };
+  return { ...withLastAttempt(record, fields), state: "queued", reason: undefined };
+}
+
+/** Undoes `reopened`, where the site will not resume the job. */
+export function closedAgain(record: TaskRecord, earlier: TaskRecord): TaskRecord {
+  // Without its result, the failure is not counted in the history a second time.
+  const fields = { ...lastAttempt(earlier), result: undefined, resumedAt: undefined };
+  return { ...withLastAttempt(record, fields), state: "failed", reason: earlier.reason };
+}
+
+/** Never stored: what is left to say of a task that another command has cleaned away, given how it was seen to end. */
+export function removedElsewhere(record: TaskRecord, state: TaskState = "cancelled"): TaskRecord {
+  const reason = "it was removed by another command, such as arcget or arcclean";
+  return { ...withLastAttempt(record, { discarded: true }), state, reason, stop: undefined };
+}
+
+function withLimits(job: Job, { wallSeconds, memoryMb }: Resubmission): Job {
+  if (wallSeconds === undefined && memoryMb === undefined) return job;
+  // A limit on CPU time would still stop the job where it stopped before.
+  const time = wallSeconds !== undefined && { wallSeconds, cpuSeconds: undefined, cpuSecondsPerCore: undefined };
+  const alternatives = job.alternatives?.map((alternative) => withLimits(alternative, { wallSeconds, memoryMb }));
+  return { ...job, ...time, memoryMb: memoryMb ?? job.memoryMb, alternatives };
+}

@@ -1,0 +1,115 @@
+import { pause } from "../../io/pacing/pause.ts";
+import { byId } from "../../model/collections.ts";
+import { idsOf, OPEN_STATES } from "../../model/task.ts";
+import { HOUR } from "../../model/time.ts";
+import { withoutRepeats } from "../../model/warnings.ts";
+import { type Call, type Services, warnerOf, withCall } from "../call/call.ts";
+import { reload, requireByRefs, updatedBy } from "../call/refs.ts";
+import { whileWaitingFor } from "../call/roster.ts";
+import { createTransferQueue } from "../call/transfers.ts";
+import { unpaused } from "../campaigns/tallies.ts";
+import { openPacks } from "../packs/following.ts";
+import { removeLeftovers } from "../placing/leftovers.ts";
+import type { Caller } from "../record/context.ts";
+import { liveAttempt, type TaskRecord } from "../record/record.ts";
+import { removedElsewhere } from "../record/transitions/requests.ts";
+import { withAncestors } from "../workflows/handover.ts";
+import { type Cursor, runRound } from "./round.ts";
+
+/** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
+const PAUSE_PER_SECOND_WAITED = 0.02;
+const FIRST_FEW = 50;
+
+/** Does the agent's work for the tasks, until each has ended or will not end without its owner's help. */
+export async function waitFor(
+  services: Services,
+  caller: Caller,
+  refs: readonly string[],
+  maxFailures?: number,
+): Promise<TaskRecord[]> {
+  return withCall(services, caller, {}, async (call) => {
+    const awaited = await requireByRefs(call, refs);
+    const ids = await withAncestors(call, awaited);
+    await whileWaitingFor(services, idsOf(awaited), () => runRounds(services, caller, ids, maxFailures));
+    return lastWordOn(call, awaited);
+  });
+}
+
+async function runRounds(
+  services: Services,
+  caller: Caller,
+  ids: readonly string[],
+  maxFailures?: number,
+): Promise<void> {
+  const { waitInterval, interval } = services.settings.tracking;
+  const transfers = createTransferQueue();
+  const rounds = {
+    intervalSeconds: waitInterval,
+    transfers,
+    maxFailures,
+    warn: withoutRepeats(warnerOf(services, caller.owner), HOUR),
+  };
+  const beganMs = performance.now();
+  let cursor: Cursor = {};
+  try {
+    for (;;) {
+      const grid = (await caller.currentGrid?.()) ?? caller.grid;
+      const goesOn = await withCall(services, { ...caller, grid }, { rounds }, async (call) => {
+        cursor = await runRound(call, cursor, ids);
+        if (await isAnyUnderWay(call, ids)) return true;
+        // What is in the queue may yet send a waiting task on its way.
+        await transfers.drain();
+        return isAnyUnderWay(call, ids);
+      });
+      transfers.check();
+      if (!goesOn) return;
+      const relaxed = Math.min(interval, (PAUSE_PER_SECOND_WAITED * (performance.now() - beganMs)) / 1000);
+      await pause(Math.max(waitInterval, relaxed), caller.signal);
+    }
+  } finally {
+    await transfers.drain();
+  }
+}
+
+async function isAnyUnderWay(call: Call, ids: readonly string[]): Promise<boolean> {
+  const waiting: TaskRecord[] = [];
+  const stalled = new Set<string>();
+  const paused = new Set<string>();
+  const packs = byId(await openPacks(call, ids));
+  const goesOnByItself = (record: TaskRecord): boolean => {
+    if (record.state === "held" || record.state === "waiting") return record.awaitsBlame === true;
+    return !isStalled(call, packs.get(record.packedIn?.id ?? "") ?? record);
+  };
+  for await (const page of openTasks(call, ids)) {
+    const held = page.filter(({ state, campaign }) => state === "held" && !paused.has(campaign));
+    if (page.some(goesOnByItself) || (await unpaused(call, held)).length > 0) return true;
+    for (const { campaign } of held) paused.add(campaign);
+    for (const { id } of page) stalled.add(id);
+    waiting.push(...page.filter(({ state }) => state === "waiting"));
+  }
+  // A waiting task has something to gain only from a parent that has ended.
+  return waiting.some(({ awaits = [] }) => awaits.some((id) => !stalled.has(id)));
+}
+
+/** The first few nearly always show that the wait must go on, so they come in a page of their own. */
+async function* openTasks({ repository }: Call, ids: readonly string[]): AsyncGenerator<TaskRecord[]> {
+  const filter = { ids, states: OPEN_STATES };
+  const { records, next } = await repository.page(filter, FIRST_FEW);
+  yield records;
+  if (next !== undefined) yield* repository.pages({ ...filter, after: next });
+}
+
+/** A site keeps a dry run waiting for ever, and does not come to remember a job. An outage is given longer to pass. */
+function isStalled({ now, settings }: Call, record: TaskRecord): boolean {
+  const { phase, isDenied, silentSince = now() } = liveAttempt(record) ?? {};
+  if (record.state === "doubtful") return isDenied || now() - silentSince >= settings.tracking.giveUpAfter;
+  return record.job.dryRun === true && phase === "released";
+}
+
+async function lastWordOn(call: Call, awaited: readonly TaskRecord[]): Promise<TaskRecord[]> {
+  const present = await reload(call, awaited);
+  const current = byId(updatedBy(present, await removeLeftovers(call, present)));
+  const ids = idsOf(awaited).filter((id) => !current.has(id));
+  const summaries = byId((ids.length > 0 && (await call.store.summaries?.find({ owner: call.owner, ids }))) || []);
+  return awaited.map((record) => current.get(record.id) ?? removedElsewhere(record, summaries.get(record.id)?.state));
+}
