@@ -13,11 +13,7 @@ const LAYERS = [
   ["credentials", "expression", "sandbox"],
   ["policy", "sites", "storage", "describe", "discover", "monitor", "match"],
   ["rank"],
-  ["tasks"],
-  ["files"],
-  ["submit"],
-  ["pipeline"],
-  ["track", "simulate", "predict"],
+  ["tracker", "simulate", "predict"],
   ["peer"],
   ["broker"],
   ["tools"],
@@ -70,11 +66,22 @@ test("no subfolders import each other, at any depth", () => {
   assert.deepEqual(foldersInCycles(IMPORTS.filter(([from]) => from.includes("/"))), []);
 });
 
-test("a stored task's state is set only in tasks/transitions", () => {
-  const tracker = FILES.filter((file) => /^(tasks|files|submit|pipeline|track)\/(?!transitions\/)/.test(file));
+const TRACKER = "record call inputs results placing campaigns packs workflows watching actions".split(" ");
+
+test("each folder of the tracker imports only from those before it", () => {
+  const placeOf = (file) => TRACKER.indexOf(file.split("/")[1]);
+  const within = IMPORTS.filter((files) => files.every((file) => file.startsWith("tracker/")));
+  assert.deepEqual(
+    within.filter(([from, to]) => placeOf(from) < 0 || placeOf(to) > placeOf(from)),
+    [],
+  );
+});
+
+test("a stored task's state is set only in tracker/record/transitions", () => {
+  const tracker = FILES.filter((file) => /^tracker\/(?!record\/transitions\/)/.test(file));
   // A draft is given its first state.
   assert.deepEqual(
     tracker.filter((file) => /\bstate: "/.test(textOf(file))),
-    ["tasks/draft.ts"],
+    ["tracker/call/draft.ts"],
   );
 });

@@ -13,24 +13,24 @@ import { label } from "../record/labels.ts";
 import type { TaskRecord } from "../record/record.ts";
 import type { Change } from "../record/repository.ts";
 import { siteJobsOf } from "../record/site-job.ts";
-import { adopted, type Resubmission, type Stranger } from "../record/transitions/requests.ts";
+import { adopted, type FoundJob, type Resubmission } from "../record/transitions/requests.ts";
 
-export async function adopt(call: Call, jobs: readonly Stranger[], collection?: string): Promise<TaskRecord[]> {
+export async function adopt(call: Call, jobs: readonly FoundJob[], collection?: string): Promise<TaskRecord[]> {
   const distinct = [...new Map(jobs.map((job) => [uriKey(job.uri), { ...job, uri: inVersion(job.uri, "1.0") }]))];
   const tracked = await trackedUris(
     call,
     jobs.map(({ uri }) => uri),
   );
-  const strangers = distinct.filter(([uri]) => !tracked.has(uri)).map(([, job]) => job);
+  const foreign = distinct.filter(([uri]) => !tracked.has(uri)).map(([, job]) => job);
   const drafts = await draftRecords(
     call,
-    strangers.map(({ job }) => ({ ...job, pinned: true })),
+    foreign.map(({ job }) => ({ ...job, pinned: true })),
   );
   const records = drafts.flatMap((draft, index) => {
-    const stranger = strangers[index];
-    return stranger ? adopted(call, { ...draft, collection }, stranger) : [];
+    const found = foreign[index];
+    return found ? adopted(call, { ...draft, collection }, found) : [];
   });
-  const labels = strangers.map(({ uri }) => label("uri", call.owner, uri));
+  const labels = foreign.map(({ uri }) => label("uri", call.owner, uri));
   const stored = await call.repository.add(records, labels);
   if (stored) return stored;
   // Another process has just adopted some, or a damaged record holds a URI, so each is tried on its own.
@@ -46,14 +46,14 @@ export async function sync(call: Call, selection: SiteSelection, collection?: st
   const sites = groupBy(await call.grid.monitor(await call.grid.discover(selection)), ({ endpoint }) => endpoint);
   const found = await mapInParallel(sites.values(), async ([target]) => {
     if (!target) return [];
-    const { value, failure } = await call.sites.ask(target, (site) => strangersAt(call, target, site));
+    const { value, failure } = await call.sites.ask(target, (site) => foreignJobsAt(call, target, site));
     if (failure) call.warn("site-silent", `cannot list the jobs at ${target.site}: ${failure.message}`);
     return value ?? [];
   });
   return adopt(call, found.flat(), collection);
 }
 
-async function strangersAt(call: Call, { endpoint }: SiteAddress, site: Site): Promise<Stranger[]> {
+async function foreignJobsAt(call: Call, { endpoint }: SiteAddress, site: Site): Promise<FoundJob[]> {
   const { repository, owner, signal } = call;
   const listed = await site.list(signal);
   // Read after the list: a job that is ours, but whose URI is not stored yet, must not become a second task.

@@ -3,17 +3,10 @@ import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.t
 import { byId, chunksOf } from "../../model/collections.ts";
 import { idsOf } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
+import { requireSummaries } from "../call/call.ts";
 import { findByRefs } from "../call/refs.ts";
 import { isOwnerWatched } from "../call/roster.ts";
-import {
-  byCause,
-  campaignOf,
-  namesMatching,
-  pauseOf,
-  requireSummaries,
-  talliesOf,
-  tasksIn,
-} from "../campaigns/tallies.ts";
+import { byCause, campaignOf, namesMatching, pauseOf, talliesOf, tasksIn } from "../campaigns/tallies.ts";
 import type { SummaryFilter, Tally } from "../record/store/store.ts";
 import { summaryOf } from "../record/summary.ts";
 import { noteErrorTails } from "../results/error-tails.ts";

@@ -9,7 +9,7 @@ import type { SessionFile } from "../../sites/site.ts";
 import type { Advisor } from "../placing/decide.ts";
 import type { Caller } from "../record/context.ts";
 import type { Brokering } from "../record/record.ts";
-import type { Resubmission, Stranger } from "../record/transitions/requests.ts";
+import type { FoundJob, Resubmission } from "../record/transitions/requests.ts";
 import type { CampaignSearch, SummarySearch } from "./campaigns.ts";
 import type { Overview } from "./overview.ts";
 import type { SubmitRequest } from "./submit.ts";
@@ -24,7 +24,7 @@ export interface Tracker {
   rank(caller: Caller, jobs: readonly Job[], brokering: Brokering): Promise<readonly Decision[]>;
   submit(caller: Caller, jobs: readonly Job[], submission: SubmitRequest): Promise<readonly Task[]>;
   /** Tracks these jobs as pinned tasks, and returns those that were not tracked before. */
-  adopt(caller: Caller, jobs: readonly Stranger[], collection?: string): Promise<readonly Task[]>;
+  adopt(caller: Caller, jobs: readonly FoundJob[], collection?: string): Promise<readonly Task[]>;
   sync(caller: Caller, selection: SiteSelection, collection?: string): Promise<readonly Task[]>;
 
   /** In the order of `refs`, or else newest first. */

@@ -1,10 +1,12 @@
 import type { Lanes } from "../../io/pacing/lanes.ts";
 import type { Warn } from "../../model/errors.ts";
+import { BrokerError } from "../../model/errors.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
 import type { Claims, Tenure } from "../record/claims.ts";
 import type { Caller, TrackerContext } from "../record/context.ts";
 import type { Discovered, Grid } from "../record/grid.ts";
 import type { TaskRepository } from "../record/repository.ts";
+import type { Summaries } from "../record/store/store.ts";
 import type { Workload } from "../record/workload.ts";
 import { SiteClient } from "./site-client.ts";
 
@@ -80,4 +82,9 @@ function steady(grid: Grid, signal?: AbortSignal): Grid {
     },
     monitor: (discovered) => grid.monitor(discovered, signal),
   };
+}
+
+export function requireSummaries({ store }: Pick<Call, "store">): Summaries {
+  if (store.summaries) return store.summaries;
+  throw new BrokerError("unsupported", "this store keeps no summaries, so it cannot report on campaigns");
 }

@@ -1,11 +1,11 @@
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { groupBy } from "../../model/collections.ts";
 import { BrokerError, type Failure, failureOf, hasCode } from "../../model/errors.ts";
-import type { JobStatus } from "../../model/status.ts";
 import { withPackedTasks } from "../../sites/launcher/packed-tasks.ts";
 import type { Failures, LiveProgress, Site } from "../../sites/site.ts";
 import type { Grid } from "../record/grid.ts";
 import { jobOf } from "../record/record.ts";
+import type { Report } from "../record/site-job.ts";
 import { type SiteJob, urisOf } from "../record/site-job.ts";
 
 export interface SiteAddress {
@@ -14,12 +14,6 @@ export interface SiteAddress {
 }
 
 export type Answer<Value> = { value: Value; failure?: undefined } | { value?: undefined; failure: Failure };
-
-/** What came of asking about one site job. With neither a status nor a failure, the site does not know the job. */
-export interface Report extends SiteJob {
-  readonly status?: JobStatus;
-  readonly failure?: Failure;
-}
 
 interface AtSite {
   readonly attempt: SiteAddress;

@@ -2,8 +2,8 @@ import type { Campaign, ProgressPoint } from "../../model/campaign.ts";
 import { sumOf } from "../../model/collections.ts";
 import type { TaskState } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
+import { requireSummaries } from "../call/call.ts";
 import type { Cohort } from "../record/store/store.ts";
-import { requireSummaries } from "./tallies.ts";
 
 const MOST_STEPS = 128;
 

@@ -1,24 +1,19 @@
 import { matchesWildcard } from "../../expression/wildcard.ts";
 import { type Campaign, isPattern, type StateCounts } from "../../model/campaign.ts";
 import { groupBy, maxOf, sumOf } from "../../model/collections.ts";
-import { BrokerError } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import { isFinal, TASK_STATES } from "../../model/task.ts";
 import { type EpochSeconds, MINUTE } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
+import { requireSummaries } from "../call/call.ts";
 import type { TaskRecord } from "../record/record.ts";
-import type { Summaries, Tally } from "../record/store/store.ts";
+import type { Tally } from "../record/store/store.ts";
 
 /** The time left goes by the tasks that ended in this long, if they are enough to give a rate. */
 const RECENT_SECONDS = 15 * MINUTE;
 const ENOUGH_FOR_A_RATE = 5;
 /** A campaign that has had this many failures, and no sign of success, is paused. */
 const FAILURES_WITHOUT_SUCCESS = 10;
-
-export function requireSummaries({ store }: Pick<Call, "store">): Summaries {
-  if (store.summaries) return store.summaries;
-  throw new BrokerError("unsupported", "this store keeps no summaries, so it cannot report on campaigns");
-}
 
 /** The owner's tallies by campaign: of all, of those that a pattern matches, or of the one with this name. */
 export async function talliesOf(call: Call, name = "*"): Promise<Map<string, Tally[]>> {

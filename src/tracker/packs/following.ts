@@ -1,9 +1,5 @@
-import { dirname } from "node:path";
-import { readBytes, unlessMissing } from "../../io/disk/files.ts";
-import { MEGABYTE } from "../../io/text/quantities.ts";
 import { byId } from "../../model/collections.ts";
 import { isFinal, OPEN_STATES } from "../../model/task.ts";
-import { PACK_LOG, readPackLog } from "../../sites/launcher/pack.ts";
 import type { Call } from "../call/call.ts";
 import { reload, updatedBy } from "../call/refs.ts";
 import { removeLeftovers } from "../placing/leftovers.ts";
@@ -12,13 +8,11 @@ import { KILL_PATIENCE_SECONDS, killStopping, settleStops } from "../placing/sto
 import { label, packLabels } from "../record/labels.ts";
 import { needsPlace, type TaskRecord, type Transition } from "../record/record.ts";
 import type { Change } from "../record/repository.ts";
-import { allSiteJobsOf, type SiteJob, siteJobOf, siteJobsOf } from "../record/site-job.ts";
-import { assembled, followingPack, type PackLog } from "../record/transitions/packing.ts";
+import { allSiteJobsOf, siteJobOf, siteJobsOf } from "../record/site-job.ts";
+import { assembled, followingPack } from "../record/transitions/packing.ts";
 import { cancelling } from "../record/transitions/requests.ts";
-import { transferListed } from "../results/copy.ts";
+import { logOf } from "./log.ts";
 import { makePacks } from "./making.ts";
-
-const MAX_LOG_BYTES = MEGABYTE;
 
 /** The packs whose tasks have yet to hear how they ended: all the owner's, or those of the tasks with these IDs. */
 export async function openPacks({ repository, owner }: Call, ids?: readonly string[]): Promise<TaskRecord[]> {
@@ -41,7 +35,7 @@ export async function sendPacked(call: Call, ids: readonly string[]): Promise<vo
 export async function followPacks(call: Call, seen: readonly TaskRecord[]): Promise<void> {
   if (seen.length === 0) return;
   const { repository, owner } = call;
-  const packs = await prepared(call, seen);
+  const packs = await pinnedOrGivenUp(call, seen);
   const logs = new Map(
     await call.sites.perJob(siteJobsOf(packs), async (job) => [job.record.id, await logOf(call, job)] as const),
   );
@@ -82,7 +76,7 @@ export async function freeStrays(call: Call, held: readonly TaskRecord[]): Promi
 }
 
 /** Cancels the packs that a dead process was putting together. Pins those that run, whose tasks may now be seen to end. */
-async function prepared(call: Call, packs: readonly TaskRecord[]): Promise<TaskRecord[]> {
+async function pinnedOrGivenUp(call: Call, packs: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const isAlive = await call.claims.liveness();
   const prepare: Transition = (pack) => {
     if (pack.state === "waiting") return isAlive(pack.claim) ? undefined : assembled(pack, false);
@@ -91,27 +85,6 @@ async function prepared(call: Call, packs: readonly TaskRecord[]): Promise<TaskR
       : undefined;
   };
   return updatedBy(packs, await call.repository.change(packs.map((pack) => [pack, prepare])));
-}
-
-/** Absent where it cannot be had now. The last reading decides which tasks run again, so it is checked against the listing. */
-async function logOf(call: Call, { record: pack, attempt, uri }: SiteJob): Promise<PackLog | undefined> {
-  const hasEnded = isFinal(pack.state);
-  const mayBeSentOn = !pack.job.pinned || (pack.stop && pack.stop.purpose !== "cancel");
-  if (!hasEnded && (pack.state !== "running" || mayBeSentOn)) return undefined;
-  const read = (content: AsyncIterable<Buffer>): Promise<Buffer> => readBytes(content, MAX_LOG_BYTES, PACK_LOG);
-  const { value, failure } = await call.sites.ask(attempt, async (site) => {
-    if (!hasEnded) return read(await site.read(uri, PACK_LOG, call.signal));
-    const files = (await unlessMissing(site.files(uri, call.signal, dirname(PACK_LOG)))) ?? [];
-    const listed = files.find(({ path }) => path === PACK_LOG);
-    return listed
-      ? transferListed({ files, read: (path) => site.read(uri, path, call.signal) }, listed, read, call.signal)
-      : "";
-  });
-  if (!failure) return readPackLog(String(value));
-  if (!hasEnded) return undefined;
-  call.warn("pack-unreadable", `cannot learn how the tasks of a pack at ${attempt.site} ended: ${failure.message}`);
-  const hasGivenUp = call.now() - (attempt.endedAt ?? 0) >= call.settings.tracking.giveUpAfter;
-  return hasGivenUp ? new Map() : undefined;
 }
 
 /** A task cannot be stopped alone. The others of its pack that had not ended are held again. */

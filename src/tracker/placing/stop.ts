@@ -5,9 +5,9 @@ import { hasEnded } from "../../model/status.ts";
 import type { Failures } from "../../sites/site.ts";
 import type { Call } from "../call/call.ts";
 import { reload } from "../call/refs.ts";
-import type { Report } from "../call/site-client.ts";
 import { reportTroubles } from "../call/troubles.ts";
 import { needsPlace, type TaskRecord } from "../record/record.ts";
+import type { Report } from "../record/site-job.ts";
 import { liveSiteJobsOf, type SiteJob, siteJobsOf } from "../record/site-job.ts";
 import { pursued, sparesBegunJob } from "../record/transitions/stopping.ts";
 

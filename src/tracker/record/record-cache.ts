@@ -8,7 +8,7 @@ const MAX_RECORDS = 20_000;
  * The records that this process has read or written. A command lists its tasks, refreshes them and acts on them, and
  * would otherwise decode each at every step. The store is still asked each time which versions are current.
  */
-export class Recollection {
+export class RecordCache {
   readonly #records = new Map<string, TaskRecord>();
 
   constructor(

@@ -4,7 +4,7 @@ import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
 import { labelsOf } from "./labels.ts";
 import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
-import { Recollection } from "./record-cache.ts";
+import { RecordCache } from "./record-cache.ts";
 import type { TaskFilter } from "./store/store.ts";
 import { assertLawful } from "./transitions/table.ts";
 import { outcomeOf, taskOf } from "./view.ts";
@@ -65,11 +65,11 @@ export function createRepository(
   }
 
   const read = async (filter: TaskFilter) => (await store.find(filter)).map(decodeRecord).filter(readable);
-  const recollection = sharesRecords ? new Recollection(store, read) : undefined;
+  const cache = sharesRecords ? new RecordCache(store, read) : undefined;
 
   async function find(filter: TaskFilter): Promise<TaskRecord[]> {
     if (filter.ids?.length === 0 || filter.labels?.length === 0) return [];
-    return recollection?.find(filter) ?? read(filter);
+    return cache?.find(filter) ?? read(filter);
   }
 
   async function page(filter: TaskFilter, size: number): Promise<RecordPage> {
@@ -79,7 +79,7 @@ export function createRepository(
   }
 
   async function announce(revisions: readonly Revision[]): Promise<void> {
-    recollection?.keep(revisions.map(({ after }) => after));
+    cache?.keep(revisions.map(({ after }) => after));
     const outcomes = revisions.flatMap(({ before, after }) => {
       const attempt = before && liveAttempt(before) && lastAttempt(after);
       return (attempt && outcomeOf(after, attempt)) ?? [];
@@ -145,7 +145,7 @@ export function createRepository(
     async remove(records) {
       const ids = records.length === 0 ? [] : await store.remove(records);
       for (const id of ids) {
-        recollection?.forget(id);
+        cache?.forget(id);
         observer.removed(id);
       }
       return new Set(ids);

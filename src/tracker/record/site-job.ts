@@ -1,3 +1,5 @@
+import type { Failure } from "../../model/errors.ts";
+import type { JobStatus } from "../../model/status.ts";
 import { type AttemptRecord, lastAttempt, type TaskRecord } from "./record.ts";
 
 /** A task together with the job that it has, or last had, at a site. */
@@ -30,4 +32,10 @@ export function liveSiteJobsOf(records: readonly TaskRecord[]): SiteJob[] {
 
 export function urisOf(siteJobs: readonly Pick<SiteJob, "uri">[]): string[] {
   return siteJobs.map(({ uri }) => uri);
+}
+
+/** What came of asking about one site job. With neither a status nor a failure, the site does not know the job. */
+export interface Report extends SiteJob {
+  readonly status?: JobStatus;
+  readonly failure?: Failure;
 }

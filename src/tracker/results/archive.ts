@@ -9,7 +9,7 @@ import { isFinal } from "../../model/task.ts";
 import { partsOfJobPath } from "../../sites/paths.ts";
 import type { SessionFile } from "../../sites/site.ts";
 import type { Call } from "../call/call.ts";
-import { requireSummaries } from "../campaigns/tallies.ts";
+import { requireSummaries } from "../call/call.ts";
 import type { TaskRecord } from "../record/record.ts";
 import type { SummaryFilter } from "../record/store/store.ts";
 import { type FileSource, sourceAt, transferListed } from "./copy.ts";

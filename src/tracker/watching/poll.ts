@@ -1,8 +1,8 @@
 import type { Call } from "../call/call.ts";
 import { updatedBy } from "../call/refs.ts";
-import type { Report } from "../call/site-client.ts";
 import { reportTroubles } from "../call/troubles.ts";
 import { liveAttempt, type TaskRecord, withLastAttempt } from "../record/record.ts";
+import type { Report } from "../record/site-job.ts";
 import { type SiteJob, siteJobsOf } from "../record/site-job.ts";
 import { reported } from "../record/transitions/observing.ts";
 import { warnOfBlackHoles } from "./blame.ts";

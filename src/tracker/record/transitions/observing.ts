@@ -2,7 +2,6 @@ import { formatDuration } from "../../../model/format.ts";
 import { isQuickFailure } from "../../../model/history.ts";
 import { hasEnded, type JobState, type JobStatus } from "../../../model/status.ts";
 import { MINUTE } from "../../../model/time.ts";
-import type { Report } from "../../call/site-client.ts";
 import {
   type AttemptRecord,
   lastAttempt,
@@ -13,6 +12,7 @@ import {
   withLastAttempt,
 } from "../record.ts";
 import type { Change } from "../repository.ts";
+import type { Report } from "../site-job.ts";
 import { outcomeOf } from "../view.ts";
 import type { Rules } from "./rules.ts";
 

@@ -18,7 +18,7 @@ export interface Resubmission extends Partial<Brokering>, ResubmitTerms {
 }
 
 /** A job that some other client submitted. */
-export interface Stranger extends ForeignJob {
+export interface FoundJob extends ForeignJob {
   readonly endpoint: string;
   readonly status?: JobStatus;
 }
@@ -78,7 +78,7 @@ export function resubmitted(
   return record.packing ? { ...free, state: "held" } : { ...free, state: "submitting", claim: rules.claim() };
 }
 
-export function adopted(rules: Rules, draft: TaskRecord, found: Stranger): TaskRecord {
+export function adopted(rules: Rules, draft: TaskRecord, found: FoundJob): TaskRecord {
   const { uri, endpoint, job, delegationId, status, submittedAt = draft.createdAt } = found;
   const site = URL.canParse(endpoint) ? new URL(endpoint).hostname : endpoint;
   const attempt = {

@@ -1,9 +1,9 @@
 import type { Decision } from "../../../model/decision.ts";
 import { hasEnded, type JobStatus } from "../../../model/status.ts";
 import type { LiveProgress } from "../../../sites/site.ts";
-import type { Report } from "../../call/site-client.ts";
 import { type AttemptRecord, type Stop, type TaskRecord, whileLive, withLeftover } from "../record.ts";
 import type { Change } from "../repository.ts";
+import type { Report } from "../site-job.ts";
 import { closed, ended, isOwnFailure, seenRunning, unheard } from "./observing.ts";
 import { targetIdOf, trimmed } from "./placing.ts";
 import { nextTry, type Rules } from "./rules.ts";
