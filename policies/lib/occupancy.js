@@ -4,7 +4,7 @@ const SLOTS_IF_UNKNOWN = 8;
 const BUSY_SHARE_IF_UNKNOWN = 0.5;
 /** A job that a site still counts as waiting after this long, beside free cores, will not get them. */
 const LONGEST_START_SECONDS = 600;
-const NONE = [];
+const NO_JOBS = [];
 
 /** For a site that does not publish its free slots. */
 function guessBusyCores({ published, figures }, slots) {
@@ -21,9 +21,9 @@ export class Occupancy {
   /** It published room, but does not start our jobs. Someone has filled it since, or it is broken, or it limits us. */
   isStalled = false;
   /** Those of our jobs that truly wait, in order. */
-  queued = NONE;
+  queued = NO_JOBS;
   /** Those that must have started unseen, as they do when no agent polls: the site counts fewer waiting than we do. */
-  presumedRunning = NONE;
+  presumedRunning = NO_JOBS;
 
   constructor(target) {
     this.target = target;
@@ -47,7 +47,7 @@ export class Occupancy {
     if (this.othersCores < 0) this.othersCores = 0;
     this.freeCores = notOurs - this.othersCores;
 
-    this.queued = this.presumedRunning = NONE;
+    this.queued = this.presumedRunning = NO_JOBS;
     if (ours.queued.size > 0) this.sortOutQueuedJobs();
     this.isStalled = hadRoom && this.queued.length > 0 && this.withholdsRoom(ended, grid);
     if (!this.isStalled) return;

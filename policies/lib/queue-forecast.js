@@ -5,7 +5,7 @@ const SURPRISE_SECONDS = 600;
 /** Of two queues with room, the emptier is likelier to have it still. */
 const CROWDING_SECONDS = 2;
 /** A job that does not report its progress has at least this share of its age still to go. */
-const LEAST_LEFT_PER_AGE = 0.7;
+const UNREPORTED_LEFT_PER_AGE = 0.7;
 /** To gather a whole site, a job waits for the last of those running, which takes this many times their mean. */
 const LAST_TO_MEAN_END = 8;
 /** A job behind one that is as wide waits for some of its gathering, and then finds the cores together. */
@@ -32,7 +32,7 @@ function secondsLeft(job, target, { now, runSeconds }) {
   const seconds = runSeconds(job, target) * credence(job);
   if (job.fractionDone !== undefined) return seconds * (1 - job.fractionDone);
   const age = now - job.startedAt;
-  return Math.max(seconds - age, 0.1 * seconds, LEAST_LEFT_PER_AGE * age);
+  return Math.max(seconds - age, 0.1 * seconds, UNREPORTED_LEFT_PER_AGE * age);
 }
 
 export class QueueForecast {

@@ -17,7 +17,8 @@ function changesOf(stays) {
   for (const { cores, placedAt, startedAt, endedAt, siteWasFull } of stays) {
     // What a site did while it had room says nothing of our share.
     const waits = siteWasFull === false ? 0 : 1;
-    if (waits) changes.push({ at: placedAt - 0.2, waiting: 1, cores: 0 });
+    // Our clock may have been ahead of the site's.
+    if (waits) changes.push({ at: Math.min(placedAt, startedAt ?? placedAt) - 0.2, waiting: 1, cores: 0 });
     if (startedAt !== undefined) changes.push({ at: startedAt, waiting: -waits, cores });
     if (endedAt !== undefined)
       changes.push({ at: Math.max(endedAt - 0.1, startedAt + 0.1), waiting: 0, cores: -cores });

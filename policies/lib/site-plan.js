@@ -89,8 +89,7 @@ export class SitePlan {
   waitCost(cores) {
     const drainWeight = this.backlog.widest >= cores ? DRAIN_WEIGHT_IF_BLOCKED : DRAIN_WEIGHT;
     const drainFactor = 1 + (drainWeight * (cores - 1)) / this.occupancy.slots;
-    this.waitCosts[cores] = this.waitSeconds(cores) * WAIT_WEIGHT * drainFactor;
-    return this.waitCosts[cores];
+    return this.waitSeconds(cores) * WAIT_WEIGHT * drainFactor;
   }
 
   waitSeconds(cores) {
@@ -161,8 +160,6 @@ export class SitePlan {
     this.costPerSecond = (1 + (LARGE_SITE_PRICE * slots) / grid.mostSlots + CROWDING_PRICE * busyShare) / speed;
     this.costPerCoreSecond = (fastCorePrice + trafficPrice) / speed;
     this.waitIsForCores = 0;
-    // Scripts that were copied from an earlier earliest-finish look a wait's cost up here.
-    this.waitCosts = {};
     if (grid.quotes.size > 0) for (const quotes of grid.quotes.values()) quotes[this.target.index] = undefined;
     this.closedFromCores = Infinity;
   }

@@ -7,6 +7,7 @@ import { COMMENTS } from "../io/text/comments.ts";
 import { didYouMean } from "../io/text/suggest.ts";
 import { BrokerError, type Warn } from "../model/errors.ts";
 import { type Clock, systemClock } from "../model/time.ts";
+import { importsOf, MAX_SCRIPT_BYTES, refusePrivateImports } from "./imports.ts";
 import type { ParameterValues } from "./policy.ts";
 import type { PolicySettings } from "./settings.ts";
 import { type PolicySpec, parsePolicySpec } from "./spec.ts";
@@ -44,9 +45,6 @@ export interface CatalogueOptions {
 
 export type CatalogueEntry = Pick<PolicySource, "name" | "origin" | "file">;
 
-const MAX_SCRIPT_BYTES = 1024 * 1024;
-const SHIPPED_MODULE = /["']arcbroker:((?:lib\/)?[\w-]{1,100})["']/g;
-
 /** Finds `name`, `vo/name` or `./script.js`, each with or without `:arguments`. */
 export async function loadPolicy(specText: string, options: CatalogueOptions): Promise<LoadedPolicy> {
   const spec = parsePolicySpec(specText);
@@ -58,6 +56,7 @@ export async function loadPolicy(specText: string, options: CatalogueOptions): P
 }
 
 export async function policyFromSource(policy: PolicySource): Promise<LoadedPolicy> {
+  if (policy.origin !== "shipped") refusePrivateImports(policy.source, policy.file);
   return { ...policy, hash: hash("sha256", policy.source), modules: await importsOf(policy.source) };
 }
 
@@ -123,22 +122,4 @@ async function scriptsIn(folder: string, origin: CatalogueEntry["origin"]): Prom
 
 function nameOf(path: string): string {
   return basename(path).replace(/\.m?js$/i, "");
-}
-
-/** Any script may import a shipped one. A name that is not one is left for the sandbox to refuse, with its line. */
-async function importsOf(source: string): Promise<Record<string, string>> {
-  const modules: Record<string, string> = {};
-  const seen = new Set<string>();
-  const unread = [source];
-  for (const text of unread) {
-    for (const [, name = ""] of text.matchAll(SHIPPED_MODULE)) {
-      if (seen.has(name)) continue;
-      seen.add(name);
-      const imported = await unlessMissing(readTextFile(packagePath("policies", `${name}.js`), MAX_SCRIPT_BYTES));
-      if (imported === undefined) continue;
-      modules[`arcbroker:${name}`] = imported;
-      unread.push(imported);
-    }
-  }
-  return modules;
 }

@@ -3,12 +3,13 @@ import { createHash } from "node:crypto";
 import { test } from "node:test";
 import fc from "fast-check";
 import { BrokerError } from "../../src/model/errors.ts";
-import { loadPolicy } from "../../src/policy/catalogue.ts";
+import { listPolicies, loadPolicy } from "../../src/policy/catalogue.ts";
+import { asOneScript, refusePrivateImports } from "../../src/policy/imports.ts";
 import { resolveParameters } from "../../src/policy/parameters.ts";
 import { parsePolicySpec } from "../../src/policy/spec.ts";
 import { describePolicy } from "../../src/rank/host/open-policy.ts";
 import { temporaryFolder } from "../support/files.ts";
-import { schedulerFor } from "../support/scheduling.ts";
+import { arrivals, decideAfresh, schedulerFor, site } from "../support/scheduling.ts";
 
 const SCRIPT = 'export default { name: "declared", score: () => 1 };';
 const DECLARED = {
@@ -106,4 +107,32 @@ test("a script can build on a shipped one", async (t) => {
     'import data from "arcbroker:Data"; export default { ...data, name: "mine" };',
   );
   assert.deepEqual(scheduler.needs, ["cachedBytes"]);
+});
+
+test("of the helpers, a script may import only lib/load, and is told the way out", async (t) => {
+  await schedulerFor(t, `// not "arcbroker:lib/link"\nimport { pressure } from "arcbroker:lib/load";\n${SCRIPT}`);
+  for (const statement of [
+    'import { Link } from "arcbroker:lib/link";',
+    "import 'arcbroker:earliest-finish'; export * from 'arcbroker:lib/holding';",
+    'import { gone } from "arcbroker:lib/loader";',
+  ]) {
+    await assert.rejects(schedulerFor(t, `\n${statement}\n${SCRIPT}`), {
+      location: { file: "mine.js", line: 2 },
+      suggestion: /arcbroker policy copy earliest-finish mine/,
+    });
+  }
+});
+
+test("every shipped policy decides as before once it is written out as one script", async (t) => {
+  const targets = [site("a"), site("b", { speed: 2, totalSlots: 2 }), site("c", { freeSlots: 0, waitingJobs: 9 })];
+  async function decisionsOf(policy) {
+    const decisions = await decideAfresh(await schedulerFor(t, policy), { targets }, arrivals(12), { mayHold: true });
+    return decisions.map(({ policy: _stamp, ...decision }) => decision);
+  }
+  for (const { name } of await listPolicies("/nonexistent")) {
+    const policy = await loadPolicy(name, { home: "/nonexistent" });
+    const script = asOneScript(policy);
+    if (script !== policy.source) assert.deepEqual(await decisionsOf(script), await decisionsOf(name), name);
+    else refusePrivateImports(script, name);
+  }
 });

@@ -24,6 +24,14 @@ test("a new policy checks and passes its cases, and is never overwritten", async
   assert.match((await policy("new", "../up")).stderr, /cannot be a policy's name/);
 });
 
+test("a copy of the default policy works as it is under its new name, and is never overwritten", async (t) => {
+  const policy = setUp(t);
+  for (const name of ["mine", "./here.js"]) assert.equal((await policy("copy", "earliest-finish", name)).status, 0);
+  assert.equal((await policy("check", "mine")).stdout, "Policy mine works on the sample grid\n");
+  assert.equal((await policy("check", "./here.js")).stdout, "Policy here works on the sample grid\n");
+  assert.match((await policy("copy", "sieve", "mine")).stderr, /mine\.js exists already/);
+});
+
 test("list shows every policy, and a broken one hides no other", async (t) => {
   const { stdout } = await setUp(t, { "policies/bad.js": "\nexport default {" })("list", "--json");
   const { policies } = JSON.parse(stdout);

@@ -1,10 +1,7 @@
 // The simulator's policies on what a live grid gives them.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { DAY, HOUR, MINUTE } from "../../src/model/time.ts";
-import { ROOT } from "../support/files.ts";
 import {
   arrival,
   arrivals,
@@ -274,12 +271,23 @@ test("arc-fastestqueue keeps ARC's taste for the fullest site, and arc-random it
   assert.ok(Math.abs(a - 250) < 50 && Math.abs(b - 250) < 50 && Math.abs(c - 500) < 50);
 });
 
-test("a copy of release 1.0's earliest-finish still works on today's helpers", async (t) => {
-  const source = readFileSync(join(ROOT, "test/releases/fixtures/earliest-finish-1.0.js"), "utf8");
-  const scheduler = await schedulerFor(t, source);
-  const targets = [site("a"), site("b"), site("c", full(4, 50))];
-  assert.deepEqual(countBySite(await decideAfresh(scheduler, { targets }, arrivals(8))), { a: 4, b: 4 });
-  const placed = waiting("c", 1, HOUR);
-  assert.deepEqual(summaries(await decideAfresh(scheduler, { targets, placed }, [], AGENT)), ["c-0 move a"]);
-  assert.equal(countBySite(await decideAfresh(scheduler, { targets }, arrivals(50), AGENT)).a, 4);
-});
+for (const policy of ["earliest-finish", "earliest-start"]) {
+  test(`${policy} decides on after the clock has jumped three hours on, and back`, async (t) => {
+    const scheduler = await schedulerFor(t, policy);
+    const targets = [site("a", full(1000, 2000)), site("b", full(1000, 4))];
+    const placed = [
+      ...running("a", 3, {}, { placedAt: NOW + 3 * HOUR }),
+      ...waiting("b", 2, -3 * HOUR),
+      ...running("b", 1, {}, { startedAt: NOW + 3 * HOUR }),
+    ];
+    const outcomes = [outcome("a", { startedAt: NOW + 3 * HOUR, waitSeconds: 0, siteWasFull: true })];
+    scheduler.learn({ targets, placed, outcomes });
+    for (const [round, now] of [NOW, NOW + 3 * HOUR, NOW + 5].entries()) {
+      scheduler.learn({ targets });
+      const decisions = await scheduler.decide({ now, arrivals: [arrival(`new${round}`)], listed: 2, ...AGENT });
+      const { ranked, passedOver = [] } = decisions.find(({ id }) => id === `new${round}`);
+      const waits = [...ranked, ...passedOver].map(({ components }) => components.waitSeconds);
+      assert.ok(waits.length === 2 && waits.every((seconds) => seconds >= 0), String(waits));
+    }
+  });
+}

@@ -1,12 +1,12 @@
 import { scaffoldPolicy } from "../../../policy/scaffold.ts";
 import { defineCommand } from "../../command.ts";
 import { print, printJson } from "../../output.ts";
-import { catalogueOptions } from "./policy-argument.ts";
+import { catalogueOptions, NEW_NAME_ARGUMENT } from "./policy-argument.ts";
 
 export default defineCommand({
   options: (parser) =>
     parser
-      .positional("name", { type: "string", demandOption: true, describe: "A name, or a path that ends in .js" })
+      .positional("name", NEW_NAME_ARGUMENT)
       .example("$0 policy new mine", "Start one in your policy folder, to use as --broker mine")
       .example("$0 policy new channel/vo-default.js", "Start one elsewhere"),
 

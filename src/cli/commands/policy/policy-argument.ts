@@ -8,6 +8,12 @@ export const POLICY_ARGUMENT = {
   describe: "A name, vo/name or ./script.js, with any :arguments",
 } as const;
 
+export const NEW_NAME_ARGUMENT = {
+  type: "string",
+  demandOption: true,
+  describe: "A name, or a path that ends in .js",
+} as const;
+
 export async function catalogueOptions(args: GlobalArguments): Promise<CatalogueOptions> {
   const { configuration, warn } = await configure(args);
   const { home, directory, settings } = configuration;

@@ -1,5 +1,6 @@
 import { formatDuration } from "../../../model/format.ts";
 import { loadPolicy } from "../../../policy/catalogue.ts";
+import { asOneScript } from "../../../policy/imports.ts";
 import type { ParameterDeclaration, ParameterValue } from "../../../policy/policy.ts";
 import { describePolicy } from "../../../rank/host/open-policy.ts";
 import { defineCommand } from "../../command.ts";
@@ -12,15 +13,14 @@ export default defineCommand({
   options: (parser) =>
     parser
       .positional("policy", POLICY_ARGUMENT)
-      .options({ source: toggle(undefined, "Print the script itself") })
-      .example("$0 policy show gridway:RP_WEIGHT=2", "Show the parameters as they would be used")
-      .example("$0 policy show sieve --source > mine.js", "Copy a policy, to change it"),
+      .options({ source: toggle(undefined, "Print the script, with the helpers that it needs") })
+      .example("$0 policy show gridway:RP_WEIGHT=2", "Show the parameters as they would be used"),
 
   async run(args) {
     const policy = await loadPolicy(args.policy, await catalogueOptions(args));
     const { origin, file, source } = policy;
     if (args.source && !args.json) {
-      print(source.replaceAll("\r\n", "\n").trimEnd());
+      print(asOneScript(policy).replaceAll("\r\n", "\n").trimEnd());
       return 0;
     }
 
