@@ -1,13 +1,17 @@
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { createInterface } from "node:readline";
 import { createBroker } from "../../src/index.ts";
 import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { temporaryFolder } from "../support/files.ts";
+import { commandPath } from "../support/programs.ts";
 
 /** Where `write-fixture` ran the release. */
 const WRITTEN_IN = "/home/user";
+const COLUMNS_WITH_PATHS = { "tasks.db": ["arcbroker_tasks", "body"], "tes.db": ["tasks", "entry"] };
 
 /** The state in which each task was left, by its name. */
 export const STORED = {
@@ -29,13 +33,20 @@ export const STORED = {
 };
 const UNFINISHED = { failed: "failed", blocked: "blocked", cancelled: "cancelled", stopping: "cancelled" };
 
+/** Both called themselves 1.0, so the later one goes by its commit. */
+export const RELEASES = ["1.0", "f9eb8ad"];
+
 /** The homes that a release wrote, in a temporary folder. Nothing in them is changed but that folder's name. */
 export async function unpackRelease(t, version) {
   const folder = temporaryFolder(t);
   execFileSync("tar", ["-xzof", join(import.meta.dirname, "fixtures", `${version}.tar.gz`), "-C", folder]);
-  for (const name of ["sqlite", "provider"]) {
-    const database = await openSqlite(join(folder, name, "tasks.db"));
-    database.query("UPDATE arcbroker_tasks SET body = replace(body, ?, ?)", [WRITTEN_IN, folder]);
+  const moved = (path) => readFileSync(path, "utf8").replaceAll(WRITTEN_IN, folder);
+  for (const path of readdirSync(folder, { recursive: true }).map((name) => join(folder, name))) {
+    if (/\/recipes\/.*\.json$/.test(path)) writeFileSync(path, moved(path));
+    const [table, column] = COLUMNS_WITH_PATHS[basename(path)] ?? [];
+    if (!table) continue;
+    const database = await openSqlite(path);
+    database.query(`UPDATE ${table} SET ${column} = replace(${column}, ?, ?)`, [WRITTEN_IN, folder]);
     database.close();
   }
   // The held tasks must go on from their snapshots.
@@ -43,9 +54,27 @@ export async function unpackRelease(t, version) {
   const homeAt = (name) => ({
     home: join(folder, name),
     env: { PATH: process.env.PATH, HOME: folder, ARCBROKER_HOME: join(folder, name) },
+    dump: existsSync(join(folder, `${name}.sql`)) ? moved(join(folder, `${name}.sql`)) : undefined,
   });
-  const dump = readFileSync(join(folder, "postgres.sql"), "utf8").replaceAll(WRITTEN_IN, folder);
-  return { sqlite: homeAt("sqlite"), provider: homeAt("provider"), postgres: { ...homeAt("postgres"), dump } };
+  return {
+    sqlite: homeAt("sqlite"),
+    provider: homeAt("provider"),
+    postgres: homeAt("postgres"),
+    sqliteCampaigns: homeAt("sqlite-campaigns"),
+    postgresCampaigns: homeAt("postgres-campaigns"),
+  };
+}
+
+export async function whileServing({ env }, use, nodeFlags = []) {
+  const child = spawn(process.execPath, [...nodeFlags, commandPath("arcbroker"), "serve"], { env });
+  const exited = once(child, "exit");
+  try {
+    const [line] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);
+    await use(line.replace("Listening on ", ""));
+  } finally {
+    child.kill("SIGKILL");
+    await exited;
+  }
 }
 
 export async function finishesStoredWork(t, { home, env, store }, stored = STORED) {

@@ -1,14 +1,24 @@
 import { test } from "node:test";
-import { finishesStoredWork, unpackRelease } from "../releases/fixture.ts";
+import { finishesStoredCampaigns } from "../releases/campaigns.ts";
+import { finishesStoredWork, RELEASES, unpackRelease } from "../releases/fixture.ts";
 import { needsPostgres, queryOnce, startPostgres } from "../support/postgres.ts";
 
-test("the tasks that 1.0 left in PostgreSQL, in every state and phase, end rightly", needsPostgres, async (t) => {
+test("what the releases left in PostgreSQL ends rightly, from a restored dump", needsPostgres, async (t) => {
   const server = await startPostgres();
-  try {
-    const { postgres } = await unpackRelease(t, "1.0");
+  async function restored(home) {
     const store = await server.createDatabase();
-    await queryOnce(store, postgres.dump);
-    await t.test("from a restored dump", (inner) => finishesStoredWork(inner, { ...postgres, store }));
+    await queryOnce(store, home.dump);
+    return { ...home, store };
+  }
+  try {
+    for (const release of RELEASES) {
+      await t.test(`the tasks of ${release}, in every state and phase`, async (inner) => {
+        await finishesStoredWork(inner, await restored((await unpackRelease(t, release)).postgres));
+      });
+    }
+    await t.test("the campaigns, packs, recipes and TES tasks of f9eb8ad", async (inner) => {
+      await finishesStoredCampaigns(inner, await restored((await unpackRelease(t, "f9eb8ad")).postgresCampaigns));
+    });
   } finally {
     await server.stop();
   }
