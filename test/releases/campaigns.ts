@@ -34,7 +34,7 @@ export async function finishesStoredCampaigns(t, { home, env, store }) {
       .sort();
   async function fetched(name, folder = join(work, name)) {
     await arcbroker(`wait ${name} --fetch ${folder}`);
-    const current = readdirSync(folder).filter((each) => !each.includes("."));
+    const current = readdirSync(folder).filter((each) => !/^\.|-[\da-f]{8}/.test(each));
     return current.flatMap((each) => linesOf(join(folder, each, "result"))).sort();
   }
 
