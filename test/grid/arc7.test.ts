@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { cpus } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { identityOf } from "../../src/credentials/identity.ts";
@@ -16,7 +15,7 @@ import { runTokenCampaign } from "../support/token-campaign.ts";
 import { startVictim } from "../support/victims.ts";
 
 const { proxy } = await findCredentials({ environment: process.env });
-const [CE4, CE5] = ["ce4", "ce5"].map((name) => ["-C", `${name}.grid.test`]);
+const [CE4, CE5, CE6] = ["ce4", "ce5", "ce6"].map((name) => ["-C", `${name}.grid.test`]);
 const PATIENCE = { seconds: 400, everyMs: 2000 };
 const job = (name, more = "") => `&(executable=/bin/hostname)(stdout=out)(jobname=${name})${more}`;
 const storing = (url, work = "true") =>
@@ -60,7 +59,7 @@ const STORAGE_SCOPES = "storage.read:/ storage.create:/";
 
 describe("real ARC 7", { concurrency: 10 }, () => {
   siteContract("ARC 7 with a proxy", () => openSite("ce4", { proxy }));
-  siteContract("ARC 7 with a scoped token", async () => openSite("ce5", { token: await gridToken() }));
+  siteContract("ARC 7 with a scoped token", async () => openSite("ce6", { token: await gridToken() }));
 
   test("neither arcrenew nor the agent erases a job's token, and a later job gets one that works", async (t) => {
     const user = await tokenUser(t, { scopes: STORAGE_SCOPES });
@@ -122,17 +121,17 @@ describe("real ARC 7", { concurrency: 10 }, () => {
     for (const way of ["arcrest", "ldap.glue2", "ldap.nordugrid"]) {
       const { targets } = await user.json("arcinfo", ...CE4, "-Q", way, "--fresh");
       const facts = targets.map(({ endpoint, queue, totalSlots }) => [endpoint, queue, totalSlots]);
-      assert.deepEqual(facts, [["https://ce4.grid.test:443/arex", "main", cpus().length]], way);
+      assert.deepEqual(facts, [["https://ce4.grid.test:443/arex", "main", 16]], way);
     }
   });
 
   test("a queue that publishes room for one waiting job takes them all", async (t) => {
     const user = await tokenUser(t);
-    const { targets } = await user.json("arcinfo", ...CE4);
+    const { targets } = await user.json("arcinfo", ...CE6);
     assert.equal(targets[0].limits.maxWaitingJobs, 1);
-    assert.equal((await user.submit(...CE4, "--array", "1-5", "-e", job("first"))).length, 5);
+    assert.equal((await user.submit(...CE6, "--array", "1-5", "-e", job("first"))).length, 5);
     // Only ranked, since starting fifty jobs would keep the site busy for minutes.
-    const { jobs } = await user.json("arcbroker", "rank", ...CE4, "--array", "1-50", "-e", job("next"));
+    const { jobs } = await user.json("arcbroker", "rank", ...CE6, "--array", "1-50", "-e", job("next"));
     assert.equal(jobs.filter(({ action }) => action === "place").length, 50);
   });
 

@@ -17,8 +17,7 @@ function userAt(t, site, files) {
 
 describe("real A-REX", { concurrency: true }, () => {
   launcherContract("ARC 6", (t) => userAt(t, "ce3"));
-  // A chroot can have no user namespaces, and so no Apptainer.
-  launcherContract("ARC 7", (t) => userAt(t, "ce4"), { hasRuntime: false });
+  launcherContract("ARC 7 on Slurm with scratch folders", (t) => userAt(t, "ce4"));
 
   test("a shared input stays out of ARC 7's cache, in which two jobs can clash", async (t) => {
     const data = randomBytes(2_000_000);

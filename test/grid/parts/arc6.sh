@@ -32,9 +32,9 @@ write_arc6_site() {
   mkdir -p "$dir/rte/$(dirname "$rte")" "$dir/rte/ENV" "$dir/slurm"
   echo ':' >"$dir/rte/$rte"
   echo "export SITE_SPEED=$speed" >"$dir/rte/ENV/SPEED"
-  # The tests install Apptainer there. ce1 goes without.
+  # ce1 goes without Apptainer.
   # shellcheck disable=SC2016
-  [ "$name" = ce1 ] || echo '[ "$1" != 1 ] || PATH=$PATH:/var/tmp/arcbroker-apptainer/bin' >>"$dir/rte/ENV/SPEED"
+  [ "$name" = ce1 ] || echo '[ "$1" != 1 ] || PATH=$PATH:'"$APPTAINER/bin" >>"$dir/rte/ENV/SPEED"
   # Two GPUs that are only a count.
   # shellcheck disable=SC2016
   echo '[ "$1" != 0 ] || export joboption_nodeproperty_0="--gres=gpu:$2"' >"$dir/rte/ENV/GPU"

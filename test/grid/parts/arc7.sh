@@ -1,10 +1,13 @@
-# ce4 and ce5: ARC 7 from Debian 13, in a chroot, on the fork back end. ce4 is as the packages make it, with the LDAP
-# infosys. ce5 has REST alone, and holds tokens to WLCG's scopes.
+# ce4, ce5 and ce6: ARC 7 from Debian 13, in a root of its own, on the batch systems of batch.sh.
+#   ce4  Slurm, whose jobs move to scratch folders. It has the LDAP infosys too.
+#   ce5  HTCondor, whose jobs cannot see the front end's files. It holds tokens to WLCG's scopes.
+#   ce6  The fork back end, as the packages set it up.
 
+declare -A BATCH_SYSTEMS=([ce4]=slurm [ce5]=condor [ce6]=fork)
 ROOT=/var/cache/arc7grid/trixie
 ARC7_PACKAGES=(nordugrid-arc-{arex,client,infosys-ldap,arcctl,arcctl-service,plugins-needed,plugins-python}
                python3-nordugrid-arc ldap-utils procps iproute2 curl time openssl ca-certificates hostname
-               xrootd-server xrootd-server-plugins xrootd-scitokens-plugins)
+               xrootd-server xrootd-server-plugins xrootd-scitokens-plugins condor slurmctld slurmd slurm-client)
 
 install_arc7() {
   grep -qsxF "${ARC7_PACKAGES[*]}" "$ROOT/.complete" && return
@@ -22,33 +25,49 @@ install_arc7() {
   DEBIAN_FRONTEND=noninteractive unshare --uts --pid --fork --root="$ROOT" --mount-proc sh -ec \
     "hostname localhost; apt-get update -qq; apt-get install -y -qq --no-install-recommends ${ARC7_PACKAGES[*]}" \
     >"$ROOT/install.log" 2>&1 || { tail "$ROOT/install.log" >&2; return 1; }
+  # HTCondor runs no job as nobody.
+  grep -q ^griduser: "$ROOT/etc/passwd" || chroot "$ROOT" useradd --uid 2000 --create-home griduser
+  # With bash 5.2's default, ARC 7.0's wrapper cannot move a job that has no hidden file to a scratch folder.
+  # shellcheck disable=SC2016
+  echo '[ -z "$BASH" ] || shopt -u globskipdots' >"$ROOT/etc/profile.d/dots.sh"
   echo "${ARC7_PACKAGES[*]}" >"$ROOT/.complete"
 }
 
-# `arc7 CMD` enters the chroot. Its mounts are private, so none outlives the command.
+# `arc7 CMD` enters that root. Its mounts are private, so none outlives the command. In a mere chroot there could be no
+# user namespaces, and so no Apptainer.
 write_entrance() {
   cat >"$STATE/bin/arc7" <<ENTER
 #!/bin/bash -e
 [ "\${1:-}" = --inside ] || exec unshare --mount "\$0" --inside "\$@"
 shift
-for d in /dev /proc /tmp /etc/grid-security $STATE $CHECKOUT "\$PWD"; do
-  [ "\$d" = / ] || { mkdir -p "$ROOT\$d"; mount --rbind "\$d" "$ROOT\$d"; }
+mount --bind $ROOT $ROOT
+for d in /dev /proc /tmp /etc/grid-security $APPTAINER $STATE $CHECKOUT "\$PWD"; do
+  [ "\$d" = / ] || [ ! -d "\$d" ] || { mkdir -p "$ROOT\$d"; mount --rbind "\$d" "$ROOT\$d"; }
 done
 if node=\$(command -v node); then
   node=\$(realpath "\$node")
   mkdir -p "$ROOT\${node%/*}"; touch "$ROOT\$node"; mount --bind "\$node" "$ROOT\$node"
 fi
 for f in hosts resolv.conf; do mount --bind /etc/netns/$NET/\$f $ROOT/etc/\$f; done
-PATH=/usr/sbin:/usr/bin exec unshare --root=$ROOT --wd="\$PWD" "\$@"
+export PATH=/usr/sbin:/usr/bin
+pivot_root $ROOT $ROOT/mnt
+umount --lazy /mnt
+cd "\$PWD"
+exec "\$@"
 ENTER
   chmod +x "$STATE/bin/arc7"
 }
 
 start_arc7() {
-  local name=$1 dir=$STATE/$1 scopes='' ldap=''
-  if [ "$name" = ce4 ]; then ldap=yes; else scopes='tokenscopes = wlcg'; fi
+  local name=$1 dir=$STATE/$1 scopes='' ldap='' wakeup='wakeupperiod = 10' lrms arex='' start_batch=''
+  [ "$name" != ce4 ] || ldap=yes
+  [ "$name" != ce5 ] || scopes='tokenscopes = wlcg'
+  [ -z "$DEFAULT_PERIODS" ] || wakeup=
   certify "$name"
-  mkdir "$dir/conf.d"
+  mkdir -p "$dir/conf.d" "$dir/rte/ENV"
+  # shellcheck disable=SC2016
+  echo '[ "$1" != 1 ] || export PATH=$PATH:'"$APPTAINER/bin" >"$dir/rte/ENV/APPTAINER"
+  "write_${BATCH_SYSTEMS[$name]}" "$name"
   cat >"$dir/arc.conf" <<CONF
 [common]
 hostname = $name.grid.test
@@ -60,11 +79,13 @@ voms = testvo * * *
 authtokens = * $ISSUER * * /testvo
 authtokens = * $LOGIN * * /testvo
 [mapping]
-map_to_user = users nobody:nogroup
+map_to_user = users griduser:griduser
 [lrms]
-lrms = fork
+$lrms
 [arex]
-wakeupperiod = 10
+$wakeup
+$arex
+runtimedir = $dir/rte
 tmpdir = /var/tmp/arc
 $scopes
 [arex/cache]
@@ -94,7 +115,9 @@ mount --bind $dir/arc.conf /etc/arc.conf
 mount --bind $dir/conf.d /etc/arc.conf.d
 mount --bind $STATE/vomsdir /etc/grid-security/vomsdir
 cp $STATE/dhparam.pem /var/spool/arc/jobstatus/
-arcctl rte enable ENV/PROXY
+$start_batch
+arcctl rte enable ENV/PROXY ENV/APPTAINER
+arcctl rte default ENV/APPTAINER
 # A-REX last: it publishes at once, and for a minute calls the site critical if a port is not yet open.
 for service in ${ldap:+infosys-ldap} arex-ws arex; do /etc/init.d/arc-\$service start; done
 while :; do sleep 3600 & wait; done
