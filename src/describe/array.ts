@@ -1,6 +1,7 @@
 import { readTextFile } from "../io/disk/files.ts";
 import { BrokerError } from "../model/errors.ts";
-import { MAX_FILE_BYTES, MAX_JOBS, type Member } from "./parse.ts";
+import type { Member } from "./members.ts";
+import { MAX_FILE_BYTES, MAX_JOBS } from "./parse.ts";
 import { invalid } from "./source.ts";
 
 export interface ArrayOptions {

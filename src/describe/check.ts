@@ -20,6 +20,24 @@ export function checkJob(job: Job): void {
   if (job.rank !== undefined) compileRank(job.rank);
 }
 
+/** Such a job can be ranked, but to submit it is a slip: it would finish at once, and look like a success. */
+export function requireWork(jobs: readonly Job[]): void {
+  const isIdle = ({ executable, inputs, outputs, alternatives = [] }: Job): boolean =>
+    alternatives.some(isIdle) ||
+    !(
+      executable ||
+      inputs.some(({ source }) => source.kind === "remote") ||
+      outputs.some(({ destination }) => destination)
+    );
+  const index = jobs.findIndex(isIdle);
+  if (index < 0) return;
+  const label = jobs[index]?.name ?? (jobs.length > 1 ? index + 1 : undefined);
+  throw invalid(
+    `${label === undefined ? "the job" : `job ${label}`} has no executable, and moves no file`,
+    'name its program, as in (executable="run.sh")',
+  );
+}
+
 function checkTexts(value: unknown): void {
   if (typeof value === "string") requireWritable(value);
   else if (typeof value === "object" && value !== null) Object.values(value).forEach(checkTexts);

@@ -1,11 +1,16 @@
 import { basename, isAbsolute, normalize } from "node:path";
+import { didYouMean } from "../io/text/suggest.ts";
 import { createJob, type InputFile, type Job } from "../model/job.ts";
 import { parseLocation } from "./locations.ts";
-import type { Member } from "./parse.ts";
+import { columnsOf, type Member, mayLackNames, nameIn, unusedTable } from "./members.ts";
+import { invalid } from "./source.ts";
 
 // Jobs that have no job file.
 
 const STREAMS = { stdout: "stdout.txt", stderr: "stderr.txt" };
+const REFERENCE = /\$\(([^\s()]+)\)/g;
+const HEADING = /^[\p{L}_][^./]*$/u;
+const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 /** A path below the current directory keeps its name in the job; any other, and a URL, has its last part. */
 export function inputNamed(location: string): InputFile {
@@ -18,6 +23,7 @@ export function inputNamed(location: string): InputFile {
 /** One job for each member, which runs the script as it is. */
 export function scriptJobs(path: string, members?: readonly Member[]): Job[] {
   const name = basename(path);
+  requireNames(members, []);
   const inputs = [{ name, source: { kind: "local", path } } as const];
   return jobsFor(members, name, () => ({ ...STREAMS, executable: name, inputs }));
 }
@@ -27,15 +33,34 @@ export function scriptJobs(path: string, members?: readonly Member[]): Job[] {
  * for on the node's PATH; one with a relative path is sent.
  */
 export function commandJobs(words: readonly string[], streams: typeof STREAMS, members?: readonly Member[]): Job[] {
-  return jobsFor(members, basename(words[0] ?? ""), (member) => {
-    const [program = "", ...rest] = words.map((word) =>
-      word.replace(/\$\((\w+)\)/g, (text, name) => member?.get(name) ?? text),
-    );
+  requireNames(members, words);
+  return jobsFor(members, basename(words[0] ?? ""), (member = new Map()) => {
+    const [program = "", ...rest] = words.map((word) => filledIn(word, member));
     if (isAbsolute(program)) return { ...streams, executable: program, arguments: rest };
     if (!program.includes("/")) return { ...streams, executable: "/usr/bin/env", arguments: [program, ...rest] };
     const input = inputNamed(`./${program}`);
     return { ...streams, executable: input.name, arguments: rest, inputs: [input] };
   });
+}
+
+/** `$(date)` within a word is a shell's, and stays. As a word by itself, or as nearly a variable, it is a slip. */
+function filledIn(word: string, member: Member): string {
+  return word.replace(REFERENCE, (reference, variable: string) => {
+    const value = member.get(nameIn(member, variable) ?? "");
+    if (value !== undefined) return value;
+    const hint = didYouMean(variable, member.keys());
+    if (!hint && reference !== word && variable !== "INDEX") return reference;
+    const remedy = hint ?? "give --array, or --parameters with that column.";
+    throw invalid(`${reference} is not defined`, `${remedy} For a shell's command, write $( ${variable} )`);
+  });
+}
+
+/** A program may read any column from its environment, so only a first row with a number or a file's name tells. */
+function requireNames(members: readonly Member[] = [], words: readonly string[]): void {
+  const isUsed = (name: string) => words.some((word) => word.toLowerCase().includes(`$(${name.toLowerCase()})`));
+  const names = columnsOf(members[0]);
+  if (!mayLackNames(members) || names.some(isUsed) || names.every((name) => HEADING.test(name))) return;
+  throw invalid(...unusedTable(members, "give them only letters, digits and _"));
 }
 
 /** A member's values are also variables of the job. */
@@ -51,7 +76,7 @@ function jobsFor(
       name: `${name}-${member.get("INDEX")}`,
       literal: true,
       parameters: Object.fromEntries(member),
-      environment: [...member].filter(([variable]) => /^[A-Za-z_]\w*$/.test(variable)),
+      environment: [...member].filter(([variable]) => VARIABLE_NAME.test(variable)),
     }),
   );
 }

@@ -5,6 +5,7 @@ import { refuseMisspeltKeys } from "../io/text/suggest.ts";
 import { BrokerError, type Warning } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import { type EpochSeconds, systemClock } from "../model/time.ts";
+import { type Member, mayLackNames, unusedTable } from "./members.ts";
 import { Source } from "./source.ts";
 import { Expander } from "./xrsl/expand.ts";
 import { readJob } from "./xrsl/read.ts";
@@ -12,9 +13,6 @@ import { parseSyntax } from "./xrsl/syntax.ts";
 
 export const MAX_FILE_BYTES = 16 * MEGABYTE;
 export const MAX_JOBS = 100_000;
-
-/** The variables of one member of a job array. */
-export type Member = ReadonlyMap<string, string>;
 
 export interface ParseOptions {
   /** For messages. */
@@ -25,6 +23,8 @@ export interface ParseOptions {
   readonly members?: readonly Member[];
   /** What a deadline given as a duration counts from. */
   readonly now?: EpochSeconds;
+  /** Only warns of a misspelt attribute or an undefined variable. For a text that is to be shown, and not submitted. */
+  readonly lenient?: boolean;
 }
 
 export interface ParsedJobs {
@@ -38,7 +38,7 @@ export async function readJobFile(file: string, options?: ParseOptions): Promise
 
 /** Reads xRSL, ADL or JSDL. It touches no file that the jobs name: `prepareJobs` does. */
 export async function parseJobs(text: string, options: ParseOptions = {}): Promise<ParsedJobs> {
-  refuseMisspeltKeys(Object.keys(options), ["file", "dialect", "members", "now"], "parseJobs");
+  refuseMisspeltKeys(Object.keys(options), ["file", "dialect", "members", "now", "lenient"], "parseJobs");
   const location = { file: options.file };
   if (text.length > MAX_FILE_BYTES) {
     throw new BrokerError("limit-exceeded", "the job description is larger than 16 MB", { location });
@@ -51,8 +51,9 @@ export async function parseJobs(text: string, options: ParseOptions = {}): Promi
   return parseXmlJobs(text, options.file);
 }
 
-function parseXrsl(text: string, { file, dialect, members, now = systemClock() }: ParseOptions): ParsedJobs {
-  const source = new Source(text, file);
+function parseXrsl(text: string, options: ParseOptions): ParsedJobs {
+  const { file, dialect, members, now = systemClock(), lenient = dialect === "server" } = options;
+  const source = new Source(text, file, lenient);
   const request = parseSyntax(source);
   const expander = new Expander(source);
   const context = { source, now, isServerDialect: dialect === "server" };
@@ -63,6 +64,9 @@ function parseXrsl(text: string, { file, dialect, members, now = systemClock() }
     if (jobs.length > MAX_JOBS) {
       throw source.error(0, `there are more than ${MAX_JOBS} jobs`, "submit them in parts", "limit-exceeded");
     }
+  }
+  if (members && !expander.hasUsedColumn && mayLackNames(members)) {
+    source.refuse(0, "unused-table", () => unusedTable(members, "write a column's $(NAME) in the job"));
   }
   if (members && members.length > 1 && !expander.hasUsedGiven) {
     source.warn(0, "identical-members", () => [

@@ -43,7 +43,7 @@ export function reportJob(job: Job): Json {
         size: sizeBytes,
       }),
     ),
-    outputs: job.outputs.map(({ name, destination }) => trimmed({ name, ...place(destination) })),
+    outputs: job.outputs.map(({ name, destination, optional }) => trimmed({ name, ...place(destination), optional })),
     environment: job.environment,
     cputime: job.cpuSeconds,
     walltime: job.wallSeconds,

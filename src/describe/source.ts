@@ -11,6 +11,7 @@ export class Source {
   constructor(
     text: string,
     private readonly file?: string,
+    private readonly isLenient = false,
   ) {
     // A script quoted in a file from Windows must reach the shell without carriage returns.
     this.text = text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
@@ -26,6 +27,15 @@ export class Source {
 
   error(offset: number, message: string, suggestion?: string, code: ErrorCode = "invalid-input"): BrokerError {
     return new BrokerError(code, message, { location: this.locate(offset), suggestion });
+  }
+
+  /** A slip that ARC passes over, and that would give a wrong result. */
+  refuse(offset: number, code: string, explain: () => readonly [message: string, suggestion?: string]): void {
+    if (!this.isLenient) throw this.error(offset, ...explain());
+    this.warn(offset, code, () => {
+      const [message, suggestion] = explain();
+      return [`${message}, so the job would be refused`, suggestion];
+    });
   }
 
   /** Once per place, however many alternatives or array members pass it. Wording is put off until it is needed. */

@@ -20,7 +20,10 @@ function inWords(job: Job): Record<string, readonly string[]> {
     inputs: job.inputs.map(
       ({ name, source, executable }) => `${name} from ${formatLocation(source)}${executable ? " (executable)" : ""}`,
     ),
-    outputs: job.outputs.map(({ name, destination }) => `${name} ${destination ? `to ${destination.url}` : "kept"}`),
+    outputs: job.outputs.map(
+      ({ name, destination, optional }) =>
+        `${name} ${destination ? `to ${destination.url}` : "kept"}${optional ? ", if written" : ""}`,
+    ),
     environment: job.environment.map(([name, value]) => `${name}=${shellWord(value)}`),
     walltime: [formatDuration(job.wallSeconds ?? 0)],
     cputime: [`${formatDuration(job.cpuSeconds ?? 0)} over all cores`],

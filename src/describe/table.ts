@@ -1,16 +1,26 @@
 import { CsvError, parse } from "csv-parse/sync";
 import { BrokerError } from "../model/errors.ts";
-import { MAX_JOBS, type Member } from "./parse.ts";
+import type { Member } from "./members.ts";
+import { MAX_JOBS } from "./parse.ts";
 
 interface Row {
   readonly cells: readonly string[];
   readonly line: number;
+  /** Its first cell is in quotes, and so is meant as a value. */
+  readonly isQuoted: boolean;
 }
 
 const DELIMITERS = ["\t", ";", ","];
 
 /** Excel's way to name the delimiter. */
 const DELIMITER_LINE = /^sep=(.)$/im;
+
+/** What editors, Markdown and database clients put among rows. */
+const NO_VALUES: readonly (readonly [RegExp, string])[] = [
+  [/^#/, "begins with #, as a comment or a spreadsheet's error does"],
+  [/^[-=+|: ]*[-=]{3}[-=+|: ]*$/, "is a rule"],
+  [/^\(\d+ rows?\)$/, "counts the others"],
+];
 
 /** 1,234.5 and 1.234,5, each also with spaces between thousands. */
 const NUMBER_STYLES: readonly ((cell: string) => number)[] = [
@@ -22,7 +32,7 @@ const NUMBER_STYLES: readonly ((cell: string) => number)[] = [
 export function parseTable(text: string, file: string): Member[] {
   const problem = (line: number | undefined, message: string, suggestion?: string) =>
     new BrokerError("invalid-input", message, { location: { file, line }, suggestion });
-  const [header, ...rows] = readRows(text.replace(/\r\n?/g, "\n"), file);
+  const [header, ...rows] = readRows(withPlainLines(text), file);
   if (!header || rows.length === 0) throw problem(undefined, "the table needs a row of names and a row of values");
   if (rows.length > MAX_JOBS) throw tooManyRows(file);
 
@@ -36,7 +46,9 @@ export function parseTable(text: string, file: string): Member[] {
     seen.add(name);
   }
   if (endsInTotals(rows)) throw problem(rows.at(-1)?.line, "this row holds the totals of the others", "remove it");
-  return rows.map(({ cells, line }) => {
+  return rows.map(({ cells, line, isQuoted }) => {
+    const oddity = isQuoted ? undefined : NO_VALUES.find(([form]) => form.test(cells[0] ?? ""))?.[1];
+    if (oddity) throw problem(line, `this row ${oddity}`, "remove it, or put its first value in quotes if it is one");
     // pandas and R label the rows in a first column that has no name.
     const nameless = cells.findIndex((cell, column) => column > 0 && cell !== "" && !names[column]);
     if (nameless >= 0) {
@@ -48,6 +60,12 @@ export function parseTable(text: string, file: string): Member[] {
       throw problem(line, "this row repeats the names", "remove it");
     return new Map(names.flatMap((name, column) => (name ? [[name, cells[column] ?? ""] as const] : [])));
   });
+}
+
+/** Files that were joined have a byte order mark each, and DOS ends one with Ctrl-Z. */
+function withPlainLines(text: string): string {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: it is meant.
+  return text.replace(/\r\n?/g, "\n").replace(/^\uFEFF|^\x1a$/gm, "");
 }
 
 /** The label alone could be a real value, so a column must add up too. */
@@ -74,10 +92,16 @@ function readRows(text: string, file: string): Row[] {
       trim: true,
       relax_quotes: true,
       relax_column_count: true,
-      skip_records_with_empty_values: true,
-      on_record: (cells, { lines }) => {
+      raw: true,
+      on_record: (record, { lines }) => {
+        // With `raw`, a record is not what the library's types say.
+        const { record: cells, raw } = record as unknown as { record: string[]; raw: string };
+        const isQuoted = /^\s*"/.test(raw);
+        // In a table of one column, "" is how an empty value differs from a blank line.
+        const isEmptyValue = isQuoted && cells.length === 1 && rows.at(-1)?.cells.length === 1;
+        if (!isEmptyValue && cells.every((cell) => /^[\s\u200B]*$/.test(cell))) return undefined;
         // Past the names, and any line that names the delimiter.
-        if (rows.push({ cells, line: lines }) > MAX_JOBS + 2) throw tooManyRows(file);
+        if (rows.push({ cells, line: lines, isQuoted }) > MAX_JOBS + 2) throw tooManyRows(file);
         return undefined;
       },
     });

@@ -59,6 +59,13 @@ export interface Notification {
   readonly states: readonly string[];
 }
 
+/** A stretch of one of a job's arguments. */
+export interface Span {
+  readonly argument: number;
+  readonly start: number;
+  readonly end: number;
+}
+
 /** The benchmark whose score is a processor's clock rate in MHz. */
 export const CLOCK_RATE = "clock rate";
 
@@ -68,8 +75,10 @@ export interface Job {
   readonly executable?: string;
   readonly arguments: readonly string[];
   readonly environment: readonly (readonly [name: string, value: string])[];
-  /** Arguments and environment arrive as written. Otherwise an ARC site expands `$NAME` in them. */
+  /** Arguments and environment arrive as written. Otherwise an ARC site expands `$NAME` in arguments. */
   readonly literal?: boolean;
+  /** What an ARC site expands in spite of `literal`: the job file's own text, where that stands beside a table's cells. */
+  readonly expanded?: readonly Span[];
   /** The image to run in: a relative or `file:` path here, an absolute path on the node, a URL or a `docker://` name. */
   readonly container?: string;
   readonly stdin?: string;
@@ -153,4 +162,9 @@ export function createJob(fields: Partial<Job> = {}): Job {
 /** How long the job says that it may run: its wall time, or else its CPU time on each core. */
 export function requestedSecondsOf({ wallSeconds, cpuSecondsPerCore, cpuSeconds, cores = 1 }: Job): number | undefined {
   return wallSeconds ?? cpuSecondsPerCore ?? (cpuSeconds && cpuSeconds / cores);
+}
+
+/** A-REX passes a variable's value through `echo`. */
+export function survivesAsVariable(value: string): boolean {
+  return !/[\\\n\r]/.test(value);
 }

@@ -104,10 +104,10 @@ test("slips in a template are pointed out", async (t) => {
   assert.match(await refusal(() => parseJobs("&(arguments=$(mas))", { members })), /did you mean "mass"/);
   assert.deepEqual((await parseJobs("&(arguments=$(MASS))", { members })).jobs[1].arguments, ["heavy"]);
   assert.match(await refusal(() => parseJobs("&(memory=$(mass))", { members })), /"heavy" is not a size \(in row 2\)/);
-  const { warnings } = await parseJobs('&(arguments="$(mass)")', { members });
+  const { warnings } = await parseJobs('&(arguments="$(mass)")', { members, lenient: true });
   assert.deepEqual(
     warnings.map(({ code }) => code),
-    ["identical-members", "quoted-variable"],
+    ["unused-table", "quoted-variable"],
   );
 });
 
@@ -147,13 +147,11 @@ test("a units row, a spreadsheet's error or an empty cell is no time or size, an
   for (const [table, message] of [
     ["min,MB\n5,100", /memory, from the column size: "MB" is not a size \(in row 1\)/],
     ["h,1\n5,100", /walltime, from the column time: "h" is not a duration \(in row 1\)/],
-    ["5,100\n#N/A,100", /walltime, from the column time: "#N\/A" is not a duration \(in row 2\)/],
+    ["5,100\n5,#N/A", /the column size has #N\/A, a spreadsheet's error \(in row 2\)/],
     ["5,100\n5,100\n5,", /memory, from the column size: "" is not a size \(in row 3\)/],
   ]) {
     assert.match(await refusal(() => read(table)), message);
   }
   const withUnit = '&(walltime=$(time)" min")';
   assert.match(await refusal(() => read("min,1\n5,1", withUnit)), /column time.*\(in row 1\)/);
-  const { warnings } = await read("5,1\n#DIV/0!,1", "&(arguments=$(time))");
-  assert.match(warnings[0].message, /row 2 has #DIV\/0! in the column time/);
 });

@@ -21,7 +21,7 @@ test("the executable and stdin become inputs, and the streams outputs, in altern
       { name: "a", source: local("data/a"), sizeBytes: 3 },
       { name: "in.txt", source: local("in.txt"), sizeBytes: 1 },
     ]);
-    assert.deepEqual(outputs, [{ name: "out" }, { name: "log" }]);
+    assert.deepEqual(outputs, [{ name: "out" }, { name: "log", optional: true }]);
   }
   assert.deepEqual(await prepareJobs([job], temporaryFolder(t)), [job]);
 });

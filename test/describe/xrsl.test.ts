@@ -119,11 +119,11 @@ test("a second value replaces the first, with a warning where they differ", asyn
   assert.deepEqual(warnings.map(formatProblem), ['job:2:2: count is given again, so "4" replaces "2"']);
 });
 
-test("a misspelt attribute or variable warns once, with its place", async () => {
+test("read leniently, a misspelt attribute or variable warns once, with its place", async () => {
   const text = "&(waltime=5)(rsl_substitution=(NAME a))\n(jobname=$(NAEM))(|(queue=a)(queue=b))(maxmemory=1)";
-  assert.deepEqual((await parseJobs(text, { file: "job" })).warnings.map(formatProblem), [
-    'job:1:3: the attribute waltime has no effect; did you mean "walltime"?',
-    'job:2:10: $(NAEM) is not defined, so it is empty; did you mean "NAME"?',
+  assert.deepEqual((await parseJobs(text, { file: "job", lenient: true })).warnings.map(formatProblem), [
+    'job:1:3: there is no attribute waltime, so the job would be refused; did you mean "walltime"?',
+    'job:2:10: $(NAEM) is not defined, so the job would be refused; did you mean "NAME"?',
     "job:2:40: the attribute maxmemory has no effect; use memory",
   ]);
 });
@@ -137,7 +137,9 @@ test("choices multiply out, and what follows them reaches every alternative", as
 });
 
 test("+ gives independent jobs", async () => {
-  const { jobs } = await parseJobs("+(&(rsl_substitution=(A x))(jobname=a$(A)))(+(jobname=b$(A))(&(jobname=c)))");
+  const { jobs } = await parseJobs("+(&(rsl_substitution=(A x))(jobname=a$(A)))(+(jobname=b$(A))(&(jobname=c)))", {
+    lenient: true,
+  });
   assert.deepEqual(
     jobs.map(({ name }) => name),
     ["ax", "b", "c"],

@@ -29,7 +29,8 @@ async function byArc(text, dialect) {
   return JSON.parse(stdout);
 }
 
-const byUs = (text, dialect) => parseJobs(text, { dialect }).catch((error) => ({ error: failureOf(error).message }));
+const byUs = (text, dialect) =>
+  parseJobs(text, { dialect, lenient: true }).catch((error) => ({ error: failureOf(error).message }));
 
 describe("the corpus", { skip, concurrency: 2 }, () => {
   for (const name of existsSync(CORPUS) ? readdirSync(CORPUS).filter((file) => file !== "SOURCES.tsv") : []) {

@@ -23,7 +23,11 @@ export default defineCommand({
   async run({ file, server, array, parameters, json }) {
     try {
       const members = await arrayMembers({ range: array, parametersFile: parameters });
-      const { jobs, warnings } = await readJobFile(file, { dialect: server ? "server" : "user", members });
+      const { jobs, warnings } = await readJobFile(file, {
+        dialect: server ? "server" : "user",
+        members,
+        lenient: true,
+      });
       warnings.forEach(printWarning);
       if (json) printJson({ jobs: jobs.map(reportJob) });
       else print(jobs.flatMap((job, index) => formatJob(`Job ${index + 1}`, job)).join("\n\n"));

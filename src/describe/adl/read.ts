@@ -171,7 +171,8 @@ function readOutputs(file: XmlElement, document: JobDocument): OutputFile[] {
       ? { name, destination: withOptions<RemoteFile>(destination, options) }
       : { name };
   });
-  return outputs.length > 0 ? outputs : [{ name }];
+  const optional = readFlag(file.attributes.optional ?? "false");
+  return (outputs.length > 0 ? outputs : [{ name }]).map((output) => ({ ...output, ...(optional && { optional }) }));
 }
 
 function readTargetOptions(target: XmlElement, document: JobDocument): Record<string, string> {

@@ -153,5 +153,5 @@ function readStaging(file: XmlElement, document: JobDocument): { input?: Fields;
     return { input, output: { name, destination: withOptions(destination, options), ...extensions } };
   }
   // A file that goes nowhere and is not deleted is one to keep for download.
-  return { input, output: target || !(source || isDeleted) ? { name } : undefined };
+  return { input, output: target || !(source || isDeleted) ? { name, ...(!source && extensions) } : undefined };
 }

@@ -7,7 +7,7 @@ import { formatUrl, parseUrl, withOptions } from "../locations.ts";
 import { invalid, type Source } from "../source.ts";
 import { readDeadline, readFlag, readInteger, readMegabytes, readPriority, readSeconds, UNSET } from "../values.ts";
 import { type Field, list, one, rows } from "./field.ts";
-import { markExecutables, readInput, readOutput } from "./files.ts";
+import { markExecutables, markOptional, readInput, readOutput } from "./files.ts";
 import { readNotifications } from "./notify.ts";
 
 export interface ReadContext {
@@ -279,6 +279,7 @@ const BROKERING: Record<string, Attribute> = {
   container: text("container"),
   gpus: amount((value) => ({ gpus: readInteger(value) })),
   literal: single((value) => ({ literal: readFlag(value) })),
+  optionaloutputs: { read: ({ each, job }) => ({ outputs: markOptional(job, each(list).flat()) }) },
   tasktype: single((taskType) => ({ taskType })),
   parameters: { read: (reading) => ({ parameters: Object.fromEntries(pairs(reading)) }) },
   progressfile: single((progressFile) => ({ progressFile })),

@@ -1,10 +1,9 @@
 import { didYouMean } from "../../io/text/suggest.ts";
 import { sumOf } from "../../model/collections.ts";
+import { type Member, nameIn } from "../members.ts";
 import { located, type Source } from "../source.ts";
-import { type Field, type FieldValue, rows } from "./field.ts";
+import { type Field, type FieldValue, joined, type Piece, rows } from "./field.ts";
 import type { Group, List, Reference, Relation, Request, Text } from "./syntax.ts";
-
-export type Variables = ReadonlyMap<string, string>;
 
 /** The ways to describe one job: the main one first, then its alternatives. */
 export type Variants = readonly (readonly Field[])[];
@@ -22,16 +21,17 @@ const SPREADSHEET_ERROR = /^(#(N\/A|NAME\?|(DIV\/0|NULL|NUM|REF|VALUE|SPILL)!)|E
 export class Expander {
   /** Whether the text has mentioned one of the caller's variables. */
   hasUsedGiven = false;
+  hasUsedColumn = false;
   private size = 0;
-  /** Those that the relation in hand has used. */
-  private columns?: string[];
-  private given: Variables = new Map();
-  private readonly scopes: Map<string, string>[] = [];
+  /** Those of each string of the relation in hand. */
+  private pieces: Piece[][] = [];
+  private given: Member = new Map();
+  private readonly scopes: Map<string, readonly Piece[]>[] = [];
 
   constructor(private readonly source: Source) {}
 
   /** `given` take precedence over the file's own variables, which thus serve as defaults. */
-  jobs(request: Request, given: Variables): Variants[] {
+  jobs(request: Request, given: Member): Variants[] {
     this.given = given;
     if ("joiner" in request && request.joiner === "+") return request.members.flatMap((job) => this.jobs(job, given));
     return [this.variants(request)];
@@ -82,9 +82,12 @@ export class Expander {
 
   private fields({ name: typedName, operator, values, offset }: Relation): Field[] {
     const name = typedName.toLowerCase().replaceAll("_", "");
-    this.columns = undefined;
-    if (name !== "rslsubstitution")
-      return [{ name, operator, values: values.map((value) => this.value(value)), offset, columns: this.columns }];
+    this.pieces = [];
+    if (name !== "rslsubstitution") {
+      const filled = values.map((value) => this.value(value));
+      const hasCell = this.pieces.some((pieces) => pieces.some(({ column }) => column !== undefined));
+      return [{ name, operator, values: filled, offset, pieces: hasCell ? this.pieces : undefined }];
+    }
     for (const pair of values) {
       const field = { name, operator, values: [this.value(pair)], offset };
       const [[variable = "", value = ""] = []] = located(
@@ -93,69 +96,73 @@ export class Expander {
         () => rows(field, "(NAME value)", 2),
       );
       this.spend(value.length, offset);
-      this.scopes.at(-1)?.set(variable, value);
+      this.scopes.at(-1)?.set(variable, this.pieces.at(-1) ?? []);
     }
     return [];
   }
 
   private value(value: Text | List): FieldValue {
     if ("items" in value) return value.items.map((item) => this.value(item));
-    let text = "";
+    const pieces: Piece[] = [];
+    let length = 0;
     for (const part of value.parts) {
-      text += typeof part === "string" ? this.literal(part, value.offset) : this.variable(part);
-      if (text.length > MAX_VALUE_LENGTH) {
+      for (const piece of typeof part === "string" ? [this.literal(part, value.offset)] : this.variable(part)) {
+        pieces.push(piece);
+        length += piece.text.length || 1;
+      }
+      if (length > MAX_VALUE_LENGTH) {
         throw this.source.error(value.offset, "this value is longer than 5 MB", undefined, "limit-exceeded");
       }
     }
+    this.spend(pieces.length, value.offset);
+    const text = joined(pieces);
+    // Variables can double a text many times over, and pieces of one kind need not be told apart.
+    this.pieces.push(pieces.some(({ column }) => column !== undefined) ? pieces : [{ text }]);
     return text;
   }
 
-  private literal(text: string, offset: number): string {
-    if (!text.includes("$(")) return text;
-    for (const [reference, name = ""] of text.matchAll(/\$\((\w+)\)/g)) {
-      if (!this.given.has(name)) continue;
-      this.source.warn(offset, "quoted-variable", () => [
+  private literal(text: string, offset: number): Piece {
+    if (!text.includes("$(")) return { text };
+    for (const [reference, name = ""] of text.matchAll(/\$\(([^\s()]+)\)/g)) {
+      if (nameIn(this.given, name) === undefined) continue;
+      this.source.refuse(offset, "quoted-variable", () => [
         `${reference} is not replaced inside quotes`,
-        `write "before"${reference}"after"`,
+        `write "before"${reference}"after", or for a shell's command $( ${name} )`,
       ]);
     }
-    return text;
+    return { text };
   }
 
-  private variable({ variable, offset }: Reference): string {
+  private variable({ variable, offset }: Reference): readonly Piece[] {
     const scope = this.given.has(variable) ? undefined : this.scopes.findLast((names) => names.has(variable));
     const value = scope ? scope.get(variable) : this.givenValue(variable, offset);
     if (value !== undefined) return value;
-    const hint = () =>
-      didYouMean(
-        variable,
-        [this.given, ...this.scopes].flatMap((scope) => [...scope.keys()]),
-      );
-    // In an array, a mistyped column would spoil every member in the same way.
+    const problem = `$(${variable}) is not defined`;
+    const known = () => [this.given, ...this.scopes].flatMap((names) => [...names.keys()]);
     if (this.given.size > 0) {
-      throw this.source.error(
-        offset,
-        `$(${variable}) is not defined`,
-        hint() ?? `there are ${[...this.given.keys()].join(", ")}`,
-      );
+      throw this.source.error(offset, problem, didYouMean(variable, known()) ?? `there are ${known().join(", ")}`);
     }
-    this.source.warn(offset, "undefined-variable", () => [`$(${variable}) is not defined, so it is empty`, hint()]);
-    return "";
+    this.source.refuse(offset, "undefined-variable", () => [
+      problem,
+      didYouMean(variable, known()) ??
+        (variable === "INDEX" ? "give a range or a table" : "give a table with that column, or an rsl_substitution"),
+    ]);
+    return [];
   }
 
-  /** A table's headings are often capitalised differently from the template. */
-  private givenValue(variable: string, offset: number): string | undefined {
-    const inAnyCase = () => [...this.given].find(([name]) => name.toLowerCase() === variable.toLowerCase())?.[1];
-    const value = this.given.get(variable) ?? inAnyCase();
-    if (value === undefined) return undefined;
+  private givenValue(variable: string, offset: number): Piece[] | undefined {
+    const column = nameIn(this.given, variable);
+    if (column === undefined) return undefined;
+    const text = this.given.get(column) ?? "";
     this.hasUsedGiven = true;
-    if (variable !== "INDEX" && !this.columns?.includes(variable)) this.columns = [...(this.columns ?? []), variable];
-    if (SPREADSHEET_ERROR.test(value)) {
-      this.source.warn(offset, "spreadsheet-error", () => [
-        `row ${this.given.get("INDEX")} has ${value} in the column ${variable}, which is a spreadsheet's error`,
+    if (column === "INDEX" && /^\d+$/.test(text)) return [{ text }];
+    this.hasUsedColumn = true;
+    if (SPREADSHEET_ERROR.test(text)) {
+      this.source.refuse(offset, "spreadsheet-error", () => [
+        `the column ${column} has ${text}, a spreadsheet's error`,
       ]);
     }
-    return value;
+    return [{ text, column }];
   }
 
   private limitVariants(count: number, { offset }: Request): void {

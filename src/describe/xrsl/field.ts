@@ -3,6 +3,12 @@ import { invalid } from "../source.ts";
 
 export type FieldValue = string | readonly FieldValue[];
 
+/** A stretch of a string: a table's cell, or else what the file spells out. */
+export interface Piece {
+  readonly text: string;
+  readonly column?: string;
+}
+
 /** A relation with its variables filled in. */
 export interface Field {
   /** In lower case, without underscores. */
@@ -10,8 +16,16 @@ export interface Field {
   readonly operator: SoftwareOperator;
   readonly values: readonly FieldValue[];
   readonly offset: number;
-  /** Those of an array's variables that went into the values. */
-  readonly columns?: readonly string[];
+  /** The pieces of each string in the values, if a cell went into any. */
+  readonly pieces?: readonly (readonly Piece[])[];
+}
+
+export function columnsIn({ pieces = [] }: Field): string[] {
+  return [...new Set(pieces.flat().flatMap(({ column }) => column ?? []))];
+}
+
+export function joined(pieces: readonly Piece[]): string {
+  return pieces.map(({ text }) => text).join("");
 }
 
 const isText = (value: FieldValue): value is string => typeof value === "string";

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { withoutUndefined } from "../../model/collections.ts";
-import type { InputFile, OutputFile, RemoteFile } from "../../model/job.ts";
+import type { InputFile, Job, OutputFile, RemoteFile } from "../../model/job.ts";
 import { formatUrl, parseLocation, parseUrl, splitOption, withOptions } from "../locations.ts";
 import { invalid } from "../source.ts";
 
@@ -48,4 +48,12 @@ export function markExecutables(inputs: readonly InputFile[], names: Row, progra
   if (stranger !== undefined) throw invalid(`"${stranger}" is not an input`, `add (inputfiles=("${stranger}" ""))`);
   const marked = new Set(names.map(posix.normalize));
   return inputs.map((input) => (marked.has(posix.normalize(input.name)) ? { ...input, executable: true } : input));
+}
+
+export function markOptional({ outputs }: Job, names: Row): OutputFile[] {
+  const known = new Set(outputs.map(({ name }) => posix.normalize(name)));
+  const stranger = names.find((name) => !known.has(posix.normalize(name)));
+  if (stranger !== undefined) throw invalid(`"${stranger}" is not an output`, `add (outputfiles=("${stranger}" ""))`);
+  const marked = new Set(names.map(posix.normalize));
+  return outputs.map((output) => (marked.has(posix.normalize(output.name)) ? { ...output, optional: true } : output));
 }

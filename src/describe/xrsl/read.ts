@@ -1,24 +1,11 @@
-import { didYouMean } from "../../io/text/suggest.ts";
 import { groupBy, isDefined, withoutUndefined } from "../../model/collections.ts";
 import { createJob, type Job } from "../../model/job.ts";
 import { invalid, located } from "../source.ts";
 import { ATTRIBUTES, type Attribute, type ReadContext } from "./attributes.ts";
+import { checkCells, keepingCells } from "./cells.ts";
 import type { Variants } from "./expand.ts";
-import type { Field } from "./field.ts";
-
-/** What to use in place of the names of Globus RSL and of early ARC, which have no effect. */
-const REPLACEMENTS = new Map([
-  ["cluster", "(requirements=\"HOSTNAME = 'name'\") or arcsub -C"],
-  ["maxcputime", "cputime"],
-  ["maxwalltime", "walltime"],
-  ["maxtime", "walltime"],
-  ["maxmemory", "memory"],
-  ["minmemory", "memory"],
-  ["hostcount", "count and countpernode"],
-  ["label", "jobname"],
-  ["filestagein", "inputfiles"],
-  ["filestageout", "outputfiles"],
-]);
+import { columnsIn, type Field } from "./field.ts";
+import { reportUnknown } from "./unknown.ts";
 
 export function readJob(variants: Variants, context: ReadContext): Job {
   const [main = createJob(), ...alternatives] = variants.map((fields) => readVariant(fields, context));
@@ -28,7 +15,7 @@ export function readJob(variants: Variants, context: ReadContext): Job {
 function readVariant(fields: readonly Field[], context: ReadContext): Job {
   const byName = groupBy(fields.filter(asksForSomething), ({ name }) => name);
   for (const [name, [first]] of byName) {
-    if (first && !ATTRIBUTES.has(name) && !context.isServerDialect) warnOfUnknown(first, context);
+    if (first && !ATTRIBUTES.has(name) && !context.isServerDialect) reportUnknown(first, context.source);
   }
   const job = createJob();
   for (const [name, attribute] of ATTRIBUTES) {
@@ -37,12 +24,12 @@ function readVariant(fields: readonly Field[], context: ReadContext): Job {
     const changes = readAttribute(name, attribute, occurrences, job, context);
     Object.assign(job, Object.values(changes).every(isDefined) ? changes : withoutUndefined(changes));
   }
-  return job;
+  return Object.assign(job, keepingCells(job, fields));
 }
 
 /** Generated files leave what they do not need empty. An empty cell of a table, though, is more likely a slip. */
-function asksForSomething({ name, values, columns }: Field): boolean {
-  return values.length !== 1 || values[0] !== "" || columns !== undefined || name === "arguments";
+function asksForSomething({ name, values, pieces }: Field): boolean {
+  return values.length !== 1 || values[0] !== "" || pieces !== undefined || name === "arguments";
 }
 
 function readAttribute(
@@ -61,21 +48,13 @@ function readAttribute(
       if (!operators.includes(field.operator)) {
         throw invalid(`cannot be compared with ${field.operator}`, `use ${operators.join(" or ")}`);
       }
+      checkCells(field);
       return read(field);
     });
   const { source, isServerDialect, now } = context;
   return located(
-    () => (current?.columns ? `${name}, from the column ${current.columns.join(" and ")}` : name),
+    () => (current?.pieces ? `${name}, from the column ${columnsIn(current).join(" and ")}` : name),
     () => source.locate(current?.offset ?? 0),
     () => attribute.read({ source, isServerDialect, now, job, each }),
   );
-}
-
-function warnOfUnknown({ name, offset }: Field, { source }: ReadContext): void {
-  source.warn(offset, "unknown-attribute", () => [
-    `the attribute ${name} has no effect`,
-    REPLACEMENTS.has(name)
-      ? `use ${REPLACEMENTS.get(name)}`
-      : didYouMean(name, [...ATTRIBUTES.keys(), "rsl_substitution"]),
-  ]);
 }

@@ -138,6 +138,10 @@ function brokering(job: Job): Relation[] {
     scalar("container", job.container),
     scalar("gpus", job.gpus),
     scalar("literal", job.literal),
+    list(
+      "optionaloutputs",
+      job.outputs.filter(({ optional }) => optional).map(({ name }) => name),
+    ),
     scalar("tasktype", job.taskType),
     rows("parameters", Object.entries(job.parameters ?? {})),
     scalar("progressfile", job.progressFile),

@@ -57,6 +57,7 @@ export function needsOf(job: Job): Job {
     stderr,
     logDirectory,
     literal,
+    expanded,
     container,
     parameters,
     progressFile,

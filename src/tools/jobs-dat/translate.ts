@@ -28,7 +28,7 @@ export async function foreignJobOf({ uri, submittedAt, delegationId, description
 /** A job whose description is missing or unreadable can still be watched, fetched and killed. */
 async function jobDescribedBy(description: string | undefined): Promise<Job | undefined> {
   try {
-    return description === undefined ? undefined : (await parseJobs(description)).jobs[0];
+    return description === undefined ? undefined : (await parseJobs(description, { lenient: true })).jobs[0];
   } catch (error) {
     if (error instanceof BrokerError) return undefined;
     throw error;

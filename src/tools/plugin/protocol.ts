@@ -48,7 +48,7 @@ export function parseQuestion(line: string): Question {
  */
 export async function jobIn({ job: { number, adl, xrsl, excludedQueue } }: Question): Promise<Job> {
   const file = `job ${number}`;
-  const written = xrsl ? (await parseJobs(xrsl, { file })).jobs : [];
+  const written = xrsl ? (await parseJobs(xrsl, { file, lenient: true })).jobs : [];
   if (written.length === 1 && written[0] && !written[0].alternatives?.length) return written[0];
   const [held] = (await parseJobs(adl, { file })).jobs;
   if (!held) throw new BrokerError("invalid-input", `ARC gave no description of ${file}`);
