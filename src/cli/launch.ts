@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { createRequire } from "node:module";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
+import { ranWithinLimit } from "./address-space.ts";
 import type { main } from "./main.ts";
 
 /**
@@ -9,6 +10,7 @@ import type { main } from "./main.ts";
  * code itself, so each command's is kept in arcbroker's folder.
  */
 export async function launch(dropIn?: string): Promise<void> {
+  if (await ranWithinLimit()) return;
   const command = dropIn ?? /^[a-z]{1,12}$/.exec(process.argv[2] ?? "")?.[0] ?? "help";
   const bundleUrl = new URL("commands.js", import.meta.url);
   const { mtimeMs, size } = fs.statSync(bundleUrl);

@@ -1,4 +1,5 @@
 import yargs, { type Argv } from "yargs";
+import { Parser } from "yargs/helpers";
 import { packageVersion } from "../io/disk/package.ts";
 import { didYouMean } from "../io/text/suggest.ts";
 import { BrokerError, failureOf, formatProblem } from "../model/errors.ts";
@@ -16,6 +17,8 @@ export async function main(dropIn?: string): Promise<void> {
   const interruption = new AbortController();
   // Only the first signal is caught, so a second one ends the process at once.
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => interruption.abort());
+  // From address-space.ts. Ctrl-C reaches both processes, so one that is passed on must not count as a second.
+  process.on("message", () => interruption.abort()).channel?.unref();
   watchOutput();
 
   const typed = process.argv.slice(2);
@@ -59,6 +62,7 @@ function withBarePack(words: readonly string[]): string[] {
 
 function createParser(dropIn: string | undefined, context: CommandContext): Argv<GlobalArguments> {
   const program = dropIn ? `arc${dropIn}` : "arcbroker";
+  const entered: string[] = [];
   const parser: Argv<GlobalArguments> = yargs()
     .scriptName(program)
     .locale("en")
@@ -75,13 +79,13 @@ function createParser(dropIn: string | undefined, context: CommandContext): Argv
     .exitProcess(false)
     .fail((message, error) => {
       if (error && error.name !== "YError") throw error;
-      throw usageError(message, parser, program);
+      throw usageError(message, parser, [program, ...(dropIn ? [] : entered)].join(" "));
     });
 
   for (const entry of COMMANDS) {
     const [name, ...positionals] = entry.usage.split(" ");
-    if (!dropIn) register(parser, entry, context);
-    else if (name === dropIn) register(parser, { ...entry, usage: ["$0", ...positionals].join(" ") }, context);
+    if (!dropIn) register(parser, entry, context, entered);
+    else if (name === dropIn) register(parser, { ...entry, usage: ["$0", ...positionals].join(" ") }, context, entered);
   }
   return dropIn ? parser : parser.demandCommand(1, "name a command").recommendCommands();
 }
@@ -92,17 +96,30 @@ function usageError(message: string, parser: object, program: string): BrokerErr
   const [, typed] = /^Unknown arguments?: ([\w-]{3,})/.exec(message) ?? [];
   const flags = Object.keys((parser as { getOptions(): { key: object } }).getOptions().key).map((name) => `--${name}`);
   const suggestion = (typed && didYouMean(`--${typed}`, flags)) || `see ${program} --help`;
-  return new BrokerError("invalid-input", message, { suggestion });
+  return new BrokerError("invalid-input", withEachNameOnce(message), { suggestion });
 }
 
+/** yargs lists an unknown `--pack-cores` again as `packCores`. */
+function withEachNameOnce(message: string): string {
+  const listed = /^Unknown arguments: (.+)$/.exec(message)?.[1]?.split(", ");
+  if (!listed) return message;
+  const twins = listed.flatMap((name) => (name.includes("-") ? Parser.camelCase(name) : []));
+  const names = listed.filter((name) => !twins.includes(name));
+  return `Unknown argument${names.length > 1 ? "s" : ""}: ${names.join(", ")}`;
+}
+
+/** `entered` is told the name of each command whose flags are loaded, and so of the one that was typed. */
 function register(
   parser: Argv<GlobalArguments>,
   entry: CatalogueEntry | CatalogueGroup,
   context: CommandContext,
+  entered: string[],
 ): void {
+  const [name = ""] = entry.usage.split(" ");
   if ("subcommands" in entry) {
     parser.command(entry.usage, entry.summary, async (subparser) => {
-      for (const subcommand of await entry.subcommands()) register(subparser, subcommand, context);
+      entered.push(name);
+      for (const subcommand of await entry.subcommands()) register(subparser, subcommand, context, entered);
       return subparser.demandCommand(1, `name one of the commands of ${entry.usage}`).recommendCommands();
     });
     return;
@@ -110,7 +127,10 @@ function register(
   parser.command(
     entry.usage,
     entry.summary,
-    async (subparser) => (await entry.load()).default.options(subparser),
+    async (subparser) => {
+      entered.push(name);
+      return (await entry.load()).default.options(subparser);
+    },
     async (args) => {
       process.exitCode = await (await entry.load()).default.run(args, context);
     },

@@ -2,8 +2,15 @@ import { BrokerError, type SourceLocation } from "../model/errors.ts";
 import type { Fault, Script } from "./protocol.ts";
 
 const MAX_MESSAGE_CHARACTERS = 500;
+const NO_ADDRESSES = /^WebAssembly\.\w+\(\): (could not allocate memory|Out of memory)/;
 
 export function errorOf(fault: Fault, script: Script, memoryMb: number): BrokerError {
+  if (fault.kind === "crash" && NO_ADDRESSES.test(fault.message)) {
+    return new BrokerError("limit-exceeded", "the sandbox cannot start, as this process has too little address space", {
+      suggestion:
+        "raise ulimit -v to 4 GB or more, and start a program of your own with node --disable-wasm-trap-handler",
+    });
+  }
   const problems: Record<Fault["kind"], string> = {
     thrown: `failed: ${fault.message.slice(0, MAX_MESSAGE_CHARACTERS)}`,
     time: "took too long, and was stopped",

@@ -42,6 +42,11 @@ test("help before a command is --help after it", async () => {
 
 for (const [[name, ...args], message] of [
   [["arcsub", "--explian", "job.xrsl"], 'Unknown argument: explian; did you mean "--explain"?'],
+  [["arcbroker", "sub", "--pack-cores=2"], "Unknown argument: pack-cores; see arcbroker sub --help"],
+  [
+    ["arcbroker", "policy", "list", "--no-such", "--zzz"],
+    "Unknown arguments: no-such, zzz; see arcbroker policy list --help",
+  ],
   [["arcsub", "--zzz"], "Unknown argument: zzz; see arcsub --help"],
   [["arcbroker", "stta"], 'Unknown command; did you mean "stat"?'],
   [["arcbroker", "parse", "-"], '"-" names no file; use /dev/stdin or /dev/stdout'],

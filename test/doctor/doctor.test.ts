@@ -7,6 +7,7 @@ import { diagnose } from "../../src/tools/doctor/doctor.ts";
 import { createAuthority, installAuthority, proxyOf, revocationList, tokenWith } from "../support/pki.ts";
 import { commandPath, freePort } from "../support/programs.ts";
 import { scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { LOCAL_SITE, startService } from "../support/service.ts";
 import { shellUser } from "../support/shell-user.ts";
 
 function patient(t, files = {}) {
@@ -153,4 +154,23 @@ test("the clock is judged by most sites' Date headers, or else by when they publ
     "warning: by this clock, the sites last published 2 h ago, so it may be ahead",
   ]);
   assert.deepEqual(verdict([], [{ ...target, source: "file:old.xml" }]), []);
+});
+
+test("a user of a service learns whether it answers and takes the token", async (t) => {
+  const service = await startService(t, { settings: LOCAL_SITE, users: ["ann"] });
+  async function examined(token) {
+    const files = { "state/settings.toml": `[server]\nurl = "${service.url}"` };
+    const { stdout, status } = await shellUser(t, { files, environment: { ARCBROKER_TOKEN: token } }).run(
+      "arcbroker",
+      "doctor",
+    );
+    return `${status} ${stdout.match(/^\w+ +(service|sites) .*/gm).join("\n")}`;
+  }
+  assert.match(
+    await examined(service.users.ann.token),
+    /^0 ok +service .*\nok +sites +the service offers you 1 queue$/,
+  );
+  assert.match(await examined("wrong"), /^1 PROBLEM +service .*token/);
+  await service.stop();
+  assert.match(await examined(service.users.ann.token), /^1 PROBLEM +service +cannot connect/);
 });

@@ -15,8 +15,11 @@ export default defineCommand({
       .example("$0 doctor -C ce.example.org", "Check that site in their place"),
 
   async run(args, { signal }) {
+    const connection = connectionOf(args);
     const diagnosis = diagnose({
-      ...connectionOf(args),
+      ...connection,
+      connect: async (configuration) =>
+        (await import("../../serve/client/remote-broker.ts")).openRemoteBroker(configuration, connection),
       clientConf: args.conffile,
       timeoutSeconds: args.timeout,
       selection: selectionOf(args),

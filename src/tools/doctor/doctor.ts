@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Broker } from "../../broker/broker.ts";
 import { chooseSites } from "../../broker/brokering.ts";
-import { loadConfiguration } from "../../broker/configuration.ts";
+import { type Configuration, loadConfiguration } from "../../broker/configuration.ts";
 import { createConnections } from "../../broker/connections.ts";
 import type { BrokerOptions } from "../../broker/options.ts";
 import { readSettings, type Settings } from "../../broker/settings.ts";
@@ -16,12 +17,15 @@ import { examineCredentials } from "./credentials.ts";
 import { examine, type Finding, ok, warning } from "./finding.ts";
 import { examineCommands, examinePolicy, examineStore } from "./installation.ts";
 import { examineMonitors } from "./monitors.ts";
+import { examineService } from "./service.ts";
 import { examineSites } from "./sites.ts";
 
 export interface Examination extends Omit<BrokerOptions, "home" | "directory" | "settings"> {
   /** In place of the configured sites. */
   readonly selection: SiteSelection;
   readonly signal?: AbortSignal;
+  /** Connects to the service, for a user whose work is done by one. */
+  connect?(configuration: Configuration): Promise<Broker>;
 }
 
 const MEND_FILE = "correct that line";
@@ -58,8 +62,9 @@ export async function diagnose(examination: Examination): Promise<readonly Findi
   return [...local, warning("settings", skipped, "mend the configuration, and run this again")];
 }
 
-async function examineConfigured({ selection, signal, ...options }: Examination): Promise<readonly Finding[]> {
+async function examineConfigured({ selection, signal, connect, ...options }: Examination): Promise<readonly Finding[]> {
   const configuration = await loadConfiguration(options, () => {});
+  if (configuration.server && connect) return examineService(() => connect(configuration), { ...selection, signal });
   const workspace = await openWorkspace(configuration, options);
   const connections = createConnections(workspace);
   try {

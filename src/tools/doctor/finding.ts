@@ -1,7 +1,16 @@
 import { BrokerError, formatProblem } from "../../model/errors.ts";
 
 export type Topic =
-  "settings" | "policy" | "store" | "commands" | "credentials" | "authorities" | "sites" | "clock" | "monitors";
+  | "settings"
+  | "policy"
+  | "store"
+  | "commands"
+  | "credentials"
+  | "authorities"
+  | "sites"
+  | "clock"
+  | "monitors"
+  | "service";
 
 export interface Finding {
   readonly topic: Topic;
