@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { compileRank, compileRequirement } from "../expression/expression.ts";
+import { alternativesOf } from "../io/text/patterns.ts";
 import { isDefined } from "../model/collections.ts";
 import type { InputFile, Job } from "../model/job.ts";
 import { invalid } from "./source.ts";
@@ -76,9 +77,10 @@ function checkFileNames(job: Job): void {
 
 function checkPatterns({ inputs, outputs }: Job): void {
   const paths = [...inputs, ...outputs].map(({ name }) => name);
-  const deep = [...paths, ...inputs.map(({ source }) => (source.kind === "local" ? source.path : ""))].find((path) =>
-    path.includes("**"),
-  );
+  const deep = inputs
+    .flatMap(({ name, source }) => [name, source.kind === "local" ? source.path : ""])
+    .find((path) => path.includes("**"));
+  for (const { name } of outputs) alternativesOf(name);
   if (deep)
     throw invalid(`** in ${deep} would match in one folder only`, "name the folder, or write */ for each level");
   const sent = outputs.find(({ name, destination }) => destination && /[*?]/.test(name));

@@ -60,3 +60,9 @@ export interface JobStatus {
 export function hasEnded(state: JobState): boolean {
   return state === "Finished" || state === "Killed" || state === "Failed" || state === "Deleted";
 }
+
+/** The end of a job that was stopped for a limit of its own, in the same words at every kind of site. */
+export function limitReached(cause: "time" | "memory"): Pick<JobStatus, "state" | "blame" | "cause" | "errors"> {
+  const error = cause === "time" ? "The job exceeded its wall time" : "The job exceeded its memory limit";
+  return { state: "Failed", blame: "job", cause, errors: [error] };
+}

@@ -2,6 +2,7 @@ import type { Readable } from "node:stream";
 import type { Failure } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { JobStatus } from "../model/status.ts";
+import type { Target } from "../model/target.ts";
 
 export interface JobRequest {
   /** Prepared, and bound to one queue of this site. */
@@ -10,6 +11,8 @@ export interface JobRequest {
   readonly marker: string;
   /** The target that was chosen. Only a peer needs it, as its one endpoint stands for many sites. */
   readonly targetId?: string;
+  /** That target, where it was discovered. The launcher fits the job to its batch system and its time limit. */
+  readonly target?: Pick<Target, "batchSystem" | "limits">;
 }
 
 export interface CreatedJob {
@@ -22,6 +25,12 @@ export interface SessionFile {
   readonly path: string;
   readonly sizeBytes?: number;
 }
+
+/**
+ * With a number, a site may leave out what comes before so many bytes at the file's end. A range is given exactly, as
+ * far as the file goes. Only the launcher asks for one, and so never of a peer.
+ */
+export type FilePart = number | { readonly start: number; readonly bytes: number };
 
 /**
  * `finished` is a job that has stopped after its program ran to a successful end, even if a kill came just too late.
@@ -77,8 +86,7 @@ export interface Site {
 
   /** With `within`, a site may leave out the files that are not in that folder. */
   files(uri: string, signal?: AbortSignal, within?: string): Promise<readonly SessionFile[]>;
-  /** With `lastBytes`, a site may leave out what comes before so many at the file's end. */
-  read(uri: string, path: string, signal?: AbortSignal, lastBytes?: number): Promise<Readable>;
+  read(uri: string, path: string, signal?: AbortSignal, part?: FilePart): Promise<Readable>;
   /** The site's own log of the job. */
   log(uri: string, signal?: AbortSignal): Promise<Readable>;
   /** Finds out how fast the site fetched this job's remote inputs, for later decisions. Call it once for a job. */

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
-import { readPackLog } from "../../src/sites/launcher/pack.ts";
+import { readPackLog } from "../../src/sites/launcher/manifest.ts";
 import { packSeconds, packSize } from "../../src/tracker/packs/sizes.ts";
 import { eventually } from "../support/programs.ts";
 import { failureToCreate, IN_CACHE, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";

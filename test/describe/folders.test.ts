@@ -53,7 +53,8 @@ test("what reaches outside, matches nothing or passes a limit is refused", async
     ['(inputfiles=("../*" ""))', /outside the job's directory/],
     ['(inputfiles=("secret/" "secret"))', /is a file/],
     ['(outputfiles=("../*" ""))', /outside the job's directory/],
-    ['(outputfiles=("**/*.png" ""))', /one folder only/],
+    ['(inputfiles=("**/*.png" ""))', /one folder only/],
+    [`(outputfiles=("${"{a,b}".repeat(30)}" ""))`, /more than 256 alternatives/],
     ['(outputfiles=("*.png" "https://example.org/a"))', /cannot have a destination/],
   ];
   for (const [xrsl, message] of cases) await assert.rejects(prepared(folder, xrsl), message);

@@ -7,6 +7,7 @@ import { identityOf } from "../../src/credentials/identity.ts";
 import { findCredentials } from "../../src/credentials/lookup.ts";
 import { claimsOf } from "../../src/credentials/token.ts";
 import { systemClock } from "../../src/model/time.ts";
+import { withLauncher } from "../../src/sites/launcher/launching-site.ts";
 import { gridToken, minigrid, openSite, PATIENT, STORAGE } from "../support/grid.ts";
 import { commandPath, eventually, run } from "../support/programs.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
@@ -58,8 +59,12 @@ function storedFile(t) {
 const STORAGE_SCOPES = "storage.read:/ storage.create:/";
 
 describe("real ARC 7", { concurrency: 10 }, () => {
-  siteContract("ARC 7 with a proxy", () => openSite("ce4", { proxy }));
-  siteContract("ARC 7 with a scoped token", async () => openSite("ce6", { token: await gridToken() }));
+  siteContract("ARC 7 on Slurm with scratch folders, with a proxy", () => openSite("ce4", { proxy }));
+  siteContract(
+    "ARC 7 on HTCondor, with a scoped token",
+    async () => withLauncher(openSite("ce5", { token: await gridToken() }), { fetchesUrls: true }),
+    { target: { batchSystem: "condor", limits: {} } },
+  );
 
   test("neither arcrenew nor the agent erases a job's token, and a later job gets one that works", async (t) => {
     const user = await tokenUser(t, { scopes: STORAGE_SCOPES });

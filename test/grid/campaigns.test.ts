@@ -27,7 +27,8 @@ describe("a sweep takes four commands", { concurrency: true }, () => {
 
 test("a pack that Slurm kills halfway keeps the results of the tasks that had ended", async (t) => {
   // The second task outlasts any patience the first time, and ends at once in any later pack.
-  const script = '#!/bin/sh\necho "$1 in $SLURM_JOB_ID"\n[ "$1" != 2 ] || [ ! -d ../../done/0 ] || sleep 600\n';
+  const script =
+    '#!/bin/sh\necho "$1 in $SLURM_JOB_ID"\n[ "$1" != 2 ] || ! grep -qa "start 1" ../../../.arcbroker-manifest || sleep 600\n';
   const user = shellUser(t, { files: { "work.sh": script } });
   const job = '&(executable=work.sh)(arguments=$(INDEX))(stdout=out)(jobname="t"#$(INDEX))(walltime=10)';
   await user.run("arcsub", ...flagsFor(["ce2"]), "--campaign", "c", "--array", "1-3", "--pack", "3", "-e", job);

@@ -17,7 +17,8 @@ function userAt(t, site, files) {
 
 describe("real A-REX", { concurrency: true }, () => {
   launcherContract("ARC 6", (t) => userAt(t, "ce3"));
-  launcherContract("ARC 7 on Slurm with scratch folders", (t) => userAt(t, "ce4"));
+  launcherContract("ARC 7 on Slurm with scratch folders", (t) => userAt(t, "ce4"), { cores: 4 });
+  launcherContract("ARC 7 on HTCondor", (t) => userAt(t, "ce5"), { cores: 4 });
 
   test("a shared input stays out of ARC 7's cache, in which two jobs can clash", async (t) => {
     const data = randomBytes(2_000_000);

@@ -48,6 +48,17 @@ describe("Slurm over SSH", NEEDS_SLURM, () => {
     assert.equal(await outputOf(site, uri), "ran\n");
   }
 
+  test("a job that Slurm calls OUT_OF_MEMORY has failed for that, though its script exits 0", async (t) => {
+    // Only control groups give that state, so this Slurm's answer is reworded.
+    const folder = join(hosts.folder, "short-of-memory");
+    mkdirSync(folder);
+    const script = '#!/bin/sh\n/usr/bin/squeue "$@" | sed s/=COMPLETED/=OUT_OF_MEMORY/';
+    writeFileSync(join(folder, "squeue"), script, { mode: 0o755 });
+    const { site } = open({ setup: `PATH=${folder}:$PATH` });
+    const { state, cause, blame } = await endOf(site, await submitOne(t, site, shellJob("true")));
+    assert.deepEqual([state, cause, blame], ["Failed", "memory", "job"]);
+  });
+
   test("no variable of the login shell changes what Slurm is asked", async (t) => {
     const setup = "export SQUEUE_PARTITION=plain SINFO_PARTITION=plain SBATCH_ARRAY_INX=1-3 SCANCEL_STATE=PENDING";
     await outlivesItsAbsence(t, setup);

@@ -15,9 +15,10 @@ const NEVER = { publishSeconds: Number.POSITIVE_INFINITY };
 
 async function setUp(t, options) {
   const arex = await startScriptedArex(t, options);
-  const site = arex.connect(scriptedUser(t));
+  const user = scriptedUser(t);
+  const site = arex.connect(user);
   const statusOf = async (uri) => (await site.status([uri])).get(uri);
-  return { arex, site, statusOf, held: (uri) => arex.jobs.get(parseJobUri(uri).id) };
+  return { arex, site, user, statusOf, held: (uri) => arex.jobs.get(parseJobUri(uri).id) };
 }
 
 /** A run that lasts until the test ends it. */
@@ -60,6 +61,62 @@ describe("status at A-REX", { concurrency: true }, () => {
     arex.pause(false);
     const second = await endOf(site, uri);
     assert.deepEqual([second.state, second.exitCode, second.errors], ["Finished", 0, undefined]);
+  });
+
+  test("a resumed job that fails again is seen to, though its first failure is still published", async (t) => {
+    const results = [{ exitCode: 1 }, { exitCode: 2 }];
+    const { arex, site, user, statusOf, held } = await setUp(t, { ...NEVER, run: () => results.shift() });
+    const uri = await submitOne(t, site, { ...JOB, reruns: 1 });
+    await eventually(() => held(uri).endedAt);
+    held(uri).endedAt -= 18;
+    arex.publish();
+    const first = await statusOf(uri);
+    await arex.connect(user).resume([uri]);
+    await eventually(() => held(uri).exitCode === 2);
+    const second = await statusOf(uri);
+    assert.deepEqual([first.exitCode, second.exitCode, second.errors], [1, 2, ["LRMS error: (2) Job failed"]]);
+    assert.ok(second.endedAt >= first.endedAt + 18);
+  });
+
+  test("a job's times are those on its node, whatever its cores and however late the site ends it", async (t) => {
+    const { arex, site, held } = await setUp(t, NEVER);
+    const uri = await submitOne(t, site, { ...JOB, cores: 4 });
+    await eventually(() => held(uri).endedAt);
+    Object.assign(held(uri), { startedAt: 1000, endedAt: 1002 });
+    arex.publish();
+    held(uri).published.EndTime = "2030-01-01T00:00:00Z";
+    const { startedAt, endedAt, usedWallSeconds } = await endOf(site, uri);
+    assert.deepEqual([startedAt, endedAt, usedWallSeconds], [1000, 1002, 2]);
+  });
+
+  test("on HTCondor, a start and a hold show before they are published", async (t) => {
+    const run = (_job, signal) => once(signal, "abort");
+    const { arex, site, statusOf, held } = await setUp(t, { ...NEVER, batchSystem: "condor", run });
+    arex.pause();
+    const uri = await submitOne(t, site, JOB);
+    assert.deepEqual([(await statusOf(uri)).state, await site.progress(uri, JOB)], ["Queuing", "not-started"]);
+    arex.pause(false);
+    assert.deepEqual([await site.progress(uri, JOB), (await statusOf(uri)).state], ["started", "Running"]);
+    arex.hold(held(uri), "Job has gone over cgroup memory limit", 34);
+    arex.publish();
+    const { state, cause, errors } = await statusOf(uri);
+    assert.deepEqual([state, cause], ["Hold", "memory"]);
+    assert.deepEqual(errors, ["HTCondor holds the job: Job has gone over cgroup memory limit"]);
+  });
+
+  test("why HTCondor removed a job is read from its figures, and not from A-REX's guess", async (t) => {
+    const { site, held } = await setUp(t, { run: () => ({ failure: "LRMS error: (271) job killed: vmem" }) });
+    const limits = 'RemoveReason = "The job attribute PeriodicRemove"\nJobMemoryLimit = 1000\nJobTimeLimit = 60\n';
+    for (const [figures, ...expected] of [
+      ["ResidentSetSize = 2000\nRemoteWallClockTime = 5.0", "job", "memory"],
+      ["ResidentSetSize = 20\nRemoteWallClockTime = 61.0", "job", "time"],
+      ["ResidentSetSize = 20\nRemoteWallClockTime = 5.0", "site", undefined],
+    ]) {
+      const uri = await submitOne(t, site, JOB);
+      held(uri).log = limits + figures;
+      const { blame, cause } = await endOf(site, uri);
+      assert.deepEqual([blame, cause], expected);
+    }
   });
 
   test("unusual states keep their own names", async (t) => {

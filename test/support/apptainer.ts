@@ -27,7 +27,10 @@ export function buildRoot(root, files = {}, programs = []) {
     symlinkSync("busybox", `${root}/bin/${name}`);
   mkdirSync(`${root}/usr`);
   symlinkSync("../bin", `${root}/usr/bin`);
-  for (const [name, content] of Object.entries(files)) writeFileSync(`${root}/${name}`, content, { mode: 0o755 });
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(`${root}/${name}`), { recursive: true });
+    writeFileSync(`${root}/${name}`, content, { mode: 0o755 });
+  }
   for (const each of [...programs, ...librariesOf(programs)]) {
     mkdirSync(root + dirname(each), { recursive: true });
     execFileSync("cp", ["-RLT", "--remove-destination", each, root + each]);

@@ -28,6 +28,8 @@ const DEFAULTS = {
   share: {},
   /** How stale the load and the jobs' documents may get; with `Infinity`, only `publish()` renews them. */
   publishSeconds: 0,
+  /** With "condor", nodes have no shared disk: see scripted-arex/condor.ts. */
+  batchSystem: "slurm",
   /** Whether a job's streams appear in its session directory as it starts. */
   sharesSession: true,
   /** `(job, signal)` gives `{ exitCode?, failure?, files? }`: see `pretendFor` and `runForReal`. */
@@ -89,6 +91,7 @@ export async function startScriptedArex(t, given = {}) {
     load: batch.load,
     /** Stops or, with `false`, resumes the starting of jobs, as other people's load would. */
     pause: batch.pause,
+    hold: batch.hold,
     expireUploads: batch.expireUploads,
     publish: () => routes.publish(),
     /** Acts on the next matching requests, then closes the connection. `match` is a RegExp, or a function of the line. */

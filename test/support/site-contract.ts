@@ -58,9 +58,13 @@ export async function outputOf(site, uri, path = "out") {
 
 /**
  * What every `Site` must do. `open(t)` gives a site that really runs its jobs. One that `relays` them gives
- * each a marker of its own.
+ * each a marker of its own. A `target` goes with each job, and one on HTCondor shows no output before the end.
  */
-export function siteContract(name, open, { relays = false } = {}) {
+export function siteContract(name, openSite, { relays = false, target } = {}) {
+  const open = async (t) => {
+    const site = await openSite(t);
+    return { ...site, create: (requests) => site.create(requests.map((request) => ({ ...request, target }))) };
+  };
   describe(`${name} keeps the Site contract`, { concurrency: true }, () => {
     test("a job gets its inputs, arguments and environment, and its outputs come back", async (t) => {
       const site = await open(t);
@@ -145,7 +149,8 @@ export function siteContract(name, open, { relays = false } = {}) {
       const job = shellJob("echo early; sleep 500");
       const uri = await submitOne(t, site, job);
       await progressReaches(site, uri, job, "started");
-      await eventually(async () => (await outputOf(site, uri)) === "early\n");
+      if (target?.batchSystem === "condor") await assert.rejects(site.read(uri, "out"), { code: "not-found" });
+      else await eventually(async () => (await outputOf(site, uri)) === "early\n");
       const state = async () => (await site.status([uri])).get(uri).state;
       // Slurm may start a job before A-REX has noticed that it was handed over.
       await eventually(async () => (await state()) !== "Submitting");

@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { seededRandom } from "../../src/model/random.ts";
+import { MANIFEST } from "../../src/sites/launcher/manifest.ts";
 import { openStore } from "../../src/tracker/record/store/open.ts";
 import { ROOT } from "../support/files.ts";
 import { eventually } from "../support/programs.ts";
@@ -50,7 +51,9 @@ const WRONG_REPLIES = {
     const reply = answer();
     if (!reply.body?.length) return reply;
     // A file may be short at its source. Any other reply can only break off.
-    return /^GET .*session\/out$/.test(line) ? { ...reply, body: reply.body.slice(0, 10) } : { ...reply, isCut: true };
+    return /^GET .*session\/(out|\.arcbroker-\w+)$/.test(line)
+      ? { ...reply, body: reply.body.slice(0, 10) }
+      : { ...reply, isCut: true };
   },
 };
 
@@ -149,7 +152,8 @@ test(`${TASKS} tasks each complete once, and are fetched whole, through kills an
     hasFailed.add(job.name);
     return { failure: "LRMS error: (-1) Node fail" };
   };
-  const sites = await Promise.all([2, 4, 8].map((slots) => startScriptedArex(t, { slots, run, onRun: witness.onRun })));
+  const kinds = [{ slots: 2 }, { slots: 4, batchSystem: "condor" }, { slots: 8 }];
+  const sites = await Promise.all(kinds.map((kind) => startScriptedArex(t, { ...kind, run, onRun: witness.onRun })));
   const files = { "state/settings.toml": SETTINGS, "batch.xrsl": batchOf(TASKS), data: "original" };
   const user = shellUser(t, { files, environment: scriptedUser(t).environment });
   const store = openStore(user.path("state", "tasks.db"));
@@ -230,7 +234,7 @@ exec flock -n "$2/lock-$1" sh -c 'echo "$1" >>"$2/starts"; sleep 0.1; cat data; 
   let packsKilled = 0;
   const run = (job, signal) => {
     const killHalfway = async () => {
-      await eventually(() => job.state !== "INLRMS" || /^end /m.test(job.files.get("log/tasks") ?? ""), {
+      await eventually(() => job.state !== "INLRMS" || job.files.get(MANIFEST)?.includes("\0end "), {
         everyMs: 20,
       });
       if (job.state === "INLRMS" && ++packsKilled) job.stopper.abort();
@@ -238,7 +242,8 @@ exec flock -n "$2/lock-$1" sh -c 'echo "$1" >>"$2/starts"; sleep 0.1; cat data; 
     if (packsKilled < 2 || random() < 0.3) void killHalfway();
     return runForReal(job, signal);
   };
-  const sites = await Promise.all([1, 2].map((slots) => startScriptedArex(t, { slots, run })));
+  const kinds = [{ slots: 1 }, { slots: 2 }, { slots: 1, batchSystem: "condor" }];
+  const sites = await Promise.all(kinds.map((kind) => startScriptedArex(t, { ...kind, run })));
   const faults = unleashFaults(sites, random, { ...CHANCES, forgetting: 0 });
   t.after(() => Object.assign(faults, { isOn: false }));
   const job = `&(executable=work.sh)(arguments=$(INDEX) "${user.home}")(inputfiles=(data ""))(stdout=out)`;

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { MEGABYTE } from "../../io/text/quantities.ts";
 import { validate } from "../../io/text/validate.ts";
 import { BrokerError, type ErrorCode } from "../../model/errors.ts";
-import { JOB_STATES } from "../../model/status.ts";
+import { JOB_STATES, RUN_CAUSES } from "../../model/status.ts";
 import { MAX_JOBS_PER_CREATE } from "../../sites/site.ts";
 import { brokerNameSchema, DETAILS, MAX_ROUNDS, periodSchema, ROLES } from "../settings.ts";
 import { AUTHENTICATIONS } from "./negotiation.ts";
@@ -54,6 +54,7 @@ const status = v.object({
   state: v.fallback(v.picklist(JOB_STATES), "Other"),
   rawState: text,
   blame: v.optional(v.picklist(["job", "site"])),
+  cause: v.optional(v.picklist(RUN_CAUSES)),
   neverStarted: v.optional(v.boolean()),
   errors: v.optional(v.pipe(v.array(v.string()), v.readonly())),
   ...v.entriesFromList(["name", "queue", "stdin", "stdout", "stderr"], v.optional(v.string())),

@@ -33,7 +33,8 @@ export async function guarded(sent: Job, { quota, lendCredentials, pathOf }: Con
   const inputs = job.inputs.map((input, position) =>
     input.source.kind === "local" ? { ...input, source: { kind: "local", path: pathOf(position) } as const } : input,
   );
-  return { ...job, inputs };
+  // Only the consumer knows which outputs its user can do without.
+  return { ...job, inputs, outputs: job.outputs.map((output) => ({ ...output, optional: true })) };
 }
 
 /** The first thing that the job would have a site do in our name, beyond running it. */

@@ -11,6 +11,7 @@ import { type CreatedJob, type Failures, marked, type Site } from "../site.ts";
 import type { OnTransfer } from "../transfers.ts";
 import { arexEndpoint, byUri, jobIdOf } from "../uri.ts";
 import { checkCache } from "./cache-check.ts";
+import { createCondorEvents } from "./condor-events.ts";
 import { type DelegationKind, delegationsOf, renewDelegations } from "./delegation.ts";
 import { createDelegator } from "./delegator.ts";
 import { withExpiredTokens } from "./expired-tokens.ts";
@@ -42,6 +43,9 @@ export interface ArexOptions {
   readonly now?: Clock;
 }
 
+/** The site has as many jobs as its `maxjobs` allows, and will take more later. */
+const AT_JOB_LIMIT = /No more jobs allowed/;
+
 /** Throws a `credentials` error if none is of use at this site. Keep the result: it remembers what it has learnt. */
 export function createArexSite(options: ArexOptions): Site {
   const { client, writeJobs, cache, now = systemClock } = options;
@@ -54,7 +58,8 @@ export function createArexSite(options: ArexOptions): Site {
   const delegations = { api, endpoint, credentials, cache, now };
   const delegate = createDelegator(delegations, options.delegation, options.warn);
   const sessions = createSessionDirectories(api, options.onTransfer);
-  const statuses = createStatusReader(api, now);
+  const condor = createCondorEvents(api);
+  const statuses = createStatusReader(api, condor, now);
   const find = createFinder(api);
   const uriOf = (id: string): string => `${endpoint}/rest/1.0/jobs/${id}`;
 
@@ -76,7 +81,7 @@ export function createArexSite(options: ArexOptions): Site {
   function created(entry: XmlElement | undefined, delegationId: string | undefined): CreatedJob | Failure {
     const id = textAt(entry, "id") ?? "";
     const failure = entryFailure(entry, api.host);
-    if (failure) return { ...failure, code: "refused" };
+    if (failure) return { ...failure, code: AT_JOB_LIMIT.test(failure.message) ? "unreachable" : "refused" };
     if (/^[\w-]+$/.test(id)) return { uri: uriOf(id), ...(delegationId && { delegationId }) };
     return { code: "bad-reply", message: `${api.host} gave a job the impossible ID ${JSON.stringify(id)}` };
   }
@@ -121,7 +126,7 @@ export function createArexSite(options: ArexOptions): Site {
       const ids = await statuses.unended(uris.map(jobIdOf), signal);
       return uris.filter((uri) => ids.has(jobIdOf(uri)));
     },
-    progress: async (uri, job, signal) => readProgress(api, jobIdOf(uri), job, signal),
+    progress: async (uri, job, signal) => readProgress(api, condor, jobIdOf(uri), job, signal),
     description: async (uri, signal) =>
       withoutGate(await api.text(`jobs/${jobIdOf(uri)}/diagnose/description`, { signal })),
 
@@ -164,6 +169,7 @@ function isJob(prepared: Job | Failure): prepared is Job {
 
 function explainFailedCreation(error: unknown): never {
   if (!(error instanceof BrokerError)) throw error;
+  if (AT_JOB_LIMIT.test(error.message)) throw new BrokerError("unreachable", error.message, { cause: error });
   // An unreadable reply may have named new jobs, and a missing route means that this is no A-REX.
   if (error.code === "bad-reply") throw new BrokerError("outcome-unknown", error.message, { cause: error });
   throw error.code === "not-found" ? new BrokerError("refused", error.message, { cause: error }) : error;

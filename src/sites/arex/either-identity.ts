@@ -71,7 +71,7 @@ export function eitherIdentity(byProxy: Site, openByToken: () => Site, now: Cloc
     progress: async (uri, job, signal) => (await siteOf(uri, signal)).progress(uri, job, signal),
     description: async (uri, signal) => (await (await siteOf(uri, signal)).description?.(uri, signal)) ?? "",
     files: async (uri, signal, within) => (await siteOf(uri, signal)).files(uri, signal, within),
-    read: async (uri, path, signal, lastBytes) => (await siteOf(uri, signal)).read(uri, path, signal, lastBytes),
+    read: async (uri, path, signal, part) => (await siteOf(uri, signal)).read(uri, path, signal, part),
     log: async (uri, signal) => (await siteOf(uri, signal)).log(uri, signal),
     measureFetches: async (uri, signal) => (await siteOf(uri, signal)).measureFetches?.(uri, signal),
   };

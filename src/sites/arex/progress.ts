@@ -3,13 +3,20 @@ import { textAt } from "../../io/text/xml.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { LiveProgress } from "../site.ts";
+import type { CondorEvents } from "./condor-events.ts";
 import { readDiag } from "./reports.ts";
 import type { RestApi } from "./rest.ts";
 import { sessionPath } from "./session.ts";
 
 type Streams = Pick<Job, "stdout" | "stderr">;
 
-export async function readProgress(api: RestApi, id: string, job: Job, signal?: AbortSignal): Promise<LiveProgress> {
+export async function readProgress(
+  api: RestApi,
+  condor: CondorEvents,
+  id: string,
+  job: Job,
+  signal?: AbortSignal,
+): Promise<LiveProgress> {
   const state = (await api.diagnose(id, "status", signal))?.trim();
   switch (state) {
     case "ACCEPTED":
@@ -18,8 +25,12 @@ export async function readProgress(api: RestApi, id: string, job: Job, signal?: 
     case "PENDING:PREPARING":
       return "not-started";
     case "SUBMIT":
-    case "INLRMS":
       return progressInBatchSystem(api, id, job, signal);
+    case "INLRMS": {
+      const events = await condor(id, signal);
+      if (events) return events.hasStarted ? "started" : "not-started";
+      return progressInBatchSystem(api, id, job, signal);
+    }
     case "PENDING:INLRMS":
     case "FINISHING":
       return "started";

@@ -17,6 +17,8 @@ export function readActivity(entry: XmlElement | undefined): Activity {
   const text = (name: string): string | undefined => textAt(activity, name);
   const errors = texts("Error").filter(Boolean);
   const state = texts("State").find((candidate) => candidate.startsWith("arcrest:"));
+  const cores = amount(text("RequestedSlots"));
+  const coreSeconds = amount(text("UsedTotalWallTime"));
   const submittedAt = instant(text("SubmissionTime"));
   const proxyExpiresAt = instant(text("ProxyExpirationTime")) ?? 0;
   return {
@@ -32,13 +34,14 @@ export function readActivity(entry: XmlElement | undefined): Activity {
       exitCode: amount(text("ExitCode")),
       // A-REX publishes 0 for a job that is not waiting.
       waitingPosition: amount(text("WaitingPosition")) || undefined,
-      cores: amount(text("RequestedSlots")),
-      usedWallSeconds: amount(text("UsedTotalWallTime")),
+      cores,
+      usedWallSeconds: coreSeconds && coreSeconds / (cores || 1),
       usedCpuSeconds: amount(text("UsedTotalCPUTime")),
-      usedMemoryMb: amount(text("UsedMainMemory")),
+      usedMemoryMb: amount(text("UsedMainMemory")) || undefined,
       submittedAt,
       startedAt: instant(text("StartTime")),
-      endedAt: instant(text("EndTime")),
+      // The second is when A-REX was done with the job, which may be minutes later.
+      endedAt: instant(text("ComputingManagerEndTime")) ?? instant(text("EndTime")),
       resultsExpireAt: instant(text("WorkingAreaEraseTime")),
       // For a job that has no proxy, A-REX publishes the moment at which it took the job.
       proxyExpiresAt: proxyExpiresAt > (submittedAt ?? 0) + MINUTE ? proxyExpiresAt : undefined,

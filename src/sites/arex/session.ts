@@ -5,7 +5,7 @@ import { elementsAt } from "../../io/text/xml.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { partsOfJobPath } from "../paths.ts";
-import type { SessionFile } from "../site.ts";
+import type { FilePart, SessionFile } from "../site.ts";
 import { createTransferMeter, type OnTransfer, type Upload, uploadsOf, withContent } from "../transfers.ts";
 import { GATE, gated } from "./gate.ts";
 import type { RestApi } from "./rest.ts";
@@ -18,7 +18,7 @@ const MAX_ENTRIES = 1_000_000;
 export interface SessionDirectories {
   upload(id: string, job: Job, options: { resumed?: boolean; signal?: AbortSignal }): Promise<void>;
   files(id: string, signal?: AbortSignal, within?: string): Promise<SessionFile[]>;
-  read(id: string, path: string, signal?: AbortSignal, lastBytes?: number): Promise<Readable>;
+  read(id: string, path: string, signal?: AbortSignal, part?: FilePart): Promise<Readable>;
 }
 
 export function sessionPath(id: string, path: string): string {
@@ -55,10 +55,12 @@ export function createSessionDirectories(api: RestApi, onTransfer?: OnTransfer):
     async files(id, signal, within) {
       return (await listTree(api, id, signal, within)).filter(({ path }) => path !== GATE);
     },
-    async read(id, path, signal, lastBytes) {
+    async read(id, path, signal, part) {
       const file = sessionPath(id, path);
       const headers =
-        lastBytes === undefined ? undefined : await unlessMissing(rangeOfEnd(api, file, lastBytes, signal));
+        typeof part === "number"
+          ? await unlessMissing(rangeOfEnd(api, file, part, signal))
+          : part && { range: `bytes=${part.start}-${part.start + part.bytes - 1}` };
       const reply = await unlessMissing(api.send(file, { headers, signal }));
       if (!reply) throw new BrokerError("not-found", `${api.host} has no file ${path} of job ${id}`);
       return counted(reply.stream(), beginDownload());

@@ -1,4 +1,5 @@
-import type { JobState, JobStatus } from "../../model/status.ts";
+import { type JobState, type JobStatus, limitReached } from "../../model/status.ts";
+import type { LoggedEnd } from "./job-log.ts";
 
 /** Ours, for a job that A-REX has handed to the batch system, when nothing says yet whether it has started. */
 const IN_BATCH_SYSTEM = "INLRMS";
@@ -70,19 +71,32 @@ const NEVER_FED = / - Timeout waiting/;
 const CACHE_CLASH = /^Failed in data staging:.*File exists: Failed to create file .*\/data\/[\da-f]{2}\/[\da-f]{38}\b/;
 /** What A-REX's scripts for the various batch systems say of a lost node, whatever exit code goes with it. */
 const SITE_FAULT = /node fail|missing from slurm/i;
+const TIME_LIMIT = /job timeout|exceeded time limit|job killed: (cput|wall)/i;
+const MEMORY_LIMIT = /job killed: v?mem|out.of.memory/i;
+const EVICTED = "HTCondor evicted the job, and A-REX lets no job start twice";
 const JOB_FAULTS = [
-  /job timeout|exceeded time limit|job killed: (cput|wall|vmem)|out.of.memory/i,
   /^Failed in data staging:.*(no such file|not found)/i,
   /dryrun requested|user generated output file list|Duplicate file in list|identical output destinations/,
 ];
 
+export function isCancellation(error: string): boolean {
+  return error.includes(CANCELLED);
+}
+
 /** Tells a killed job from a failed one, and says whose fault a failure was. */
-export function withVerdict(status: JobStatus): JobStatus {
+export function withVerdict(status: JobStatus, killedFor?: LoggedEnd["killedFor"]): JobStatus {
   const { state, exitCode, errors = [] } = status;
   if (state !== "Failed") return status;
   const says = (pattern: RegExp): boolean => errors.some((error) => pattern.test(error));
-  if (errors.some((error) => error.includes(CANCELLED))) return { ...status, state: "Killed", rawState: "KILLED" };
+  if (errors.some(isCancellation)) return { ...status, state: "Killed", rawState: "KILLED" };
   if (says(NEVER_FED) || says(CACHE_CLASH)) return { ...status, blame: "site", neverStarted: true };
+  if (killedFor === "eviction") return { ...status, blame: "site", exitCode: undefined, errors: [EVICTED, ...errors] };
+  const worded = (says(TIME_LIMIT) && "time") || (says(MEMORY_LIMIT) && "memory") || undefined;
+  const cause = killedFor ?? worded;
+  if (cause) {
+    const reached = limitReached(cause);
+    return { ...status, ...reached, errors: cause === worded ? errors : [...(reached.errors ?? []), ...errors] };
+  }
   const isJobsFault = JOB_FAULTS.some(says) || (exitCode !== undefined && exitCode > 0 && !says(SITE_FAULT));
   return { ...status, blame: isJobsFault ? "job" : "site" };
 }

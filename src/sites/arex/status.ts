@@ -2,22 +2,28 @@ import { elementsAt, textAt, type XmlElement } from "../../io/text/xml.ts";
 import { BrokerError, hasCode } from "../../model/errors.ts";
 import { hasEnded, type JobState, type JobStatus } from "../../model/status.ts";
 import { type Clock, type EpochSeconds, MINUTE } from "../../model/time.ts";
+import type { CondorEvents, CondorState } from "./condor-events.ts";
+import { type LoggedEnd, readJobLog } from "./job-log.ts";
 import { hasFailed, hasOpenedStreams } from "./progress.ts";
 import { type Activity, type JobDetails, readActivity, readDiag } from "./reports.ts";
 import { BULK_TIMEOUT_SECONDS, entryFailure, type RestApi } from "./rest.ts";
-import { EVERY_STATE, generalState, listedState, mergeStates, withVerdict } from "./states.ts";
+import { EVERY_STATE, generalState, isCancellation, listedState, mergeStates, withVerdict } from "./states.ts";
 
 /** While a job's states stay the same, its document only counts up the time used. */
 const REREAD_SECONDS = 5 * MINUTE;
 /** How many jobs one call examines singly, where that only adds to what the bulk requests say. */
 const MAX_START_PROBES = 12;
-const MAX_SUCCESS_REPORTS = 100;
+const MAX_REPORTS = 100;
+/** From here on, an exit code stands for a signal. */
+const SIGNALLED = 128;
 
 interface Seen extends Activity {
   readonly live: string | undefined;
   readonly readAt: EpochSeconds;
-  /** From the job's own files, for as long as its end is not published. */
+  /** From the job's own files, which are current. */
   ending?: JobDetails;
+  logged?: LoggedEnd;
+  hold?: CondorState["hold"];
   streams?: JobDetails;
   hasStarted?: boolean;
 }
@@ -51,7 +57,7 @@ async function liveStateOfOne(api: RestApi, id: string, signal?: AbortSignal): P
 }
 
 /** Remembers each job's document, so that polling fetches only the states of jobs that have not changed. */
-export function createStatusReader(api: RestApi, now: Clock): StatusReader {
+export function createStatusReader(api: RestApi, condor: CondorEvents, now: Clock): StatusReader {
   const memory = new Map<string, Seen>();
 
   async function readLive(ids: readonly string[], signal?: AbortSignal): Promise<Map<string, string>> {
@@ -93,7 +99,7 @@ export function createStatusReader(api: RestApi, now: Clock): StatusReader {
         jobs.set(id, seen);
         memory.set(id, seen);
       }
-      await Promise.all([readEndings(api, jobs, signal), probeStarts(api, jobs, signal)]);
+      await Promise.all([readEndings(api, jobs, signal), probeBatchSystem(api, condor, jobs, signal)]);
       return new Map([...jobs].map(([id, seen]) => [id, statusOf(seen)]));
     },
     async unended(ids, signal) {
@@ -112,7 +118,8 @@ function isEndPublished({ live, published }: Seen): boolean {
   return hasEnded(generalState(published)) && [published, "WIPED"].includes(mergeStates(live, published));
 }
 
-function stateOf({ live, published, hasStarted }: Seen): string {
+function stateOf({ live, published, hasStarted, hold }: Seen): string {
+  if (hold) return "HELD";
   return hasStarted ? "RUNNING" : mergeStates(live, published);
 }
 
@@ -122,7 +129,10 @@ function statusOf(seen: Seen): JobStatus {
   const state = generalState(rawState);
   const isCurrent = hasEnded(state) ? isEndPublished(seen) : !hasEnded(generalState(published));
   const waitingPosition = state === "Queuing" ? details.waitingPosition : undefined;
-  return withVerdict({ state, rawState, ...(isCurrent ? details : lastingOf(details)), waitingPosition, ...ending });
+  // The document of a job that has failed again may still be that of its first failure.
+  const isOfThisEnd = isCurrent && (ending?.endedAt ?? 0) <= (details.endedAt ?? Number.POSITIVE_INFINITY);
+  const known = { ...(isOfThisEnd ? details : lastingOf(details)), waitingPosition, ...ending, ...seen.hold };
+  return withVerdict({ state, rawState, ...known }, seen.logged?.killedFor);
 }
 
 /** A document from the other side of the job's end, or of its restart, has figures that no longer hold. */
@@ -131,26 +141,51 @@ function lastingOf(details: JobDetails): JobDetails {
   return lasting;
 }
 
+/** A failed job may have been resumed and have failed again, with no change in either of its states. */
 async function readEndings(api: RestApi, jobs: Map<string, Seen>, signal?: AbortSignal): Promise<void> {
-  const unpublished = [...jobs].filter(([, seen]) => !seen.ending && !isEndPublished(seen));
-  const failed = unpublished.filter(([, { live }]) => live === "FAILED" || live === "KILLED");
-  const finished = unpublished.filter(([, { live }]) => live === "FINISHED").slice(0, MAX_SUCCESS_REPORTS);
-  await Promise.all(
-    [...failed, ...finished].map(async ([id, seen]) => {
-      const details = readDiag(await api.diagnose(id, "diag", signal));
-      const reasons = seen.live === "FINISHED" ? undefined : await api.diagnose(id, "failed", signal);
-      seen.ending = reasons ? { ...details, errors: reasons.split("\n").filter(Boolean) } : details;
-    }),
-  );
+  const isUntold = (seen: Seen): boolean => !seen.ending && !isEndPublished(seen);
+  const failed = [...jobs].filter(([, { live }]) => live === "FAILED" || live === "KILLED");
+  const told = failed.filter(([, seen]) => !isUntold(seen) && seen.published !== "KILLED");
+  const isUnexplained = ([, { details, ending }]: [string, Seen]): boolean => !ending && !isOwnExit(details);
+  const due = [
+    ...failed.filter(([, seen]) => isUntold(seen)),
+    ...told.filter(isUnexplained),
+    ...told.filter((job) => !isUnexplained(job)).slice(0, MAX_REPORTS),
+    ...[...jobs].filter(([, seen]) => seen.live === "FINISHED" && isUntold(seen)).slice(0, MAX_REPORTS),
+  ];
+  await Promise.all(due.map(([id, seen]) => readEnding(api, id, seen, signal)));
 }
 
-async function probeStarts(api: RestApi, jobs: Map<string, Seen>, signal?: AbortSignal): Promise<void> {
-  const waiting = [...jobs].filter(([, seen]) => generalState(stateOf(seen)) === "Queuing").slice(0, MAX_START_PROBES);
-  await Promise.all(
-    waiting.map(async ([id, seen]) => {
-      seen.hasStarted = await hasOpenedStreams(api, id, await streamsOf(api, id, seen, signal), signal);
-    }),
-  );
+async function readEnding(api: RestApi, id: string, seen: Seen, signal?: AbortSignal): Promise<void> {
+  const [diag, reasons] = await Promise.all([
+    api.diagnose(id, "diag", signal),
+    seen.live === "FINISHED" ? undefined : api.diagnose(id, "failed", signal),
+  ]);
+  const details = { ...readDiag(diag), ...(reasons && { errors: reasons.split("\n").filter(Boolean) }) };
+  const needsLog = reasons && !isOwnExit(details) && !isCancellation(reasons);
+  const logged = needsLog ? readJobLog(await api.diagnose(id, "errors", signal)) : undefined;
+  const isOfEarlierRun = (details.endedAt ?? 0) < (logged?.resumedAt ?? 0);
+  seen.ending = isOfEarlierRun ? { errors: details.errors, endedAt: logged?.finishedAt } : details;
+  seen.logged = logged;
+}
+
+function isOwnExit({ exitCode = 0, errors = [] }: JobDetails): boolean {
+  return exitCode > 0 && exitCode < SIGNALLED && errors.every((error) => error.includes(`(${exitCode})`));
+}
+
+/** Looks for the starts and holds that A-REX has yet to publish, or has no word for. */
+async function probeBatchSystem(api: RestApi, condor: CondorEvents, jobs: Map<string, Seen>, signal?: AbortSignal) {
+  const inBatchSystem = [...jobs].filter(([, { live }]) => live === "RUNNING");
+  const odd = inBatchSystem.filter(([, { published, hold }]) => hold || published === "OTHER" || published === "HELD");
+  const waiting = inBatchSystem.filter(([, seen]) => generalState(stateOf(seen)) === "Queuing");
+  const probe = async ([id, seen]: [string, Seen]): Promise<void> => {
+    const isWaiting = generalState(stateOf(seen)) === "Queuing";
+    const opened = async () => isWaiting && hasOpenedStreams(api, id, await streamsOf(api, id, seen, signal), signal);
+    const [events, hasOpened] = await Promise.all([condor(id, signal), opened()]);
+    seen.hasStarted = events?.hasStarted || hasOpened;
+    seen.hold = events?.hold;
+  };
+  await Promise.all([...odd, ...waiting.slice(0, MAX_START_PROBES)].map(probe));
 }
 
 /** A job's first document does not name its streams yet. */

@@ -1,92 +1,155 @@
-import { readFileSync } from "node:fs";
 import { posix } from "node:path";
-import { packagePath } from "../../io/disk/package.ts";
-import { isPattern, shellPattern } from "../../io/text/patterns.ts";
 import { shellWord } from "../../io/text/shell.ts";
-import type { InputFile, Job, OutputFile, SentSource } from "../../model/job.ts";
-import { executablePath } from "../paths.ts";
+import type { InputFile, Job, SentSource } from "../../model/job.ts";
+import type { Target } from "../../model/target.ts";
+import { MINUTE } from "../../model/time.ts";
+import { isVariableName } from "../shell/program.ts";
+import { ARCHIVE, MANIFEST } from "./manifest.ts";
+import { isSitesName, returnsOf, survivesFlatSite } from "./returns.ts";
+import {
+  imagePath,
+  launcherFunctions,
+  orDiskFault,
+  shellFunction,
+  starting,
+  unpacking,
+  variablesOf,
+} from "./script.ts";
 
-// These agree with launcher.sh.
-export const OWN_FOLDER = ".arcbroker/";
-export const KEPT_FOLDER = `${OWN_FOLDER}outputs/`;
-export const FAULT_FILE = `${OWN_FOLDER}fault`;
-export const FAULT_STATUS = 213;
+// These agree with the launcher's scripts.
 export const NO_RUNTIME = "the node has neither Apptainer nor Singularity";
+export const FLAT_VARIABLE = "ARCBROKER_FLAT";
+const SECONDS_VARIABLE = "ARCBROKER_SECONDS";
+const OWN_FOLDER = ".arcbroker/";
 
 const SCRIPT = `${OWN_FOLDER}launch`;
 const IMAGE = `${OWN_FOLDER}image`;
 /** The container's runtime fetches these itself. */
 export const REGISTRY = /^(docker|oras|library|shub):\/\//;
 
-let functions: string | undefined;
-
 export interface LaunchOptions {
-  /** The site fetches a job's remote inputs, so a node needs no network for an image that has a URL. */
+  /** The site is A-REX. It fetches a job's remote inputs, so a node needs no network for an image that has a URL. */
   readonly fetchesUrls?: boolean;
+  /** The queue that the job goes to. It changes the description, and never the files that are uploaded. */
+  readonly target?: Pick<Target, "batchSystem" | "limits">;
+  /** See returns.ts. */
+  readonly isFlat?: boolean;
+}
+
+/** HTCondor sites all say that they share their disk, so none is trusted to. Nor is a site that says nothing. */
+export function isFlatSite({ fetchesUrls, target }: LaunchOptions): boolean {
+  return Boolean(fetchesUrls && target && (target.batchSystem ?? "condor").includes("condor"));
+}
+
+/** The time that is kept free before a limit, in which to stop the program and gather what it wrote. */
+export function marginWithin(seconds: number): number {
+  return Math.ceil(Math.min(Math.max(MINUTE / 2, seconds / 10), 5 * MINUTE));
 }
 
 /**
  * A job that does the same with only what every site understands: plain files, and one program. Where the job has
- * folders, patterns, a container or literal arguments, that program is launcher.sh. Any other job comes back as it is.
+ * folders, patterns, a container, literal arguments or files that this site would lose, that program is the launcher.
+ * Any other job keeps its own.
  */
-export function launched(job: Job, { fetchesUrls = false }: LaunchOptions = {}): Job {
+export function launched(given: Job, options: LaunchOptions = {}): Job {
+  const { fetchesUrls = false, target, isFlat = isFlatSite(options) } = options;
+  // HTCondor runs a job on one node whatever it asks, but A-REX returns its files only if it asks for that.
+  const isSpread = target?.batchSystem?.includes("condor") && (given.cores ?? 1) > 1;
+  const job = isSpread ? { ...given, coresPerNode: given.cores } : given;
   const { container, literal, ...plain } = job;
-  const patterns = job.outputs
-    .filter(isPatternOutput)
-    .map(({ name }) => `./${posix.normalize(name).replace(/\/$/, "")}`);
-  if (!container && !literal && patterns.length === 0 && job.inputs.every(({ unpackTo }) => !unpackTo)) return job;
+  const returns = returnsOf(job, isFlat);
+  const isDisplaced = ({ name }: InputFile): boolean => isFlat && isSitesName(name);
+  const hasOddInputs = job.inputs.some((input) => input.unpackTo || isDisplaced(input));
+  if (!container && !literal && !hasOddInputs && !returns.some(({ needsLauncher }) => needsLauncher)) return job;
 
   const image = container === undefined ? undefined : imageOf(container, fetchesUrls);
-  const inputs = job.inputs.map((input, index) => inputAtSite(input, index, job));
+  const inputs = job.inputs.map((input, index) => {
+    const name = input.unpackTo || isDisplaced(input) ? `${OWN_FOLDER}input-${index}` : input.name;
+    return { ...inputAtSite(input, job), name };
+  });
   const embedsArguments = literal || container !== undefined;
-  const command = [
-    ...(image ? ["contain", image.path, job.gpus ? "--nv" : ""] : []),
-    job.executable ? executablePath(job.executable, job) : "true",
-    ...(embedsArguments ? job.arguments : []),
-  ];
-  const [exported, passed] = [true, false].map((isExported) =>
-    job.environment.filter(([name]) => Boolean(literal && /^[A-Za-z_]\w*$/.test(name)) === isExported),
-  );
-  const steps = [
-    ...job.inputs.flatMap(({ name, unpackTo }, index) => {
-      const complaint = shellWord(`cannot unpack the input ${name}`);
-      return unpackTo ? `unpack ${inputs[index]?.name} ${shellWord(unpackTo)} || fault ${complaint}` : [];
+  const isEmbedded = ([name]: Job["environment"][number]): boolean => Boolean(literal) && isVariableName(name);
+  const streams = isFlat ? streamsAtRisk(job) : {};
+  const program = [
+    ...job.inputs.flatMap((input, index) => placing(input, inputs[index]?.name ?? input.name)),
+    ...starting(job, {
+      image: image?.path,
+      variables: variablesOf(job).filter(isEmbedded),
+      words: embedsArguments ? job.arguments.map(shellWord) : ['"$@"'],
+      streams,
     }),
-    ...(exported ?? []).map(([name, value]) => `export ${name}=${shellWord(value)}`),
-    `run ${command.map(shellWord).join(" ")} "$@"`,
-    ...patterns.map((pattern) => `keep ${shellPattern(pattern)}`),
-    "leave\n",
   ];
-  functions ??= readFileSync(packagePath("dist", "launcher.sh"), "utf8");
-  const script: SentSource = { kind: "local", path: SCRIPT, text: `${functions}\n${steps.join("\n")}` };
+  const left = { ...plain, ...Object.fromEntries(Object.keys(streams).map((stream) => [stream, undefined])) };
+  const usesLog = [...job.inputs, ...job.outputs].some(({ name }) => /^log(\/|$)/.test(posix.normalize(name)));
+  const text = [
+    launcherFunctions(),
+    shellFunction("program", program),
+    shellFunction(
+      "outputs",
+      returns.flatMap(({ step }) => step ?? []),
+    ),
+    `arc_stdout_path=${streamWord(left.stdout)} arc_stderr_path=${streamWord(left.stderr)}`,
+    ...(isFlat ? ["arc_flat=1", `clear_site_files ${usesLog ? "log" : ""}`] : []),
+    'launch "$@"\n',
+  ].join("\n");
+  const script: SentSource = { kind: "local", path: SCRIPT, text };
+  const { wallSeconds, programSeconds } = timesOf(job, target);
   return {
-    ...plain,
+    ...left,
     executable: "/bin/sh",
     arguments: [SCRIPT, ...(embedsArguments ? [] : job.arguments)],
-    environment: passed ?? [],
-    inputs: [...inputs, ...(image?.inputs ?? []), { name: SCRIPT, source: script }],
-    outputs: [
-      // `a[1]` may be a file's very name, and does not match itself.
-      ...job.outputs.filter((output) => !isPatternOutput(output) || !/[*?]/.test(output.name)),
-      ...(patterns.length > 0 ? [{ name: KEPT_FOLDER }] : []),
-      { name: FAULT_FILE },
+    environment: [
+      ...variablesOf(job).filter((variable) => !isEmbedded(variable)),
+      [SECONDS_VARIABLE, String(programSeconds)],
+      ...(isFlat ? [[FLAT_VARIABLE, "1"] as const] : []),
     ],
+    wallSeconds,
+    inputs: [...inputs, ...(image?.inputs ?? []), { name: SCRIPT, source: script }],
+    outputs: [...new Set(returns.flatMap(({ declared }) => declared)), { name: MANIFEST }, { name: ARCHIVE }].filter(
+      ({ name }, index, all) => !name.startsWith("@") || all.findIndex((other) => other.name === name) === index,
+    ),
   };
 }
 
-function isPatternOutput({ name, destination }: OutputFile): boolean {
-  return !destination && !name.startsWith("@") && isPattern(name);
+/** The program gets all the time that it asked for, if the queue allows the margin on top. 0 is no limit. */
+function timesOf({ wallSeconds }: Job, target: LaunchOptions["target"]) {
+  const most = target?.limits.maxWallSeconds || Number.POSITIVE_INFINITY;
+  const wanted = Math.ceil(wallSeconds || most);
+  if (!Number.isFinite(wanted)) return { wallSeconds, programSeconds: 0 };
+  const asked = Math.max(wanted, Math.min(most, wanted + marginWithin(wanted)));
+  const programSeconds = Math.max(Math.ceil(wanted / 2), asked - marginWithin(wanted));
+  return { wallSeconds: wallSeconds && asked, programSeconds };
+}
+
+function streamsAtRisk({ stdin, stdout, stderr }: Job): Pick<Job, "stdin" | "stdout" | "stderr"> {
+  const isAtRisk = (name?: string): boolean => name !== undefined && !name.startsWith("/") && !survivesFlatSite(name);
+  return {
+    ...(stdin !== undefined && isSitesName(stdin) && { stdin }),
+    ...(isAtRisk(stdout) && { stdout }),
+    ...(isAtRisk(stderr) && { stderr }),
+  };
+}
+
+function streamWord(name: string | undefined): string {
+  return name === undefined ? "" : shellWord(`./${posix.normalize(name)}`);
+}
+
+/** Puts an input that came under another name in its place. A job that is resumed may have it there already. */
+function placing(input: InputFile, nameAtSite: string): string[] {
+  if (input.unpackTo) return [unpacking(nameAtSite, input)];
+  if (nameAtSite === input.name) return [];
+  const [folder, path] = [posix.dirname(input.name), input.name].map((name) => shellWord(`./${name}`));
+  return [orDiskFault(`[ ! -e ${nameAtSite} ] || { mkdir -p ${folder} && mv ${nameAtSite} ${path}; }`)];
 }
 
 function imageOf(container: string, fetchesUrls: boolean): { path: string; inputs?: InputFile[] } {
-  if (!container.includes("://")) return { path: container.startsWith("/") ? container : `./${container}` };
-  if (!fetchesUrls || REGISTRY.test(container)) return { path: container };
+  if (!container.includes("://") || !fetchesUrls || REGISTRY.test(container)) return { path: imagePath(container) };
   return { path: `./${IMAGE}`, inputs: [{ name: IMAGE, source: { kind: "remote", url: container } }] };
 }
 
-function inputAtSite({ unpackTo, ...input }: InputFile, index: number, { container, executable = "" }: Job): InputFile {
+function inputAtSite({ unpackTo, ...input }: InputFile, { container, executable = "" }: Job): InputFile {
   const { name, source } = input;
-  if (unpackTo) return { ...input, name: `${OWN_FOLDER}input-${index}` };
+  if (unpackTo) return input;
   // What a site has cached is a link out of the job's folder, which would lead nowhere in a container.
   if (container && source.kind === "remote" && source.options?.cache !== "no") {
     return { ...input, source: { ...source, options: { ...source.options, cache: "copy" } } };

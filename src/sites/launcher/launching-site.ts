@@ -1,66 +1,109 @@
 import { readBytes, unlessMissing } from "../../io/disk/files.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
+import { keepRecent } from "../../model/collections.ts";
 import { hasCode } from "../../model/errors.ts";
-import type { JobStatus } from "../../model/status.ts";
+import type { Job } from "../../model/job.ts";
+import { type JobStatus, limitReached } from "../../model/status.ts";
 import type { Site } from "../site.ts";
-import {
-  FAULT_FILE,
-  FAULT_STATUS,
-  KEPT_FOLDER,
-  type LaunchOptions,
-  launched,
-  NO_RUNTIME,
-  OWN_FOLDER,
-} from "./launcher.ts";
+import { uploadsOf } from "../transfers.ts";
+import { FAULT_FILE, withFirstLayout } from "./first-layout.ts";
+import { FLAT_VARIABLE, isFlatSite, type LaunchOptions, launched, NO_RUNTIME } from "./launcher.ts";
+import { Results } from "./results.ts";
+import { unpacking } from "./unpacking-site.ts";
 
+const FAULT_STATUS = 213;
+/** A program may exit with these too, so only the manifest tells what they mean. */
+const LAUNCHERS_STATUSES = [FAULT_STATUS, 124, 137];
 const MAX_FAULT_BYTES = 64 * 1024;
-const FAULTS_AT_ONCE = 4;
+const MANIFESTS_AT_ONCE = 4;
+const CREATIONS_KEPT = 10_000;
 
-export interface LaunchingOptions extends LaunchOptions {
+export interface LaunchingOptions extends Pick<LaunchOptions, "fetchesUrls"> {
   /** Hears of a job that found no container runtime. */
   onNoRuntime?(status: JobStatus): Promise<void>;
 }
 
+interface Memory {
+  readonly results: Results;
+  /** By URI, of the jobs that are yet to be released. */
+  readonly isFlat: Map<string, boolean>;
+}
+
+/** By site, as each request may wrap its site anew. */
+const memories = new WeakMap<Site, Memory>();
+
 /** A site that takes any job, by way of the launcher, and shows nothing of that in the job's files. */
-export function withLauncher(site: Site, options: LaunchingOptions = {}): Site {
-  /** A program may exit with the launcher's status too, so only the file tells whose fault it was. */
+export function withLauncher(given: Site, { onNoRuntime, fetchesUrls }: LaunchingOptions = {}): Site {
+  const site = withFirstLayout(given);
+  const memory = memories.get(given) ?? { results: new Results(site), isFlat: new Map() };
+  memories.set(given, memory);
+  const { results } = memory;
+
+  async function firstLayoutsFault(uri: string, signal?: AbortSignal): Promise<string | undefined> {
+    const file = await unlessMissing(given.read(uri, FAULT_FILE, signal));
+    return file && (await readBytes(file, MAX_FAULT_BYTES, FAULT_FILE).catch(() => "")).toString().trim();
+  }
+
   async function explained(uri: string, status: JobStatus, signal?: AbortSignal): Promise<JobStatus> {
-    const file = await unlessMissing(site.read(uri, FAULT_FILE, signal));
-    const fault = file && (await readBytes(file, MAX_FAULT_BYTES, FAULT_FILE).catch(() => "")).toString().trim();
+    // A manifest that is damaged for good must not keep the site's other jobs from being followed.
+    const read = () => results.manifest(uri, signal);
+    const manifest = await read()
+      .catch(read)
+      .catch((error) => (hasCode(error, "bad-reply", "limit-exceeded") ? undefined : Promise.reject(error)));
+    if (manifest?.cause) return { ...status, ...limitReached(manifest.cause), exitCode: undefined };
+    if (status.exitCode !== FAULT_STATUS) return status;
+    const fault = manifest ? manifest.fault : await firstLayoutsFault(uri, signal);
     if (!fault) return status;
-    if (fault === NO_RUNTIME) await options.onNoRuntime?.(status);
+    if (fault === NO_RUNTIME) await onNoRuntime?.(status);
     return { ...status, blame: "site", exitCode: undefined, errors: [fault] };
   }
 
+  /** The job as `create` sent it, perhaps in another process, so far as its uploads go. */
+  async function asCreated(uri: string, job: Job, signal?: AbortSignal): Promise<Job> {
+    const as = (isFlat: boolean): Job => launched(job, { fetchesUrls, isFlat });
+    const isFlat = memory.isFlat.get(uri);
+    memory.isFlat.delete(uri);
+    if (isFlat !== undefined || !fetchesUrls) return as(isFlat ?? false);
+    const isAlike = JSON.stringify(uploadsOf(as(true))) === JSON.stringify(uploadsOf(as(false)));
+    return as(!isAlike && Boolean((await site.description?.(uri, signal))?.includes(FLAT_VARIABLE)));
+  }
+
+  const forgetting =
+    (act: Site["clean"]): Site["clean"] =>
+    (uris, signal) => {
+      for (const uri of uris) results.forget(uri);
+      return act(uris, signal);
+    };
+
   return {
     ...site,
-    create: (requests, signal) =>
-      site.create(
-        requests.map((request) => ({ ...request, job: launched(request.job, options) })),
+    ...unpacking(site, results),
+    async create(requests, signal) {
+      const created = await site.create(
+        requests.map((request) => ({
+          ...request,
+          job: launched(request.job, { fetchesUrls, target: request.target }),
+        })),
         signal,
-      ),
-    release: (uri, job, releaseOptions) => site.release(uri, launched(job, options), releaseOptions),
+      );
+      for (const [index, job] of created.entries()) {
+        const isFlat = isFlatSite({ fetchesUrls, target: requests[index]?.target });
+        if ("uri" in job) keepRecent(memory.isFlat, job.uri, isFlat, CREATIONS_KEPT);
+      }
+      return created;
+    },
+    release: async (uri, job, options) => site.release(uri, await asCreated(uri, job, options?.signal), options),
     async status(uris, signal) {
       const statuses = await site.status(uris, signal);
       const suspect = [...statuses].filter(
-        ([, { state, exitCode }]) => state === "Failed" && exitCode === FAULT_STATUS,
+        ([, { state, exitCode = 0 }]) => state === "Failed" && LAUNCHERS_STATUSES.includes(exitCode),
       );
       if (suspect.length === 0) return statuses;
       const explain = async ([uri, status]: [string, JobStatus]) =>
         [uri, await explained(uri, status, signal)] as const;
-      return new Map([...statuses, ...(await mapInParallel(suspect, explain, FAULTS_AT_ONCE))]);
+      return new Map([...statuses, ...(await mapInParallel(suspect, explain, MANIFESTS_AT_ONCE))]);
     },
-    async files(uri, signal, within) {
-      const shown = (await site.files(uri, signal, within)).flatMap((file) => {
-        if (file.path.startsWith(KEPT_FOLDER)) return { ...file, path: file.path.slice(KEPT_FOLDER.length) };
-        return file.path.startsWith(OWN_FOLDER) ? [] : file;
-      });
-      return [...new Map(shown.map((file) => [file.path, file])).values()];
-    },
-    read: (uri, path, ...rest) =>
-      site.read(uri, path, ...rest).catch(async (error) => {
-        const kept = hasCode(error, "not-found") && (await unlessMissing(site.read(uri, KEPT_FOLDER + path, ...rest)));
-        return kept || Promise.reject(error);
-      }),
+    clean: forgetting(site.clean),
+    resume: forgetting(site.resume),
   };
 }

@@ -1,50 +1,42 @@
 # shellcheck shell=sh
-# shellcheck disable=SC2154
-# Follows launcher.sh in the script of a pack. pack.ts sets arc_seconds, and adds one `task` for each of its tasks.
+# shellcheck disable=SC2034,SC2154
+# Follows results.sh in the script of a pack. pack.ts sets arc_seconds, and adds one `task` for each of its tasks.
 
-arc_began=$(date +%s) arc_longest=0 arc_failed=0 arc_ran=0
-mkdir -p log "done" work || exit
+# The archive and the manifest are the job's streams, as a site with scratch folders shows those alone while the job
+# runs, and keeps nothing else of a job that it kills.
+exec >>pack.out 2>&1
+clock
+arc_deadline=$((arc_now + arc_seconds * 100)) arc_longest=0 arc_failed=0 arc_ran=0
+! /usr/bin/time -f '' true 2>/dev/null || arc_meter="/usr/bin/time -f %M -o $arc_own/peak $arc_defaults"
+record arcbroker-results 1 pack
 
-note() {
-  echo "$* $(date +%s)" >>log/tasks || exit
-}
-
-# Run by a task's own shell when its time is up. Its processes share the pack's group, so that a kill of the pack reaches them.
-# shellcheck disable=SC2016
-arc_supervisor='stop() {
-  kill -STOP "$1"
-  for stat in /proc/[0-9]*/stat; do
-    read -r line <"$stat" && case ${line##*") "} in ?" $1 "*) stop "${line%% *}" ;; esac
-  done
-  kill -KILL "$1"
-} 2>/dev/null
-trap "stop \$!; exit 143" TERM
-/bin/sh "$0" &
-wait $!'
-
-# task NUMBER SECONDS SCRIPT. SECONDS is 0 for no limit. The script runs in the task's folder, and keep_outputs after it.
+# task NUMBER SECONDS. SECONDS is 0 for no limit. `program` runs in a folder of the task's own, and `outputs` after it.
 task() {
-  arc_start=$(date +%s)
-  # A batch system may start the pack again. And a task that could not end in time is left for another pack.
-  [ ! -d "done/$1" ] || return 0
-  [ "$arc_seconds" = 0 ] || [ $((arc_start - arc_began + 2 * arc_longest)) -lt "$arc_seconds" ] || return 0
-  rm -rf "work/$1" && mkdir "work/$1" && printf '%s\n' "$3" >work/script || exit
-  note start "$1"
-  (cd "work/$1" && HOME=$PWD exec timeout --foreground "$2" /bin/sh -c "$arc_supervisor" ../script)
-  arc_status=$?
-  arc_took=$(($(date +%s) - arc_start))
-  [ ! -s "work/$1/$arc_own/fault" ] || { mkdir -p "$arc_own" && fault "$(cat "work/$1/$arc_own/fault")"; }
-  # shellcheck disable=SC2034
-  (cd "work/$1" && arc_top=$(pwd -P) arc_lost=0 && mkdir -p "$arc_own/outputs" && keep_outputs && exit "$arc_lost") &&
-    mv "work/$1/$arc_own/outputs" "done/$1" || exit
-  if [ "$arc_status" = 124 ] && [ "$2" != 0 ] && [ "$arc_took" -ge "$2" ]; then note late "$1" 124; else note end "$1" "$arc_status"; fi
-  rm -rf "work/$1"
-  [ "$arc_took" -le "$arc_longest" ] || arc_longest=$arc_took
-  arc_ran=$((arc_ran + 1)) arc_failed=$((arc_failed + (arc_status != 0)))
+  [ -z "$arc_stopped" ] || exit 143
+  clock
+  arc_number=$1 arc_limit=$2 arc_start=$arc_now arc_left=$(((arc_deadline - arc_now + 99) / 100))
+  if [ "$arc_seconds" != 0 ]; then
+    # A task that could not end in time is left for another pack.
+    [ $((arc_now + 2 * arc_longest)) -lt "$arc_deadline" ] || return 0
+    [ "$2" != 0 ] && [ "$2" -le $arc_left ] || arc_limit=$arc_left
+  fi
+  arc_top=$arc_home/$arc_own/work/$1
+  { mkdir -p "$arc_top/$arc_own" && cd "$arc_top"; } || give_up 'cannot make a folder for a task; is the disk full?'
+  export HOME="$arc_top"
+  record "start $1 $arc_time"
+  [ "$arc_lost" = 0 ] || give_up 'cannot write in the job'\''s folder; is the disk full?'
+  run "$1" "$arc_limit"
+  [ -z "$arc_stopped" ] || exit 143
+  if [ "$arc_ending" = late ] && [ "$arc_limit" != "$2" ]; then record cut && record over && exit 124; fi
+  hand_back
+  cd "$arc_home" && rm -rf "$arc_top"
+  clock
+  [ $((arc_now - arc_start)) -le "$arc_longest" ] || arc_longest=$((arc_now - arc_start))
+  arc_ran=$((arc_ran + 1)) arc_failed=$((arc_failed + (arc_exit != 0)))
 }
 
 # A pack fails if all its tasks did, which is how the client learns of a site that fails everything.
 finish() {
-  note over
+  record over
   [ "$arc_failed" = 0 ] || [ "$arc_failed" != "$arc_ran" ]
 }

@@ -1,39 +1,30 @@
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { packagePath } from "../../io/disk/package.ts";
-import { shellPattern } from "../../io/text/patterns.ts";
 import { shellWord } from "../../io/text/shell.ts";
-import { isPattern } from "../../model/campaign.ts";
-import {
-  createJob,
-  type InputFile,
-  type Job,
-  type OutputFile,
-  requestedSecondsOf,
-  type SentSource,
-} from "../../model/job.ts";
-import type { EpochSeconds } from "../../model/time.ts";
+import { createJob, type InputFile, type Job, requestedSecondsOf } from "../../model/job.ts";
 import { partsOfJobPath } from "../paths.ts";
-import { writeProgram } from "../shell/program.ts";
-import { FAULT_FILE, launched } from "./launcher.ts";
+import { marginWithin } from "./launcher.ts";
+import { ARCHIVE, MANIFEST } from "./manifest.ts";
+import { storingAll } from "./returns.ts";
+import {
+  imagePath,
+  launcherFunctions,
+  orDiskFault,
+  shellFunction,
+  starting,
+  unpacking,
+  variablesOf,
+} from "./script.ts";
 
-// These agree with pack.sh.
+export type { PackedRun } from "./manifest.ts";
+
+/** Where a site with the launcher shows what a pack has done. The packs of release 1 have real files there. */
 export const PACK_LOG = "log/tasks";
 export const DONE_FOLDER = "done";
-/** In no folder, as A-REX makes none for a job's streams. */
+/** As in pack.sh. */
 const OWN_OUTPUT = "pack.out";
 export const PACK_SCRIPT = "pack.sh";
-
-/** What a pack's log says of one of its tasks. */
-export interface PackedRun {
-  readonly startedAt: EpochSeconds;
-  readonly endedAt?: EpochSeconds;
-  readonly exitCode?: number;
-  readonly ranOutOfTime?: boolean;
-}
-
-/** The statuses of a program that SIGKILL or SIGTERM has ended. */
-const KILLED = [137, 143];
 
 /** Why the job cannot share a site job with others, if it cannot. */
 export function obstacleToPacking(job: Job): string | undefined {
@@ -78,63 +69,49 @@ export function packOf(jobs: readonly Job[], wallSeconds?: number): { job: Job; 
     const key = JSON.stringify(source);
     const input = inputs.get(key) ?? { name: `inputs/${inputs.size}`, source, sizeBytes };
     inputs.set(key, input);
-    return `../../${input.name}`;
+    return `"$arc_home"/${input.name}`;
   };
-  const tasks = jobs.map((job, number) => {
-    const plain = launched({ ...job, outputs: [] });
-    const steps = [...plain.inputs.map((input) => copyStep(input, shared)), writeProgram(plain)];
-    const seconds = Math.ceil(requestedSecondsOf(job) ?? 0);
-    return `keep_outputs() { keep ${job.outputs.map(keptPaths).join(" ")}; }\ntask ${number} ${seconds} ${shellWord(steps.join("\n"))}`;
-  });
-  const functions = ["launcher.sh", "pack.sh"].map((name) => readFileSync(packagePath("dist", name), "utf8"));
+  const tasks = jobs.flatMap((job, number) => [
+    shellFunction("program", programOf(job, shared)),
+    shellFunction("outputs", storingAll(job.outputs)),
+    `task ${number} ${Math.ceil(requestedSecondsOf(job) ?? 0)}`,
+  ]);
   const job: Job = {
     ...needsOf(jobs[0] ?? createJob()),
     name: `pack of ${jobs.length}`,
     executable: "/bin/sh",
     arguments: [PACK_SCRIPT],
-    stdout: OWN_OUTPUT,
-    stderr: OWN_OUTPUT,
+    stdout: ARCHIVE,
+    stderr: MANIFEST,
     inputs: [...inputs.values()],
-    outputs: [{ name: "log/" }, { name: `${DONE_FOLDER}/` }, { name: OWN_OUTPUT }, { name: FAULT_FILE }],
+    outputs: [ARCHIVE, MANIFEST, OWN_OUTPUT].map((name) => ({ name, optional: true })),
     wallSeconds,
   };
-  return { job, script: [...functions, `arc_seconds=${wallSeconds ?? 0}`, ...tasks, "finish\n"].join("\n") };
+  const seconds = wallSeconds ? Math.ceil(Math.max(wallSeconds / 2, wallSeconds - marginWithin(wallSeconds))) : 0;
+  const start = [launcherFunctions(), `arc_seconds=${seconds}`, readFileSync(packagePath("dist", "pack.sh"), "utf8")];
+  return { job, script: [...start, ...tasks, "finish\n"].join("\n") };
 }
 
-function copyStep(input: InputFile, shared: (input: InputFile) => string): string {
-  const path = `./${partsOfJobPath(input.name).join("/")}`;
-  const { text }: Partial<SentSource> = input.source.kind === "local" ? input.source : {};
-  const steps = [
-    ...(path.includes("/", 2) ? [`mkdir -p ${shellWord(posix.dirname(path))}`] : []),
-    text === undefined ? `cat ${shared(input)}` : `printf %s ${shellWord(text)}`,
+function programOf(job: Job, shared: (input: InputFile) => string): string[] {
+  const { inputs, executable = "", container, stdin = "/dev/null", stdout, stderr } = job;
+  const copying = (input: InputFile): string => {
+    const path = `./${partsOfJobPath(input.name).join("/")}`;
+    const isProgram = input.executable || posix.normalize(input.name) === posix.normalize(executable);
+    const steps = [
+      ...(path.includes("/", 2) ? [`mkdir -p ${shellWord(posix.dirname(path))}`] : []),
+      `cat ${shared(input)} >${shellWord(path)}`,
+      ...(isProgram ? [`chmod +x ${shellWord(path)}`] : []),
+    ];
+    return orDiskFault(steps.join(" && "));
+  };
+  return [
+    ...inputs.filter(({ unpackTo }) => !unpackTo).map(copying),
+    ...inputs.filter(({ unpackTo }) => unpackTo).map((input) => unpacking(shared(input), input)),
+    ...starting(job, {
+      image: container && imagePath(container),
+      variables: variablesOf(job),
+      words: job.arguments.map(shellWord),
+      streams: { stdin, stdout, stderr },
+    }),
   ];
-  return `${steps.join(" && ")} >${shellWord(path)}${input.executable ? ` && chmod +x ${shellWord(path)}` : ""} || exit`;
-}
-
-function keptPaths({ name }: OutputFile): string {
-  const path = posix.join("/", name, ".");
-  if (path === "/") return "./* ./.[!.]* ./..?*";
-  return isPattern(path) ? `${shellPattern(`.${path}`)} ${shellWord(`.${path}`)}` : shellWord(`.${path}`);
-}
-
-/**
- * The runs by task number. A line that is cut short is passed over. Unless the pack got to its end, a task that was
- * killed may have been killed with the pack, and so counts as not ended.
- */
-export function readPackLog(text: string): ReadonlyMap<number, PackedRun> {
-  const runs = new Map<number, PackedRun>();
-  const isOver = /^over \d+\n/m.test(text);
-  for (const [, event, number, status, time] of text.matchAll(/^(start|end|late) (\d+) (?:(\d+) )?(\d+)\n/gm)) {
-    const { startedAt = Number(time) } = runs.get(Number(number)) ?? {};
-    if (event === "start") runs.set(Number(number), { startedAt: Number(time) });
-    else if (isOver || !KILLED.includes(Number(status))) {
-      runs.set(Number(number), {
-        startedAt,
-        endedAt: Number(time),
-        exitCode: Number(status),
-        ranOutOfTime: event === "late",
-      });
-    }
-  }
-  return runs;
 }

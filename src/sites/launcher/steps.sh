@@ -69,7 +69,7 @@ mend_links() {
   done' sh {} +
 }
 
-# gather NUMBER INTO PATH [MATCH...]. The file or folder at PATH, or the matches below it, become INTO/NUMBER.
+# gather NUMBER INTO PATH [CODE]. The file or folder at PATH, or what the code keeps below it, become INTO/NUMBER.
 gather() {
   arc_number=$1 arc_into=$2/$1 arc_base=./root$3
   shift 3
@@ -78,7 +78,7 @@ gather() {
   elif [ $# = 0 ]; then
     keep "$arc_base"/* "$arc_base"/.[!.]* "$arc_base"/..?*
   else
-    keep "$@"
+    eval "$1"
   fi
   [ ! -d "$arc_base" ] || { mkdir -p "$arc_own/outputs/$arc_base" && printf 'folder %s\000' "$arc_number" >>report; }
   if [ -e "$arc_own/outputs/$arc_base" ]; then

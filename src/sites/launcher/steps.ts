@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { packagePath } from "../../io/disk/package.ts";
-import { isPattern, shellPattern } from "../../io/text/patterns.ts";
+import { isPattern, shellMatches } from "../../io/text/patterns.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import { isDefined } from "../../model/collections.ts";
 import { createJob, type InputFile, type Job, type RemoteFile } from "../../model/job.ts";
@@ -101,7 +101,7 @@ export function jobOfSteps(all: Steps): { job: Job; script: string } {
     ...steps.map((step, number) => callOf(step, number, nameOf(step.image), usesGpus)),
     "mend_links",
     ...outputs.map(({ path, pattern, destination }, number) => {
-      const matches = pattern === undefined ? "" : shellPattern(`./root${pattern}`);
+      const matches = pattern === undefined ? "" : shellWord(shellMatches(`./root${pattern}`, "keep").join("\n"));
       return `gather ${number} ${destination ? SENT_OUTPUTS : KEPT_OUTPUTS} ${shellWord(path)} ${matches}`;
     }),
     `finish ${exitCodeFile ? shellWord(`root${exitCodeFile}`) : ""}\n`,

@@ -40,6 +40,7 @@ export function createLocalSites({
   now = systemClock,
 }: LocalSitesOptions): LocalSites {
   const configured = new Map(Object.entries(settings));
+  const sites = new Map<string, Site>();
   const named = new Map<string, { readonly slots: number; readonly speed?: number }>();
   // Jobs inherit nothing of the submitter's but this, so that no token leaks into them.
   const path = { PATH: environment.PATH ?? "/usr/local/bin:/usr/bin:/bin" };
@@ -78,16 +79,20 @@ export function createLocalSites({
       const name = parseAddress(endpoint)?.name;
       if (!name) throw new BrokerError("invalid-input", `${endpoint} is not a local site`);
       const size = () => named.get(name) ?? configured.get(name);
-      return createShellSite({
-        ...runnerOf(name),
-        endpoint: `local://${name}`,
-        slots: () => size()?.slots,
-        variables: () => [
-          ["ARCBROKER_SITE", name],
-          ["ARCBROKER_SPEED", String(size()?.speed ?? 1)],
-        ],
-        now,
-      });
+      const site =
+        sites.get(name) ??
+        createShellSite({
+          ...runnerOf(name),
+          endpoint: `local://${name}`,
+          slots: () => size()?.slots,
+          variables: () => [
+            ["ARCBROKER_SITE", name],
+            ["ARCBROKER_SPEED", String(size()?.speed ?? 1)],
+          ],
+          now,
+        });
+      sites.set(name, site);
+      return site;
     },
   };
 }

@@ -5,7 +5,7 @@ import { unlessMissing } from "../../io/disk/files.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import { hasEnded } from "../../model/status.ts";
 import { partsOfJobPath } from "../paths.ts";
-import type { SessionFile } from "../site.ts";
+import type { FilePart, SessionFile } from "../site.ts";
 import { inTurn, type Upload, withContent } from "../transfers.ts";
 import { type CommandOptions, NOT_FOUND_STATUS } from "./host.ts";
 import type { Report } from "./report.ts";
@@ -56,9 +56,9 @@ export async function openFile(
   id: string,
   path: string,
   signal?: AbortSignal,
-  lastBytes?: number,
+  part?: FilePart,
 ): Promise<Readable> {
-  const stream = runner.host.run(readCommand(runner, id, path, lastBytes), { signal });
+  const stream = runner.host.run(readCommand(runner, id, path, part), { signal });
   await once(stream, "readable");
   return stream;
 }
@@ -89,10 +89,14 @@ async function outputNames(runner: RunnerOptions, { id, status, outputs }: Repor
   return [...outputs, ...streams, ...listed.map((name) => name.replace(/\\(.)/g, "$1"))];
 }
 
-function readCommand(runner: RunnerOptions, id: string, path: string, lastBytes?: number): string {
-  const reader = lastBytes === undefined ? "cat" : `tail -c ${lastBytes}`;
+function readCommand(runner: RunnerOptions, id: string, path: string, part?: FilePart): string {
   const missing = notFound(`job ${id} has no file ${path.replace(/^work\//, "")}`);
-  return inJobFolder(runner, id, `[ -f ${shellWord(path)} ] || ${missing}; ${reader} ${shellWord(path)}`);
+  return inJobFolder(runner, id, `[ -f ${shellWord(path)} ] || ${missing}; ${readerOf(part)} <${shellWord(path)}`);
+}
+
+function readerOf(part: FilePart | undefined): string {
+  if (typeof part !== "object") return part === undefined ? "cat" : `tail -c ${part}`;
+  return `dd iflag=skip_bytes,count_bytes skip=${part.start} count=${part.bytes} bs=64K status=none`;
 }
 
 function inJobFolder({ folder }: RunnerOptions, id: string, command: string): string {

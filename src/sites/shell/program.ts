@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { shellWord } from "../../io/text/shell.ts";
+import { isDefined } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Job } from "../../model/job.ts";
@@ -22,27 +23,42 @@ export function requireRunnable(job: Job, site: { name: string; slots?: number }
     refuse(`has ${formatCount(site.slots ?? 0, "slot")}, and the job needs ${job.cores}`);
   }
   if ((job.notBefore ?? 0) > now) refuse("cannot hold a job until its start time");
-  const variable = job.environment.find(([name]) => !/^[A-Za-z_]\w*$/.test(name));
+  const variable = job.environment.find(([name]) => !isVariableName(name));
   if (variable) refuse(`cannot set a variable named ${JSON.stringify(variable[0])}`);
+}
+
+export function isVariableName(name: string): boolean {
+  return /^[A-Za-z_]\w*$/.test(name);
 }
 
 /** The script that job-runner.sh runs for a job, with the job's directory as its home. */
 export function writeProgram(job: Job): string {
-  const [stdout, stderr] = [job.stdout, job.stderr].map(streamPath);
-  const folders = [stdout, stderr].flatMap((path) => (path?.includes("/", 2) ? [posix.dirname(path)] : []));
-  const redirections = [
-    `<${shellWord(streamPath(job.stdin) ?? "/dev/null")}`,
-    stdout ? `>${shellWord(stdout)}` : "",
-    // Without a file of its own, standard error goes to the site's log of the job.
-    stderr ? `2>${stderr === stdout ? "&1" : shellWord(stderr)}` : "",
-  ];
+  const { folders, redirections } = shellStreams({ ...job, stdin: job.stdin ?? "/dev/null" });
   const command = job.executable ? [executablePath(job.executable, job), ...job.arguments] : ["true"];
   return [
     "cd || exit",
-    ...folders.map((folder) => `mkdir -p ${shellWord(folder)} || exit`),
+    ...folders.map((folder) => `mkdir -p ${folder} || exit`),
     ...job.environment.map(([name, value]) => `export ${name}=${shellWord(value)}`),
     `exec ${[...command.map(shellWord), ...redirections].join(" ")}`,
   ].join("\n");
+}
+
+export type Streams = Pick<Job, "stdin" | "stdout" | "stderr">;
+
+/** As words of the shell: the files that the streams are written to, the folders that those need, and how to open all. */
+export function shellStreams(streams: Streams): Record<"files" | "folders" | "redirections", string[]> {
+  const [stdout, stderr] = [streams.stdout, streams.stderr].map(streamPath);
+  const files = [stdout, stderr].filter(isDefined);
+  return {
+    files: files.map(shellWord),
+    folders: files.filter((path) => path.includes("/", 2)).map((path) => shellWord(posix.dirname(path))),
+    redirections: [
+      streams.stdin && `<${shellWord(streamPath(streams.stdin) ?? "/dev/null")}`,
+      stdout && `>${shellWord(stdout)}`,
+      // Without a file of its own, standard error goes to the site's log of the job.
+      stderr && `2>${stderr === stdout ? "&1" : shellWord(stderr)}`,
+    ].flatMap((word) => word || []),
+  };
 }
 
 function streamPath(name: string | undefined): string | undefined {

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { withoutUndefined } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
-import type { JobStatus } from "../../model/status.ts";
+import { type JobStatus, limitReached } from "../../model/status.ts";
 import { type EpochSeconds, MINUTE } from "../../model/time.ts";
 
 /** What the site keeps for us about a job, so that any later command can report on it. */
@@ -34,7 +34,8 @@ const OUTCOMES = new Map<string, Omit<JobStatus, "rawState">>([
   ["running", { state: "Running" }],
   ["killed", { state: "Killed" }],
   ["dry-run", { state: "Failed", blame: "job", errors: ["The job asked for a dry run, and was skipped"] }],
-  ["timed-out", { state: "Failed", blame: "job", errors: ["The job exceeded its wall time"] }],
+  ["timed-out", limitReached("time")],
+  ["out-of-memory", limitReached("memory")],
   ["rejected", { state: "Failed", blame: "site", errors: ["The batch system refused the job"] }],
   ["crashed", { state: "Failed", blame: "site", errors: ["The process that supervised the job disappeared"] }],
 ]);
@@ -82,7 +83,7 @@ function readReport(line: string, { host, now }: ReportContext): Report {
     startedAt,
     endedAt,
     usedWallSeconds: startedAt === undefined ? undefined : Math.max(0, (endedAt ?? now) - startedAt),
-    usedCpuSeconds: optionalNumber(cpuSeconds(userTime) + cpuSeconds(systemTime)),
+    usedCpuSeconds: optionalNumber(secondsOfTimes(userTime) + secondsOfTimes(systemTime)),
   });
   return { id, outputs, status: { ...known, ...figures, ...outcomeOf(rawState, exitCode), rawState } };
 }
@@ -94,8 +95,8 @@ function outcomeOf(rawState: string, exitCode: number | undefined): Omit<JobStat
 }
 
 /** As the shell's `times` prints it: `1m2.5s`. */
-function cpuSeconds(text = ""): number {
-  const [minutes = "", seconds = ""] = text.split("m");
+export function secondsOfTimes(text = ""): number {
+  const [minutes = "", seconds = ""] = text.replace(",", ".").split("m");
   return Number.parseFloat(minutes) * MINUTE + Number.parseFloat(seconds);
 }
 

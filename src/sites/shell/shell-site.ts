@@ -141,7 +141,7 @@ export function createShellSite(options: ShellSiteOptions): Site {
     renew: async () => new Map(),
 
     files: async (uri, signal) => listFiles(options, await reportOf(jobIdOf(uri), signal), signal),
-    read: async (uri, path, signal, lastBytes) => openFile(options, jobIdOf(uri), workPath(path), signal, lastBytes),
+    read: async (uri, path, signal, part) => openFile(options, jobIdOf(uri), workPath(path), signal, part),
     log: async (uri, signal) => openFile(options, jobIdOf(uri), "log", signal),
   };
 }

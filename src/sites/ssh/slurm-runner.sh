@@ -74,7 +74,8 @@ reap() {
   [ ! -s "jobs/$1/exit" ] || read -r ended exit_code <"jobs/$1/exit"
   [ ! -s "jobs/$1/started" ] || read -r started <"jobs/$1/started"
   [ -z "$started" ] || [ -n "$exit_code" ] || slurm_says_it_is_over "$1" || return 0
-  if [ "$exit_code" = 0 ]; then outcome=exited
+  if ran_out_of_memory "$1"; then outcome=out-of-memory
+  elif [ "$exit_code" = 0 ]; then outcome=exited
   elif [ -e "jobs/$1/killed" ]; then outcome=killed
   elif [ "${said#*DUE TO TIME LIMIT}" != "$said" ] || ran_out_of_time "$1"; then outcome=timed-out
   elif [ "${said#*CANCELLED}" != "$said" ]; then outcome=crashed
@@ -91,11 +92,21 @@ reap() {
 }
 
 # A listing may leave out a job that runs, so Slurm is asked for this one by its number.
-slurm_says_it_is_over() {
+slurms_state() {
   # Jobs of release 1.0 have their number only in the log.
   number=$(cat "jobs/$1/slurm-id" 2>/dev/null || sed -n 's/^Submitted batch job \([0-9]*\)$/\1/p' "jobs/$1/log" | tail -n 1)
   [ -n "$number" ] || return
-  case $(squeue --all --noheader --states all --jobs "$number" --format '=%T' 2>&1) in
+  squeue --all --noheader --states all --jobs "$number" --format '=%T' 2>&1
+}
+
+# The kernel may have killed only one of a script's commands. Slurm forgets the job in minutes, but also says so in writing.
+ran_out_of_memory() {
+  case $said in *oom[-_]kill* | *'xceeded memory limit'* | *'xceeded job memory limit'*) return 0 ;; esac
+  [ -n "$started" ] && case $(slurms_state "$1") in *=OUT_OF_MEMORY) ;; *) return 1 ;; esac
+}
+
+slurm_says_it_is_over() {
+  case $(slurms_state "$1") in
     *'Invalid job id'* | *=BOOT_FAIL | *=CANCELLED | *=COMPLETED | *=DEADLINE | *=FAILED | *=NODE_FAIL) ;;
     *=OUT_OF_MEMORY | *=PREEMPTED | *=TIMEOUT) ;;
     *) return 1 ;;

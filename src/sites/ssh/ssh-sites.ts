@@ -47,6 +47,7 @@ export function createSshSites(options: SshSitesOptions): SshSites {
   const { home, environment, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, now = systemClock } = options;
   const configured = new Map(Object.entries(options.settings ?? {}));
   const hosts = new Map<string, SshHost>();
+  const sites = new Map<string, Site>();
   const discoveredSlots = new Map<string, number>();
 
   function hostNamed(name: string): SshHost {
@@ -107,20 +108,24 @@ export function createSshSites(options: SshSitesOptions): SshSites {
     defaultSources: [...configured].flatMap(([name, site]) => (site.default ? [sourceOf(name)] : [])),
     site(endpoint) {
       const { name, host, folder, settings } = hostAt(endpoint);
-      return createShellSite({
-        endpoint: `ssh://${name}`,
-        host,
-        folder,
-        isRemote: true,
-        variables: () => [
-          ["ARCBROKER_SITE", name],
-          ["ARCBROKER_SPEED", String(settings.speed ?? 1)],
-        ],
-        now,
-        ...(settings.slurm
-          ? { overrides: slurmOverrides(settings), header: (job) => sbatchHeader(job, settings), describeWait }
-          : { slots: () => settings.slots ?? discoveredSlots.get(name) }),
-      });
+      const site =
+        sites.get(name) ??
+        createShellSite({
+          endpoint: `ssh://${name}`,
+          host,
+          folder,
+          isRemote: true,
+          variables: () => [
+            ["ARCBROKER_SITE", name],
+            ["ARCBROKER_SPEED", String(settings.speed ?? 1)],
+          ],
+          now,
+          ...(settings.slurm
+            ? { overrides: slurmOverrides(settings), header: (job) => sbatchHeader(job, settings), describeWait }
+            : { slots: () => settings.slots ?? discoveredSlots.get(name) }),
+        });
+      sites.set(name, site);
+      return site;
     },
     hostAt,
   };

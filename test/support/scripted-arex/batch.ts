@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { shellWord } from "../../../src/io/text/shell.ts";
 import { elementsAt, textAt } from "../../../src/io/text/xml.ts";
 import { systemClock } from "../../../src/model/time.ts";
+import { EVENTS, logEvent, onCondorNode } from "./condor.ts";
 
 export const CANCELLED = "Job is canceled by external request";
 
@@ -18,6 +19,8 @@ export function createBatch(options) {
   const running = new Set();
   const runs = new Map();
   let isPaused = false;
+  const isCondor = options.batchSystem === "condor";
+  const run = isCondor ? onCondorNode(options.run) : options.run;
 
   function dispatch() {
     for (const job of waiting) {
@@ -35,11 +38,11 @@ export function createBatch(options) {
     count.started++;
     running.add(job);
     Object.assign(job, { startedAt: systemClock(), stopper: new AbortController() });
-    const streams = options.sharesSession ? [job.stdout, job.stderr].filter(Boolean) : [];
+    const streams = options.sharesSession && !isCondor ? [job.stdout, job.stderr].filter(Boolean) : [];
     for (const name of streams) job.files.set(name, Buffer.alloc(0));
     options.onRun?.("start", job);
 
-    const result = await Promise.resolve(options.run(job, job.stopper.signal)).catch((error) => {
+    const result = await Promise.resolve(run(job, job.stopper.signal)).catch((error) => {
       if (!job.stopper.signal.aborted) throw error;
       return { failure: CANCELLED };
     });
@@ -52,6 +55,7 @@ export function createBatch(options) {
     for (const [name, content] of Object.entries(files)) job.files.set(name, Buffer.from(content));
     if (exitCode === 0) count.completed++;
     running.delete(job);
+    if (job.publishedState === "OTHER") return dispatch();
     const failure = result?.failure ?? (exitCode ? `LRMS error: (${exitCode}) Job failed` : undefined);
     job.exitCode = exitCode;
     end(job, job.stopper.signal.aborted ? CANCELLED : failure);
@@ -72,6 +76,7 @@ export function createBatch(options) {
   function advance(job) {
     if (job.state !== "PREPARING" || !job.uploads.every((name) => job.complete.has(name))) return;
     job.state = "INLRMS";
+    if (isCondor) logEvent(job, EVENTS.submitted);
     waiting.add(job);
     dispatch();
   }
@@ -91,10 +96,18 @@ export function createBatch(options) {
       advance(job);
     },
     kill(job) {
+      if (job.publishedState === "OTHER") job.publishedState = undefined;
       if (running.has(job)) {
         job.state = "CANCELING";
         job.stopper.abort();
       } else if (job.state !== "FINISHED") end(job, CANCELLED);
+    },
+    /** As `condor_hold` does: the job's processes end, and it stays in the queue until it is killed. */
+    hold(job, reason, code = 1) {
+      logEvent(job, EVENTS.held(reason, code));
+      job.publishedState = "OTHER";
+      waiting.delete(job);
+      job.stopper?.abort();
     },
     clean(job) {
       job.isToBeCleaned = true;
@@ -151,6 +164,7 @@ export function readJob(element, owner, version) {
     dryRun: textAt(application, "DryRun") === "true",
     queue: textAt(element, "Resources", "QueueName"),
     cores: Number(textAt(element, "Resources", "SlotRequirement", "NumberOfSlots") ?? 1),
+    coresPerNode: Number(textAt(element, "Resources", "SlotRequirement", "SlotsPerHost")),
     wallSeconds: Number(textAt(element, "Resources", "WallTime")) || undefined,
     delegationId: textAt(element, "DataStaging", "DelegationID"),
     uploads: namesOf(inputs.filter((file) => elementsAt(file, "Source").length === 0)),
@@ -171,7 +185,9 @@ function serialise({ name, text, children }) {
 export function pretendFor(seconds) {
   return async (job, signal) => {
     await sleep(1000 * (typeof seconds === "function" ? seconds(job) : seconds), undefined, { signal });
-    const names = [job.stdout, ...job.outputs].filter((name) => name && name !== job.stderr && !name.endsWith("/"));
+    const names = [job.stdout, ...job.outputs].filter(
+      (name) => name && name !== job.stderr && !/\/$|^\.arcbroker-(archive|manifest)$/.test(name),
+    );
     return { files: Object.fromEntries(names.map((name) => [name, `${job.marker}\n`])) };
   };
 }

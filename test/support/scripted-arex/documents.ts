@@ -36,11 +36,14 @@ export function activityOf(job, isRunning) {
     StdOut: job.stdout,
     StdErr: job.stderr,
     Queue: job.queue,
-    UsedTotalWallTime: job.startedAt && job.endedAt && Math.round(job.endedAt - job.startedAt),
+    UsedTotalWallTime: job.startedAt && job.endedAt && Math.round(job.endedAt - job.startedAt) * job.cores,
     SubmissionTime: isoTime(job.submittedAt),
     // As for a job that has no proxy.
     ProxyExpirationTime: isoTime(job.submittedAt),
-    EndTime: isoTime(job.endedAt),
+    StartTime: isoTime(job.startedAt),
+    ComputingManagerEndTime: job.startedAt && isoTime(job.endedAt),
+    EndTime: job.failure ? undefined : isoTime(job.endedAt),
+    WorkingAreaEraseTime: isoTime(job.expiresAt),
   };
 }
 
@@ -93,7 +96,7 @@ export function infoDocument(options, endpoint, { usedSlots, runningJobs, waitin
     },
     ComputingManager: {
       ID: `urn:Manager:${host}`,
-      ProductName: "slurm",
+      ProductName: options.batchSystem,
       TotalSlots: slots,
       ExecutionEnvironments: {
         ExecutionEnvironment: {

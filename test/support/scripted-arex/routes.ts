@@ -84,8 +84,10 @@ export function createRoutes(site, options, batch) {
       return ok();
     }
     if (!job.files.has(path)) return listing(job, path);
-    const [, start] = /^bytes=(\d+)-$/.exec(headers.range ?? "") ?? [];
-    return start ? ok(job.files.get(path).subarray(Number(start)), 206) : ok(job.files.get(path));
+    const [, start, last] = /^bytes=(\d+)-(\d+)?$/.exec(headers.range ?? "") ?? [];
+    return start
+      ? ok(job.files.get(path).subarray(Number(start), last && Number(last) + 1), 206)
+      : ok(job.files.get(path));
   }
 
   function delegations({ method, query, headers, body, owner, version }, id) {
@@ -185,7 +187,7 @@ function diagnose(job, item) {
     description: job.description,
     diag: diagOf(job),
     failed: job.failure && `${job.failure}\n`,
-    errors: `Job state change UNDEFINED -> ${job.state}\n`,
+    errors: job.log ?? `Job state change UNDEFINED -> ${job.state}\n`,
     statistics: job.statistics,
     input_status: ["", ...[...job.complete].map((name) => `/${name}`), ""].join("\n"),
   }[item];

@@ -1,0 +1,51 @@
+import { hasCode } from "../../model/errors.ts";
+import type { JobStatus } from "../../model/status.ts";
+import type { RestApi } from "./rest.ts";
+import { sessionPath } from "./session.ts";
+
+// HTCondor writes each job's events to the file `log` in its session directory, as they happen. That is all that shows
+// a start before A-REX next publishes, and all that tells a held job from a running one.
+
+export interface CondorState {
+  readonly hasStarted: boolean;
+  readonly hold?: Pick<JobStatus, "errors" | "cause">;
+}
+
+/** For a job that is in the batch system. Absent where that is not HTCondor. */
+export type CondorEvents = (id: string, signal?: AbortSignal) => Promise<CondorState | undefined>;
+
+const MAX_LOG_BYTES = 4 * 1024 * 1024;
+/** As HTCondor's manual numbers them. */
+const [SUBMITTED, EXECUTING, ABORTED, HELD, RELEASED] = ["000", "001", "009", "012", "013"];
+const EVENT = /^(\d{3}) \(\d+\.\d+\.\d+\) .*\n((?:\t.*\n)*)/gm;
+const FOR_MEMORY = /Code 34 |memory limit/i;
+const FOR_TIME = /Code 4[67] /;
+/** Which passes by itself. */
+const FOR_SPOOLING = /Code 16 /;
+
+export function createCondorEvents(api: RestApi): CondorEvents {
+  let isCondor: boolean | undefined;
+  return async (id, signal) => {
+    if (isCondor === false) return undefined;
+    const log = await api
+      .send(sessionPath(id, "log"), { signal })
+      .then((reply) => reply.text(MAX_LOG_BYTES))
+      .catch((error) => (hasCode(error, "not-found", "limit-exceeded") ? undefined : Promise.reject(error)));
+    const state = readCondorEvents(log);
+    if (state) isCondor = true;
+    // A-REX removes the file once the job has ended.
+    else if (!isCondor && (await api.diagnose(id, "status", signal))?.trim() === "INLRMS") isCondor ??= false;
+    return state;
+  };
+}
+
+export function readCondorEvents(log = ""): CondorState | undefined {
+  const events = [...log.matchAll(EVENT)].map(([, kind, details = ""]) => ({ kind, details }));
+  if (!log.startsWith(`${SUBMITTED} (`) || events.length === 0) return undefined;
+  const hasStarted = events.some(({ kind }) => kind === EXECUTING);
+  const last = events.findLast(({ kind }) => kind === HELD || kind === RELEASED || kind === ABORTED);
+  if (last?.kind !== HELD || FOR_SPOOLING.test(last.details)) return { hasStarted };
+  const errors = [`HTCondor holds the job: ${last.details.trim().split("\n")[0]}`];
+  if (FOR_MEMORY.test(last.details)) return { hasStarted, hold: { errors, cause: "memory" } };
+  return { hasStarted, hold: FOR_TIME.test(last.details) ? { errors, cause: "time" } : { errors } };
+}
