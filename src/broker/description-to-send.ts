@@ -18,6 +18,6 @@ export async function descriptionToSend(
   const prepared = await prepareJobs([variant], directory);
   return {
     site: target.site,
-    description: writeAdl(prepared.map((one) => launched(bindJob(one, target), { fetchesUrls: true }))),
+    description: writeAdl(prepared.map((one) => launched(bindJob(one, target), { fetchesUrls: true, target }))),
   };
 }

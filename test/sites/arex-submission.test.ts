@@ -78,7 +78,7 @@ describe("submission", { concurrency: true }, () => {
     const { arex, connect } = await setUp(t);
     const site = connect();
     for (const [reply, code] of [
-      [{ status: 500, reason: "No more jobs allowed" }, "refused"],
+      [{ status: 500, reason: "Payload is not recognized" }, "refused"],
       [{ status: 404 }, "refused"],
       [{ status: 500, reason: "User can't be assigned configuration" }, "credentials"],
       [{ status: 504 }, "outcome-unknown"],

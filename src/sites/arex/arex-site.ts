@@ -3,7 +3,7 @@ import { currentOf, type RenewableCredentials } from "../../credentials/token-so
 import type { Cache } from "../../io/disk/cache.ts";
 import type { HttpClient } from "../../io/net/http.ts";
 import { elementsAt, textAt, type XmlElement } from "../../io/text/xml.ts";
-import { BrokerError, type Failure, type Warn } from "../../model/errors.ts";
+import { BrokerError, type Failure, messageOf, type Warn } from "../../model/errors.ts";
 import type { Credentials } from "../../model/identity.ts";
 import type { Job } from "../../model/job.ts";
 import { type Clock, type EpochSeconds, systemClock } from "../../model/time.ts";
@@ -99,8 +99,13 @@ export function createArexSite(options: ArexOptions): Site {
     async create(requests, signal) {
       const prepared = await delegate((await sharing.share(requests.map(marked), signal)).map(gated));
       const jobs = prepared.filter(isJob);
-      const entries = (jobs.length > 0 ? await post(jobs, signal) : []).values();
-      return prepared.map((job) => (isJob(job) ? created(entries.next().value, job.delegationId) : job));
+      try {
+        const entries = (jobs.length > 0 ? await post(jobs, signal) : []).values();
+        return prepared.map((job) => (isJob(job) ? created(entries.next().value, job.delegationId) : job));
+      } catch (error) {
+        if (!AT_JOB_LIMIT.test(messageOf(error))) throw error;
+        return prepared.map((job) => (isJob(job) ? { code: "unreachable", message: messageOf(error) } : job));
+      }
     },
     release: async (uri, job, releaseOptions = {}) =>
       sessions.upload(jobIdOf(uri), await sharing.asCreated(jobIdOf(uri), job, releaseOptions.signal), releaseOptions),
@@ -169,7 +174,6 @@ function isJob(prepared: Job | Failure): prepared is Job {
 
 function explainFailedCreation(error: unknown): never {
   if (!(error instanceof BrokerError)) throw error;
-  if (AT_JOB_LIMIT.test(error.message)) throw new BrokerError("unreachable", error.message, { cause: error });
   // An unreadable reply may have named new jobs, and a missing route means that this is no A-REX.
   if (error.code === "bad-reply") throw new BrokerError("outcome-unknown", error.message, { cause: error });
   throw error.code === "not-found" ? new BrokerError("refused", error.message, { cause: error }) : error;

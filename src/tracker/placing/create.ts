@@ -25,6 +25,7 @@ export async function createJobs(
   const requests = submissions.map(({ record, attempt, target }) => ({
     marker: attempt.marker,
     targetId: target.id,
+    target,
     job: bindJob(jobToSend(call, { record, attempt }), target),
   }));
   const { value, failure } = await call.sites.ask(address, (site) => site.create(requests, call.signal));
