@@ -87,6 +87,8 @@ export interface Site {
   /** With `within`, a site may leave out the files that are not in that folder. */
   files(uri: string, signal?: AbortSignal, within?: string): Promise<readonly SessionFile[]>;
   read(uri: string, path: string, signal?: AbortSignal, part?: FilePart): Promise<Readable>;
+  /** Whether the job is on a node from which nothing comes back before its end. */
+  hidesFiles?(uri: string, signal?: AbortSignal): Promise<boolean>;
   /** The site's own log of the job. */
   log(uri: string, signal?: AbortSignal): Promise<Readable>;
   /** Finds out how fast the site fetched this job's remote inputs, for later decisions. Call it once for a job. */

@@ -149,7 +149,7 @@ export function siteContract(name, openSite, { relays = false, target } = {}) {
       const job = shellJob("echo early; sleep 500");
       const uri = await submitOne(t, site, job);
       await progressReaches(site, uri, job, "started");
-      if (target?.batchSystem === "condor") await assert.rejects(site.read(uri, "out"), { code: "not-found" });
+      if (target?.batchSystem === "condor") await assert.rejects(site.read(uri, "out"), { message: /until it ends/ });
       else await eventually(async () => (await outputOf(site, uri)) === "early\n");
       const state = async () => (await site.status([uri])).get(uri).state;
       // Slurm may start a job before A-REX has noticed that it was handed over.

@@ -66,8 +66,8 @@ function Preview({ task: { id: ref, state }, path }: { task: Task; path: string 
   const isLive = !isFinal(state);
   const polled = usePolled((signal) => endOf(ref, path, signal), state, isLive ? REST_MS : ENDED_REST_MS);
   const saving = useAttempt();
-  const { text, isCut, isAbsent } = polled.data ?? {};
-  const notice = noticeFor(text, isAbsent, isLive);
+  const { text, isCut, isAbsent, why } = polled.data ?? {};
+  const notice = why ?? noticeFor(text, isAbsent, isLive);
   const save = (signal = AbortSignal.timeout(PATIENCE_MS)) =>
     path === SITE_LOG ? download("log", { ref }, signal) : download("file", { ref, path }, signal);
 
@@ -111,6 +111,7 @@ async function endOf(ref: string, path: string, signal: AbortSignal) {
     return { text: isCut ? text.replace(/^.{0,1000}\n|^\uFFFD*/, "") : text, isCut };
   } catch (error) {
     if (error instanceof ServiceError && error.status === 404) return { isAbsent: true };
+    if (error instanceof ServiceError && error.status === 409) return { isAbsent: true, why: error.message };
     throw error;
   }
 }

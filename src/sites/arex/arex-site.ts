@@ -150,6 +150,7 @@ export function createArexSite(options: ArexOptions): Site {
 
     files: async (uri, signal, within) => sessions.files(jobIdOf(uri), signal, within),
     read: async (uri, ...request) => sessions.read(jobIdOf(uri), ...request),
+    hidesFiles: async (uri, signal) => (await condor(jobIdOf(uri), signal))?.isOnCopy ?? false,
     log: async (uri, signal) => (await api.send(`jobs/${jobIdOf(uri)}/diagnose/errors`, { signal })).stream(),
     measureFetches: async (uri, signal) =>
       options.onFetches?.(readFetches(await api.diagnose(jobIdOf(uri), "statistics", signal))),

@@ -8,6 +8,8 @@ import { sessionPath } from "./session.ts";
 
 export interface CondorState {
   readonly hasStarted: boolean;
+  /** The job works on a copy of its folder, which comes back only at its end. */
+  readonly isOnCopy: boolean;
   readonly hold?: Pick<JobStatus, "errors" | "cause">;
 }
 
@@ -16,7 +18,7 @@ export type CondorEvents = (id: string, signal?: AbortSignal) => Promise<CondorS
 
 const MAX_LOG_BYTES = 4 * 1024 * 1024;
 /** As HTCondor's manual numbers them. */
-const [SUBMITTED, EXECUTING, ABORTED, HELD, RELEASED] = ["000", "001", "009", "012", "013"];
+const [SUBMITTED, EXECUTING, ABORTED, HELD, RELEASED, TRANSFERRING] = ["000", "001", "009", "012", "013", "040"];
 const EVENT = /^(\d{3}) \(\d+\.\d+\.\d+\) .*\n((?:\t.*\n)*)/gm;
 const FOR_MEMORY = /Code 34 |memory limit/i;
 const FOR_TIME = /Code 4[67] /;
@@ -42,10 +44,11 @@ export function createCondorEvents(api: RestApi): CondorEvents {
 export function readCondorEvents(log = ""): CondorState | undefined {
   const events = [...log.matchAll(EVENT)].map(([, kind, details = ""]) => ({ kind, details }));
   if (!log.startsWith(`${SUBMITTED} (`) || events.length === 0) return undefined;
-  const hasStarted = events.some(({ kind }) => kind === EXECUTING);
+  const has = (wanted: string): boolean => events.some(({ kind }) => kind === wanted);
+  const state = { hasStarted: has(EXECUTING), isOnCopy: has(TRANSFERRING) };
   const last = events.findLast(({ kind }) => kind === HELD || kind === RELEASED || kind === ABORTED);
-  if (last?.kind !== HELD || FOR_SPOOLING.test(last.details)) return { hasStarted };
+  if (last?.kind !== HELD || FOR_SPOOLING.test(last.details)) return state;
   const errors = [`HTCondor holds the job: ${last.details.trim().split("\n")[0]}`];
-  if (FOR_MEMORY.test(last.details)) return { hasStarted, hold: { errors, cause: "memory" } };
-  return { hasStarted, hold: FOR_TIME.test(last.details) ? { errors, cause: "time" } : { errors } };
+  if (FOR_MEMORY.test(last.details)) return { ...state, hold: { errors, cause: "memory" } };
+  return { ...state, hold: FOR_TIME.test(last.details) ? { errors, cause: "time" } : { errors } };
 }

@@ -84,18 +84,18 @@ send() {
 }
 
 send_member() {
-  arc_name=${1#"$arc_base"/}
-  case $arc_name in
-    *[!A-Za-z0-9_./-]*) arc_name=$(printf %s "$arc_name" | od -An -v -tx1 | tr -d '\n' | tr ' ' % | sed 's,%2f,/,g') ;;
+  case $1 in
+    # The list cannot hold such a name, so the file is kept for download.
+    *"$arc_newline"*) store_file "$1" ;;
+    *) send_file "$1" "$arc_url${1#"$arc_base"/}" ;;
   esac
-  send_file "$1" "$arc_url$arc_name"
 }
 
 # A-REX reads what else to send from a list. It has HTCondor return only declared names, which these cannot be.
 send_file() {
   arc_sent=$((arc_sent + 1))
   duplicate "$1" "$arc_outlet/$arc_own-sent-$arc_sent"
-  printf '%s\n' "$arc_own-sent-$arc_sent $2" >>"$arc_outlet/$arc_own-sent" || arc_lost=1
+  printf '%s\n' "$2" | sed "s/[\\ ]/\\\\&/g; s/^/$arc_own-sent-$arc_sent /" >>"$arc_outlet/$arc_own-sent" || arc_lost=1
 }
 
 # listed FILE. Each line of the file names an output, and perhaps its destination.

@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { unlessMissing } from "../../io/disk/files.ts";
-import { hasCode } from "../../model/errors.ts";
+import { BrokerError, hasCode } from "../../model/errors.ts";
 import { partsOfJobPath } from "../paths.ts";
 import type { SessionFile, Site } from "../site.ts";
 import type { Manifest, ResultFile } from "./manifest.ts";
@@ -9,6 +9,7 @@ import type { Results } from "./results.ts";
 import { isSitesName } from "./returns.ts";
 
 const OWN_FILE = /^\.arcbroker[/-]/;
+const CONDORS_LOG = "log";
 const OF_PACKED_TASK = new RegExp(`^${DONE_FOLDER}/(\\d+)(?:/(.+))?$`, "s");
 
 /**
@@ -42,21 +43,37 @@ export function unpacking(site: Site, results: Results): Pick<Site, "files" | "r
     return file && results.open(uri, path, file, ...rest);
   }
 
+  async function read(uri: string, path: string, ...rest: ReadOptions): Promise<Readable> {
+    const afresh = async () => open(uri, path, await results.manifest(uri, rest[0]), ...rest);
+    const recalled = results.recalled(uri);
+    const known = path === PACK_LOG && !recalled?.isOver ? undefined : await open(uri, path, recalled, ...rest);
+    if (known) return known;
+    // Most jobs have no manifest, so it is asked for first only where the site's own answer is unlikely to be right.
+    if (isSitesName(path) || OF_PACKED_TASK.test(path)) {
+      const file = await afresh();
+      if (!file && path === CONDORS_LOG) await requireShown(uri, rest[0]);
+      return file ?? site.read(uri, path, ...rest);
+    }
+    return site
+      .read(uri, path, ...rest)
+      .catch(async (error) => (hasCode(error, "not-found") && (await afresh())) || Promise.reject(error));
+  }
+
+  async function requireShown(uri: string, signal?: AbortSignal): Promise<void> {
+    if (!(await site.hidesFiles?.(uri, signal))) return;
+    const reason = "the site's HTCondor nodes share no disk with its front end";
+    throw new BrokerError("conflict", `the job's output cannot be seen until it ends, as ${reason}`);
+  }
+
   return {
     files: async (uri, signal, within) =>
       (await filesOf(uri, signal, within)).filter(({ path }) => !OWN_FILE.test(path)),
-    async read(uri, given, signal, part) {
-      if (typeof part === "object") return site.read(uri, given, signal, part);
-      const path = partsOfJobPath(given).join("/");
-      const afresh = async () => open(uri, path, await results.manifest(uri, signal), signal, part);
-      const recalled = results.recalled(uri);
-      const known = path === PACK_LOG && !recalled?.isOver ? undefined : await open(uri, path, recalled, signal, part);
-      if (known) return known;
-      // Most jobs have no manifest, so it is asked for first only where the site's own answer is unlikely to be right.
-      if (isSitesName(path) || OF_PACKED_TASK.test(path)) return (await afresh()) ?? site.read(uri, path, signal, part);
-      return site
-        .read(uri, path, signal, part)
-        .catch(async (error) => (hasCode(error, "not-found") && (await afresh())) || Promise.reject(error));
+    async read(uri, path, signal, part) {
+      if (typeof part === "object") return site.read(uri, path, signal, part);
+      return read(uri, partsOfJobPath(path).join("/"), signal, part).catch(async (error) => {
+        if (hasCode(error, "not-found")) await requireShown(uri, signal);
+        throw error;
+      });
     },
   };
 }

@@ -1,7 +1,7 @@
 # ce4, ce5 and ce6: ARC 7 from Debian 13, in a root of its own, on the batch systems of batch.sh.
 #   ce4  Slurm, whose jobs move to scratch folders. It has the LDAP infosys too.
 #   ce5  HTCondor, whose jobs cannot see the front end's files. It holds tokens to WLCG's scopes.
-#   ce6  The fork back end, as the packages set it up.
+#   ce6  The fork back end. It takes six jobs in a request, and keeps results for half a minute.
 
 declare -A BATCH_SYSTEMS=([ce4]=slurm [ce5]=condor [ce6]=fork)
 ROOT=/var/cache/arc7grid/trixie
@@ -59,9 +59,10 @@ ENTER
 }
 
 start_arc7() {
-  local name=$1 dir=$STATE/$1 scopes='' ldap='' wakeup='wakeupperiod = 10' lrms arex='' start_batch=''
+  local name=$1 dir=$STATE/$1 scopes='' ldap='' limits='' wakeup='wakeupperiod = 10' lrms arex='' start_batch=''
   [ "$name" != ce4 ] || ldap=yes
   [ "$name" != ce5 ] || scopes='tokenscopes = wlcg'
+  [ "$name" != ce6 ] || limits=$'maxjobs = -1 -1 -1 6 -1\ndefaultttl = 30 60'
   [ -z "$DEFAULT_PERIODS" ] || wakeup=
   certify "$name"
   mkdir -p "$dir/conf.d" "$dir/rte/ENV"
@@ -88,6 +89,7 @@ $arex
 runtimedir = $dir/rte
 tmpdir = /var/tmp/arc
 $scopes
+$limits
 [arex/cache]
 cachedir = /var/spool/arc/cache
 [arex/data-staging]

@@ -7,7 +7,7 @@ const SITES_FILES = ["log", "condorjob.jdl", "condorjob.sh"];
 
 export const EVENTS = {
   submitted: event("000", "Job submitted from host: <127.0.0.1>"),
-  executing: event("001", "Job executing on host: <127.0.0.1>"),
+  executing: event("040", "Finished transferring input files") + event("001", "Job executing on host: <127.0.0.1>"),
   held: (reason, code) => event("012", `Job was held.\n\t${reason}\n\tCode ${code} Subcode 0`),
 };
 

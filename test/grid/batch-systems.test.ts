@@ -1,0 +1,126 @@
+// What goes wrong at ARC 7 on Slurm with scratch folders (ce4), and on HTCondor with no shared disk (ce5).
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, test } from "node:test";
+import { minigrid, PATIENT, STORAGE } from "../support/grid.ts";
+import { filesIn } from "../support/launcher-contract.ts";
+import { eventually } from "../support/programs.ts";
+import { shellUser } from "../support/shell-user.ts";
+import { startVictim } from "../support/victims.ts";
+
+const PATIENCE = { seconds: 900, everyMs: 1000 };
+
+/** Notes each start with its batch job, fails if another copy runs, and waits for as long as a file tells it to. */
+const WORK = `#!/bin/sh
+exec 9>>"$2/lock-$1" && flock -n 9 || exit 9
+echo "$1 \${SLURM_JOB_ID:-$(sed -n 's/^ClusterId = //p' "$_CONDOR_JOB_AD")}" >>"$2/starts"
+[ "$(grep -c "^$1 " "$2/starts")" != 1 ] || while [ -e "$2/stall-$1" ]; do sleep 1; done
+echo "$1"
+`;
+
+function userAt(t, site, settings = "") {
+  const marks = join(process.env.MINIGRID_MARKS, randomUUID());
+  mkdirSync(marks);
+  chmodSync(marks, 0o777);
+  t.after(() => rmSync(marks, { recursive: true }));
+  const files = { ...PATIENT, "work.sh": WORK };
+  files["state/settings.toml"] += `[tracking]\nretryPause = 2\n${settings}`;
+  const user = shellUser(t, { files });
+  const starts = () =>
+    (existsSync(`${marks}/starts`) ? (readFileSync(`${marks}/starts`, "utf8").match(/.+/g) ?? []) : []).map((line) =>
+      line.split(" "),
+    );
+  return {
+    ...user,
+    marks,
+    work: `&(jobname="t"#$(INDEX))(executable=work.sh)(arguments=$(INDEX) "${marks}")(stdout=out)`,
+    submit: (job, ...flags) => user.run("arcsub", "-C", `ce${site}.grid.test`, "--campaign", "c", ...flags, "-e", job),
+    stall: (index) => writeFileSync(`${marks}/stall-${index}`, ""),
+    started: () => starts().map(([index]) => Number(index)),
+    batchJobOf: (index) => eventually(() => starts().find(([each]) => each === String(index))?.[1], PATIENCE),
+    tasks: async () => (await user.json("arcbroker", "history")).jobs,
+    async fetched() {
+      const { status, stderr } = await user.run("arcbroker", "wait", "c", "--fetch", "out");
+      assert.equal(status, 0, stderr);
+      return filesIn(user.path("out"));
+    },
+  };
+}
+
+const THREE = { "t1/out": "1\n", "t2/out": "2\n", "t3/out": "3\n" };
+
+describe("batch systems", { concurrency: true }, () => {
+  for (const site of [4, 5]) {
+    test(`ce${site}: a kill for memory or time has that cause, and the job is not run again`, async (t) => {
+      const user = userAt(t, site);
+      const hog = `&(executable=/usr/bin/perl)(arguments=-e "my @a = (1) x 1e7; sleep 600")(memory=100)`;
+      // Slurm counts in minutes, and looks every half minute, so only the long suite waits for it.
+      const isTimed = site === 5 || process.env.SWEEP === "full";
+      const slow = isTimed ? '(&(executable=/bin/sleep)(arguments=900)(walltime="10 s"))' : "";
+      await user.submit(`+(${hog})${slow}`, "--wait");
+      const ends = (await user.tasks()).flatMap(({ attempts }) =>
+        attempts.map(({ status }) => `${status.blame} ${status.cause}`),
+      );
+      assert.deepEqual(ends.sort(), isTimed ? ["job memory", "job time"] : ["job memory"]);
+    });
+  }
+
+  test("outputs that HTCondor would drop still get to storage", async (t) => {
+    const user = userAt(t, 5);
+    const name = randomUUID();
+    const [disk, url] = [join(process.env.MINIGRID_STORAGE, "se", name), `${STORAGE.se}/${name}`];
+    t.after(() => rmSync(disk, { recursive: true, force: true }));
+    const script = `mkdir -p sub res/deep; for file in top.txt log sub/a 'res/deep/b c%' res/d sub/e sub/f; do echo $file >"$file"; done
+      printf '%s\\n' 'sub/e ${url}/e' sub/f >list`;
+    writeFileSync(user.path("work.sh"), `#!/bin/sh\n${script}`);
+    const sent = ["top.txt", "log", "sub/a", "res/"].map((each) => `("${each}" "${url}/${each}")`).join("");
+    await user.submit(`&(jobname=t)(executable=work.sh)(outputfiles=${sent}("@list" ""))`);
+    assert.deepEqual(await user.fetched(), { "t/sub/f": "sub/f\n" });
+    const named = ["top.txt", "log", "sub/a", "res/deep/b c%", "res/d"].map((each) => [each, `${each}\n`]);
+    assert.deepEqual(filesIn(disk), { ...Object.fromEntries(named), e: "sub/e\n" });
+  });
+
+  test("on HTCondor, an image that the node lacks is the site's fault", async (t) => {
+    const user = userAt(t, 5, "maxRetries = 0");
+    const { status, stderr } = await user.run(
+      "arcbroker",
+      "run",
+      "-C",
+      "ce5.grid.test",
+      "--container",
+      "/images/x.sif",
+      "--",
+      "uname",
+    );
+    assert.deepEqual([status, /failed the job: the container did not start/.test(stderr)], [125, true], stderr);
+  });
+
+  test("on HTCondor, run and arccat say why they show no output yet", async (t) => {
+    const user = userAt(t, 5);
+    user.stall(1);
+    const running = startVictim(t, user, "arcbroker", "run", "-C", "ce5.grid.test", "--", "./work.sh", "1", user.marks);
+    await user.batchJobOf(1);
+    const why = /output cannot be seen until it ends, as the site's HTCondor nodes share no disk/;
+    await eventually(async () => why.test((await user.run("arccat", "-a")).stderr), PATIENCE);
+    rmSync(join(user.marks, "stall-1"));
+    const { status, stderr } = await running.ended;
+    assert.deepEqual([status, why.test(stderr)], [0, true], stderr);
+  });
+
+  test("a pack that Slurm kills in its scratch folder keeps its finished tasks", async (t) => {
+    const user = userAt(t, 4);
+    user.stall(2);
+    await user.submit(user.work, "--array", "1-3", "--pack", "3");
+    await minigrid("site", 4, "scancel", await user.batchJobOf(2));
+    assert.deepEqual([await user.fetched(), user.started().sort()], [THREE, [1, 2, 2, 3]]);
+  });
+
+  test("on HTCondor, a pack that runs out of time keeps its finished tasks", async (t) => {
+    const user = userAt(t, 5, '[sites."ce5.grid.test"]\nmaxWallTime = "40 s"');
+    user.stall(2);
+    await user.submit(user.work, "--array", "1-3", "--pack", "3");
+    assert.deepEqual([await user.fetched(), user.started().sort()], [THREE, [1, 2, 2, 3]]);
+  });
+});
