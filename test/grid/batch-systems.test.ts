@@ -73,11 +73,11 @@ describe("batch systems", { concurrency: true }, () => {
     const [disk, url] = [join(process.env.MINIGRID_STORAGE, "se", name), `${STORAGE.se}/${name}`];
     t.after(() => rmSync(disk, { recursive: true, force: true }));
     const script = `mkdir -p sub res/deep; for file in top.txt log sub/a 'res/deep/b c%' res/d sub/e sub/f; do echo $file >"$file"; done
-      printf '%s\\n' 'sub/e ${url}/e' sub/f >list`;
+      printf '%s\\n' 'sub/e ${url}/e' sub/f >list; seq 1000000 >sub/f`;
     writeFileSync(user.path("work.sh"), `#!/bin/sh\n${script}`);
     const sent = ["top.txt", "log", "sub/a", "res/"].map((each) => `("${each}" "${url}/${each}")`).join("");
     await user.submit(`&(jobname=t)(executable=work.sh)(outputfiles=${sent}("@list" ""))`);
-    assert.deepEqual(await user.fetched(), { "t/sub/f": "sub/f\n" });
+    assert.deepEqual(await user.fetched(), { "t/sub/f": Array.from({ length: 1e6 }, (_, index) => `${index + 1}\n`).join("") });
     const named = ["top.txt", "log", "sub/a", "res/deep/b c%", "res/d"].map((each) => [each, `${each}\n`]);
     assert.deepEqual(filesIn(disk), { ...Object.fromEntries(named), e: "sub/e\n" });
   });

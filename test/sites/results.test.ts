@@ -117,7 +117,7 @@ describe("the launcher's results", { concurrency: 2 }, () => {
 
   test("a file that a stray process still writes is stored whole, and spoils no other", async (t) => {
     const { site, submit } = await setUp(t);
-    const script = "(while :; do echo more; done >a.txt &); sleep 0.1; echo b >b.txt";
+    const script = "yes more | head -n 4000000 >a.txt; (while :; do echo more; done >>a.txt &); echo b >b.txt";
     const uri = await submit(shellJob(script, { outputs: [{ name: "*.txt" }] }));
     assert.equal((await endOf(site, uri)).state, "Finished");
     assert.equal((await outputOf(site, uri, "a.txt")).replaceAll("more\n", ""), "");

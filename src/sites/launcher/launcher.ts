@@ -105,9 +105,7 @@ export function launched(given: Job, options: LaunchOptions = {}): Job {
     ],
     wallSeconds,
     inputs: [...inputs, ...(image?.inputs ?? []), { name: SCRIPT, source: script }],
-    outputs: [...new Set(returns.flatMap(({ declared }) => declared)), { name: MANIFEST }, { name: ARCHIVE }].filter(
-      ({ name }, index, all) => !name.startsWith("@") || all.findIndex((other) => other.name === name) === index,
-    ),
+    outputs: [...new Set(returns.flatMap(({ declared }) => declared)), { name: MANIFEST }, { name: ARCHIVE }],
   };
 }
 

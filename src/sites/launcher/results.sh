@@ -42,15 +42,20 @@ queued() {
   [ $arc_waiting -lt 200 ] || flush
 }
 
-# shellcheck disable=SC2086
 flush() {
+  enter_lines archive "$arc_stored"
+  enter_lines beside "$arc_beside"
+  arc_stored='' arc_beside='' arc_waiting=0
+}
+
+enter_lines() {
   set -f
   IFS=$arc_newline
-  enter archive $arc_stored
-  enter beside $arc_beside
+  # shellcheck disable=SC2086
+  set -- "$1" $2
   unset IFS
   set +f
-  arc_stored='' arc_beside='' arc_waiting=0
+  enter "$@"
 }
 
 # enter PLACE FILE... A file may be growing still, at the hands of a process that the program left behind.

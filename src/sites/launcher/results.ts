@@ -30,8 +30,17 @@ export class Results {
     return known && performance.now() - known.atMs < KEPT_MS ? known.manifest : undefined;
   }
 
+  /** However old it is, as a job's files may take hours to fetch. It serves only to check them. */
+  last(uri: string): Manifest | undefined {
+    return this.manifests.get(uri)?.manifest;
+  }
+
   forget(uri: string): void {
     this.manifests.delete(uri);
+    this.dropBlocks(uri);
+  }
+
+  private dropBlocks(uri: string): void {
     for (const key of this.blocks.keys()) if (key.startsWith(`${uri} `)) this.blocks.delete(key);
   }
 
@@ -96,7 +105,7 @@ export class Results {
     // A site's own scripts may rework a file after the job. Its listing then has the size to hold it to.
     const isReworked = file.offset === undefined && sum.sizeBytes !== file.sizeBytes;
     if (isReworked || (sum.sizeBytes === file.sizeBytes && sum.value === file.cksum)) return;
-    for (const key of this.blocks.keys()) if (key.startsWith(`${uri} `)) this.blocks.delete(key);
+    this.dropBlocks(uri);
     throw new BrokerError("bad-reply", `${path} came damaged: it does not have the checksum that it had on the node`);
   }
 }

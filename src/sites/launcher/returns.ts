@@ -8,6 +8,7 @@ import type { Job, OutputFile, RemoteFile } from "../../model/job.ts";
 
 /** These agree with results.sh. */
 const SENT_LIST = ".arcbroker-sent";
+const BY_LIST: OutputFile = { name: `@${SENT_LIST}` };
 const MOVED = ".arcbroker-output-";
 
 /** What A-REX and HTCondor have in the job's folder, or in the one through which outputs leave the node. */
@@ -72,7 +73,7 @@ function sentFromFlatSite(output: OutputFile, destination: RemoteFile, index: nu
 
 function byList(step: string): Return {
   return {
-    declared: [{ name: `@${SENT_LIST}` }],
+    declared: [BY_LIST],
     step: `true >>"$arc_outlet/${SENT_LIST}"\n${step}`,
     needsLauncher: true,
   };

@@ -48,6 +48,9 @@ export function unpacking(site: Site, results: Results): Pick<Site, "files" | "r
     const recalled = results.recalled(uri);
     const known = path === PACK_LOG && !recalled?.isOver ? undefined : await open(uri, path, recalled, ...rest);
     if (known) return known;
+    const last = results.last(uri);
+    const beside = last && fileIn(last, path);
+    if (beside && beside.offset === undefined) return results.open(uri, path, beside, ...rest);
     // Most jobs have no manifest, so it is asked for first only where the site's own answer is unlikely to be right.
     if (isSitesName(path) || OF_PACKED_TASK.test(path)) {
       const file = await afresh();
