@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { MinHeap } from "../../src/model/heap.ts";
 import { routesOf } from "../../src/predict/platform.ts";
 import { replay } from "../../src/predict/replay/replay.ts";
 import { machines, parse, platformOf, traceText } from "./support.ts";
@@ -153,18 +152,5 @@ test("any exchange ends, no sooner than its computing, and no later on faster li
       assert.ok(run(ranks, [0, 0, 0, 0]).runSeconds <= slow.runSeconds + 1e-9);
     },
   );
-  fc.assert(property, { seed: 6 });
-});
-
-test("the heap gives its items in order", () => {
-  const property = fc.property(fc.array(fc.integer()), (keys) => {
-    const heap = new MinHeap();
-    for (const key of keys) heap.push(key, key);
-    assert.deepEqual(
-      keys.map(() => heap.pop()),
-      keys.toSorted((one, other) => one - other),
-    );
-    assert.equal(heap.lowestKey, Number.POSITIVE_INFINITY);
-  });
   fc.assert(property, { seed: 6 });
 });

@@ -1,4 +1,4 @@
-import { MinHeap } from "../../model/heap.ts";
+import FlatQueue from "flatqueue";
 
 export interface Appointment {
   happen(now: number): void;
@@ -7,16 +7,16 @@ export interface Appointment {
 /** Simulated time, in seconds, and what is due to happen in it. */
 export class Agenda {
   now = 0;
-  private readonly due = new MinHeap<Appointment>();
+  private readonly due = new FlatQueue<Appointment>();
 
   schedule(time: number, appointment: Appointment): void {
-    this.due.push(time, appointment);
+    this.due.push(appointment, time);
   }
 
   /** Goes on until nothing is left to happen. */
   run(): void {
-    while (this.due.size > 0) {
-      this.now = this.due.lowestKey;
+    while (this.due.length > 0) {
+      this.now = this.due.peekValue() ?? this.now;
       this.due.pop()?.happen(this.now);
     }
   }

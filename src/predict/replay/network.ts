@@ -1,4 +1,4 @@
-import { MinHeap } from "../../model/heap.ts";
+import FlatQueue from "flatqueue";
 import type { Seat } from "../placement/placement.ts";
 import { type Host, type Route, type Routes, requireRoute, routeOf, SHARED_MEMORY } from "../platform.ts";
 import type { Agenda, Appointment } from "./agenda.ts";
@@ -34,7 +34,7 @@ class UncontendedChannel implements Channel {
  * updating each message at every change.
  */
 class ContendedChannel implements Channel, Appointment {
-  private readonly flows = new MinHeap<Parcel>();
+  private readonly flows = new FlatQueue<Parcel>();
   private servedBytes = 0;
   private servedAt = 0;
   private nextFinishAt = Number.POSITIVE_INFINITY;
@@ -44,6 +44,10 @@ class ContendedChannel implements Channel, Appointment {
     private readonly route: Route,
   ) {}
 
+  private get nextMark(): number {
+    return this.flows.peekValue() ?? Number.POSITIVE_INFINITY;
+  }
+
   carry(parcel: Parcel): void {
     this.agenda.schedule(this.agenda.now + this.route.latencySeconds, { happen: (now) => this.join(parcel, now) });
   }
@@ -51,26 +55,27 @@ class ContendedChannel implements Channel, Appointment {
   happen(now: number): void {
     // A message that joined since this was scheduled has moved the finish.
     if (now !== this.nextFinishAt) return;
-    this.servedBytes = this.flows.lowestKey;
+    this.servedBytes = this.nextMark;
     this.servedAt = now;
     // Arrivals only ever schedule further messages, so none can join during this loop.
-    while (this.flows.lowestKey <= this.servedBytes) this.flows.pop()?.happen(now);
+    while (this.nextMark <= this.servedBytes) this.flows.pop()?.happen(now);
     this.scheduleFinish(now);
   }
 
   private join(parcel: Parcel, now: number): void {
-    if (this.flows.size > 0) this.servedBytes += ((now - this.servedAt) * this.route.bytesPerSecond) / this.flows.size;
+    if (this.flows.length > 0)
+      this.servedBytes += ((now - this.servedAt) * this.route.bytesPerSecond) / this.flows.length;
     else this.servedBytes = 0;
     this.servedAt = now;
-    this.flows.push(this.servedBytes + parcel.bytes + ENVELOPE_BYTES, parcel);
+    this.flows.push(parcel, this.servedBytes + parcel.bytes + ENVELOPE_BYTES);
     this.scheduleFinish(now);
   }
 
   private scheduleFinish(now: number): void {
     this.nextFinishAt = Number.POSITIVE_INFINITY;
-    if (this.flows.size === 0) return;
-    const bytesLeft = Math.max(0, this.flows.lowestKey - this.servedBytes);
-    this.nextFinishAt = now + (bytesLeft * this.flows.size) / this.route.bytesPerSecond;
+    if (this.flows.length === 0) return;
+    const bytesLeft = Math.max(0, this.nextMark - this.servedBytes);
+    this.nextFinishAt = now + (bytesLeft * this.flows.length) / this.route.bytesPerSecond;
     this.agenda.schedule(this.nextFinishAt, this);
   }
 }

@@ -1,13 +1,13 @@
-import { MinHeap } from "../../model/heap.ts";
+import FlatQueue from "flatqueue";
 
 /** Future events. Those of one instant happen in the order in which they were added. */
 export class Calendar {
-  private readonly instants = new MinHeap<(() => void)[]>();
+  private readonly instants = new FlatQueue<(() => void)[]>();
   private readonly actionsAt = new Map<number, (() => void)[]>();
 
   /** Infinite when nothing is left. */
   get nextAt(): number {
-    return this.instants.lowestKey;
+    return this.instants.peekValue() ?? Number.POSITIVE_INFINITY;
   }
 
   add(at: number, action: () => void): void {
@@ -15,7 +15,7 @@ export class Calendar {
     if (!actions) {
       actions = [];
       this.actionsAt.set(at, actions);
-      this.instants.push(at, actions);
+      this.instants.push(actions, at);
     }
     actions.push(action);
   }
