@@ -23,7 +23,7 @@ const parameter = v.strictObject({
   choices: names,
 });
 
-const schema = v.strictObject({
+export const declarationSchema = v.strictObject({
   apiVersion: v.optional(v.pipe(v.number(), v.integer(), v.minValue(1))),
   name: v.optional(v.pipe(text(100), v.nonEmpty())),
   description: v.optional(text(1000)),
@@ -64,14 +64,14 @@ export function checkDeclaration(exported: unknown, { label, file }: Script): Ch
     const problem = `needs version ${apiVersion} of the policy interface, and this is version ${POLICY_API_VERSION}`;
     throw refusal(problem, "update arcbroker");
   }
-  const known = Object.keys(schema.entries);
+  const known = Object.keys(declarationSchema.entries);
   const unknown = Object.keys(Object(exported)).find((key) => !known.includes(key));
   if (unknown !== undefined) {
     const suggestion = didYouMean(unknown, known) ?? "keep helpers outside the default export";
     throw refusal(`has an unknown key "${unknown.slice(0, 100)}"`, suggestion);
   }
   try {
-    return validate(schema, exported);
+    return validate(declarationSchema, exported);
   } catch (error) {
     throw hasCode(error, "invalid-input") ? refusal(`is not valid: ${messageOf(error).slice(0, 500)}`) : error;
   }

@@ -77,7 +77,9 @@ describe("batch systems", { concurrency: true }, () => {
     writeFileSync(user.path("work.sh"), `#!/bin/sh\n${script}`);
     const sent = ["top.txt", "log", "sub/a", "res/"].map((each) => `("${each}" "${url}/${each}")`).join("");
     await user.submit(`&(jobname=t)(executable=work.sh)(outputfiles=${sent}("@list" ""))`);
-    assert.deepEqual(await user.fetched(), { "t/sub/f": Array.from({ length: 1e6 }, (_, index) => `${index + 1}\n`).join("") });
+    assert.deepEqual(await user.fetched(), {
+      "t/sub/f": Array.from({ length: 1e6 }, (_, index) => `${index + 1}\n`).join(""),
+    });
     const named = ["top.txt", "log", "sub/a", "res/deep/b c%", "res/d"].map((each) => [each, `${each}\n`]);
     assert.deepEqual(filesIn(disk), { ...Object.fromEntries(named), e: "sub/e\n" });
   });

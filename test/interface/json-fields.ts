@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ROOT } from "../support/files.ts";
@@ -6,9 +6,10 @@ import { runCommand } from "../support/programs.ts";
 
 const GRID = `file:${join(ROOT, "infosys-fixtures/test-grid/glue2-xml")}`;
 const JOB = "&(jobname=pinned)(executable=/bin/echo)(arguments=a)(stdout=out)(walltime=5)(memory=100)";
+const ROW = `&(jobname=row$(INDEX))(executable=/bin/sh)(arguments=-c 'echo oops >&2; exit '$(code))(stderr=errors)`;
 const HERE = ["-C", "local:here?slots=1"];
 
-/** Run in this order, in one new home. Each is named by its words up to the first list. */
+/** Run in this order, in one new home. Each is named by its words up to the first list, and may end in its exit status. */
 const COMMANDS = [
   ["parse", [join(ROOT, "examples/jobs/hello.xrsl")]],
   ["info", ["-C", GRID]],
@@ -21,6 +22,12 @@ const COMMANDS = [
   ["get", ["-k", "pinned"]],
   ["agent", ["--once"]],
   ["clean", ["pinned"]],
+  ["sub", [...HERE, "--campaign", "mended", "--parameters", "rows.csv", "--wait", "-e", ROW], 1],
+  ["status", ["mended"]],
+  ["status", []],
+  ["wait", ["mended"], 1],
+  ["rerun", ["mended"]],
+  ["wait", ["mended", "--fetch", "out"], 1],
   ["types add", ["fit", "--seconds", "60"]],
   ["types list", []],
   ["token issue", ["reader", "--expires", "1", "--note", "a"]],
@@ -31,21 +38,22 @@ const COMMANDS = [
   ["simulate", [join(ROOT, "examples/scenario.json"), "-b", "Random"]],
 ];
 /** Objects whose keys are data. */
-const MAPS = /(^|\.)(figures|components|rejectedCounts|benchmarks|parameters|byCpuType)$/;
+const MAPS = /(^|\.)(figures|components|rejectedCounts|benchmarks|parameters|byCpuType|counts)$|^(campaigns\.)?sites$/;
 
 /** The fields that the built commands print with `--json`. */
 export async function jsonFields() {
   const home = mkdtempSync(join(tmpdir(), "arcbroker-"));
   const lines = new Set();
   try {
-    for (const [command, args] of COMMANDS) {
+    writeFileSync(join(home, "rows.csv"), "code\n0\n3\n");
+    for (const [command, args, expected = 0] of COMMANDS) {
       const options = { cwd: home, env: { HOME: home, ARCBROKER_HOME: home } };
       const { stdout, stderr, status } = await runCommand(
         "arcbroker",
         [...command.split(" "), ...args, "--json"],
         options,
       );
-      if (status !== 0) throw new Error(`${command} failed: ${stderr}`);
+      if (status !== expected) throw new Error(`${command} failed: ${stderr}`);
       for (const field of fieldsOf(JSON.parse(stdout), "")) lines.add(`json ${command} ${field}`);
     }
   } finally {
