@@ -30,6 +30,8 @@ export interface Lookup {
   readonly home?: string;
   readonly settings?: CredentialSettings;
   readonly warn?: Warn;
+  /** A file that is named and missing is then as if it were not named. */
+  readonly mayLack?: boolean;
 }
 
 /** ARC 7's `--no-authentication`, `--x509-authentication` and `--token-authentication`. By default, all that is found. */
@@ -54,7 +56,7 @@ export async function openCredentials(lookup: Lookup & { authentication?: Authen
   const wants = (kind: Authentication): boolean => (authentication ?? kind) === kind;
   const proxy = wants("x509") ? await unlessMissing(readProxy(proxyPath(lookup))) : undefined;
   const found = wants("token") ? await findToken(lookup, proxy) : undefined;
-  if (proxy || found) return { proxy, ...found };
+  if (proxy || found || lookup.mayLack) return { proxy, ...found };
 
   const namedProxy = namedProxyPath(lookup);
   if (wants("x509") && namedProxy) {

@@ -85,6 +85,10 @@ function checkPatterns({ inputs, outputs }: Job): void {
     throw invalid(`** in ${deep} would match in one folder only`, "name the folder, or write */ for each level");
   const sent = outputs.find(({ name, destination }) => destination && /[*?]/.test(name));
   if (sent) throw invalid(`the pattern ${sent.name} cannot have a destination`, "leave it empty, or name a folder");
+  // A-REX's `failureallowed` would also hide a transfer that failed.
+  const unsure = outputs.find(({ optional, destination, name }) => optional && destination && !name.endsWith("/"));
+  if (unsure)
+    throw invalid(`the optional output ${unsure.name} cannot have a destination`, "send a folder, which may be empty");
   const own = paths.find((name) => /^\.arcbroker(\/|$)/.test(posix.normalize(name)));
   if (own) throw invalid(`the name ${own} is kept for arcbroker's own files`);
 }

@@ -8,7 +8,7 @@ import { isDefined } from "../model/collections.ts";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import type { InputFile, Job, OutputFile } from "../model/job.ts";
 import { checkInputsDistinct, checkJob, namesFolder } from "./check.ts";
-import { parseLocation, withOptions } from "./locations.ts";
+import { parseLocation } from "./locations.ts";
 import { invalid } from "./source.ts";
 
 /**
@@ -115,18 +115,7 @@ function allOutputs({ outputs, stdout, stderr, logDirectory }: Job): OutputFile[
   const missing = [...implied].filter((name) => !listed.has(name) && !name.startsWith("/"));
   // Only an ARC site has a log to put there.
   const isLog = (name: string): boolean => logDirectory !== undefined && name === posix.normalize(logDirectory);
-  return [
-    ...outputs.map(withFailureAllowed),
-    ...missing.map((name) => ({ name, ...(isLog(name) && { optional: true }) })),
-  ];
-}
-
-/** A-REX would fail the job for a file that it cannot send. */
-function withFailureAllowed(output: OutputFile): OutputFile {
-  const { optional, destination } = output;
-  return optional && destination
-    ? { ...output, destination: withOptions(destination, { failureallowed: "yes" }) }
-    : output;
+  return [...outputs, ...missing.map((name) => ({ name, ...(isLog(name) && { optional: true }) }))];
 }
 
 /** The size of a file, or what a folder or pattern holds. */

@@ -16,7 +16,7 @@ import { mountDashboard } from "./http/dashboard.ts";
 import { errorResponse, invalidToken, jsonResponse, shuttingDown } from "./http/errors.ts";
 import { readJsonBody, readQuery } from "./http/input.ts";
 import type { Tes } from "./tes/operations.ts";
-import { TES_PREFIX, tesRoutes } from "./tes/routes.ts";
+import { notTheTesAddress, TES_PREFIX, tesRoutes } from "./tes/routes.ts";
 
 export type App = Hono<{ Bindings: HttpBindings }>;
 type Exchange = Context<{ Bindings: HttpBindings }>;
@@ -52,6 +52,7 @@ export async function createApp(context: ServiceContext, tes: Tes, signal: Abort
     const body = await readJsonBody(env.incoming, configuration.settings.service.maxBodySize, (chunks) =>
       limits.gathering(owner, chunks),
     );
+    if (typeof body === "object" && body && "executors" in body) throw notTheTesAddress();
     if (typeof body === "object" && body && !Array.isArray(body)) return { ...body, ...req.param() };
     throw new BrokerError("invalid-input", "the request must be a JSON object");
   }
@@ -86,6 +87,7 @@ export async function createApp(context: ServiceContext, tes: Tes, signal: Abort
       throw new BrokerError("forbidden", "a monitor's token reads only the metrics");
     }
     limits.countRequest(bearer.owner);
+    context.attention.notice(bearer.owner, name);
     return { bearer, call: { owner: bearer.owner, signal }, ...exchange.env };
   }
 
@@ -129,7 +131,11 @@ export async function createApp(context: ServiceContext, tes: Tes, signal: Abort
     return jsonResponse(await openApi);
   });
   await mountDashboard(app);
-  app.notFound(({ req }) => errorResponse(new BrokerError("not-found", `there is no ${req.method} ${req.path}`), warn));
+  app.notFound(({ req }) => {
+    const isOfTes = /\/(tasks|service-info)\b/.test(req.path) && !req.path.startsWith(`${PREFIX}/`);
+    const suggestion = isOfTes ? notTheTesAddress().suggestion : undefined;
+    return errorResponse(new BrokerError("not-found", `there is no ${req.method} ${req.path}`, { suggestion }), warn);
+  });
   app.onError((error) => errorResponse(error, warn));
   return app;
 }

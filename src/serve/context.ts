@@ -8,6 +8,7 @@ import type { Accounts } from "./accounts/accounts.ts";
 import type { Tickets } from "./accounts/tickets.ts";
 import type { Bearer } from "./accounts/tokens.ts";
 import type { InputOf, OperationName, ReplyOf } from "./api/operations.ts";
+import type { Attention } from "./attention.ts";
 import type { Audience } from "./audience.ts";
 import type { Bulks } from "./bulk.ts";
 import type { Limits } from "./guard/limits.ts";
@@ -19,6 +20,7 @@ import type { Uploads } from "./uploads.ts";
 export interface ServiceContext {
   readonly broker: Broker;
   readonly overview: Assembly["overview"];
+  readonly attention: Attention;
   readonly bulks: Bulks;
   readonly tickets: Tickets;
   readonly configuration: Configuration;

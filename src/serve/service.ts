@@ -10,6 +10,7 @@ import { MINUTE, systemClock } from "../model/time.ts";
 import { openAccounts } from "./accounts/accounts.ts";
 import { createTickets } from "./accounts/tickets.ts";
 import { createApp } from "./app.ts";
+import { createAttention } from "./attention.ts";
 import { createAudience } from "./audience.ts";
 import { openBulks } from "./bulk.ts";
 import type { ServiceContext } from "./context.ts";
@@ -62,6 +63,7 @@ export async function serve(configuration: Configuration, options: ServeOptions)
   } finally {
     closing.abort();
     await context.bulks.stopped();
+    await context.attention.stopped();
     await tes?.close();
     await peering?.close();
     await context.broker.close();
@@ -102,7 +104,8 @@ async function openContext(
   const parts = { broker, overview, now, warn, closing };
   const bulks = await openBulks({ ...parts, home });
   const tickets = createTickets(now);
-  return { ...parts, configuration, accounts, uploads, guard, limits, audience, metrics, bulks, tickets };
+  const attention = createAttention({ ...parts, configuration });
+  return { ...parts, attention, configuration, accounts, uploads, guard, limits, audience, metrics, bulks, tickets };
 }
 
 async function sweepUploads({ uploads, warn, closing }: ServiceContext): Promise<void> {

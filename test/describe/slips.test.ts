@@ -145,6 +145,6 @@ test("an output is marked optional in every language", async () => {
   const adl = `<ActivityDescription><DataStaging><OutputFile><Name>a</Name></OutputFile>
     <OutputFile optional="true"><Name>b</Name></OutputFile></DataStaging></ActivityDescription>`;
   assert.deepEqual((await parseJobs(adl)).jobs[0].outputs, job.outputs.slice(0, 2));
-  assert.deepEqual((await completeJobs([job]))[0].outputs[2].destination.options, { failureallowed: "yes" });
+  assert.match(await refusal(() => completeJobs([job])), /the optional output c cannot have a destination/);
   assert.match(await refusal(() => jobWith("(optionaloutputs=d)")), /"d" is not an output/);
 });

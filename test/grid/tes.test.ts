@@ -44,6 +44,7 @@ describe("TES on real A-REX", { ...NEEDS_APPTAINER, concurrency: true }, () => {
       inputs: [{ path: "/in/data", url: `${from}/data` }],
       outputs: [
         { path: "/out/all", url: `${to}/all` },
+        { path: "/out/optional", url: `${to}/optional` },
         { path: "/out", url: `${to}/tree`, type: "DIRECTORY" },
         { path: "/out/*.txt", path_prefix: "/out", url: `${to}/texts/` },
         { path: "/out/*.none", path_prefix: "/out", url: `${to}/none/` },
@@ -76,7 +77,7 @@ describe("TES on real A-REX", { ...NEEDS_APPTAINER, concurrency: true }, () => {
     const { state, logs } = await tes.until(id);
     assert.deepEqual([state, filesIn(folder)], ["COMPLETE", { mark: "tools\n" }], JSON.stringify(logs));
     assert.equal(logs.at(-1).metadata.site, "ce3.grid.test");
-    assert.match(logs.at(-2).system_logs[0], /ce1.* neither Apptainer nor Singularity/);
+    assert.match(logs[0].system_logs.join("\n"), /^attempt \d, at ce1.* neither Apptainer nor Singularity/m);
     const next = await tes.create(task);
     assert.equal((await tes.get(`/tasks/${next}?view=BASIC`)).logs[0].metadata.site, "ce3.grid.test");
     await tes.post(`/tasks/${next}:cancel`);

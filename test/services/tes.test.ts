@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
@@ -60,7 +62,7 @@ describe("TES at a local site", { ...NEEDS_APPTAINER, concurrency: 2 }, () => {
 
   tesContract(open);
 
-  test("an output that is missing, or whose place has become forbidden, is no success", async (t) => {
+  test("an output whose place has become forbidden is no success", async (t) => {
     const { tes, folder } = await open(t);
     const elsewhere = temporaryFolder(t);
     const outputs = ["made", "none", "moved/made"].map((name) => ({ path: `/out/${name}`, url: join(folder, name) }));
@@ -73,6 +75,45 @@ describe("TES at a local site", { ...NEEDS_APPTAINER, concurrency: 2 }, () => {
       /\/out\/none was not written\n.*moved\/made is not in a folder that you may use/,
     );
     assert.deepEqual([existsSync(join(folder, "made")), readdirSync(elsewhere)], [true, []]);
+  });
+
+  test("a link that is swapped again and again leads no input or output out of the user's folder", async (t) => {
+    const { tes, folder } = await open(t, { "real/data": "mine", "real/tree/data": "mine" });
+    const elsewhere = temporaryFolder(t, { data: "SECRET", "tree/data": "SECRET" });
+    symlinkSync(elsewhere, join(folder, "link"));
+    const swap = `for (const { renameSync } = fs; ; ) for (const name of ["real", "link"]) {
+      try { renameSync(name, "way"); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, name === "real" ? 2 : 0.2); } catch {}
+      try { renameSync("way", name); } catch {} }`;
+    const swapper = spawn(process.execPath, ["-e", swap], { cwd: folder });
+    const ended = [];
+    try {
+      const way = join(folder, "way");
+      for (let tries = 0; ended.length < 8 && tries < 2000; tries++) {
+        const { id } = await tes.post("/tasks", {
+          inputs: [{ path: "/in", url: join(way, tries % 2 ? "data" : "tree") }],
+          executors: [shell("cat /in /in/data; touch $(seq -f /out/%g 50)")],
+          outputs: [{ path: "/out", url: join(way, "made"), type: "DIRECTORY" }],
+        });
+        if (id) ended.push(tes.until(id));
+      }
+      const printed = (await Promise.all(ended)).map(({ log }) => log.logs[0]?.stdout);
+      assert.deepEqual(new Set(printed), new Set(["mine"]));
+    } finally {
+      swapper.kill("SIGKILL");
+      await once(swapper, "exit");
+    }
+    assert.deepEqual(readdirSync(elsewhere).sort(), ["data", "tree"]);
+  });
+
+  test("a step is seen to end between the agent's rounds, though the operator's proxy is missing", async (t) => {
+    const service = await startService(t, {
+      settings: { ...LOCAL_SITE, tracking: { interval: 3600 } },
+      environment: { PATH: pathWithApptainer(), X509_USER_PROXY: "/no/such/proxy" },
+    });
+    const operator = await service.user("operator", "operator");
+    const task = { executors: [shell("sleep 1", { image: join(images, "tools.sif") })] };
+    assert.equal((await tesClient(service, operator).run(task)).state, "COMPLETE");
+    assert.match((await operator.post("/tasks", task)).error.suggestion, /endpoint with \/ga4gh\/tes$/);
   });
 
   test("a file that its site will not give ends the task after a few tries", async (t) => {

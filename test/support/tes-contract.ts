@@ -82,6 +82,57 @@ export function tesContract(open) {
     assert.deepEqual((await ann.get("/campaigns?campaign=together")).campaigns[0].counts, { finished: 1 });
   });
 
+  test("a task as Nextflow builds it gets every match, makes its own folders, and may lack an output", async (t) => {
+    const made = ["a.zip", "b.html", "r/deep/er/c.txt", "res/a.txt", "s_1.fq", "s_2.fq", "t[1].fq"];
+    const script = `mkdir res r && mkdir -p r/deep/er && for file in '${made.join("' '")}' no.dat; do echo x >"$file"; done`;
+    const { tes, folder } = await open(t, { "in/.command.run": script });
+    const url = join(folder, "got");
+    const outputs = [
+      ".command.log",
+      "*.{zip,html}",
+      "s_{1,2}.fq",
+      "t[1].fq",
+      "r/**/*.txt",
+      "res/a.txt",
+      "optional.txt",
+    ];
+    const { state, logs, log } = await tes.run({
+      inputs: [{ path: "/work/.command.run", url: join(folder, "in/.command.run"), type: "FILE" }],
+      executors: [shell("sh /work/.command.run >/work/.command.log 2>&1", { workdir: "/work" })],
+      outputs: outputs.map((name) => ({
+        path: `/work/${name}`,
+        type: "FILE",
+        ...(/[*?]/.test(name) ? { path_prefix: "/work", url } : { url: join(url, name) }),
+      })),
+    });
+    assert.equal(state, "COMPLETE", JSON.stringify(logs));
+    assert.deepEqual(filesIn(url), { ".command.log": "", ...Object.fromEntries(made.map((name) => [name, "x\n"])) });
+    assert.deepEqual(
+      log.system_logs.filter((line) => /written/.test(line)),
+      ["the output /work/optional.txt was not written"],
+    );
+  });
+
+  test("a task as Snakemake's plugin builds it runs, and one with no workdir starts among no file of ours", async (t) => {
+    const { tes, folder } = await open(t, { "data/a": "a\n" });
+    const content = "mkdir /tmp/conda && cd /tmp && mkdir -p results && cp data/a results/b";
+    const { state, log } = await tes.run({
+      inputs: [
+        { path: "/tmp/data/a", url: `file://${folder}/data/a` },
+        { path: "/tmp/run_snakemake.sh", content },
+      ],
+      executors: [
+        { image: "tools", command: ["/bin/sh", "/tmp/run_snakemake.sh"], workdir: "/tmp" },
+        shell("ls -A . ~/ | grep -v :; echo 5 >report; echo 6 >>~/report; cat report"),
+      ],
+      outputs: [{ path: "/tmp/results/b", url: `file://${folder}/results/b` }],
+    });
+    assert.deepEqual(
+      [state, log.logs[1]?.stdout.trim(), filesIn(join(folder, "results"))],
+      ["COMPLETE", "5\n6", { b: "a\n" }],
+    );
+  });
+
   test("a failing executor ends the task, with its exit code, the end of its errors and what it wrote", async (t) => {
     const { service, tes, folder } = await open(t);
     const { state, log } = await tes.run({

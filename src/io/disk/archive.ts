@@ -92,14 +92,18 @@ async function statInside(root: string, name: string) {
   });
 }
 
+function plainContent(path: Buffer, kind: Entry["kind"]): AsyncIterable<Buffer> | Buffer[] {
+  return kind === "folder" ? [] : createReadStream(path);
+}
+
 /** The same files always give the same bytes. */
-export async function* writeArchive({ root, entries }: Listing): AsyncGenerator<Buffer> {
+export async function* writeArchive({ root, entries }: Listing, contentOf = plainContent): AsyncGenerator<Buffer> {
   yield Buffer.from(FIRST_LINE);
   for (const { kind, name, sizeBytes } of entries) {
     const escaped = name.replace(/[^!-[\]-~]/g, (byte) => `\\0${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
     yield Buffer.from(`${kind} ${sizeBytes} ${escaped}\n`);
     let read = 0;
-    for await (const chunk of kind === "folder" ? [] : createReadStream(bytesOf(`${root}/${name}`))) {
+    for await (const chunk of contentOf(bytesOf(`${root}/${name}`), kind)) {
       read += chunk.length;
       yield chunk;
     }

@@ -51,7 +51,8 @@ export function openAccounts(configuration: Configuration, now: Clock): Accounts
     async credentialsOf(owner) {
       const delegated = await delegations.of(owner);
       if (delegated || !known.has(owner)) return delegated;
-      return owner === operator ? openCredentials(configuration) : {};
+      // Local and SSH sites need none, and an ARC site says what is missing.
+      return owner === operator ? openCredentials({ ...configuration, mayLack: true }) : {};
     },
   };
 }

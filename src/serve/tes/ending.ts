@@ -53,11 +53,15 @@ export async function endingOf(
 
   const { executors, outputs: asked } = entry.task;
   const filesOf = groupBy(report.files, ({ output }) => output);
+  const unwritten: string[] = [];
   const delivered: TesLog["outputs"][] = [];
   for (const [number, output] of (asked ?? []).entries()) {
     const gathered = { output, number, isFolder: report.folders.has(number), files: filesOf.get(number) ?? [] };
-    if (!gathered.isFolder && gathered.files.length === 0) problems.push(`the output ${output.path} was not written`);
-    else delivered.push((await deliver(task, gathered, context).catch(noting(`cannot write ${output.url}`))) ?? []);
+    // TES cannot mark an output as optional, so whether it may be missing is for the engine to say.
+    if (gathered.files.length === 0 && (!gathered.isFolder || hasWildcards(output)))
+      unwritten.push(`the output ${output.path} was not written`);
+    if (gathered.isFolder || gathered.files.length > 0)
+      delivered.push((await deliver(task, gathered, context).catch(noting(`cannot write ${output.url}`))) ?? []);
   }
 
   const runs = report.runs.slice(0, executors.length);
@@ -73,7 +77,7 @@ export async function endingOf(
     {
       logs: runs.map(executorLogOf),
       outputs: delivered.flat(),
-      system_logs: [...problems, ...lastWordsOf(task, runs)],
+      system_logs: [...unwritten, ...problems, ...lastWordsOf(task, runs)],
     },
     { ...entry.task, outputs },
   );

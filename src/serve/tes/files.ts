@@ -1,6 +1,5 @@
 import { access, constants, stat } from "node:fs/promises";
 import { posix } from "node:path";
-import type { Configuration } from "../../broker/configuration.ts";
 import { parseUrl } from "../../describe/locations.ts";
 import { invalid } from "../../describe/source.ts";
 import { listArchive } from "../../io/disk/archive.ts";
@@ -11,15 +10,10 @@ import type { RemoteFile } from "../../model/job.ts";
 import { REGISTRY } from "../../sites/launcher/launcher.ts";
 import { fixedFolderOf, type Image, type StepInput, type StepOutput } from "../../sites/launcher/steps.ts";
 import { inField } from "./fields.ts";
-import { allowedPath, localPathOf } from "./local-files.ts";
+import { allowedPath, localPathOf, type Sender } from "./local-files.ts";
 import type { TesInput, TesOutput } from "./schema.ts";
 
 // What a task's images, inputs and outputs are to its job.
-
-export interface Sender {
-  readonly owner: string;
-  readonly configuration: Configuration;
-}
 
 export type Input = { readonly path: string; readonly isFolder: boolean } & (
   | Omit<StepInput, "path">
@@ -29,7 +23,8 @@ export type Input = { readonly path: string; readonly isFolder: boolean } & (
 /** A workflow that is run again writes to the same URLs, and a site would serve what it had cached. */
 const FRESH = { cache: "check" };
 
-export async function readImage(name: string, { owner, configuration }: Sender): Promise<Image> {
+export async function readImage(name: string, sender: Sender): Promise<Image> {
+  const { configuration } = sender;
   const { images } = configuration.settings.service;
   const given = Object.hasOwn(images, name) ? images[name] : undefined;
   const image = given ?? name;
@@ -40,7 +35,7 @@ export async function readImage(name: string, { owner, configuration }: Sender):
   }
   const here = async () => {
     const { source, isFolder } = await localInput(
-      await allowedPath(path, given ? configuration.user : owner, configuration),
+      await allowedPath(path, given ? { configuration, owner: configuration.user } : sender),
     );
     if (isFolder) throw invalid(`${path} is a folder, and no image file`);
     return source;
@@ -50,7 +45,7 @@ export async function readImage(name: string, { owner, configuration }: Sender):
   return path.startsWith("/cvmfs/") ? path : here().catch((error) => failureOf(error) && path);
 }
 
-export async function readInput(input: TesInput, field: string, { owner, configuration }: Sender): Promise<Input> {
+export async function readInput(input: TesInput, field: string, sender: Sender): Promise<Input> {
   const { url, content, type } = input;
   const path = posix.resolve(input.path);
   if (content || (content === "" && !url)) {
@@ -64,7 +59,7 @@ export async function readInput(input: TesInput, field: string, { owner, configu
       if (type === "DIRECTORY") throw invalid("a site cannot list a remote folder", "name its files");
       return { path, isFolder: false, source: remote(url, FRESH) };
     }
-    const found = await localInput(await allowedPath(local, owner, configuration));
+    const found = await localInput(await allowedPath(local, sender));
     // Some clients call everything a file.
     if (type === "DIRECTORY" && !found.isFolder) throw invalid(`${local} is not a folder`);
     return { path, ...found };
@@ -81,11 +76,7 @@ async function localInput(path: string): Promise<Omit<StepInput, "path"> & { isF
   return { source: { kind: "local", path }, isFolder: listing !== undefined, ...(executable && { executable }) };
 }
 
-export async function readOutput(
-  output: TesOutput,
-  field: string,
-  { owner, configuration }: Sender,
-): Promise<StepOutput> {
+export async function readOutput(output: TesOutput, field: string, sender: Sender): Promise<StepOutput> {
   const { url, type, path_prefix } = output;
   const path = posix.resolve(output.path);
   const pattern = hasWildcards(output) ? path : undefined;
@@ -100,10 +91,20 @@ export async function readOutput(
   const destination = await inField(`${field}.url`, async () => {
     const local = localPathOf(url);
     if (local === undefined) return remote(isFolder ? url.replace(/\/*(\?|$)/, "/$1") : url, { overwrite: "yes" });
-    await allowedPath(local, owner, configuration);
+    await allowedPath(local, sender);
     return undefined;
   });
   return { path: baseOf(output), pattern, isFolder, destination };
+}
+
+/** Nextflow gives a `path_prefix` only where it sees * or ?, and otherwise ends the URL with `s_{1,2}.fq` too. */
+export function withPrefix(output: TesOutput): TesOutput {
+  const { path, path_prefix, url } = output;
+  if (path_prefix !== undefined || /[*?]/.test(path) || !isPattern(path)) return output;
+  const folder = fixedFolderOf(posix.resolve(path));
+  const tail = posix.resolve(path).slice(folder.length);
+  const ending = [tail, encodeURI(tail)].find((each) => url.endsWith(each));
+  return folder === "/" || !ending ? output : { ...output, path_prefix: folder, url: url.slice(0, 1 - ending.length) };
 }
 
 /** `a[1]` may be a file's very name. */

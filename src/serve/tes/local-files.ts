@@ -18,12 +18,22 @@ export function localPathOf(url: string): string | undefined {
   }
 }
 
-/** Where the path leads through any links, provided that the owner may read and write there. It need not exist. */
-export async function allowedPath(path: string, owner: string, configuration: Configuration): Promise<string> {
+export interface Sender {
+  readonly owner: string;
+  readonly configuration: Configuration;
+}
+
+/** Where the path now leads through any links, provided that the owner may read and write there. It need not exist. */
+export async function allowedPath(path: string, sender: Sender): Promise<string> {
   const real = await realPathOf(path);
-  if (owner === configuration.user) return real;
+  await requireAllowed(real, path, sender);
+  return real;
+}
+
+export async function requireAllowed(real: string, path: string, { owner, configuration }: Sender): Promise<void> {
+  if (owner === configuration.user) return;
   const folders = await Promise.all(foldersOf(owner, configuration).map(realPathOf));
-  if (folders.some((folder) => join(real, "/").startsWith(join(folder, "/")))) return real;
+  if (folders.some((folder) => join(real, "/").startsWith(join(folder, "/")))) return;
   throw new BrokerError("forbidden", `${path} is not in a folder that you may use, or a link leads out of it`, {
     suggestion: "the service's operator names those in service.folders",
   });

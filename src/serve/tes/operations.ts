@@ -10,6 +10,7 @@ import { createCloser } from "./closer.ts";
 import { createIntake } from "./intake.ts";
 import { type Heading, openLedger } from "./ledger.ts";
 import { foldersOf } from "./local-files.ts";
+import { createCopier } from "./opened.ts";
 import { BACKEND_PARAMETERS } from "./resources.ts";
 import type { ListQuery, TesTask, View } from "./schema.ts";
 import { translate } from "./translate.ts";
@@ -38,6 +39,7 @@ export async function openTes(context: ServiceContext): Promise<Tes> {
   const { storageQuota } = configuration.settings.service;
   const ledger = await openLedger(configuration.home);
   const intake = createIntake(ledger, context);
+  const copy = createCopier(context.uploads);
   const closer = createCloser(ledger, context);
 
   function headingOf(id: string, { owner }: Call): Heading {
@@ -88,7 +90,7 @@ export async function openTes(context: ServiceContext): Promise<Tes> {
       if (ledger.bytesOf(call.owner) + JSON.stringify(asked).length > storageQuota) {
         throw new BrokerError("limit-exceeded", `your TES tasks of the last 30 days pass ${formatBytes(storageQuota)}`);
       }
-      const task = await intake.submit(await translate(asked, call.owner, context), call);
+      const task = await intake.submit(await translate(asked, call.owner, context, copy), call);
       closer.notice(task);
       return { id: task.id };
     },

@@ -1,14 +1,14 @@
-import { mkdir } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
-import { invalid } from "../../describe/source.ts";
 import { removeDrafts } from "../../io/disk/files.ts";
-import { messageOf } from "../../model/errors.ts";
+import { groupBy } from "../../model/collections.ts";
 import type { Task } from "../../model/task.ts";
 import { type GatheredFile, KEPT_OUTPUTS } from "../../sites/launcher/steps.ts";
+import { partsOfJobPath } from "../../sites/paths.ts";
 import { copyFiles } from "../../tracker/results/copy.ts";
 import type { ServiceContext } from "../context.ts";
 import { baseOf } from "./files.ts";
 import { allowedPath, localPathOf } from "./local-files.ts";
+import { inFolder } from "./opened.ts";
 import type { TesLog, TesOutput } from "./schema.ts";
 
 export interface Gathered {
@@ -36,17 +36,25 @@ async function download(task: Task, gathered: Gathered, local: string, context: 
   const { broker, configuration, closing: signal } = context;
   const { id, owner, updatedAt } = task;
   const { number, isFolder } = gathered;
-  // Links and settings may have changed since the task came.
-  const place = await allowedPath(local, owner, configuration);
-  const folder = isFolder ? place : await allowedPath(dirname(place), owner, configuration);
-  await mkdir(folder, { recursive: true }).catch((cause) => Promise.reject(invalid(messageOf(cause))));
-  const files = gathered.files.map(({ path, sizeBytes }) => ({ path: isFolder ? path : basename(place), sizeBytes }));
-  const read = (path: string) =>
-    broker.read(id, `${KEPT_OUTPUTS}/${number}/${isFolder ? path : ""}`, { owner, signal });
-  await copyFiles({ files, read }, folder, configuration.settings.tracking.transfersPerSite, signal);
-  // The service's last life may have ended in the middle of this.
-  if (updatedAt * 1000 < performance.timeOrigin) {
-    for (const each of new Set(files.map(({ path }) => dirname(join(folder, path))))) await removeDrafts(each);
+  const sender = { owner, configuration };
+  const place = await allowedPath(local, sender);
+  const placed = gathered.files.map((file) => ({
+    ...file,
+    place: isFolder ? join(place, ...partsOfJobPath(file.path)) : place,
+  }));
+  const byFolder = groupBy(placed, (file) => dirname(file.place));
+  if (isFolder) await inFolder(place, sender, async () => {});
+  for (const [folder, members] of byFolder) {
+    const paths = new Map(members.map((file) => [basename(file.place), isFolder ? file.path : ""]));
+    const source = {
+      files: members.map((file) => ({ path: basename(file.place), sizeBytes: file.sizeBytes })),
+      read: (name: string) => broker.read(id, `${KEPT_OUTPUTS}/${number}/${paths.get(name)}`, { owner, signal }),
+    };
+    await inFolder(folder, sender, async (path) => {
+      await copyFiles(source, path, configuration.settings.tracking.transfersPerSite, signal);
+      // The service's last life may have ended in the middle of this.
+      if (updatedAt * 1000 < performance.timeOrigin) await removeDrafts(path);
+    });
   }
 }
 

@@ -1,11 +1,18 @@
 import type { HonoRequest } from "hono";
 import { validate } from "../../io/text/validate.ts";
+import { BrokerError } from "../../model/errors.ts";
 import type { AuthenticatedRequest, ServiceContext } from "../context.ts";
 import { readJsonBody, readQuery } from "../http/input.ts";
 import type { Tes } from "./operations.ts";
 import { getSchema, listSchema, taskSchema } from "./schema.ts";
 
 export const TES_PREFIX = "/ga4gh/tes/v1";
+
+export function notTheTesAddress(): BrokerError {
+  return new BrokerError("invalid-input", "this is a TES task, which was sent to the service's own API", {
+    suggestion: `TES tasks go to ${TES_PREFIX}/tasks, so end the engine's endpoint with /ga4gh/tes`,
+  });
+}
 
 export interface TesRoute {
   /** For the metrics. */

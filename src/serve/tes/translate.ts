@@ -6,8 +6,9 @@ import type { EpochSeconds } from "../../model/time.ts";
 import { jobOfSteps, type StepOutput, type Steps } from "../../sites/launcher/steps.ts";
 import type { ServiceContext } from "../context.ts";
 import { inField } from "./fields.ts";
-import { readImage, readInput, readOutput } from "./files.ts";
+import { readImage, readInput, readOutput, withPrefix } from "./files.ts";
 import { checkLayout } from "./layout.ts";
+import type { Copier } from "./opened.ts";
 import { readResources } from "./resources.ts";
 import type { TesTask } from "./schema.ts";
 
@@ -25,7 +26,13 @@ const CAMPAIGN_TAGS = ["campaign", "root_workflow_id", "workflow_id", "crankshaf
 const FILES_AT_ONCE = 16;
 
 /** Stores the task's script and inline content as uploads, but only once all of it is found in order. */
-export async function translate(task: TesTask, owner: string, context: ServiceContext): Promise<Translation> {
+export async function translate(
+  asked: TesTask,
+  owner: string,
+  context: ServiceContext,
+  copy: Copier,
+): Promise<Translation> {
+  const task = { ...asked, outputs: asked.outputs?.map(withPrefix) };
   const { configuration, uploads, now } = context;
   const sender = { owner, configuration };
   const each = <Item, Result>(
@@ -51,13 +58,26 @@ export async function translate(task: TesTask, owner: string, context: ServiceCo
     return { kind: "local", path: String(await uploads.pathOf(owner, id)) };
   }
 
+  /** The tracker would read a file by its path, later and unchecked. */
+  async function secured(source: InputFile["source"]): Promise<InputFile["source"]> {
+    if (owner === configuration.user || source.kind !== "local") return source;
+    return { ...source, path: await copy(source.path, sender) };
+  }
+
   // Cromwell lists a file once for each parameter that names it.
   const distinct = [...new Map(given.map((input) => [input.path, input])).values()];
   const inputs = await each(distinct, async ({ isFolder, ...input }) =>
-    "content" in input ? { path: input.path, source: await uploaded(input.content) } : input,
+    "content" in input
+      ? { path: input.path, source: await uploaded(input.content) }
+      : { ...input, source: await secured(input.source), isArchive: isFolder && owner !== configuration.user },
+  );
+  const isOperators = (index: number) =>
+    Object.hasOwn(configuration.settings.service.images, task.executors[index]?.image ?? "");
+  const safeSteps = await each(steps, async (step, index) =>
+    isOperators(index) || typeof step.image === "string" ? step : { ...step, image: await secured(step.image) },
   );
   const { policy, ...requirements } = needs;
-  const plan = { steps, inputs, outputs, volumes, usesGpus: Boolean(needs.gpus) };
+  const plan = { steps: safeSteps, inputs, outputs, volumes, usesGpus: Boolean(needs.gpus) };
   const { job, script } = jobOfSteps({ ...plan, ...forCromwell(task, outputs) });
   const executable = `${stepNameOf(task)}.sh`;
   const typed = task.inputs?.map((input, index) => ({ ...input, type: typeOf(given[index]?.isFolder) }));

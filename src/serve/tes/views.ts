@@ -1,5 +1,5 @@
 import { isDefined } from "../../model/collections.ts";
-import type { Attempt, Task, TaskState } from "../../model/task.ts";
+import type { Task, TaskState } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { Entry, Heading } from "./ledger.ts";
 import type { TesLog, TesState, View } from "./schema.ts";
@@ -25,28 +25,24 @@ export function timeOf(seconds: EpochSeconds): string {
   return new Date(seconds * 1000).toISOString();
 }
 
-/** One for each attempt. Clients look at the last alone, so that has all that there is to say, and `ending`. */
+/** Nextflow reads a task's first log and other engines its last, so there is one. It tells of earlier attempts too. */
 export function logsOf(task: Task | undefined, warnings: readonly string[], ending: Partial<TesLog> = {}): TesLog[] {
-  const logOf = (attempt?: Attempt): TesLog => {
-    const { site = "", uri = "", submittedAt, endedAt, endReason } = attempt ?? {};
-    return {
-      logs: [],
-      outputs: [],
-      metadata: attempt && { site, uri, campaign: task?.campaign ?? "" },
-      start_time: submittedAt === undefined ? undefined : timeOf(submittedAt),
-      end_time: endedAt === undefined ? undefined : timeOf(endedAt),
-      system_logs: [endReason].filter(isDefined),
-    };
-  };
   const attempts = task?.attempts ?? [];
-  const last = logOf(attempts.at(-1));
+  const last = attempts.at(-1);
+  const earlier = attempts
+    .slice(0, -1)
+    .map(({ site, endReason = "it ended" }, index) => `attempt ${index + 1}, at ${site}: ${endReason}`);
   const rejected = task?.decision?.action === "reject" ? task.decision.rejected : [];
   const refusals = rejected.map(({ site, queue, message }) => `${site}/${queue}: ${message}`);
-  const notes = [...warnings, ...(last.system_logs ?? []), task?.reason, ...refusals, ...(ending.system_logs ?? [])];
-  return [
-    ...attempts.slice(0, -1).map(logOf),
-    { ...last, ...ending, system_logs: [...new Set(notes)].filter(isDefined) },
-  ];
+  const notes = [...warnings, ...earlier, last?.endReason, task?.reason, ...refusals, ...(ending.system_logs ?? [])];
+  const log = {
+    logs: [],
+    outputs: [],
+    metadata: last && { site: last.site, uri: last.uri ?? "", campaign: task?.campaign ?? "" },
+    start_time: last?.submittedAt === undefined ? undefined : timeOf(last.submittedAt),
+    end_time: last?.endedAt === undefined ? undefined : timeOf(last.endedAt),
+  };
+  return [{ ...log, ...ending, system_logs: [...new Set(notes)].filter(isDefined) }];
 }
 
 /** `task` is the broker's, for one that has not ended. */

@@ -3,9 +3,9 @@
 # Follows launcher.sh in the script of a job with steps, to which steps.ts adds the calls. What a container sees as
 # /PATH is root/PATH here. Each record of the report ends with NUL.
 
-arc_result=0 arc_stopped='' arc_lost=0 arc_site_mounts=${APPTAINER_MOUNT:-$SINGULARITY_MOUNT}
+arc_result=0 arc_stopped='' arc_lost=0 arc_unwritten='' arc_site_mounts=${APPTAINER_MOUNT:-$SINGULARITY_MOUNT}
 trap arc_stopped=1 HUP INT TERM XCPU
-{ rm -rf kept sent && mkdir -p "$arc_own" root kept sent && true >report; } || fault 'cannot write in the job'\''s folder'
+{ rm -rf kept sent && mkdir -p "$arc_own" home root kept sent && true >report; } || fault 'cannot write in the job'\''s folder'
 
 # put INPUT PATH. What a site has cached is a link out of the job's folder, which would lead nowhere in a container.
 put() {
@@ -28,6 +28,9 @@ mount_for() {
   printf '%s\n' "$arc_paths" >"$arc_own/paths"
   contain "$1" '' /bin/sh -c "exec <$arc_own/paths; $arc_find_mounts" sh "$2" >"$arc_own/mounts" ||
     fault 'cannot look into the container'
+  while IFS= read -r arc_mount; do
+    [ -e "root$arc_mount" ] || mkdir -p "root$arc_mount" || fault "cannot make room for the folder $arc_mount"
+  done <"$arc_own/mounts"
   APPTAINER_MOUNT=$(
     [ -z "$arc_site_mounts" ] || printf '%s\n' "$arc_site_mounts"
     LC_ALL=C sort -u "$arc_own/mounts" | sed 's/"/""/g; s/.*/type=bind,"src=root&","dst=&"/'
@@ -85,13 +88,24 @@ gather() {
     mv "$arc_own/outputs/$arc_base" "$arc_into" || arc_lost=1
   else
     printf '%s\n' "the output ${arc_base#./root} was not written" >&2
-    arc_lost=1
+    arc_unwritten=1
   fi
 }
 
-# finish [FILE]. A job that lacks an output fails: with the exit code in the file, if it has one, or else with EX_IOERR.
-finish() {
+report_files() {
   find kept sent -type f -printf 'file %s %P\000' >>report || arc_lost=1
-  if [ "$arc_result" != 0 ] || [ "$arc_lost" = 0 ]; then exit "$arc_result"; fi
-  exit "$(grep -sxm1 -E '[1-9][0-9]?|1[0-9]{2}|2[0-4][0-9]|25[0-5]' "${1:-/dev/null}" || echo 74)"
+}
+
+# enfold PATH NAME. PATH becomes a folder, which holds what was there as NAME.
+enfold() {
+  { mkdir "$1.new" && { [ ! -e "$1" ] || mv "$1" "$1.new/$2"; } && mv "$1.new" "$1"; } || arc_lost=1
+}
+
+# finish [FILE]. A job that could not keep an output fails with EX_IOERR. One that has not written an output fails only
+# if the file holds the exit code of a program that failed.
+finish() {
+  [ "$arc_result" = 0 ] || exit "$arc_result"
+  [ "$arc_lost" = 0 ] || exit 74
+  [ -n "$arc_unwritten" ] || exit 0
+  exit "$(grep -sxm1 -E '[1-9][0-9]?|1[0-9]{2}|2[0-4][0-9]|25[0-5]' "${1:-/dev/null}" || echo 0)"
 }

@@ -4,7 +4,7 @@ import { packagePath } from "../../io/disk/package.ts";
 import { isPattern, shellMatches } from "../../io/text/patterns.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import { isDefined } from "../../model/collections.ts";
-import { createJob, type InputFile, type Job, type RemoteFile } from "../../model/job.ts";
+import { createJob, type InputFile, type Job, type OutputFile, type RemoteFile } from "../../model/job.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 
 // A job that runs programs in turn, each in a container of its own, on files that have absolute paths in there.
@@ -13,6 +13,8 @@ import type { EpochSeconds } from "../../model/time.ts";
 export const STEPS_REPORT = "report";
 export const KEPT_OUTPUTS = "kept";
 const SENT_OUTPUTS = "sent";
+/** In the container. The job's own folder is above it. */
+const HOME = "/srv/home";
 
 export const SCRATCH_FOLDERS = ["/tmp", "/var/tmp"];
 
@@ -33,6 +35,8 @@ interface Step {
 
 export interface StepInput extends Pick<InputFile, "source" | "executable"> {
   readonly path: string;
+  /** The source is a folder's archive. */
+  readonly isArchive?: boolean;
 }
 
 export interface StepOutput {
@@ -95,15 +99,20 @@ export function jobOfSteps(all: Steps): { job: Job; script: string } {
     images.set(JSON.stringify(source), image);
     return `./${image.name}`;
   };
+  const sent = outputs.flatMap(sendingOf);
   const lines = [
     ...inputs.map(({ path }, number) => orFault(`put in/${number} ${shellWord(path)}`, `the input ${path}`)),
     ...layoutOf(all),
     ...steps.map((step, number) => callOf(step, number, nameOf(step.image), usesGpus)),
     "mend_links",
     ...outputs.map(({ path, pattern, destination }, number) => {
-      const matches = pattern === undefined ? "" : shellWord(shellMatches(`./root${pattern}`, "keep").join("\n"));
+      // `a[1]` may be a file's very name.
+      const keeping = pattern && [...shellMatches(`./root${pattern}`, "keep"), `keep ${shellWord(`./root${pattern}`)}`];
+      const matches = keeping ? shellWord(keeping.join("\n")) : "";
       return `gather ${number} ${destination ? SENT_OUTPUTS : KEPT_OUTPUTS} ${shellWord(path)} ${matches}`;
     }),
+    "report_files",
+    ...sent.flatMap(({ number, fileName }) => (fileName ? `enfold ${SENT_OUTPUTS}/${number} ${fileName}` : [])),
     `finish ${exitCodeFile ? shellWord(`root${exitCodeFile}`) : ""}\n`,
   ];
   functions ??= ["launcher.sh", "steps.sh"].map((name) => readFileSync(packagePath("dist", name), "utf8")).join("\n");
@@ -113,16 +122,35 @@ export function jobOfSteps(all: Steps): { job: Job; script: string } {
     requirements: ["default(containers, true)"],
     stdout: "stdout.txt",
     stderr: "stderr.txt",
-    inputs: [...inputs.map(({ path, ...input }, number) => ({ ...input, name: `in/${number}` })), ...images.values()],
+    inputs: [
+      ...inputs.map(({ path, isArchive, ...input }, number) => ({
+        ...input,
+        name: `in/${number}`,
+        ...(isArchive && { unpackTo: `in/${number}` }),
+      })),
+      ...images.values(),
+    ],
     outputs: [
       { name: STEPS_REPORT },
-      { name: `${KEPT_OUTPUTS}/` },
-      ...outputs.flatMap(({ destination, isFolder }, number) =>
-        destination ? { name: `${SENT_OUTPUTS}/${number}${isFolder ? "/" : ""}`, destination } : [],
-      ),
+      { name: `${KEPT_OUTPUTS}/`, optional: true },
+      ...sent.map(({ output }) => output),
     ],
   });
   return { job, script: ["#!/bin/sh", functions, ...lines].join("\n") };
+}
+
+/**
+ * A site fails a job for a file that it is to send and cannot find, but sends an empty folder without complaint. So a
+ * file goes in a folder of its own, where its name is one that a URL need not escape.
+ */
+function sendingOf(
+  { destination, isFolder }: StepOutput,
+  number: number,
+): { output: OutputFile; number: number; fileName?: string }[] {
+  if (!destination) return [];
+  const [, url = destination.url, fileName] = (!isFolder && /^([^?]+\/)([\w.][\w.+-]*)$/.exec(destination.url)) || [];
+  const name = `${SENT_OUTPUTS}/${number}${isFolder || fileName ? "/" : ""}`;
+  return [{ output: { name, destination: { ...destination, url } }, number, fileName }];
 }
 
 /** Makes the folders and files that the steps write to, and names all that their containers must be given. */
@@ -138,12 +166,25 @@ function layoutOf({ steps, inputs, outputs, volumes, makesFolders }: Steps): str
   const folders = new Set([...SCRATCH_FOLDERS, ...volumes, ...written]);
   const isCovered = (path: string): boolean => lineageOf(posix.dirname(path)).some((each) => folders.has(each));
   const mounted = [...new Set([...folders, ...given])].filter((path) => !isCovered(path));
-  const made = new Set([...folders, ...streams.map(posix.dirname), ...steps.flatMap(({ workdir }) => workdir ?? [])]);
+  const provided = [...SCRATCH_FOLDERS, ...volumes, ...written.filter((folder) => !isMadeBy(steps, folder))];
+  const made = new Set([...provided, ...streams.map(posix.dirname), ...steps.flatMap(({ workdir }) => workdir ?? [])]);
   return [
     ...[...made].map((path) => orFault(`mkdir -p ${shellWord(`root${path}`)}`, `the folder ${path}`)),
     ...streams.map((path) => orFault(`touch ${shellWord(`root${path}`)}`, `the file ${path}`)),
     `arc_paths=${shellWord(mounted.join("\n"))}`,
   ];
+}
+
+/**
+ * Engines' scripts make their own folders below the working one, often with a plain `mkdir`, which fails on one that
+ * is there. A command that names the folder, and makes none, expects it.
+ */
+function isMadeBy(steps: readonly Step[], folder: string): boolean {
+  const commands = steps.flatMap(({ command }) => command).join(" ");
+  const isBelow = steps.some(({ workdir }) => workdir !== undefined && folder.startsWith(`${workdir}/`));
+  return (
+    isBelow && (/mkdir|makedirs/.test(commands) || !commands.split(/[\s/=<>;|"']/).includes(posix.basename(folder)))
+  );
 }
 
 /** The path, and each folder above it but the top one. */
@@ -162,9 +203,9 @@ function orFault(command: string, what: string): string {
 
 function callOf(step: Step, number: number, image: string, usesGpus: boolean): string {
   const { command, workdir, stdin = "/dev/null", environment, mayFail = false } = step;
-  const variables = Object.entries({ TMPDIR: "/tmp", ...environment });
+  const variables = Object.entries({ HOME, TMPDIR: "/tmp", ...environment });
   const inside = [
-    ...(workdir === undefined ? [] : [`cd ${shellWord(workdir)}`]),
+    `cd ${shellWord(workdir ?? HOME)}`,
     `export ${variables.map(([name, value]) => `${name}=${shellWord(value)}`).join(" ")}`,
     `exec "$@" <${shellWord(stdin)}`,
   ];
