@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { shellWord } from "../../io/text/shell.ts";
-import type { InputFile, Job, SentSource } from "../../model/job.ts";
+import { type InputFile, type Job, type SentSource, survivesAsVariable } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
 import { MINUTE } from "../../model/time.ts";
 import { isVariableName } from "../shell/program.ts";
@@ -15,6 +15,7 @@ import {
   unpacking,
   variablesOf,
 } from "./script.ts";
+import { argumentsOf, isOddPath, oddStreams } from "./verbatim.ts";
 
 // These agree with the launcher's scripts.
 export const NO_RUNTIME = "the node has neither Apptainer nor Singularity";
@@ -56,26 +57,31 @@ export function launched(given: Job, options: LaunchOptions = {}): Job {
   // HTCondor runs a job on one node whatever it asks, but A-REX returns its files only if it asks for that.
   const isSpread = target?.batchSystem?.includes("condor") && (given.cores ?? 1) > 1;
   const job = isSpread ? { ...given, coresPerNode: given.cores } : given;
-  const { container, literal, ...plain } = job;
+  const { container, literal, expanded, ...plain } = job;
   const returns = returnsOf(job, isFlat);
   const isDisplaced = ({ name }: InputFile): boolean => isFlat && isSitesName(name);
   const hasOddInputs = job.inputs.some((input) => input.unpackTo || isDisplaced(input));
-  if (!container && !literal && !hasOddInputs && !returns.some(({ needsLauncher }) => needsLauncher)) return job;
+  const misread = fetchesUrls ? oddStreams(job) : {};
+  const hasOddNames = hasOddInputs || Object.keys(misread).length > 0 || (fetchesUrls && isOddPath(job.executable));
+  if (!container && !literal && !hasOddNames && !returns.some(({ needsLauncher }) => needsLauncher)) return job;
 
   const image = container === undefined ? undefined : imageOf(container, fetchesUrls);
   const inputs = job.inputs.map((input, index) => {
     const name = input.unpackTo || isDisplaced(input) ? `${OWN_FOLDER}input-${index}` : input.name;
     return { ...inputAtSite(input, job), name };
   });
-  const embedsArguments = literal || container !== undefined;
+  const { words, passed } = argumentsOf(job);
   const isEmbedded = ([name]: Job["environment"][number]): boolean => Boolean(literal) && isVariableName(name);
-  const streams = isFlat ? streamsAtRisk(job) : {};
+  // The site may expand a variable in what it is left of the arguments.
+  const isSetBySite = (variable: Job["environment"][number]): boolean =>
+    !isEmbedded(variable) || (passed.length > 0 && survivesAsVariable(variable[1]));
+  const streams = { ...misread, ...(isFlat && streamsAtRisk(job)) };
   const program = [
     ...job.inputs.flatMap((input, index) => placing(input, inputs[index]?.name ?? input.name)),
     ...starting(job, {
       image: image?.path,
       variables: variablesOf(job).filter(isEmbedded),
-      words: embedsArguments ? job.arguments.map(shellWord) : ['"$@"'],
+      words,
       streams,
     }),
   ];
@@ -97,9 +103,9 @@ export function launched(given: Job, options: LaunchOptions = {}): Job {
   return {
     ...left,
     executable: "/bin/sh",
-    arguments: [SCRIPT, ...(embedsArguments ? [] : job.arguments)],
+    arguments: [SCRIPT, ...passed],
     environment: [
-      ...variablesOf(job).filter((variable) => !isEmbedded(variable)),
+      ...variablesOf(job).filter(isSetBySite),
       [SECONDS_VARIABLE, String(programSeconds)],
       ...(isFlat ? [[FLAT_VARIABLE, "1"] as const] : []),
     ],
