@@ -1,10 +1,19 @@
+import { Readable } from "node:stream";
 import type { ConnectionOptions, DetailedPeerCertificate, SecureContext } from "node:tls";
-import { createHttpClient, type HttpClient, type HttpOptions } from "../io/net/http.ts";
+import {
+  createHttpClient,
+  type HttpClient,
+  type HttpOptions,
+  type HttpReply,
+  type HttpRequest,
+  untilAborted,
+} from "../io/net/http.ts";
+import { hidingSecrets, secretsIn } from "../io/net/secrets.ts";
 import { BrokerError, formatProblem, hasCode, messageOf, type Warn } from "../model/errors.ts";
 import type { Credentials } from "../model/identity.ts";
-import { type Clock, systemClock } from "../model/time.ts";
+import { type Clock, type EpochSeconds, MINUTE, systemClock } from "../model/time.ts";
 import { MAKE_A_PROXY, proxyProblem, tokenProblem } from "./identity.ts";
-import { createRevocationCheck } from "./revocation.ts";
+import { createRevocationCheck, ExpiredList } from "./revocation.ts";
 import { currentOf, type RenewableCredentials } from "./token-source.ts";
 import { readAuthorities, type Trust } from "./trust.ts";
 
@@ -18,6 +27,7 @@ export interface GridClientOptions {
   readonly createClient?: (options: HttpOptions) => HttpClient;
 }
 
+const TOKENS_IN_QUERY = ["authz", "access_token"];
 const HUNG_UP = ["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"];
 const UNKNOWN_ISSUER = [
   "UNABLE_TO_GET_ISSUER_CERT",
@@ -45,14 +55,42 @@ export function createGridClient(options: GridClientOptions): HttpClient {
     return {};
   }
 
+  /** By authority. An outcome stands for a minute, so that a server which is down is not asked for each request. */
+  const fetches = new Map<string, { readonly at: EpochSeconds; readonly done: Promise<void> }>();
+
+  /** Each authority of a chain may need a new revocation list. */
+  async function send(url: URL, request: HttpRequest, renewed: readonly string[] = []): Promise<HttpReply> {
+    try {
+      return await client.request(url, request);
+    } catch (error) {
+      if (!(error instanceof ExpiredList) || trust.kind !== "grid" || !trust.fetchedLists) throw error;
+      const key = error.authority.toString("base64");
+      if (renewed.includes(key)) throw error;
+      const { fetchList } = await import("./fetch-list.ts");
+      const last = fetches.get(key);
+      const fetching =
+        last && now() - last.at < MINUTE
+          ? last
+          : { at: now(), done: fetchList(error, trust.directory, trust.fetchedLists, now()) };
+      fetches.set(key, fetching);
+      await untilAborted(fetching.done, request.signal);
+      // A stream cannot be sent twice, but whoever sends one tries again.
+      if (request.body instanceof Readable) throw new BrokerError("unreachable", error.message);
+      return send(url, request, [...renewed, key]);
+    }
+  }
+
   return {
     async request(address, request = {}) {
       const url = new URL(address);
       const headers = { ...(await authorization(url)), ...request.headers };
       try {
-        const reply = await client.request(url, { ...request, headers });
+        const reply = await send(url, { ...request, headers });
         answered.add(url.host);
-        return reply;
+        return hidingSecrets(reply, [
+          ...secretsIn(headers.authorization),
+          ...TOKENS_IN_QUERY.map((name) => url.searchParams.get(name)),
+        ]);
       } catch (error) {
         if (!(error instanceof BrokerError)) throw error;
         if (isFromUnknownAuthority(error)) throw unknownAuthority(url.host, trust, error);
@@ -77,7 +115,10 @@ async function tlsOptions({ proxy }: Credentials, trust: Trust, now: Clock): Pro
   const shown = proxy && !proxyProblem(proxy, now()) ? proxy : undefined;
   // Directories file each authority under two hashes, and parsing is what takes the time.
   const ca = authorities && [...new Set(authorities.map(({ pem }) => pem))];
-  const checkRevocation = createRevocationCheck(authorities ?? []);
+  const checkRevocation = createRevocationCheck(
+    authorities ?? [],
+    trust.kind === "grid" ? trust.fetchedLists : undefined,
+  );
   return {
     secureContext: explainingBadProxy(() => tls.createSecureContext({ ca, cert: shown, key: shown })),
     rejectUnauthorized: trust.kind !== "insecure",

@@ -1,4 +1,6 @@
+import { hash, verify, X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { DetailedPeerCertificate } from "node:tls";
 import { BrokerError } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
@@ -7,8 +9,10 @@ import { fieldsOf } from "./certificate.ts";
 import { childAt, childrenOf, type Der, isTime, pemBlocks, readDer, readTime, required, TAG } from "./der.ts";
 import { type Authority, readOrExplain } from "./trust.ts";
 
-interface RevocationList {
+export interface RevocationList {
   readonly path: string;
+  /** The whole of it, with its signature. */
+  readonly signed: Der;
   readonly issuer: Der;
   readonly nextUpdate?: EpochSeconds;
   readonly entries?: Der;
@@ -17,6 +21,17 @@ interface RevocationList {
 export const REFRESH = "run fetch-crl";
 /** An agent outlives the lists that it started with. */
 const REREAD_SECONDS = MINUTE;
+const DIGESTS = ["sha256", "sha384", "sha512", "sha1"];
+
+/** Nothing has been sent, and a newer list would let the connection be made. */
+export class ExpiredList extends BrokerError {
+  constructor(
+    message: string,
+    readonly authority: Buffer,
+  ) {
+    super("credentials", message, { suggestion: REFRESH });
+  }
+}
 
 /**
  * Checks a verified chain against its authorities' lists, and throws if it must be refused. As in ARC, an authority
@@ -24,6 +39,7 @@ const REREAD_SECONDS = MINUTE;
  */
 export function createRevocationCheck(
   authorities: readonly Authority[],
+  fetchedLists?: string,
 ): (hostname: string, leaf: DetailedPeerCertificate, now: EpochSeconds) => void {
   const byIssuer = new Map<string, { lists: RevocationList[]; readAt: EpochSeconds }>();
   const listsOf = (issuer: DetailedPeerCertificate, now: EpochSeconds): RevocationList[] => {
@@ -36,19 +52,54 @@ export function createRevocationCheck(
   return (hostname, leaf, now) => {
     for (let link = leaf; link.issuerCertificate && link.issuerCertificate !== link; link = link.issuerCertificate) {
       const { serial } = fieldsOf(link);
-      for (const list of listsOf(link.issuerCertificate, now)) check(list, serial, hostname, now);
+      const authority = link.issuerCertificate.raw;
+      const installed = listsOf(link.issuerCertificate, now);
+      const expired = installed.find((list) => hasExpired(list, now));
+      const fetched = expired && fetchedLists ? readFetchedList(fetchedLists, authority, now) : [];
+      const revoking = [...installed, ...fetched].find((list) => isListed(list, serial));
+      if (revoking) {
+        throw new BrokerError(
+          "unreachable",
+          `the certificate of ${hostname}, or of its CA, is revoked in ${revoking.path}`,
+        );
+      }
+      if (!expired || fetched.length > 0) continue;
+      const age = formatDuration(now - (expired.nextUpdate ?? now));
+      throw new ExpiredList(
+        `cannot verify ${hostname}: the revocation list ${expired.path} expired ${age} ago`,
+        authority,
+      );
     }
   };
 }
 
-function check(list: RevocationList, serial: Der, hostname: string, now: EpochSeconds): void {
-  if (isListed(list, serial)) {
-    throw new BrokerError("unreachable", `the certificate of ${hostname}, or of its CA, is revoked in ${list.path}`);
+export function hasExpired({ nextUpdate }: RevocationList, now: EpochSeconds): boolean {
+  return nextUpdate !== undefined && nextUpdate < now;
+}
+
+export function fetchedListPath(folder: string, authority: Buffer): string {
+  return join(folder, `${hash("sha256", authority)}.crl`);
+}
+
+/** One that is of no use is as good as none, and is fetched again. */
+function readFetchedList(folder: string, authority: Buffer, now: EpochSeconds): RevocationList[] {
+  try {
+    return readList(fetchedListPath(folder, authority)).filter(
+      (list) => !hasExpired(list, now) && isSignedBy(list, authority),
+    );
+  } catch (error) {
+    if (error instanceof BrokerError) return [];
+    throw error;
   }
-  if (list.nextUpdate !== undefined && list.nextUpdate < now) {
-    const problem = `the revocation list ${list.path} expired ${formatDuration(now - list.nextUpdate)} ago`;
-    throw new BrokerError("credentials", `cannot verify ${hostname}: ${problem}`, { suggestion: REFRESH });
-  }
+}
+
+export function isSignedBy({ signed, issuer }: RevocationList, authority: Buffer): boolean {
+  const certificate = new X509Certificate(authority);
+  const [body, signature] = [childAt(signed, 0).encoded, childAt(signed, 2).content.subarray(1)];
+  return (
+    issuer.encoded.equals(fieldsOf(certificate).subject.encoded) &&
+    DIGESTS.some((digest) => verify(digest, body, certificate.publicKey, signature))
+  );
 }
 
 function isListed({ entries }: RevocationList, serial: Der): boolean {
@@ -71,14 +122,22 @@ function readListsOf(issuer: DetailedPeerCertificate, authorities: readonly Auth
 /** The signature goes unchecked: whoever can change the list can change the authority beside it. */
 export function readList(path: string): RevocationList[] {
   const content = readOrExplain(path, () => readFileSync(path));
-  if (!content) return [];
+  return content ? [parseList(content, path)] : [];
+}
+
+export function parseList(content: Buffer, path: string): RevocationList {
   try {
-    const fields = [
-      ...childrenOf(childAt(readDer(pemBlocks(content.toString("latin1"), "X509 CRL")[0] ?? content), 0)),
-    ];
+    const signed = readDer(pemBlocks(content.toString("latin1"), "X509 CRL")[0] ?? content);
+    const fields = [...childrenOf(childAt(signed, 0))];
     const [, issuer, , ...optional] = fields[0]?.tag === TAG.integer ? fields.slice(1) : fields;
     const nextUpdate = isTime(optional[0]) ? readTime(optional[0]) : undefined;
-    return [{ path, issuer: required(issuer), nextUpdate, entries: optional.find(({ tag }) => tag === TAG.sequence) }];
+    return {
+      path,
+      signed,
+      issuer: required(issuer),
+      nextUpdate,
+      entries: optional.find(({ tag }) => tag === TAG.sequence),
+    };
   } catch (cause) {
     throw new BrokerError("credentials", `the revocation list ${path} is damaged`, { cause, suggestion: REFRESH });
   }

@@ -1,12 +1,20 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { brokerHome } from "../io/disk/home.ts";
 import { BrokerError, hasCode, messageOf } from "../model/errors.ts";
 import type { Lookup } from "./lookup.ts";
 import { firstExisting } from "./places.ts";
 
 /** How sites are verified: against a grid CA directory, against Node's own authorities, or not at all. */
 export type Trust =
-  { readonly kind: "grid"; readonly directory: string } | { readonly kind: "system" } | { readonly kind: "insecure" };
+  | {
+      readonly kind: "grid";
+      readonly directory: string;
+      /** Where revocation lists go that we fetch in place of expired ones. */
+      readonly fetchedLists?: string;
+    }
+  | { readonly kind: "system" }
+  | { readonly kind: "insecure" };
 
 export interface Authority {
   readonly pem: string;
@@ -17,7 +25,7 @@ export interface Authority {
 const DEFAULT_DIRECTORY = "/etc/grid-security/certificates";
 
 /** `kind` is ARC 7's `--gridca`, `--systemca` or `--allowinsecureconnection`, and beats every other choice. */
-export function findTrust({ environment, clientConf, kind }: Lookup & { kind?: Trust["kind"] }): Trust {
+export function findTrust({ environment, clientConf, kind, home }: Lookup & { kind?: Trust["kind"] }): Trust {
   const policy = environment.X509_CERT_POLICY;
   const useSystem = policy === "system" || (policy !== "grid" && clientConf?.caUseSystem);
   const chosen = kind ?? (useSystem ? "system" : "grid");
@@ -30,7 +38,11 @@ export function findTrust({ environment, clientConf, kind }: Lookup & { kind?: T
       inInstallation: ["etc/certificates", "etc/grid-security/certificates", "share/certificates"],
       last: DEFAULT_DIRECTORY,
     });
-  return { kind: "grid", directory: directory ?? DEFAULT_DIRECTORY };
+  return {
+    kind: "grid",
+    directory: directory ?? DEFAULT_DIRECTORY,
+    fetchedLists: join(home ?? brokerHome(environment), "revocation"),
+  };
 }
 
 /** Reads an OpenSSL hashed directory. A few hundred small files are read far quicker one by one than by promises. */

@@ -42,6 +42,11 @@ export interface BrokerErrorOptions {
   readonly suggestion?: string;
 }
 
+/** What a message shows in place of a secret. */
+export const HIDDEN = "[hidden]";
+/** A JWT begins with `{"` in Base64. Whoever has quoted one, it is not to be shown. */
+const WEB_TOKEN = /\beyJ[\w-]{8,}\.[\w.-]*/g;
+
 /** Every failure that arcbroker expects. Any other exception is a bug. */
 export class BrokerError extends Error {
   override readonly name = "BrokerError";
@@ -50,7 +55,7 @@ export class BrokerError extends Error {
   readonly suggestion?: string;
 
   constructor(code: ErrorCode, message: string, { location, suggestion, ...options }: BrokerErrorOptions = {}) {
-    super(message, options);
+    super(message.replace(WEB_TOKEN, HIDDEN), options);
     this.code = code;
     this.location = location;
     this.suggestion = suggestion;

@@ -1,15 +1,20 @@
 import { createGridClient, type GridClientOptions } from "../credentials/grid-client.ts";
 import { claimsOf, namesHost } from "../credentials/token.ts";
 import type { HttpReply, HttpRequest } from "../io/net/http.ts";
+import { changesNothing, patiently } from "../io/net/retry.ts";
 import { BrokerError } from "../model/errors.ts";
+import { MINUTE } from "../model/time.ts";
 import { createStorageTransport } from "./transport.ts";
 
 export interface StorageClient {
-  /** Follows redirects, and calls `prepare` for each address that it asks. */
+  /** Follows redirects, waits for a busy server, and calls `prepare` for each request that it sends. */
   request(url: URL, prepare: () => HttpRequest | Promise<HttpRequest>): Promise<HttpReply>;
+  /** Those of the token that concern storage. */
+  readonly scopes: readonly string[];
   close(): Promise<void>;
 }
 
+const PATIENCE_SECONDS = 5 * MINUTE;
 const MAX_REDIRECTS = 10;
 const REDIRECTS = [301, 302, 307, 308];
 
@@ -24,11 +29,18 @@ export function createStorageClient(options: GridClientOptions & { readonly sign
   const foreign = createGridClient({ ...options, credentials: { proxy }, createClient: createStorageTransport });
 
   return {
+    scopes: claimsOf(token).scopes.filter((scope) => scope.startsWith("storage.")),
     async request(first, prepare) {
       for (let url = first, redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
         const client = url.hostname === first.hostname || namesHost(claimsOf(token), url.hostname) ? trusted : foreign;
         const request = { signal, ...(await prepare()) };
-        const reply = await client.request(url, request);
+        const prepared = [request];
+        const send = async () => client.request(url, prepared.pop() ?? { signal, ...(await prepare()) });
+        const reply = await patiently(send, {
+          isRepeatable: changesNothing(request),
+          seconds: PATIENCE_SECONDS,
+          signal: request.signal,
+        });
         if (client === foreign && token && [401, 403].includes(reply.status)) await refuse(reply, first, url);
         const isRedirect = REDIRECTS.includes(reply.status) || (reply.status === 303 && request.method === "GET");
         if (!isRedirect) return reply;

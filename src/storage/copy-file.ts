@@ -6,6 +6,8 @@ import { type Algorithm, createSummer } from "./checksum.ts";
 import type { Content, Fingerprint, Place } from "./place.ts";
 
 export interface FileCopyOptions {
+  /** What the source was listed with. A gateway may answer with nothing, and call that success. */
+  readonly listedBytes?: number;
   /** Hears of bytes as they pass, and of a negative number where they must be sent again. */
   readonly onBytes: (bytes: number) => void;
   readonly signal?: AbortSignal;
@@ -14,7 +16,11 @@ export interface FileCopyOptions {
 const RETRY_DELAYS_SECONDS = [0.2, 2];
 
 /** Compares the size, and whatever checksum either end offers. A broken connection or a mismatch is tried again. */
-export async function copyFile(source: Place, target: Place, { onBytes, signal }: FileCopyOptions): Promise<void> {
+export async function copyFile(
+  source: Place,
+  target: Place,
+  { listedBytes, onBytes, signal }: FileCopyOptions,
+): Promise<void> {
   let passed: Fingerprint & { sizeBytes: number } = { sizeBytes: 0 };
 
   async function* metered({ body, ...promised }: Content): AsyncGenerator<Buffer> {
@@ -33,6 +39,7 @@ export async function copyFile(source: Place, target: Place, { onBytes, signal }
     }
     passed = { ...passed, checksum: summer && { algorithm, hex: await summer.hex() } };
     compare(source, promised, passed);
+    compare(source, { sizeBytes: listedBytes }, passed);
   }
 
   function rewind(): void {

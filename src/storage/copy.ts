@@ -42,14 +42,18 @@ export async function copy(sources: readonly Place[], target: Place, options: Co
   report.planned = { files: due.length, bytes: sumOf(due, ({ entry }) => entry.sizeBytes ?? 0) };
   let hopeless = 0;
 
-  async function transfer({ source, target, existing }: Transfer): Promise<void> {
+  async function transfer({ source, target, entry, existing }: Transfer): Promise<void> {
     if (existing?.isFolder) throw new BrokerError("conflict", `${target.address} is a folder, and not a file`);
     if (existing && options.onExisting === "fail") {
       throw new BrokerError("conflict", `${target.address} exists already`, {
         suggestion: "-f overwrites it, -n skips it",
       });
     }
-    await copyFile(source, target, { signal: options.signal, onBytes: (bytes) => (report.bytes += bytes) });
+    await copyFile(source, target, {
+      listedBytes: source.isRemote ? entry.sizeBytes : undefined,
+      signal: options.signal,
+      onBytes: (bytes) => (report.bytes += bytes),
+    });
     report.files++;
   }
 

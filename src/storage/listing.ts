@@ -1,3 +1,4 @@
+import { statusError } from "../io/net/http.ts";
 import { elementsAt, parseXml, textAt, type XmlElement } from "../io/text/xml.ts";
 import { BrokerError, messageOf } from "../model/errors.ts";
 import type { Entry } from "./place.ts";
@@ -19,6 +20,8 @@ export function parseListing(text: string, address: string, isLiteral: boolean):
   } catch (error) {
     throw fault(`is unreadable: ${messageOf(error)}`);
   }
+  for (const { path, element } of resources)
+    requireSuccess(element, `the listing of ${address}, for /${path.join("/")},`);
   // A gateway may have changed the path, so the resource itself is known as the one nearest to the root.
   const [self, ...others] = resources.sort((a, b) => a.path.length - b.path.length);
   if (!self) throw fault("is empty");
@@ -28,6 +31,17 @@ export function parseListing(text: string, address: string, isLiteral: boolean):
     throw fault(`has the impossible name ${JSON.stringify(path.join("/"))}`);
   });
   return { self: entryOf(self.path.at(-1) ?? "", self.element), children };
+}
+
+/** A server says so within the listing if it has cut that short, or will not show an entry. Properties may be missing. */
+function requireSuccess(response: XmlElement, subject: string): void {
+  const lines = [...elementsAt(response, "status"), ...elementsAt(response, "propstat", "status")];
+  const statuses = lines
+    .map(({ text }) => /\s(\d{3})\s*(.*)/.exec(text) ?? [])
+    .map(([, status = "200", reason = ""]) => ({ status: Number(status), reason }));
+  const [first] = statuses;
+  const lacksProperties = first?.status === 404 && elementsAt(response, "status").length === 0;
+  if (first && !lacksProperties && statuses.every(({ status }) => status >= 400)) throw statusError(first, subject);
 }
 
 function pathOf(href: string, isLiteral: boolean): string[] {

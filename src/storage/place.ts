@@ -5,6 +5,8 @@ import type { Algorithm, Checksum } from "./checksum.ts";
 export interface Entry {
   readonly name: string;
   readonly isFolder: boolean;
+  /** Its server would not list it, so `isFolder` is a guess. */
+  readonly isUnlisted?: boolean;
   readonly sizeBytes?: number;
   readonly modifiedAt?: EpochSeconds;
 }

@@ -46,7 +46,7 @@ export async function walk(top: Place, deep: boolean): Promise<Found[]> {
 /** Makes a folder, and those above it that are missing. */
 export async function makeFolders(place: Place): Promise<void> {
   const entry = await place.stat();
-  if (entry?.isFolder) return;
+  if (entry?.isFolder || entry?.isUnlisted) return;
   if (entry) throw new BrokerError("conflict", `${place.address} is a file, and not a folder`);
   await place.makeFolder().catch(async (error) => {
     // Only now, since a token for one folder may not even look at those above.

@@ -15,6 +15,14 @@ const CHECKSUM_TIMEOUT_SECONDS = 10 * MINUTE;
 const CLEANUP_TIMEOUT_MS = 5000;
 /** What servers that do not know PROPFIND answer to it. */
 const PLAIN_STATUSES = [200, 400, 405, 501];
+/** 202 is only a promise, as for a file on tape. 206 would be a part of a file, and 207 says that a part has failed. */
+const DONE = [200, 201, 203, 204];
+const SCOPES: Readonly<Record<string, string>> = {
+  PUT: "storage.create, or storage.modify to overwrite,",
+  MKCOL: "storage.create",
+  MOVE: "storage.modify",
+  DELETE: "storage.modify",
+};
 const PROPERTIES =
   '<?xml version="1.0"?><propfind xmlns="DAV:"><prop><resourcetype/><getcontentlength/><getlastmodified/></prop></propfind>';
 
@@ -26,6 +34,7 @@ interface Server {
   software?: string;
   /** The kind of checksum that it last offered. */
   algorithm?: Algorithm;
+  mayRename?: Promise<boolean>;
 }
 
 export function webdavPlace(url: URL, client: StorageClient): Place {
@@ -66,8 +75,22 @@ class WebdavPlace implements Place {
       return { ...self, name: this.name };
     } catch (error) {
       if (hasCode(error, "not-found")) return undefined;
-      throw error;
+      if (!hasCode(error, "credentials")) throw error;
+      // The right to list is not that to read or to create. A refusal of this too is told as the first was.
+      return this.#unlisted().catch((second) => (hasCode(second, "not-found") ? undefined : Promise.reject(error)));
     }
+  }
+
+  async #unlisted(): Promise<Entry> {
+    const reply = await this.#succeed(this.#url, () => ({ method: "HEAD" }));
+    await reply.discard();
+    const isFolder = /html|directory/.test(String(reply.headers["content-type"])) && !/\.x?html?$/i.test(this.name);
+    return {
+      name: this.name,
+      isFolder,
+      isUnlisted: true,
+      sizeBytes: isFolder ? undefined : fingerprintIn(reply).sizeBytes,
+    };
   }
 
   async list(): Promise<Entry[]> {
@@ -84,8 +107,8 @@ class WebdavPlace implements Place {
   async write(open: () => Promise<Content>, verify: (arrived: Fingerprint) => Promise<void>): Promise<void> {
     if (!this.#server.dialect) await this.stat();
     this.#checkName();
-    // A plain server cannot rename, so there a failure is followed by deleting the file itself.
-    const draft = this.#server.dialect === "plain" ? this : (this.parent()?.child(draftName()) ?? this);
+    // Where a file cannot be renamed, a failure is followed by deleting the file itself.
+    const draft = (await this.#mayRename()) ? this.#draft() : this;
     let isSent = false;
     const prepare = async (): Promise<HttpRequest> => {
       const request = await putting(await open());
@@ -102,15 +125,46 @@ class WebdavPlace implements Place {
       // With a signal of its own, since the error may be that the user's has fired.
       const removal = { method: "DELETE", signal: AbortSignal.timeout(CLEANUP_TIMEOUT_MS) } as const;
       const isUntouched = !isSent || (draft === this && hasCode(error, "credentials", "refused", "not-found"));
-      if (!isUntouched) await draft.#change(draft.#url, removal).catch(() => {});
+      const isLeft =
+        !isUntouched &&
+        (await draft.#change(draft.#url, removal).then(
+          () => false,
+          (cause) => hasCode(cause, "credentials"),
+        ));
       if (!(error instanceof BrokerError)) throw error;
+      if (isLeft && (await draft.stat().catch(() => undefined))) {
+        const message = `${error.message}; ${draft.address} is left, and may be incomplete`;
+        throw new BrokerError("credentials", message, {
+          cause: error,
+          suggestion: "to delete it takes the right storage.modify",
+        });
+      }
       throw new BrokerError(error.code, error.message.replace(draft.address, this.address), { ...error, cause: error });
     }
   }
 
+  #draft(): WebdavPlace {
+    return this.parent()?.child(draftName()) ?? this;
+  }
+
+  /** StoRM renames only under storage.modify, and a draft could then not even be deleted. So a missing file is tried first. */
+  async #mayRename(): Promise<boolean> {
+    const { dialect, client } = this.#server;
+    if (dialect === "plain") return false;
+    if (client.scopes.length === 0 || client.scopes.includes("storage.modify:/")) return true;
+    this.#server.mayRename ??= this.#draft()
+      .#moveTo(this.#draft())
+      .then(
+        () => true,
+        (error) => !hasCode(error, "credentials"),
+      );
+    return this.#server.mayRename;
+  }
+
   async makeFolder(): Promise<void> {
     await this.#change(this.#asFolder(), { method: "MKCOL" }).catch(async (error) => {
-      if (!(await this.stat())?.isFolder) throw error;
+      const entry = await this.stat();
+      if (!entry?.isFolder && !entry?.isUnlisted) throw error;
     });
   }
 
@@ -135,7 +189,7 @@ class WebdavPlace implements Place {
     if (reply.status !== 207) await reply.discard();
     this.#checkName();
     if (this.#server.dialect === "plain") return undefined;
-    if (reply.status !== 207) throw statusError(reply, this.address);
+    if (reply.status !== 207) throw this.#refusal(reply, "PROPFIND");
     return parseListing(await reply.text(MAX_LISTING_BYTES), this.address, this.#server.dialect === "xrootd");
   }
 
@@ -149,14 +203,26 @@ class WebdavPlace implements Place {
     await (await this.#succeed(url, () => request)).discard();
   }
 
-  /** 207 is how WebDAV says that a part has failed, and 206 would be a part of a file. */
   async #succeed(url: URL, prepare: () => HttpRequest | Promise<HttpRequest>): Promise<HttpReply> {
     this.#checkName();
-    const reply = await this.#server.client.request(url, prepare);
-    if (reply.status >= 200 && reply.status <= 204) return reply;
+    let method: HttpRequest["method"];
+    const reply = await this.#server.client.request(url, async () => {
+      const request = await prepare();
+      method = request.method;
+      return request;
+    });
+    if (DONE.includes(reply.status)) return reply;
     await reply.discard();
-    if (reply.status !== 409) throw statusError(reply, this.address);
+    if (reply.status !== 409) throw this.#refusal(reply, method);
     throw new BrokerError("not-found", `the folder of ${this.address} does not exist`);
+  }
+
+  #refusal(reply: HttpReply, method: HttpRequest["method"] = "GET"): BrokerError {
+    const error = statusError(reply, this.address);
+    const { scopes } = this.#server.client;
+    if (reply.status !== 403 || scopes.length === 0) return error;
+    const suggestion = `this takes ${SCOPES[method] ?? "storage.read"} for that path, and the token has ${scopes.join(" ")}`;
+    return new BrokerError(error.code, error.message, { suggestion });
   }
 
   /** xrootd would cut the name short there, and so act on another file. */

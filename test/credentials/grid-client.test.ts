@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { symlinkSync } from "node:fs";
+import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -16,6 +17,7 @@ import {
   revocationList,
   tokenWith,
 } from "../support/pki.ts";
+import { serveOnLoopback } from "../support/web-server.ts";
 
 const root = createAuthority("Root");
 const intermediate = createAuthority("Intermediate", root);
@@ -84,6 +86,38 @@ test("an expired or damaged revocation list stops the connection and names the r
     ...failure,
     message: /damaged/,
   });
+});
+
+test("an expired list is replaced by one from the authority, if that has signed it", async (t) => {
+  const site = await startSite(t);
+  let [served, fetches] = ["", 0];
+  const url = await serveOnLoopback(t, (_, response) => response.end(served, () => fetches++));
+  const expired = (authority) => revocationList(authority, [], systemClock() - DAY);
+  const trust = {
+    ...trusting(t, { intermediateList: expired(intermediate) }),
+    fetchedLists: join(temporaryFolder(t), "lists"),
+  };
+  await assert.rejects(ask(site, trust), /has no .crl_url file/);
+  writeFileSync(join(trust.directory, "Intermediate.pem"), intermediate.pem);
+  writeFileSync(join(trust.directory, "Intermediate.crl_url"), `# mirrors\r\n${url}/list.crl\r\n`);
+
+  const refusals = [
+    [revocationList(createAuthority("Intermediate", root), []), /not signed by the authority/],
+    [expired(intermediate), /has expired too/],
+    ["<html>", /is damaged/],
+  ];
+  for (const [list, message] of refusals) {
+    served = list;
+    await assert.rejects(ask(site, trust), message);
+  }
+  assert.deepEqual([site.requests, existsSync(trust.fetchedLists)], [0, false]);
+
+  [served, fetches] = [revocationList(intermediate, []), 0];
+  for (const _ of [1, 2]) await ask(site, trust);
+  assert.deepEqual([site.requests, fetches], [2, 1]);
+
+  served = revocationList(intermediate, [BigInt(`0x${new X509Certificate(host.pem).serialNumber}`)]);
+  await assert.rejects(ask(site, { ...trust, fetchedLists: temporaryFolder(t) }), /is revoked/);
 });
 
 test("a long-lived client picks up a refreshed list", async (t) => {

@@ -98,7 +98,10 @@ describe("logging in at a real OpenID provider", { concurrency: true }, () => {
     age(login);
     const { stdout, status } = await user.run("arcbroker", "doctor");
     assert.equal(status, 1);
-    assert.match(stdout, /PROBLEM +credentials +no new token .* refused: .*run `arcbroker login https:\S+` again/);
+    assert.match(
+      stdout,
+      /PROBLEM +credentials +no new token .* refused: .*log in again, with `arcbroker login https:\S+`/,
+    );
   });
 
   test("a login that cannot be revoked is kept, unless forced", async (t) => {

@@ -13,6 +13,7 @@ test("vomses files are read as people save them, and a bad line is named", async
   const home = temporaryFolder(t, {
     ".arc/vomses": `\uFEFF# ours\r\n\r\n  ${line("bio", "a.test").replaceAll('" "', '"\t"')} "24"\r\nbio a.test 15000\r\n`,
     ".voms/vomses/second": line("bio", "b.test"),
+    ".glite/vomses/old/deep": 'bio g.test 15000 "/O=Grid/CN=g test" bio # only the DN is quoted',
     named: line("chem", "c.test"),
   });
   const warnings = [];
@@ -20,7 +21,7 @@ test("vomses files are read as people save them, and a bad line is named", async
     (await readVomses(undefined, { environment, warn: (warning) => warnings.push(warning.location) }))
       .map(({ address }) => address)
       .filter((address) => address.includes(".test"));
-  assert.deepEqual(await read({ HOME: home }), ["a.test:15000", "b.test:15000"]);
+  assert.deepEqual(await read({ HOME: home }), ["a.test:15000", "b.test:15000", "g.test:15000"]);
   assert.deepEqual(warnings, [{ file: join(home, ".arc/vomses"), line: 4 }]);
   assert.deepEqual(await read({ HOME: home, X509_VOMSES: join(home, "named") }), ["c.test:15000"]);
   await assert.rejects(read({ X509_VOMSES: join(home, "none") }), /none does not exist/);

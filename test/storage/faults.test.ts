@@ -111,3 +111,99 @@ describe("storage that misbehaves", { concurrency: true }, () => {
     }
   });
 });
+
+/** Refuses what StoRM WebDAV's WlcgStructuredPathAuthorizationPdp does, to a token with this scope alone. */
+function startStorm(t, scope, intercept = () => false) {
+  const allowed = { "storage.create": ["HEAD", "PUT", "MKCOL"], "storage.read": ["HEAD", "GET"] }[scope];
+  const starting = startServer(t, "127.0.0.1", (request, response) => {
+    if (!allowed.includes(request.method)) return response.writeHead(403).end();
+    if (request.url === "/dir") return response.writeHead(200, { "content-type": "text/html" }).end();
+    return intercept(request, response);
+  });
+  return starting.then((server) => ({ ...server, user: userWith(t, { scope: `openid ${scope}:/` }) }));
+}
+
+describe("storage as dCache and StoRM are", { concurrency: 2 }, () => {
+  test("a limit on the rate is waited out as told, for every kind of request", async (t) => {
+    const [refusedAt, waits] = [new Map(), []];
+    const server = await startServer(t, "127.0.0.1", ({ method }, response) => {
+      if (refusedAt.has(method)) return void waits.push(performance.now() - refusedAt.get(method));
+      refusedAt.set(method, performance.now());
+      return response.writeHead(429, { "retry-after": "1" }).end("Server is busy. Please try again later.");
+    });
+    const user = userWith(t);
+    assert.equal((await user.cp("large", `${server.url}/f`)).stderr, "");
+    assert.equal((await user.cp(`${server.url}/f`, "back")).stderr, "");
+    assert.ok(readFileSync(user.path("back")).equals(LARGE));
+    assert.deepEqual([refusedAt.size, waits.filter((ms) => ms < 990)], [4, []]);
+  });
+
+  test("storage.create alone uploads, leaves no part, and is named where it is not enough", async (t) => {
+    const { url, files, user } = await startStorm(t, "storage.create");
+    assert.equal((await user.cp("large", `${url}/dir/`)).stderr, "");
+    assert.deepEqual([[...files.keys()], files.get("/dir/large").equals(LARGE)], [["/dir/large"], true]);
+    assert.match((await user.cp("large", `${url}/dir/`)).stderr, /exists already/);
+    assert.match(
+      (await user.run("arcbroker", "rm", `${url}/dir/large`)).stderr,
+      /403.*takes storage.modify .* has storage.create:\//,
+    );
+    assert.match((await user.cp(`${url}/dir/large`, "back")).stderr, /403.*takes storage.read/);
+  });
+
+  test("an upload that is wrong, and cannot be deleted, is named", async (t) => {
+    const storm = await startStorm(
+      t,
+      "storage.create",
+      ({ method, url }, response) =>
+        method === "HEAD" && storm.files.has(url) && response.writeHead(200, { "content-length": 5 }).end(),
+    );
+    assert.match(
+      (await storm.user.cp("large", `${storm.url}/f`)).stderr,
+      /has 5 bytes.*\/f is left, and may be incomplete/,
+    );
+  });
+
+  test("a file that may be read but not listed is downloaded, and a folder's page is not", async (t) => {
+    const { url, files, user } = await startStorm(t, "storage.read");
+    files.set("/f", LARGE);
+    assert.equal((await user.cp(`${url}/f`, "back")).stderr, "");
+    assert.ok(readFileSync(user.path("back")).equals(LARGE));
+    assert.match((await user.cp(`${url}/dir`, "page")).stderr, /is a folder/);
+  });
+
+  test("an empty answer is no file, and a token that it quotes is not shown", async (t) => {
+    const server = await startServer(
+      t,
+      "127.0.0.1",
+      ({ method, url, headers }, response) =>
+        method === "GET" && response.writeHead(Number(url.slice(1)), `for ${headers.authorization}`).end(),
+    );
+    const user = userWith(t);
+    user.env.BEARER_TOKEN = "opaque-token";
+    for (const [status, message] of [
+      [202, /202 for Bearer \[hidden\]/],
+      [204, /1000000 bytes, but 0/],
+    ]) {
+      server.files.set(`/${status}`, LARGE);
+      const { stderr, status: exitCode } = await user.cp(`${server.url}/${status}`, "back");
+      assert.deepEqual([exitCode, readdirSync(user.home).includes("back")], [1, false]);
+      assert.match(stderr, message);
+    }
+  });
+
+  test("a listing that is cut short or holds a refusal says so", async (t) => {
+    const entry = (href, inner) => `<response><href>${href}</href>${inner}</response>`;
+    const folder =
+      "<propstat><prop><resourcetype><collection/></resourcetype></prop><status>HTTP/1.1 200 OK</status></propstat>";
+    const faults = {
+      "/cut/": entry("/cut/", "<status>HTTP/1.1 507 Insufficient Storage</status>"),
+      "/closed/": entry("/closed/x", "<propstat><prop/><status>HTTP/1.1 403 Forbidden</status></propstat>"),
+    };
+    const server = await startServer(t, "127.0.0.1", ({ url }, response) =>
+      response.writeHead(207).end(`<multistatus xmlns="DAV:">${entry(url, folder)}${faults[url] ?? ""}</multistatus>`),
+    );
+    const user = userWith(t);
+    assert.match((await user.run("arcbroker", "ls", `${server.url}/cut`)).stderr, /507 Insufficient Storage/);
+    assert.match((await user.cp("-r", `${server.url}/closed`, ".")).stderr, /for \/closed\/x, answered 403 Forbidden/);
+  });
+});

@@ -28,12 +28,14 @@ export async function logIn({ issuer, ask, signal, ...options }: LoginRequest, c
     throw new BrokerError("invalid-input", `an issuer's address begins with https://, and ${issuer} does not`);
   }
   const named = context.environment.BEARER_TOKEN_FILE;
-  const login = await withIssuer(issuer, options, context, async ({ client, authorize }) => ({
-    issuer,
-    client,
-    ...(await authorize(ask, signal)),
-    tokenFile: named ? resolve(named) : undefined,
-  }));
+  const { missingScopes, ...authorized } = await withIssuer(issuer, options, context, ({ authorize }) =>
+    authorize(ask, signal),
+  );
+  const login = { issuer, ...authorized, tokenFile: named ? resolve(named) : undefined };
+  if (missingScopes.length > 0) {
+    const message = `${issuer} did not grant ${missingScopes.join(" ")}; ask your VO, if a site or storage refuses you`;
+    context.warn?.({ code: "scopes-not-granted", message });
+  }
   await exclusively(context, async () => {
     const earlier = await readLogin(context.home).catch(failureOf);
     await keep(login, context);

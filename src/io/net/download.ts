@@ -1,5 +1,6 @@
 import { BrokerError } from "../../model/errors.ts";
 import { createHttpClient, type HttpClient, type HttpReply, statusError } from "./http.ts";
+import { hidingSecrets, secretsIn } from "./secrets.ts";
 
 export interface DownloadOptions {
   readonly maxBytes: number;
@@ -28,7 +29,7 @@ export async function download(address: string, options: DownloadOptions): Promi
   try {
     for (let url = first, redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const headers = url.origin === first.origin ? options.headers : undefined;
-      const reply = await client.request(url, { headers, signal });
+      const reply = hidingSecrets(await client.request(url, { headers, signal }), secretsIn(headers?.authorization));
       const { location } = reply.headers;
       if (!REDIRECTS.includes(reply.status) || typeof location !== "string") {
         if (reply.status >= 200 && reply.status < 300) return await reply.bytes(maxBytes);
@@ -56,5 +57,8 @@ async function explanationIn(reply: HttpReply): Promise<string> {
 function redirectTarget(location: string, from: URL): URL {
   const to = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
   if (to && (to.protocol === "https:" || to.protocol === from.protocol)) return to;
-  throw new BrokerError("bad-reply", `${from.host} redirected to ${location}, which is malformed or less secure`);
+  throw new BrokerError(
+    "bad-reply",
+    `${from.host} redirected to ${location.split("?")[0]}, which is malformed or less secure`,
+  );
 }

@@ -7,6 +7,7 @@ import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";
 import { readBytes } from "../disk/files.ts";
 import { type ConnectionAttempts, watchConnectionAttempts } from "./connection-attempts.ts";
+import { retryAfterOf } from "./retry.ts";
 
 export interface HttpRequest {
   readonly method?: "GET" | "HEAD" | "POST" | "PUT" | "DELETE" | "PROPFIND" | "MKCOL" | "MOVE";
@@ -81,8 +82,15 @@ export async function expectSuccess(reply: HttpReply, service: string): Promise<
   throw statusError(reply, service);
 }
 
-export function statusError({ status, reason }: Pick<HttpReply, "status" | "reason">, service: string): BrokerError {
-  const message = `${service} answered ${status} ${reason}`.trim();
+export function statusError(
+  reply: Pick<HttpReply, "status" | "reason"> & Partial<HttpReply>,
+  service: string,
+): BrokerError {
+  const { status, reason } = reply;
+  const waitSeconds = retryAfterOf(reply);
+  const message =
+    `${service} answered ${status} ${reason}`.trim() +
+    (waitSeconds ? `, and asks us to wait ${formatDuration(waitSeconds)}` : "");
   if (status === 401 || status === 403) return new BrokerError("credentials", message);
   if (status === 404) return new BrokerError("not-found", message);
   return new BrokerError([429, 502, 503, 504].includes(status) ? "unreachable" : "refused", message);

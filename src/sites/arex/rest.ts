@@ -1,7 +1,7 @@
 import { unlessMissing } from "../../io/disk/files.ts";
 import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/net/http.ts";
+import { changesNothing, patiently } from "../../io/net/retry.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
-import { pause } from "../../io/pacing/pause.ts";
 import { elementsAt, parseXml, textAt, type XmlElement } from "../../io/text/xml.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError, type Failure, hasCode, messageOf } from "../../model/errors.ts";
@@ -13,8 +13,8 @@ const IDS_PER_REQUEST = 500;
 /** So that the site works on one while we read the reply to another. */
 const BULK_REQUESTS_AT_ONCE = 2;
 const MAX_REPLY_BYTES = 256 * 1024 * 1024;
-const RETRY_DELAYS_SECONDS = [0.2, 1];
-const SERVER_ERRORS = [500, 502, 504];
+/** Other sites may be waiting for the same round. */
+const PATIENCE_SECONDS = 20;
 const WEB_PAGE = /^\s*<(!doctype )?html/i;
 
 /** How long A-REX may think about a request for many jobs, as ARC's own client allows. */
@@ -57,21 +57,20 @@ export function createRestApi(
     // Without this header A-REX answers in HTML.
     const headers = { accept: "application/xml", ...request.headers };
     const isStreamed = typeof request.body === "object" && !(request.body instanceof Uint8Array);
-    for (let attempt = 0; ; attempt++) {
-      const ask = (): Promise<HttpReply> =>
-        client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers });
-      // One connection that breaks is no sign that the site is down.
-      const reply = await ask().catch((error) =>
-        changesNothing(request) && brokeOff(error) ? ask() : Promise.reject(error),
-      );
-      if (reply.status >= 200 && reply.status < 300) return reply;
-      await rejectIfForbidden(reply, host, { ...request, path, token });
-      await reply.discard();
-      const isPassing = reply.status === 503 || (SERVER_ERRORS.includes(reply.status) && changesNothing(request));
-      const delaySeconds = isPassing && !isStreamed ? RETRY_DELAYS_SECONDS[attempt] : undefined;
-      if (delaySeconds === undefined) throw explainStatus(reply, path, request, host);
-      await pause(delaySeconds, request.signal);
-    }
+    const ask = (): Promise<HttpReply> =>
+      client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers });
+    const isRepeatable = changesNothing(request);
+    // One connection that breaks is no sign that the site is down.
+    const askTwice = () => ask().catch((error) => (isRepeatable && brokeOff(error) ? ask() : Promise.reject(error)));
+    const reply = await patiently(askTwice, {
+      isRepeatable,
+      seconds: isStreamed ? 0 : PATIENCE_SECONDS,
+      signal: request.signal,
+    });
+    if (reply.status >= 200 && reply.status < 300) return reply;
+    await rejectIfForbidden(reply, host, { ...request, path, token });
+    await reply.discard();
+    throw explainStatus(reply, path, request, host);
   }
 
   async function text(path: string, request?: RestRequest): Promise<string> {
@@ -136,10 +135,6 @@ export function parseReply(text: string, host: string): XmlElement | undefined {
 
 function brokeOff(error: unknown): boolean {
   return error instanceof BrokerError && hasCode(error.cause, "UND_ERR_SOCKET", "ECONNRESET");
-}
-
-function changesNothing({ method = "GET", repeatable }: HttpRequest): boolean {
-  return method === "GET" || method === "HEAD" || repeatable === true;
 }
 
 function explainStatus(reply: HttpReply, path: string, request: HttpRequest, host: string): BrokerError {

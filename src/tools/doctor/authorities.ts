@@ -42,7 +42,7 @@ function examineLists(paths: readonly string[], now: EpochSeconds): Finding[] {
   const expired = paths.flatMap(readList).filter(({ nextUpdate = now }) => nextUpdate < now);
   if (expired.length === 0) return [];
   const names = expired.slice(0, NAMES_SHOWN).map(({ path }) => path);
-  const message = `${formatCount(expired.length, "revocation list")} expired, which bars their authorities' sites`;
+  const message = `${formatCount(expired.length, "revocation list")} expired, so each must be fetched when one of its sites is asked`;
   return [
     warning("authorities", `${message}: ${names.join(", ")}${expired.length > NAMES_SHOWN ? ", …" : ""}`, REFRESH),
   ];
