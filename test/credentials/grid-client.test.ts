@@ -45,7 +45,7 @@ function trusting(t, { rootList, intermediateList } = {}) {
 }
 
 async function ask({ url }, trust, credentials = {}, warn = undefined) {
-  return JSON.parse(await (await createGridClient({ credentials, trust, warn }).request(url)).text(1000));
+  return JSON.parse(await (await createGridClient({ credentials, trust, warn }).request(url)).bytes(1000));
 }
 
 test("authorities without a revocation list work, among many others and dangling links", async (t) => {

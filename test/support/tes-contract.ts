@@ -84,7 +84,7 @@ export function tesContract(open) {
 
   test("a task as Nextflow builds it gets every match, makes its own folders, and may lack an output", async (t) => {
     const made = ["a.zip", "b.html", "r/deep/er/c.txt", "res/a.txt", "s_1.fq", "s_2.fq", "t[1].fq"];
-    const script = `mkdir res r && mkdir -p r/deep/er && for file in '${made.join("' '")}' no.dat; do echo x >"$file"; done`;
+    const script = `mkdir res r && mkdir -p r/deep/er && ln -s /work/res linked && ln -s .. r/loop && for file in '${made.join("' '")}' no.dat; do echo x >"$file"; done`;
     const { tes, folder } = await open(t, { "in/.command.run": script });
     const url = join(folder, "got");
     const outputs = [
@@ -95,6 +95,7 @@ export function tesContract(open) {
       "r/**/*.txt",
       "res/a.txt",
       "optional.txt",
+      "linked",
     ];
     const { state, logs, log } = await tes.run({
       inputs: [{ path: "/work/.command.run", url: join(folder, "in/.command.run"), type: "FILE" }],
@@ -106,7 +107,11 @@ export function tesContract(open) {
       })),
     });
     assert.equal(state, "COMPLETE", JSON.stringify(logs));
-    assert.deepEqual(filesIn(url), { ".command.log": "", ...Object.fromEntries(made.map((name) => [name, "x\n"])) });
+    assert.deepEqual(filesIn(url), {
+      ".command.log": "",
+      "linked/a.txt": "x\n",
+      ...Object.fromEntries(made.map((name) => [name, "x\n"])),
+    });
     assert.deepEqual(
       log.system_logs.filter((line) => /written/.test(line)),
       ["the output /work/optional.txt was not written"],

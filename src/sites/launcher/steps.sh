@@ -70,6 +70,12 @@ mend_links() {
     target=$PWD/root$(readlink "$link")
     if [ -e "$target" ] || [ -L "$target" ]; then ln -sfn "$target" "$link"; fi
   done' sh {} +
+  # Gathering follows no link to a folder, so one that stays among the task's files, and is no loop, becomes a copy.
+  find root -type l -xtype d -exec /bin/sh -c 'for link; do
+    target=$(readlink -f "$link")
+    case $(readlink -f "${link%/*}")/ in "$target"/*) continue ;; esac
+    case $target in "$(pwd -P)"/root/*) rm "$link" && { cp -Rl "$target" "$link" || exit; } ;; esac
+  done' sh {} + || arc_lost=1
 }
 
 # gather NUMBER INTO PATH [CODE]. The file or folder at PATH, or what the code keeps below it, become INTO/NUMBER.
