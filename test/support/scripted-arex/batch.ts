@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
@@ -223,6 +223,8 @@ export async function runForReal(job, signal) {
   const [exitCode] = await once(child, "exit");
   signal.removeEventListener("abort", stop);
   clearInterval(watcher);
+  // As a batch system does, for whatever the job left running.
+  spawnSync("sh", ["-c", `kill -KILL -${child.pid}`]);
   collect();
   rmSync(folder, { recursive: true, force: true });
   return exitCode === null ? { failure: "LRMS error: (265) Job failed" } : { exitCode };
