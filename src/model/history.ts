@@ -25,6 +25,8 @@ export interface Outcome {
   readonly createdAt?: EpochSeconds;
   readonly startedAt?: EpochSeconds;
   readonly endedAt: EpochSeconds;
+  /** When we learnt of its end. */
+  readonly seenAt?: EpochSeconds;
   readonly waitSeconds?: number;
   readonly transferSeconds?: number;
   readonly runSeconds?: number;

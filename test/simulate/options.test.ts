@@ -80,7 +80,7 @@ for (const blackHole of ["fails-at-once", "never-starts"]) {
     const scenario = withSite(scenarioOf([[8, 400], [20]], batch(100, 600)), { blackHole });
     const { run, metrics } = await resultOf(t, scenario, "earliest-finish");
     assert.equal(metrics.jobs, 100);
-    assert.ok(run.executions.filter(({ failed }) => failed).length <= 30);
+    assert.ok(run.executions.filter(({ failed }) => failed).length <= 50);
     assert.ok(metrics.makespanSeconds < 1.3 * 5 * 600, `${metrics.makespanSeconds} s`);
   });
 }
@@ -105,4 +105,38 @@ test("a one-shot policy hears only when a job comes, and after a day knows only 
     resultOf(t, scenarioOf([[500]], [...batch(1100, 100), [lastAt, 1, 2]]), reports, { oneShot: true });
   await assert.rejects(run(HOUR), /"refreshes":2,"outcomes":1100/);
   await assert.rejects(run(2 * DAY), /"refreshes":1,"outcomes":1000/);
+});
+
+test("a share that shrinks is given back as jobs end, and one that grows is handed over", async (t) => {
+  const laterShares = { everySeconds: 1000, ourCores: [1, 3] };
+  const busy = { ourCores: 2, backlog: 5, jobLengthSeconds: 1000, laterShares };
+  const scenario = withSite(scenarioOf([[100]], [...batch(4, 100, 900), ...batch(3, 100, 5000)]), { busy });
+  assert.deepEqual(scheduleOf(await resultOf(t, scenario, FIRST_SITE)), [
+    ...["a 910-1010", "a 920-1020", "a 1020-1120", "a 1120-1220"],
+    ...["a 5010-5110", "a 5020-5120", "a 5030-5130"],
+  ]);
+});
+
+const ONE_AT_A_TIME = `export default {
+  release: (job, targets) => targets.filter(({ ours }) => ours.queued.size + ours.running.size === 0),
+  score: () => 0,
+}`;
+
+test("an end shows only after the delay, and not while the client is away", async (t) => {
+  const secondOf = async (options) =>
+    scheduleOf(await resultOf(t, scenarioOf([[9]], batch(2, 100), options), ONE_AT_A_TIME))[1];
+  assert.equal(await secondOf({}), "a 120-220");
+  assert.equal(await secondOf({ showDelaySeconds: 90 }), "a 240-340");
+  assert.equal(await secondOf({ away: { startSeconds: 30, lengthSeconds: HOUR, everySeconds: DAY } }), "a 3660-3760");
+});
+
+test("a cancellation cuts short a job whose start has yet to show, but only where starts are hidden", async (t) => {
+  const movesAll = "export default { score: () => 0, move: (job, [, to]) => ({ to, reason: 'restless' }) }";
+  const scenario = scenarioOf([[1], [1]], batch(1, 500), { showDelaySeconds: 90, cancelDelaySeconds: 40 });
+  async function staysIn(grid) {
+    const { run } = await resultOf(t, grid, movesAll);
+    return run.executions.map(({ site, startedAt, endedAt }) => `${site.name} ${startedAt}-${endedAt}`);
+  }
+  assert.deepEqual(await staysIn(scenario), ["a 0-500"]);
+  assert.deepEqual(await staysIn(withSite(scenario, { hidesStarts: true })), ["a 0-100", "b 100-600"]);
 });

@@ -1,5 +1,5 @@
 import type { Load } from "../../model/target.ts";
-import type { BusyLoad, SiteDescription } from "../scenario/scenario.ts";
+import { type BusyLoad, type SiteDescription, shareAt } from "../scenario/scenario.ts";
 import { Cluster, type SimulatedAttempt } from "./cluster.ts";
 
 /** A site that other people keep full. It hands us cores one by one as their jobs end, up to our share. */
@@ -27,14 +27,10 @@ export class BusyCluster extends Cluster {
       this.freeCores++;
       this.nextCoreAt = undefined;
     }
+    if (this.busy.laterShares) this.giveBack(Math.max(0, this.ourCores - this.coresAllowed(now)));
     const started = super.drain(now);
-    const head = this.queue.first;
-    if (!head) {
-      this.ourCores -= this.freeCores;
-      this.freeCores = 0;
-    }
-    // A job that is wider than our share gets its cores in the end, when it is the only one of ours.
-    const isOwed = head !== undefined && this.ourCores < Math.max(this.busy.ourCores, head.job.cores);
+    if (!this.queue.first) this.giveBack(this.freeCores);
+    const isOwed = this.queue.first !== undefined && this.ourCores < this.coresAllowed(now);
     const secondsPerCore = Math.ceil(this.busy.jobLengthSeconds / this.site.cores);
     this.nextCoreAt = isOwed ? (this.nextCoreAt ?? now + secondsPerCore) : undefined;
     return started;
@@ -42,5 +38,17 @@ export class BusyCluster extends Cluster {
 
   override nextDrainAt(): number | undefined {
     return this.nextCoreAt;
+  }
+
+  /** A job that is wider than our share gets its cores in the end, when it is the only one of ours. */
+  private coresAllowed(now: number): number {
+    return Math.max(shareAt(this.busy, now), this.queue.first?.job.cores ?? 0);
+  }
+
+  /** As many of them as no job uses. */
+  private giveBack(cores: number): void {
+    const unused = Math.min(cores, this.freeCores);
+    this.ourCores -= unused;
+    this.freeCores -= unused;
   }
 }

@@ -50,17 +50,18 @@ export class Client {
     const isOwn = this.parts.owns(job);
     if (isOwn ? startedAt === undefined && !failure : !this.parts.view.revealsRunTimes) return;
     this.unreported.delete(job);
+    if (stay.isCutShort) return;
     this.unreported.set(job, stay);
     if (isOwn && failure) this.returned.add(job);
   }
 
   /** Tells the scheduler the news, and asks what it now makes of the held and queued jobs. */
   refresh(now: number, targets: readonly Target[]): Promise<readonly Decision[]> {
-    const news = this.takeNews();
+    const news = this.takeNews(now);
     const isFromStore = this.parts.oneShot && !this.parts.view.revealsRunTimes;
     this.parts.scheduler.learn({ targets, ...(isFromStore ? this.asFromStore(news, now) : news) });
-    const arrivals = [...this.returned];
-    this.returned.clear();
+    const arrivals = [...this.returned].filter((job) => !this.unreported.has(job));
+    for (const job of arrivals) this.returned.delete(job);
     return this.decide(now, arrivals);
   }
 
@@ -99,28 +100,31 @@ export class Client {
     this.storedOutcomes = this.storedOutcomes.slice(-OUTCOMES_TOLD);
     scheduler.reset();
     return {
-      placed: Array.from(courier.underWay, (stay) => view.placed(stay, true)),
+      placed: Array.from(courier.underWay, (stay) => view.placed(stay, true, now)),
       gone: [],
       outcomes: this.storedOutcomes,
     };
   }
 
-  private takeNews(): JobNews {
+  private takeNews(now: number): JobNews {
     const { view, courier, owns } = this.parts;
     const [placed, gone, outcomes]: [PlacedJob[], string[], Outcome[]] = [[], [], []];
     for (const [job, stay] of this.unreported) {
+      const firstEventAt = stay.startedAt ?? stay.endedAt;
+      if ((firstEventAt !== undefined && !view.shows(firstEventAt, now)) || courier.isDoomed(stay)) continue;
       this.held.delete(job);
       this.queued.delete(job);
-      if (stay.endedAt === undefined) {
-        placed.push(view.placed(stay, owns(job)));
+      const hasEnded = stay.endedAt !== undefined && view.shows(stay.endedAt, now);
+      if (hasEnded || stay.endedAt === undefined) this.unreported.delete(job);
+      if (!hasEnded) {
+        placed.push(view.placed(stay, owns(job), now));
         continue;
       }
       gone.push(String(job.id));
       view.forget(job);
       courier.forget(job);
-      if (owns(job)) outcomes.push(view.outcome(stay));
+      if (owns(job)) outcomes.push(view.outcome(stay, now));
     }
-    this.unreported.clear();
     return { placed, gone, outcomes };
   }
 }

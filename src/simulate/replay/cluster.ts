@@ -23,6 +23,8 @@ export interface SimulatedAttempt {
   endedAt?: number;
   /** What cut it short, as far as a broker can tell: a black hole that fails jobs at once makes them look at fault. */
   failure?: "job-failed" | "site-failed";
+  /** We cancelled it after its start. */
+  isCutShort?: boolean;
 }
 
 /** A site's batch system: one queue, first come first served or by fair share, with EASY backfilling if asked for. */

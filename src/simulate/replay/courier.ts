@@ -11,7 +11,7 @@ export interface FrontEnd {
   published?: Target;
 }
 
-/** Carries out a broker's decisions. As on a real grid, a job that starts before its cancellation lands stays put. */
+/** Carries out a broker's decisions. A job that starts before its cancellation lands stays put, if that can be seen. */
 export class Courier {
   /** How many queued jobs it has cancelled. */
   moves = 0;
@@ -45,6 +45,11 @@ export class Courier {
     if (!isLeaving) this.grid.after(this.delays.cancelDelaySeconds, () => this.cancel(stay));
   }
 
+  /** Whether a cancellation is on its way that will end the stay even if it has started. */
+  isDoomed({ job, cluster, endedAt }: SimulatedAttempt): boolean {
+    return cluster.site.hidesStarts === true && endedAt === undefined && this.leaving.has(job);
+  }
+
   forget(job: WorkloadJob): void {
     this.stays.delete(job);
   }
@@ -52,8 +57,9 @@ export class Courier {
   private cancel(stay: SimulatedAttempt): void {
     const { job } = stay;
     const destination = this.leaving.get(job);
+    const isStopped = this.isDoomed(stay) || (stay.startedAt === undefined && !stay.failure);
     this.leaving.delete(job);
-    if (stay.startedAt !== undefined || stay.failure) return;
+    if (!isStopped) return;
     this.grid.cancel(stay);
     this.moves++;
     this.forget(job);

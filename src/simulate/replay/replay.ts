@@ -4,7 +4,7 @@ import { formatCount, formatDuration } from "../../model/format.ts";
 import { DAY } from "../../model/time.ts";
 import type { Scheduler } from "../../rank/scheduler.ts";
 import type { Execution, Run } from "../metrics.ts";
-import type { Scenario, WorkloadJob } from "../scenario/scenario.ts";
+import { isAway, type Scenario, type WorkloadJob } from "../scenario/scenario.ts";
 import { Client } from "./client.ts";
 import type { SimulatedAttempt } from "./cluster.ts";
 import { Courier } from "./courier.ts";
@@ -77,7 +77,7 @@ class Replay {
 
   private record(stay: SimulatedAttempt): void {
     const { job, cluster, startedAt, endedAt } = stay;
-    const failed = stay.failure !== undefined;
+    const failed = stay.failure !== undefined || stay.isCutShort === true;
     for (const client of this.clients) client.notice(stay);
     if (startedAt === undefined || endedAt === undefined) return;
     this.executions.push({ job, site: cluster.site, startedAt, endedAt, failed });
@@ -97,7 +97,10 @@ class Replay {
 
   /** A broker hears nothing between two refreshes, so it can be asked for all of a period's decisions up front. */
   private async playPeriod(tick: number, arrivals: readonly WorkloadJob[]): Promise<void> {
-    const clients = this.clients.filter((client) => client.isWatching || arrivals.some(client.parts.owns));
+    const mayWatch = !isAway(this.scenario, tick);
+    const clients = this.clients.filter(
+      (client) => (mayWatch && client.isWatching) || arrivals.some(client.parts.owns),
+    );
     const targets = clients.length > 0 ? this.view.publish(tick) : [];
     const [atRefresh, onArrival] = await Promise.all([
       Promise.all(clients.map((client) => client.refresh(tick, targets))),
@@ -122,6 +125,7 @@ class Replay {
   }
 
   private checkProgress(now: number): void {
+    if (isAway(this.scenario, now)) this.lastChangeAt += this.scenario.refreshSeconds;
     const idleSeconds = now - this.lastChangeAt;
     const isInUse = () =>
       this.grid.clusters.some((cluster) => cluster.running.size + cluster.incoming.size + cluster.outages > 0);

@@ -71,8 +71,10 @@ export class SimulatedGrid {
     return stay;
   }
 
-  /** Only for a stay that has not started. */
+  /** Only for a stay that has not ended. */
   cancel(stay: SimulatedAttempt): void {
+    stay.isCutShort = stay.startedAt !== undefined;
+    if (stay.isCutShort) this.end(stay);
     stay.cluster.incoming.delete(stay);
     stay.cluster.queue.delete(stay);
     this.drain(stay.cluster);

@@ -35,7 +35,7 @@ export class View {
 
   /** With `revealsRunTimes`, each job carries its true run time as an estimate. */
   constructor(
-    scenario: Scenario,
+    private readonly scenario: Scenario,
     private readonly grid: SimulatedGrid,
     readonly revealsRunTimes: boolean,
   ) {
@@ -48,6 +48,11 @@ export class View {
 
   instant(seconds: number): EpochSeconds {
     return this.origin + seconds;
+  }
+
+  /** Whether a job's start or end at that time can be known by now. */
+  shows(eventAt: number, now: number): boolean {
+    return eventAt + (this.scenario.showDelaySeconds ?? 0) <= now;
   }
 
   publish(now: number): Target[] {
@@ -88,12 +93,13 @@ export class View {
   placed(
     { job, cluster, frontEnd = cluster.site.name, sentAt, startedAt }: SimulatedAttempt,
     movable: boolean,
+    now: number,
   ): PlacedJob {
     return {
       ...this.arrival(job),
       targetId: this.describe(frontEnd, cluster.site).id,
       placedAt: this.instant(sentAt),
-      startedAt: startedAt === undefined ? undefined : this.instant(startedAt),
+      startedAt: startedAt !== undefined && this.shows(startedAt, now) ? this.instant(startedAt) : undefined,
       movable,
     };
   }
@@ -102,7 +108,7 @@ export class View {
     this.jobs.delete(job);
   }
 
-  outcome(stay: SimulatedAttempt): Outcome {
+  outcome(stay: SimulatedAttempt, now: number): Outcome {
     const { job, cluster, sentAt, startedAt, endedAt = sentAt, transferSeconds } = stay;
     return {
       taskId: String(job.id),
@@ -117,6 +123,7 @@ export class View {
       siteWasFull: stay.siteWasFull,
       createdAt: this.instant(job.submitSeconds),
       endedAt: this.instant(endedAt),
+      seenAt: this.instant(now),
       transferSeconds: transferSeconds || undefined,
       ...(startedAt !== undefined && {
         startedAt: this.instant(startedAt),
@@ -140,6 +147,7 @@ export class View {
       speed: site.speedPercent / 100,
       nodeTypes: [{ cpuModel: cpuTypeOf(site) }],
       limits: { maxSlotsPerJob: site.cores },
+      batchSystem: site.hidesStarts ? "condor" : undefined,
       utcOffsetHours: site.utcOffsetHours,
     });
     this.targets.set(name, target);

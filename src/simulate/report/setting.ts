@@ -29,6 +29,7 @@ export function describeSetting(scenario: Scenario, results: readonly Result[], 
 
 function factsOf(scenario: Scenario, { seed, oneShot }: RunFlags): string {
   const { sites, jobs, refreshSeconds, submitDelaySeconds, cancelDelaySeconds, outages, brokers, fairShare } = scenario;
+  const { showDelaySeconds, away } = scenario;
   const otherJobs = jobs.filter((job) => job.localSite !== undefined).length;
   const cores = sumOf(sites, (site) => site.cores);
   const facts = [
@@ -43,6 +44,8 @@ function factsOf(scenario: Scenario, { seed, oneShot }: RunFlags): string {
     scenario.inputBytes && `${formatBytes(scenario.inputBytes)} of input a job`,
     submitDelaySeconds > 0 && `${formatDuration(submitDelaySeconds)} to submit`,
     cancelDelaySeconds > 0 && `${formatDuration(cancelDelaySeconds)} to cancel`,
+    showDelaySeconds && `${formatDuration(showDelaySeconds)} for a start or an end to show`,
+    away && `the client away for ${formatDuration(away.lengthSeconds)} in ${formatDuration(away.everySeconds)}`,
     outages.length > 0 && formatCount(outages.length, "outage"),
     brokers > 1 && `${brokers} independent brokers`,
     `--seed ${seed}`,
@@ -50,9 +53,10 @@ function factsOf(scenario: Scenario, { seed, oneShot }: RunFlags): string {
   return `${facts.filter(Boolean).join("; ")}.`;
 }
 
-function traitsOf({ busy, blackHole, linkMbps, frontEnds = 1 }: SiteDescription): string {
+function traitsOf({ busy, blackHole, linkMbps, frontEnds = 1, hidesStarts }: SiteDescription): string {
   const traits = [
-    busy && `full; ${busy.ourCores} for us`,
+    busy && `full; ${busy.ourCores} for us${busy.laterShares ? " at first" : ""}`,
+    hidesStarts && "hides starts",
     blackHole?.replaceAll("-", " "),
     linkMbps && `${linkMbps} Mbit/s`,
     frontEnds > 1 && `${frontEnds} front ends`,

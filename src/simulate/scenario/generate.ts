@@ -89,3 +89,23 @@ export function generateOutages(
     return outages;
   });
 }
+
+/** In each later period, our share of a full site is drawn afresh, within `factor` of the one that it states. */
+export function withChangingShares(
+  { every, factor }: { readonly every: number; readonly factor: number },
+  sites: readonly SiteDescription[],
+  spanSeconds: number,
+  random: Random,
+): SiteDescription[] {
+  const periods = Math.floor(spanSeconds / every);
+  if (sites.length * periods > MAX_JOBS) {
+    throw new BrokerError("limit-exceeded", `shareChange: there would be more than ${MAX_JOBS} changes`);
+  }
+  return sites.map((site) => {
+    const { busy, cores } = site;
+    if (!busy) return site;
+    const draw = (): number => Math.min(cores, Math.max(1, Math.round(busy.ourCores * factor ** (2 * random() - 1))));
+    const laterShares = { everySeconds: every, ourCores: Array.from({ length: periods }, draw) };
+    return { ...site, busy: { ...busy, laterShares } };
+  });
+}

@@ -6,7 +6,7 @@ import { validate } from "../../io/text/validate.ts";
 import { withoutUndefined } from "../../model/collections.ts";
 import { BrokerError, type Warn } from "../../model/errors.ts";
 import { type Random, seededRandom } from "../../model/random.ts";
-import { generateLocalLoad, generateOutages, generateWorkload } from "./generate.ts";
+import { generateLocalLoad, generateOutages, generateWorkload, withChangingShares } from "./generate.ts";
 import type { DraftJob, Outage, Scenario, SiteDescription } from "./scenario.ts";
 import { type ScenarioFile, type ScenarioInput, scenarioSchema } from "./schema.ts";
 import { loadSites, utcOffsetOf } from "./sites.ts";
@@ -37,11 +37,11 @@ export async function loadScenario(file: string, options: ScenarioOptions): Prom
     throw new BrokerError("invalid-input", "no job is left to broker", { location: { file }, suggestion });
   }
   const spanSeconds = workload.at(-1)?.submitSeconds ?? 0;
-  const { localLoad } = scenario;
+  const { localLoad, away, shareChange } = scenario;
   const localJobs = localLoad ? generateLocalLoad(localLoad, sites, { spanSeconds, utcOffsetHours }, random) : [];
 
   return {
-    sites,
+    sites: shareChange ? withChangingShares(shareChange, sites, spanSeconds, random) : sites,
     jobs: workload
       .concat(localJobs)
       // Other people's jobs at a busy site are in its figures already.
@@ -58,6 +58,8 @@ export async function loadScenario(file: string, options: ScenarioOptions): Prom
     inputBytes: scenario.inputSize,
     submitDelaySeconds: scenario.submitDelay,
     cancelDelaySeconds: scenario.cancelDelay,
+    showDelaySeconds: scenario.showDelay,
+    away: away && { startSeconds: away.start, lengthSeconds: away.length, everySeconds: away.every },
     outages: outagesOf(scenario, sites, spanSeconds, random),
     brokers: scenario.brokers,
   };

@@ -11,6 +11,8 @@ export interface BusyLoad {
   /** How many of their jobs wait. */
   readonly backlog: number;
   readonly jobLengthSeconds: number;
+  /** What takes the place of `ourCores` in each later period. The last stays. */
+  readonly laterShares?: { readonly everySeconds: number; readonly ourCores: readonly number[] };
 }
 
 export const BLACK_HOLES = ["fails-at-once", "never-starts"] as const;
@@ -26,6 +28,8 @@ export interface SiteDescription {
   readonly linkMbps?: number;
   /** How many publish its cores, each as if they were its own. */
   readonly frontEnds?: number;
+  /** Nothing can be asked of a job there, so a cancellation cuts short one whose start has yet to show. */
+  readonly hidesStarts?: boolean;
 }
 
 export interface WorkloadJob {
@@ -56,6 +60,13 @@ export interface FairShare {
   readonly hasOneAccount: boolean;
 }
 
+/** Recurring hours in which the client does not run. */
+export interface Absence {
+  readonly startSeconds: number;
+  readonly lengthSeconds: number;
+  readonly everySeconds: number;
+}
+
 /** All that a simulation needs, with every file read and every random choice made. */
 export interface Scenario {
   readonly sites: readonly SiteDescription[];
@@ -71,12 +82,26 @@ export interface Scenario {
   readonly inputBytes?: number;
   readonly submitDelaySeconds: number;
   readonly cancelDelaySeconds: number;
+  /** From a job's start or end until a refresh can tell of it. */
+  readonly showDelaySeconds?: number;
+  readonly away?: Absence;
   readonly outages: readonly Outage[];
   readonly brokers: number;
 }
 
 export function durationOn(site: SiteDescription, job: WorkloadJob): number {
   return Math.ceil((job.runSeconds * 100) / site.speedPercent);
+}
+
+export function shareAt({ ourCores, laterShares }: BusyLoad, now: number): number {
+  if (!laterShares) return ourCores;
+  const period = Math.min(Math.floor(now / laterShares.everySeconds), laterShares.ourCores.length);
+  return laterShares.ourCores[period - 1] ?? ourCores;
+}
+
+export function isAway({ away }: Scenario, now: number): boolean {
+  if (!away || now < away.startSeconds) return false;
+  return (now - away.startSeconds) % away.everySeconds < away.lengthSeconds;
 }
 
 export function frontEndNames({ name, frontEnds = 1 }: SiteDescription): string[] {

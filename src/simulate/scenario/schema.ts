@@ -37,6 +37,7 @@ const site = v.strictObject({
   blackHole: v.optional(v.picklist(BLACK_HOLES, `must be "${BLACK_HOLES.join('" or "')}"`)),
   linkMbps: v.optional(between(0.1, 1_000_000)),
   frontEnds: v.optional(whole(1, MAX_FRONT_ENDS)),
+  hidesStarts: v.optional(v.boolean()),
 });
 
 const siteList = v.pipe(v.array(site), v.nonEmpty("must list a site"), v.maxLength(MAX_SITES));
@@ -44,6 +45,11 @@ const siteFile = v.strictObject({ machines: v.optional(text), recording: v.optio
 
 const outageList = v.array(v.strictObject({ site: text, start: seconds(0), length: seconds(1) }));
 const randomOutages = v.strictObject({ every: seconds(3600), length: seconds(1) });
+
+const absence = v.pipe(
+  v.strictObject({ start: seconds(0), length: seconds(1), every: v.optional(seconds(1), DAY) }),
+  v.check(({ length, every }) => length < every, '"length" must be less than "every", or the client never comes back'),
+);
 
 /** Unlike a union, this reports what is wrong inside the form that the user chose. */
 function listOr<List extends v.GenericSchema, Other extends v.GenericSchema>(list: List, other: Other) {
@@ -88,6 +94,9 @@ export const scenarioSchema = v.strictObject({
   inputSize: v.optional(v.pipe(sizeSchema, between(0, MAX_INPUT_BYTES)), 0),
   submitDelay: v.optional(seconds(0), 0),
   cancelDelay: v.optional(seconds(0), 0),
+  showDelay: v.optional(seconds(0), 0),
+  away: v.optional(absence),
+  shareChange: v.optional(v.strictObject({ every: seconds(3600), factor: between(1, 1000) })),
   localLoad: v.optional(between(0, 1), 0),
   outages: v.optional(listOr(outageList, randomOutages), []),
   brokers: v.optional(whole(1, MAX_BROKERS), 1),
