@@ -236,3 +236,13 @@ test("property: ARCHERY records of any text name only network addresses", () => 
   };
   fc.assert(fc.property(urls, types, namesAddresses), PROPERTY);
 });
+
+test("the limit on waiting jobs that ARC makes up for HTCondor and fork is dropped, and an admin's own is kept", () => {
+  const limitOf = (batchSystem, maxWaitingJobs) => {
+    const queue = { site: "ce.test", queue: "grid", nodeTypes: [], notes: new Set(), batchSystem };
+    const limits = { maxRunningJobs: 4, maxWaitingJobs };
+    return cleanQueue({ ...queue, limits }, { source: "x", fetchedAt: NOW }).limits.maxWaitingJobs;
+  };
+  const limits = [limitOf("condor", 8), limitOf("fork", 4), limitOf("condor", 100), limitOf("slurm", 8)];
+  assert.deepEqual(limits, [undefined, undefined, 100, 8]);
+});

@@ -133,7 +133,7 @@ describe("real ARC 7", { concurrency: 10 }, () => {
   test("a queue that publishes room for one waiting job takes them all", async (t) => {
     const user = await tokenUser(t);
     const { targets } = await user.json("arcinfo", ...CE6);
-    assert.equal(targets[0].limits.maxWaitingJobs, 1);
+    assert.match(targets[0].notes.join(), /ignored maxWaitingJobs 1/);
     assert.equal((await user.submit(...CE6, "--array", "1-5", "-e", job("first"))).length, 5);
     // Only ranked, since starting fifty jobs would keep the site busy for minutes.
     const { jobs } = await user.json("arcbroker", "rank", ...CE6, "--array", "1-50", "-e", job("next"));

@@ -21,6 +21,11 @@ export interface Origin {
 export const STALE_AFTER_SECONDS = HOUR;
 const HARMLESS_SKEW_SECONDS = 5;
 const LONGEST_REAL_LIMIT_SECONDS = 10 * 365 * DAY;
+/** ARC's Condor.pm and FORKmod.pm publish such a limit for batch systems that have none. */
+const INVENTED_WAITING_PER_RUNNING = new Map([
+  ["condor", 2],
+  ["fork", 1],
+]);
 const TIME_BOUNDS = [
   ["minWallSeconds", "maxWallSeconds"],
   ["minCpuSeconds", "maxCpuSeconds"],
@@ -30,7 +35,7 @@ export function cleanQueue({ notes, lacksRest, ...queue }: PublishedQueue, origi
   if (lacksRest) notes.add(`publishes no REST endpoint; assumed ${queue.endpoint}`);
   const cleaned = {
     freeSlots: boundedBySlots("free slots", queue.freeSlots, queue.totalSlots, notes),
-    limits: cleanLimits(queue.limits, queue.totalSlots, notes),
+    limits: cleanLimits(queue, notes),
     speed: speedOf(queue.nodeTypes, notes),
     publishedAt: cleanPublicationTime(queue.publishedAt, origin.fetchedAt, notes),
   };
@@ -45,11 +50,19 @@ function boundedBySlots(name: string, slots: number | undefined, total: number |
   return total;
 }
 
-function cleanLimits(published: QueueLimits, totalSlots: number | undefined, notes: Set<string>): QueueLimits {
+function cleanLimits(
+  { limits: published, totalSlots, batchSystem = "" }: Pick<Target, "limits" | "totalSlots" | "batchSystem">,
+  notes: Set<string>,
+): QueueLimits {
   const limits = {
     ...published,
     maxSlotsPerJob: boundedBySlots("slots per job", published.maxSlotsPerJob, totalSlots, notes),
   };
+  const invented = INVENTED_WAITING_PER_RUNNING.get(batchSystem);
+  if (invented && limits.maxWaitingJobs === invented * (limits.maxRunningJobs ?? 0)) {
+    notes.add(`ignored maxWaitingJobs ${limits.maxWaitingJobs}: ARC makes it up for ${batchSystem}`);
+    limits.maxWaitingJobs = undefined;
+  }
   for (const name of ["maxWallSeconds", "maxCpuSeconds", "defaultWallSeconds"] as const) {
     if ((limits[name] ?? 0) <= LONGEST_REAL_LIMIT_SECONDS) continue;
     notes.add(`ignored ${name} ${limits[name]}: it stands for unlimited`);
