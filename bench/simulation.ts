@@ -1,13 +1,13 @@
 // The simulator's figures, as Markdown tables. It needs the logs that the files in bench/scenarios name.
-//   node --import tsx bench/simulation.ts [reference] [standing] [full] [generated] [realism] [herding] [sweep] [check]
-//                                         [speed] [plot]
+//   node --import tsx bench/simulation.ts [reference] [standing] [full] [generated] [watching] [realism] [herding] [sweep]
+//                                         [check] [speed] [plot]
 import { writeFileSync } from "node:fs";
 import { packagePath } from "../src/io/disk/package.ts";
 import { HOUR } from "../src/model/time.ts";
 import { loadPolicy } from "../src/policy/catalogue.ts";
 import { createScheduler } from "../src/rank/host/create-scheduler.ts";
 import { waitChart } from "../src/simulate/report/report.ts";
-import { BUSY_SHARES, CHECK_SEEDS, generateGrid } from "./simulation/grids.ts";
+import { BUSY_SHARES, CHECK_SEEDS, CONDITIONS, generateGrid } from "./simulation/grids.ts";
 import {
   departures,
   FULL_GRIDS,
@@ -36,6 +36,8 @@ function printRow(label, cells, digits = 3) {
 }
 
 const columnsOf = (rows) => rows[0].map((_, column) => rows.map((row) => row[column]));
+
+const meanAndWorst = (ratios) => `${geometricMean(ratios).toFixed(2)} (${Math.max(...ratios).toFixed(2)})`;
 
 async function turnaround(scenario, policy, options = {}) {
   return (await runShipped(scenario, policy, options)).metrics.meanTurnaroundSeconds;
@@ -136,10 +138,25 @@ export async function benchmarkGenerated(kinds = Object.keys(BUSY_SHARES)) {
   for (const kind of kinds) {
     const rows = [];
     for (const seed of CHECK_SEEDS) rows.push((await ratiosIn(generateGrid(kind, seed))).ratios);
-    printRow(
-      kind,
-      columnsOf(rows).map((ratios) => `${geometricMean(ratios).toFixed(2)} (${Math.max(...ratios).toFixed(2)})`),
-    );
+    printRow(kind, columnsOf(rows).map(meanAndWorst));
+  }
+}
+
+/** Watched over one-shot mean turnaround, on the full and the generated grids under each of the conditions. */
+export async function benchmarkWatching() {
+  const grids = { full: await Promise.all(FULL_GRIDS.map(loadFullGrid)) };
+  for (const kind of Object.keys(BUSY_SHARES)) grids[kind] = CHECK_SEEDS.map((seed) => generateGrid(kind, seed));
+  printHeadings("Condition", ...Object.keys(grids));
+  for (const [condition, apply] of Object.entries(CONDITIONS)) {
+    const cells = [];
+    for (const scenarios of Object.values(grids)) {
+      const ratios = [];
+      for (const scenario of scenarios.map(apply)) {
+        ratios.push((await turnaround(scenario, POLICY)) / (await turnaround(scenario, POLICY, ONE_SHOT)));
+      }
+      cells.push(meanAndWorst(ratios));
+    }
+    printRow(condition, cells);
   }
 }
 
@@ -225,6 +242,7 @@ if (process.argv[1] === import.meta.filename) {
     standing: benchmarkStanding,
     full: benchmarkFull,
     generated: benchmarkGenerated,
+    watching: benchmarkWatching,
     realism: benchmarkRealism,
     herding: benchmarkHerding,
     sweep: benchmarkSweep,

@@ -1,59 +1,64 @@
-// Sends each job where it should end soonest, counting the delay that it causes our other jobs. Where something will
-// come back for them, it also holds jobs until a site is about to have room, smallest first, and moves stuck ones.
+// @ts-check
+// Sends each job where it should end soonest, counting the delay that it causes our other jobs. A watcher does the same
+// as a one-shot client, and then moves queued jobs to the sites that run out of them.
+/** @import { Policy } from "arcbroker" */
+/** @import { Settings, Size } from "arcbroker:lib/grid-plan" */
 import { GridPlan } from "arcbroker:lib/grid-plan";
-import { HOLDING_PARAMETERS, move, order, release } from "arcbroker:lib/holding";
+import { HOLDING_PARAMETERS, openTargets, placeInLine } from "arcbroker:lib/holding";
 import { hasInputs } from "arcbroker:lib/link";
+import { moveOf, placeAmongMoves } from "arcbroker:lib/moving";
+import { WAIT_WEIGHT } from "arcbroker:lib/site-plan";
 import { runSource, transferSource, waitSource } from "arcbroker:lib/sources";
 
+/** Only enough to make a pool's front ends take turns. */
+const SECONDS_PER_QUEUED_JOB = 1e-6;
+
+/** @type {Policy<Settings, { grid: GridPlan, size: Size, hasInputs: boolean }>} */
 export default {
   name: "earliest-finish",
   description: "Where the job should end soonest, at the least delay to our other jobs; holds and moves jobs if it may",
   parameters: HOLDING_PARAMETERS,
-  pure: true,
   figures: { optional: ["loadPerCore", "bandwidthMbps", "fetchMbps"] },
   needs: ["cachedBytes"],
+  pure: true,
 
-  setup: () => new GridPlan(),
-  learn: (outcome, { state: grid }) => grid.learn(outcome),
-  refresh: (context) => context.state.refresh(context),
+  setup: () => ({ grid: new GridPlan(), size: { cores: 1, length: 0, trafficWeight: 0 }, hasInputs: false }),
+  learn: (outcome, { state }) => state.grid.learn(outcome),
+  refresh: (context) => context.state.grid.refresh(context),
 
-  move,
-  order,
-  release,
+  moveOrder: (job, { state }) => placeAmongMoves(job, state.grid),
+  move: (job, targets, { state }) => moveOf(job, targets, state.grid),
+  order: (job, { state }) => placeInLine(job, state.grid),
+  release: (job, targets, { state }) => openTargets(job, targets, state.grid),
 
-  prepare(job, _targets, { state: grid }) {
-    grid.jobLength = grid.lengths.lengthOf(job);
-    grid.jobQuotes = grid.quotesFor(job);
+  prepare(job, _targets, { state }) {
+    state.size = state.grid.sizeOf(job);
+    state.hasInputs = hasInputs(job);
   },
 
-  // This runs for every job on every queue, so jobs of one width share each queue's quote until its load changes.
-  score(job, target, context) {
-    const grid = context.state;
-    const quote = grid.jobQuotes[target.index] ?? grid.addQuote(job, target.index);
-    return -quote.fixedCost - quote.costPerSecond * grid.jobLength;
+  score(job, target, { state }) {
+    const site = state.grid.siteOf(target);
+    const transferCost = state.hasInputs ? WAIT_WEIGHT * state.grid.transferSeconds(job, target) : 0;
+    const turn = SECONDS_PER_QUEUED_JOB * target.ours.queued.size;
+    return -(site.runCost(state.size) + site.waitCost(job.cores) + transferCost + turn);
   },
 
-  explain(job, { index }, { state: grid }) {
-    const site = grid.sites[index];
-    return {
-      waitSeconds: site.waitSeconds(job.cores),
-      runSeconds: grid.jobLength / site.speed,
-      transferSeconds: hasInputs(job) ? site.transferSeconds(job) : undefined,
-    };
-  },
-
-  sources: (job, target, { state: grid }) => ({
-    waitSeconds: waitSource(grid.sites[target.index], job.cores),
-    runSeconds: runSource(job, grid.lengths),
-    transferSeconds: hasInputs(job) ? transferSource(job, target) : undefined,
+  explain: (job, target, { state: { grid, size } }) => ({
+    waitSeconds: grid.siteOf(target).waitSeconds(job.cores),
+    runSeconds: size.length / grid.siteOf(target).speed,
+    ...(hasInputs(job) && { transferSeconds: grid.transferSeconds(job, target) }),
   }),
 
-  removed(job, { index }, { state: grid }) {
-    grid.sites[index].unbook(job.cores, grid.lengths.lengthOf(job));
-  },
+  sources: (job, target, { state: { grid } }) => ({
+    waitSeconds: waitSource(grid.siteOf(target), job.cores),
+    runSeconds: runSource(job, grid.lengths),
+    ...(hasInputs(job) && { transferSeconds: transferSource(job, target) }),
+  }),
 
-  placed(job, { index }, { state: grid }) {
-    grid.sites[index].book(job.cores, grid.jobLength);
-    grid.sites[index].bookTransfer(job);
+  removed: (job, target, { state: { grid } }) => grid.siteOf(target).unbook(grid.sizeOf(job)),
+
+  placed(job, target, { state: { grid, size } }) {
+    grid.siteOf(target).book(size);
+    if (hasInputs(job)) grid.links.book(job, target, grid.now);
   },
 };

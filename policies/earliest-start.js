@@ -1,18 +1,40 @@
+// @ts-check
+// Sends each job where it should start soonest. It learns of sites, holds jobs and moves them as earliest-finish does.
+/** @import { Policy, PolicyJob, PolicyTarget } from "arcbroker" */
+/** @import { Settings } from "arcbroker:lib/grid-plan" */
 import { GridPlan } from "arcbroker:lib/grid-plan";
-import { HOLDING_PARAMETERS, move, wantsMore } from "arcbroker:lib/holding";
+import { HOLDING_PARAMETERS, openTargets } from "arcbroker:lib/holding";
+import { moveOf, placeAmongMoves } from "arcbroker:lib/moving";
 import { credence, FIGURES, QueueForecast, typicalJob } from "arcbroker:lib/queue-forecast";
 import { runSource, waitSource } from "arcbroker:lib/sources";
 
+/**
+ * @typedef {object} State
+ * @property {GridPlan} grid
+ * @property {QueueForecast[]} queues By target index, as are the misfits.
+ * @property {{ targets: readonly PolicyTarget[], short: number[], long: number[] }} misfits
+ * @property {{ shortest: number, longest: number }} [batch] The lengths of the jobs that are being placed.
+ * @property {number[]} misfit For the job that is being ranked, as is the patience.
+ * @property {number} patience
+ */
+
+/** @param {PolicyJob} job */
 const lengthOf = (job) => job.estimate?.seconds ?? job.requestedSeconds ?? 3600;
 
-/** Where each value lies between the least and the greatest, from 0 to 1. A range under `span` is not stretched. */
+/**
+ * Where each value lies between the least and the greatest, from 0 to 1. A range under `span` is not stretched.
+ * @param {number[]} values @param {number} span
+ */
 function positions(values, span) {
   const least = values.reduce((a, b) => Math.min(a, b), Infinity);
   const range = values.reduce((a, b) => Math.max(a, b - least), span);
   return values.map((value) => (value - least) / range);
 }
 
-/** How badly each queue suits short and long jobs, from 0 to 1. A long job gains from speed more than from size. */
+/**
+ * How badly each queue suits short and long jobs, from 0 to 1. A long job gains from speed more than from size.
+ * @param {readonly PolicyTarget[]} targets @param {number} tolerance
+ */
 function misfitsOf(targets, tolerance) {
   const power = positions(
     targets.map(({ totalSlots, speed }) => Math.log((totalSlots || 1) * (speed || 1))),
@@ -22,15 +44,23 @@ function misfitsOf(targets, tolerance) {
     targets.map(({ speed }) => 1 / (speed || 1)),
     tolerance || 1,
   );
-  return { short: power, long: slowness.map((slow, index) => 0.9 * slow + 0.1 * (1 - power[index])) };
+  return { targets, short: power, long: slowness.map((slow, index) => 0.9 * slow + 0.1 * (1 - (power[index] ?? 0))) };
 }
 
-/** At a site that other people keep full, it goes by what happened to our own jobs, as earliest-finish does. */
-function waitAt(index, cores, { plan, queues }) {
-  const site = plan.sites[index];
-  return site.isContested ? site.waitSeconds(cores) : queues[index].waitFor(cores);
+/**
+ * A queue's own figures mislead where other people keep it full, or where other front ends share its cores.
+ * @param {PolicyTarget} target @param {number} cores @param {State} state
+ */
+function waitAt(target, cores, { grid, queues }) {
+  const site = grid.siteOf(target);
+  const queue = site.isContested || site.frontEnds.length > 1 ? undefined : queues[target.index];
+  return queue ? queue.waitFor(cores) : site.waitSeconds(cores);
 }
 
+/** @param {PolicyTarget} target @param {State} state */
+const misfitAt = ({ index }, { patience, misfit }) => patience * (misfit[index] ?? 0);
+
+/** @type {Policy<Settings & { tolerance: number, shortJob: number }, State>} */
 export default {
   name: "earliest-start",
   description:
@@ -48,27 +78,19 @@ export default {
   },
   figures: { optional: FIGURES },
 
-  setup: () => ({ plan: new GridPlan(), queues: [], misfit: [], patience: 0 }),
-  learn: (outcome, { state }) => state.plan.learn(outcome),
+  setup: () => ({ grid: new GridPlan(), queues: [], misfits: misfitsOf([], 0), misfit: [], patience: 0 }),
+  learn: (outcome, { state }) => state.grid.learn(outcome),
 
   refresh(context) {
     const { state, targets, parameters } = context;
-    state.plan.refresh(context);
+    state.grid.refresh(context);
     state.queues = targets.map((target) => new QueueForecast(target, context));
-    if (state.grid !== targets) state.misfits = misfitsOf(targets, parameters.tolerance);
-    state.grid = targets;
+    if (state.misfits.targets !== targets) state.misfits = misfitsOf(targets, parameters.tolerance);
   },
 
-  move(job, targets, { now, state: { plan }, parameters, waiting }) {
-    if (!plan.sites[job.target.index].isContested) return undefined;
-    return move(job, targets, { now, state: plan, parameters, waiting });
-  },
-
-  // Where all queues are our own, the forecasts are good enough to send every job at once.
-  release(job, targets, { now, state: { plan }, parameters }) {
-    if (!plan.isContested || now - job.createdAt >= parameters.maxHold) return targets;
-    return targets.filter(({ index }) => wantsMore(plan.sites[index], job.cores, plan));
-  },
+  moveOrder: (job, { state }) => placeAmongMoves(job, state.grid),
+  move: (job, targets, { state }) => moveOf(job, targets, state.grid),
+  release: (job, targets, { state }) => openTargets(job, targets, state.grid),
 
   // Shortest first, which gives the least mean turnaround.
   order(job, { state }) {
@@ -87,26 +109,24 @@ export default {
     state.patience = parameters.tolerance * length * credence(job);
   },
 
-  score: (job, { index }, { state }) => -waitAt(index, job.cores, state) - state.patience * state.misfit[index],
+  score: (job, target, { state }) => -waitAt(target, job.cores, state) - misfitAt(target, state),
 
-  explain: (job, { index }, { state }) => ({
-    waitSeconds: waitAt(index, job.cores, state),
-    runSeconds: state.plan.lengths.lengthOf(job) / state.plan.sites[index].speed,
-    misfitSeconds: state.patience * state.misfit[index],
+  explain: (job, target, { state }) => ({
+    waitSeconds: waitAt(target, job.cores, state),
+    runSeconds: state.grid.lengths.lengthOf(job) / state.grid.siteOf(target).speed,
+    misfitSeconds: misfitAt(target, state),
   }),
 
-  sources: (job, { index }, { state: { plan } }) => ({
-    waitSeconds: waitSource(plan.sites[index], job.cores),
-    runSeconds: runSource(job, plan.lengths),
+  sources: (job, target, { state: { grid } }) => ({
+    waitSeconds: waitSource(grid.siteOf(target), job.cores),
+    runSeconds: runSource(job, grid.lengths),
   }),
 
-  removed(job, { index }, { state: { plan } }) {
-    plan.sites[index].unbook(job.cores, plan.lengths.lengthOf(job));
-  },
+  removed: (job, target, { state: { grid } }) => grid.siteOf(target).unbook(grid.sizeOf(job)),
 
   placed(job, target, { state, runSeconds, waiting }) {
-    state.plan.sites[target.index].book(job.cores, state.plan.lengths.lengthOf(job));
-    state.queues[target.index].book(job.cores, runSeconds(job, target) * credence(job));
+    state.grid.siteOf(target).book(state.grid.sizeOf(job));
+    state.queues[target.index]?.book(job.cores, runSeconds(job, target) * credence(job));
     if (waiting.size === 0) state.batch = undefined;
   },
 };

@@ -1,4 +1,9 @@
+// @ts-check
 // Forecasts how long a job would wait in one first-come-first-served queue.
+/** @import { JobLengths } from "arcbroker:lib/job-lengths" */
+/** @import { Occupancy } from "arcbroker:lib/occupancy" */
+
+/** @typedef {{ seconds: number, cores: number }} Release So many cores should come free, so long from now. */
 
 /** Of other people's jobs we know only how many there are, so they are taken to be long. */
 const OTHERS_LEAVE_WITHIN_SECONDS = 50000;
@@ -23,6 +28,7 @@ export class Backlog {
   coreSeconds = 0;
   widest = 0;
 
+  /** @param {number} cores @param {number} seconds */
   add(cores, seconds, count = 1) {
     this.jobs += count;
     this.cores += count * cores;
@@ -30,6 +36,7 @@ export class Backlog {
     if (cores > this.widest) this.widest = cores;
   }
 
+  /** @param {number} cores @param {number} seconds */
   remove(cores, seconds) {
     this.add(cores, seconds, -1);
     if (this.cores <= 0) this.widest = 0;
@@ -40,21 +47,28 @@ export class Backlog {
   }
 }
 
-/** Other people's waiting jobs. If they leave cores idle, the first of them must be too wide for those. */
-export function othersBacklog({ othersWaiting, freeCores, target, queued }) {
+/**
+ * Other people's waiting jobs. If they leave cores idle, the first of them must be too wide for those.
+ * @param {Occupancy} occupancy
+ */
+export function othersBacklog({ othersWaiting, freeCores, published: { waitingJobs = 0, freeSlots = -1 }, queued }) {
   const backlog = new Backlog();
   if (othersWaiting === 0) return backlog;
   backlog.add(OTHERS_CORES_PER_JOB, OTHERS_CORE_SECONDS_PER_JOB / OTHERS_CORES_PER_JOB, othersWaiting);
-  const isBlocked = target.published.waitingJobs > queued.length && freeCores <= target.published.freeSlots;
+  const isBlocked = waitingJobs > queued.length && freeCores <= freeSlots;
   backlog.widest = isBlocked ? freeCores + 1 : 0;
   return backlog;
 }
 
-/** When the busy cores should come free: steps of `{ seconds, cores }`, the soonest first. */
-export function releasesOf({ target, slots, freeCores, othersCores, presumedRunning }, lengths, now) {
-  const speed = target.speed || 1;
-  // Releases within a factor of two of each other share a step, which spares sorting them.
+/**
+ * When the busy cores should come free, the soonest first.
+ * @param {Occupancy} occupancy @param {number} speed @param {JobLengths} lengths @param {number} now
+ * @returns {Release[]}
+ */
+export function releasesOf({ slots, freeCores, othersCores, running, presumedRunning }, speed, lengths, now) {
+  /** @type {{ cores: number, coreSeconds: number }[]} Releases within a factor of two share a step, which spares a sort. */
   const steps = [];
+  /** @param {number} seconds @param {number} cores */
   function add(seconds, cores) {
     const magnitude = 32 - Math.clz32(seconds);
     steps[magnitude] ??= { cores: 0, coreSeconds: 0 };
@@ -63,10 +77,10 @@ export function releasesOf({ target, slots, freeCores, othersCores, presumedRunn
     step.coreSeconds += cores * seconds;
   }
 
-  for (const jobs of [target.ours.running, presumedRunning]) {
+  for (const jobs of [running, presumedRunning]) {
     for (const job of jobs) {
-      const age = now - (job.startedAt ?? job.placedAt);
-      const left = job.fractionDone > 0 ? age / job.fractionDone - age : lengths.lengthOf(job) / speed - age;
+      const age = Math.max(0, now - (job.startedAt ?? job.placedAt ?? now));
+      const left = job.fractionDone ? age / job.fractionDone - age : lengths.lengthOf(job) / speed - age;
       const least = age * (left < 0 ? OVERDUE_LEFT_PER_AGE : LEAST_LEFT_PER_AGE);
       add(Math.max(left, least), job.cores);
     }
@@ -85,14 +99,14 @@ export function releasesOf({ target, slots, freeCores, othersCores, presumedRunn
 /**
  * A job starts once there is room for it and for the widest job ahead, and the jobs ahead either all have cores too
  * or have had the time to do their work.
+ * @param {number} cores @param {Backlog} backlog @param {number} freeCores @param {readonly Release[]} releases
  */
 export function secondsUntilStart(cores, backlog, freeCores, releases) {
   const needed = Math.max(cores, backlog.widest);
   let work = backlog.coreSeconds * WORK_AHEAD_SHARE;
   let free = freeCores;
   let at = 0;
-  for (let i = 0; i < releases.length; i++) {
-    const release = releases[i];
+  for (const release of releases) {
     const supplied = free * (release.seconds - at);
     if (free >= needed && (free >= backlog.cores + cores || work <= supplied)) break;
     work -= supplied;

@@ -1,155 +1,187 @@
-// Keeps a plan for every queue, and what it has learnt from our jobs.
+// @ts-check
+// Keeps a plan for every site, and hands each what our jobs have shown of it.
+/** @import { Outcome, PolicyContext, PolicyJob, PolicyTarget } from "arcbroker" */
 import { JobLengths } from "arcbroker:lib/job-lengths";
-import { hasInputs, Link } from "arcbroker:lib/link";
-import { SiteMemory } from "arcbroker:lib/site-memory";
-import { SitePlan } from "arcbroker:lib/site-plan";
+import { hasInputs, Links } from "arcbroker:lib/link";
+import { poolOf } from "arcbroker:lib/occupancy";
+import { SiteHistory } from "arcbroker:lib/site-history";
+import { SitePlan, WAIT_WEIGHT } from "arcbroker:lib/site-plan";
+
+/** @typedef {{ lead: number, maxHold: number, typicalJob?: number }} Settings */
+/** @typedef {{ cores: number, length: number, trafficWeight: number }} Size All of a job that its costs depend on. */
 
 /** How often our running jobs are gone through, to see how old they are and when they should end. */
 const SURVEY_SECONDS = 600;
 /** How long other people's jobs are taken to run, which says how often a full site has a core to hand over. */
 const OTHERS_RUN_SECONDS = 8 * 3600;
-/** How long a site with room may take to start a job. */
-export const GRACE_SECONDS = 20;
-
-/** When the last job was placed that has started. */
-function latestPlacedAndStarted({ target, finished }) {
-  let latest = finished.at(-1)?.placedAt ?? -Infinity;
-  for (const { placedAt } of target.ours.running) if (placedAt > latest) latest = placedAt;
-  return latest;
-}
+/** A command is told of this many ended jobs at most, so with so many there were probably more. */
+const OUTCOMES_TOLD = 1000;
+/** A job is bulky if much smaller ones have lately come in this many separate hours. */
+const BULKY_HOURS = 2;
+/** It takes this many for it to be held, since an afternoon of tests is no reason to hold a campaign. */
+const HOLDING_HOURS = 8;
+/** A bulky job delays those that follow it into a queue, so it costs more where we send many. */
+const TRAFFIC_WEIGHT = 4;
+/** Where it is held, queues stay short, and few jobs are caught behind it. */
+const TRAFFIC_WEIGHT_IF_HELD = 0.3;
+/** Jobs that are sent within this time of each other count as sent together. */
+const TOGETHER_SECONDS = 10;
 
 export class GridPlan {
   lengths = new JobLengths();
-  /** By target index. */
+  links = new Links();
+  now = -Infinity;
+  lead = 0;
+  maxHold = 0;
+  mayHold = false;
+  mayMove = false;
+  othersRunSeconds = OTHERS_RUN_SECONDS;
+  lowestSpeed = 1;
+  mostSlots = 1;
+  /** Our jobs that ended before this are forgotten. */
+  historyFrom = -Infinity;
+  /** @type {SitePlan[]} By target index. */
   sites = [];
-  /** For each list of targets, the latest job that found none of them open. */
-  refused = new Map();
-  hasReservations = false;
-  /** The sites that jobs which still wait have been moved away from. */
+  /** @type {Set<string>} The sites that jobs which still wait have been moved away from. */
   abandoned = new Set();
-  /** For each number of cores, the quotes that still stand, by target index. */
-  quotes = new Map();
-  /** Of the job that is being ranked. */
-  jobLength = 0;
-  jobQuotes = [];
-  #memories = new Map();
-  /** By site. */
-  #links = new Map();
-  /** When the inputs of each queued job that has any should have arrived. */
+  /** @type {Map<readonly PolicyTarget[], Size>} For each list of targets, the latest job that found none open. */
+  refused = new Map();
+
+  /** @type {readonly PolicyTarget[]} */
+  #targets = [];
+  /** @type {SitePlan[]} */
+  #fastestFirst = [];
+  /** @type {{ targets: readonly PolicyTarget[], sites: SitePlan[] } | undefined} */
+  #subset;
+  /** @type {Outcome[]} */
+  #news = [];
+  /** @type {Map<string, SiteHistory>} By target ID. */
+  #histories = new Map();
+  /** @type {Map<PolicyJob, number>} When the inputs of each queued job that has any should have arrived. */
   #arrivals = new Map();
   #surveyedAt = -Infinity;
-  #periodSeconds;
-  #fastestFirst;
-  #subset;
-  #dueIfPlacedBy;
+  /** @type {number | undefined} */
+  #latestSentAndStarted;
 
+  /** @param {Outcome} outcome */
   learn(outcome) {
     this.lengths.learn(outcome);
-    this.#memoryOf(`${outcome.site}/${outcome.queue}`).learn(outcome);
+    this.#news.push(outcome);
   }
 
+  /** @param {PolicyContext<Settings, unknown>} context */
   refresh({ now, targets, mayHold, mayMove, parameters }) {
-    const gap = now - this.now;
-    if (gap > 0) this.#periodSeconds = Math.min(this.#periodSeconds ?? gap, gap);
-    /** How far ahead jobs are sent, so that no core stands idle before we are back. */
-    this.horizonSeconds = Math.max(parameters.lead, this.#periodSeconds ?? 0);
+    const isNewGrid = targets !== this.#targets;
+    const elapsedSeconds = isNewGrid ? 0 : Math.max(0, now - this.now);
+    if (this.now === -Infinity && this.#news.length >= OUTCOMES_TOLD) this.historyFrom = this.#news[0]?.endedAt ?? now;
+    Object.assign(this, { now, mayHold, mayMove, lead: parameters.lead, maxHold: parameters.maxHold });
     this.othersRunSeconds = parameters.typicalJob ?? OTHERS_RUN_SECONDS;
-    this.now = now;
-    this.mayHold = mayHold;
-    this.mayMove = mayMove;
     this.refused.clear();
-    this.quotes.clear();
-    this.hasReservations = false;
-    this.#dueIfPlacedBy = undefined;
+    this.#latestSentAndStarted = undefined;
 
-    const isSurveyDue = now >= this.#surveyedAt + SURVEY_SECONDS;
-    if (isSurveyDue) {
+    const isSurvey = Math.abs(now - this.#surveyedAt) >= SURVEY_SECONDS;
+    if (isSurvey) {
       this.lengths.survey(targets, now);
       this.#surveyedAt = now;
     }
-    if (targets !== this.targets) this.#adopt(targets);
+    if (isNewGrid) this.#adopt(targets);
+    else this.#handOutNews();
     this.#goThroughQueuedJobs();
-    for (const site of this.sites) site.memory.update(site.target, now, isSurveyDue);
-    for (const site of this.sites) site.refresh();
-    this.isContested = this.sites.some((site) => site.isContested);
+    for (const site of this.#fastestFirst) site.refresh(elapsedSeconds, isSurvey);
   }
 
-  quotesFor(job) {
-    const isShared = !hasInputs(job);
-    const quotes = (isShared && this.quotes.get(job.cores)) || new Array(this.sites.length).fill(undefined);
-    if (isShared) this.quotes.set(job.cores, quotes);
-    return quotes;
+  /** @param {PolicyTarget} target */
+  siteOf({ index }) {
+    return /** @type {SitePlan} */ (this.sites[index]);
   }
 
-  addQuote(job, index) {
-    const site = this.sites[index];
-    const fixedCost = site.waitCost(job.cores) + site.transferCost(job);
-    this.jobQuotes[index] = { fixedCost, costPerSecond: site.runCost(job.cores, 1) };
-    return this.jobQuotes[index];
-  }
-
-  /** From when a queued job could start. */
-  arrivalOf(job) {
-    return this.#arrivals.get(job) ?? job.placedAt;
-  }
-
-  linkTo(target) {
-    let link = this.#links.get(target.site);
-    if (!link) {
-      link = new Link(target);
-      this.#links.set(target.site, link);
-    }
-    return link;
-  }
-
-  /** Whether a job should have started if it had room. News may lag, so some job sent with it must be seen to run. */
-  isOverdue(job) {
-    const placedAt = this.arrivalOf(job);
-    this.#dueIfPlacedBy ??= this.sites.reduce(
-      (at, { memory }) => Math.max(at, latestPlacedAndStarted(memory)),
-      -Infinity,
-    );
-    return placedAt <= this.#dueIfPlacedBy + GRACE_SECONDS / 2 && placedAt <= this.now - GRACE_SECONDS;
-  }
-
-  /** The plans of these targets. */
+  /** The plans of these targets. @param {readonly PolicyTarget[]} targets */
   fastestFirst(targets) {
     if (targets.length === this.sites.length) return this.#fastestFirst;
     if (targets !== this.#subset?.targets) {
-      const isWanted = new Uint8Array(this.sites.length);
-      for (const { index } of targets) isWanted[index] = 1;
-      this.#subset = { targets, sites: this.#fastestFirst.filter(({ target }) => isWanted[target.index]) };
+      const wanted = new Set(targets.map((target) => this.siteOf(target)));
+      this.#subset = { targets, sites: this.#fastestFirst.filter((site) => wanted.has(site)) };
     }
     return this.#subset.sites;
   }
 
+  /** Whether small jobs come so steadily that this one should stay out of their queues. @param {PolicyJob} job */
+  paysToHold(job) {
+    return this.mayHold && this.now - job.createdAt < this.maxHold && this.lengths.dwarfsJobsOf(job, HOLDING_HOURS);
+  }
+
+  /** @param {PolicyJob} job @returns {Size} */
+  sizeOf(job) {
+    const size = { cores: job.cores, length: this.lengths.lengthOf(job), trafficWeight: 0 };
+    if (!this.lengths.dwarfsJobsOf(job, BULKY_HOURS)) return size;
+    size.trafficWeight = this.paysToHold(job) ? TRAFFIC_WEIGHT_IF_HELD : TRAFFIC_WEIGHT;
+    return size;
+  }
+
+  /** @param {PolicyJob} job @param {PolicyTarget | undefined} target */
+  transferSeconds(job, target) {
+    return target && hasInputs(job) ? this.links.arrivalAt(job, target, this.now) - this.now : 0;
+  }
+
+  /**
+   * Transfers share their link, so one also delays the others, as a job in a queue does.
+   * @param {PolicyJob} job @param {SitePlan} site
+   */
+  transferCost(job, site) {
+    return WAIT_WEIGHT * this.transferSeconds(job, site.frontEnds[0]);
+  }
+
+  /** From when a queued job could start. @param {PolicyJob} job */
+  arrivalOf(job) {
+    return this.#arrivals.get(job) ?? job.placedAt ?? this.now;
+  }
+
+  /** Whether any site has started a job that was sent then, or later. @param {number} instant */
+  hasStartedOneSentAt(instant) {
+    this.#latestSentAndStarted ??= this.#targets
+      .flatMap(({ id, ours }) => [...ours.running, ...(this.#histories.get(id)?.finished.slice(-1) ?? [])])
+      .reduce((latest, { placedAt = latest }) => Math.max(latest, placedAt), -Infinity);
+    return this.#latestSentAndStarted >= instant - TOGETHER_SECONDS;
+  }
+
+  /** @param {readonly PolicyTarget[]} targets */
+  #adopt(targets) {
+    /** @type {Map<string, { frontEnds: PolicyTarget[], history: SiteHistory }>} */
+    const pools = new Map();
+    for (const target of targets) {
+      const key = poolOf(target);
+      const pool = pools.get(key) ?? {
+        frontEnds: [],
+        history: this.#histories.get(target.id) ?? new SiteHistory(target),
+      };
+      pool.frontEnds.push(target);
+      pools.set(key, pool);
+      this.#histories.set(target.id, pool.history);
+    }
+    this.#handOutNews();
+    this.#targets = targets;
+    this.lowestSpeed = targets.reduce((lowest, { speed }) => Math.min(lowest, speed || 1), Infinity);
+    this.mostSlots = targets.reduce((most, { totalSlots = 1 }) => Math.max(most, totalSlots), 1);
+    this.#fastestFirst = Array.from(pools.values(), ({ frontEnds, history }) => new SitePlan(frontEnds, history, this));
+    this.#fastestFirst.sort((a, b) => b.speed - a.speed);
+    this.sites = new Array(targets.length).fill(undefined);
+    for (const site of this.#fastestFirst) for (const { index } of site.frontEnds) this.sites[index] = site;
+  }
+
+  #handOutNews() {
+    for (const outcome of this.#news.splice(0)) this.#histories.get(`${outcome.site}/${outcome.queue}`)?.learn(outcome);
+  }
+
   #goThroughQueuedJobs() {
     this.abandoned.clear();
-    this.#links.clear();
+    this.links = new Links();
     this.#arrivals.clear();
-    for (const target of this.targets) {
+    for (const target of this.#targets) {
       if (target.ours.queued.size === 0) continue;
       for (const job of target.ours.queued) {
-        if (hasInputs(job)) this.#arrivals.set(job, this.linkTo(target).book(job));
+        if (hasInputs(job)) this.#arrivals.set(job, this.links.book(job, target, job.placedAt ?? this.now));
         if (job.leftSites) for (const site of job.leftSites) this.abandoned.add(site);
       }
     }
-  }
-
-  #adopt(targets) {
-    this.targets = targets;
-    this.lowestSpeed = targets.reduce((lowest, { speed }) => Math.min(lowest, speed || 1), Infinity);
-    this.mostSlots = targets.reduce((most, { totalSlots = 1 }) => Math.max(most, totalSlots), 1);
-    this.sites = targets.map((target) => new SitePlan(target, this, this.#memoryOf(target.id)));
-    this.#fastestFirst = this.sites.toSorted((a, b) => b.speed - a.speed);
-  }
-
-  #memoryOf(targetId) {
-    let memory = this.#memories.get(targetId);
-    if (!memory) {
-      memory = new SiteMemory();
-      this.#memories.set(targetId, memory);
-    }
-    return memory;
   }
 }

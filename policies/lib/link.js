@@ -1,36 +1,35 @@
+// @ts-check
 // How long a job's inputs take to reach a site. All its queues share its links, and transfers go one after another.
+/** @import { Figure, PolicyJob, PolicyTarget } from "arcbroker" */
 
 /** Until a probe or one of our own transfers has measured it. */
 const MBPS_IF_UNKNOWN = 100;
 
-const secondsFor = (bytes, figure) => (8 * bytes) / (Math.max(figure?.value ?? MBPS_IF_UNKNOWN, 0.001) * 1e6);
+/** @param {number} bytes @param {Figure | undefined} mbps */
+const secondsToCarry = (bytes, mbps) => (8 * bytes) / (Math.max(mbps?.value ?? MBPS_IF_UNKNOWN, 0.001) * 1e6);
 
-export const hasInputs = (job) => job.localInputBytes > 0 || job.remoteInputBytes > 0;
+/** @param {PolicyJob} job */
+export const hasInputs = (job) => Boolean(job.localInputBytes || job.remoteInputBytes);
 
-export class Link {
-  /** When the transfers that we have planned should be over. */
-  freeAt = -Infinity;
+export class Links {
+  /** @type {Map<string, number>} By site: when the transfers that we have planned should be over. */
+  #freeAt = new Map();
 
-  constructor(target) {
-    this.target = target;
-  }
-
-  /** For the job alone: what we upload, and what the site must fetch because it has not cached it. */
-  secondsFor({ localInputBytes = 0, remoteInputBytes = 0, cachedBytes }) {
-    const { site, figures } = this.target;
+  /**
+   * When the inputs would be there: what we upload, and what the site must fetch because it has not cached it.
+   * @param {PolicyJob} job @param {PolicyTarget} target @param {number} sentAt
+   */
+  arrivalAt({ localInputBytes = 0, remoteInputBytes = 0, cachedBytes }, { site, figures }, sentAt) {
     const uncachedBytes = Math.max(0, remoteInputBytes - (cachedBytes?.[site] ?? 0));
-    return secondsFor(localInputBytes, figures.bandwidthMbps) + secondsFor(uncachedBytes, figures.fetchMbps);
+    const seconds =
+      secondsToCarry(localInputBytes, figures.bandwidthMbps) + secondsToCarry(uncachedBytes, figures.fetchMbps);
+    return seconds > 0 ? Math.max(sentAt, this.#freeAt.get(site) ?? sentAt) + seconds : sentAt;
   }
 
-  /** Behind the transfers that are planned already. */
-  secondsUntilArrival(job, now) {
-    const seconds = this.secondsFor(job);
-    return seconds && seconds + Math.max(0, this.freeAt - now);
-  }
-
-  /** Gives the time by which its inputs should be there. */
-  book(job) {
-    this.freeAt = Math.max(this.freeAt, job.placedAt) + this.secondsFor(job);
-    return this.freeAt;
+  /** @param {PolicyJob} job @param {PolicyTarget} target @param {number} sentAt */
+  book(job, target, sentAt) {
+    const at = this.arrivalAt(job, target, sentAt);
+    if (at > sentAt) this.#freeAt.set(target.site, at);
+    return at;
   }
 }

@@ -1,73 +1,85 @@
-// Works out who holds a queue's cores now, from figures that may be old, partial or absent, and news of our own jobs.
+// @ts-check
+// Works out who holds a site's cores now, from figures that may be old, partial or absent, and news of our own jobs.
+/** @import { PolicyJob, PolicyTarget } from "arcbroker" */
+/** @import { Stay } from "arcbroker:lib/site-history" */
 
 const SLOTS_IF_UNKNOWN = 8;
 const BUSY_SHARE_IF_UNKNOWN = 0.5;
-/** A job that a site still counts as waiting after this long, beside free cores, will not get them. */
-const LONGEST_START_SECONDS = 600;
-const NO_JOBS = [];
 
-/** For a site that does not publish its free slots. */
+/**
+ * Front ends of one pool each publish all its cores. They are told by having the same, and names that differ only in
+ * the host, such as ce1.example.org and ce2.example.org, or in a number after "-ce".
+ * @param {PolicyTarget} target
+ */
+export function poolOf({ id, site, queue, totalSlots, batchSystem, nodeTypes }) {
+  const owner = site.replace(/^[a-z][^.]*(?=\..+\.)|-ce\d+$/, "");
+  if (owner === site || !totalSlots) return id;
+  return [owner, queue, totalSlots, batchSystem, ...nodeTypes.map(({ cpuModel }) => cpuModel)].join("/");
+}
+
+/** In the order in which they were sent. @param {readonly PolicyTarget[]} frontEnds @param {"queued" | "running"} state */
+function jobsAt(frontEnds, state) {
+  const jobs = frontEnds.flatMap(({ ours }) => [...ours[state]]);
+  return frontEnds.length > 1 ? jobs.sort((a, b) => (a.placedAt ?? 0) - (b.placedAt ?? 0)) : jobs;
+}
+
+/** For a site that does not publish its free slots. @param {PolicyTarget} target @param {number} slots */
 function guessBusyCores({ published, figures }, slots) {
-  if (published.waitingJobs > 0) return slots;
+  if (published.waitingJobs) return slots;
   const byLoad = Math.floor(slots * (figures.loadPerCore?.value ?? BUSY_SHARE_IF_UNKNOWN));
   return Math.min(slots, published.runningJobs ?? byLoad);
 }
 
 export class Occupancy {
-  slots = 0;
-  freeCores = 0;
-  othersCores = 0;
-  othersWaiting = 0;
-  /** It published room, but does not start our jobs. Someone has filled it since, or it is broken, or it limits us. */
-  isStalled = false;
-  /** Those of our jobs that truly wait, in order. */
-  queued = NO_JOBS;
-  /** Those that must have started unseen, as they do when no agent polls: the site counts fewer waiting than we do. */
-  presumedRunning = NO_JOBS;
+  ourCores = 0;
+  /** @type {PolicyJob[]} Those of our jobs that truly wait, in order. */
+  queued = [];
+  /** @type {PolicyJob[]} Those that must have started unseen: the site counts fewer waiting than we do. */
+  presumedRunning = [];
+  /** @type {PolicyJob[] | undefined} */
+  #running;
 
-  constructor(target) {
-    this.target = target;
-  }
-
-  /** `ended` are our jobs that have ended since the target published. */
-  refresh(ended, grid) {
-    const { target } = this;
-    const { ours, published } = target;
-    const { freeSlots } = published;
-    const slots = target.totalSlots || (freeSlots ?? 0) + (published.runningJobs ?? 0) || SLOTS_IF_UNKNOWN;
+  /**
+   * @param {readonly PolicyTarget[]} frontEnds
+   * @param {readonly Stay[]} ended Our jobs that have ended since the latest publication.
+   * @param {number} now
+   */
+  constructor(frontEnds, ended, now) {
+    const latest = frontEnds.reduce((a, b) => (b.publishedAt > a.publishedAt ? b : a));
+    const { freeSlots, runningJobs = 0, waitingJobs } = latest.published;
+    const slots = latest.totalSlots || (freeSlots ?? 0) + runningJobs || SLOTS_IF_UNKNOWN;
+    let queuedJobs = 0;
+    for (const { ours } of frontEnds) {
+      this.ourCores += ours.runningCores;
+      queuedJobs += ours.queued.size;
+    }
+    this.frontEnds = frontEnds;
+    this.publishedAt = latest.publishedAt;
+    this.published = latest.published;
     this.slots = slots;
-    this.othersCores = freeSlots === undefined ? guessBusyCores(target, slots) : slots - freeSlots;
-    this.othersWaiting = (published.waitingJobs ?? 0) + (target.preparingJobs ?? 0);
-    const hadRoom = this.othersCores < slots;
+    this.othersCores = freeSlots === undefined ? guessBusyCores(latest, slots) : slots - freeSlots;
+    this.hadRoom = this.othersCores < slots;
+    // Jobs that a site has not yet put in its queue may be ours, and otherwise are no rivals until it has.
+    this.othersWaiting = (waitingJobs ?? 0) + (latest.preparingJobs ?? 0);
 
-    if (grid.now > target.publishedAt) this.discountOwnJobs([...ours.running, ...ended]);
-    else this.othersCores -= ours.runningCores;
-    const notOurs = Math.max(0, slots - ours.runningCores);
-    if (this.othersCores > notOurs) this.othersCores = notOurs;
-    if (this.othersCores < 0) this.othersCores = 0;
+    if (now > this.publishedAt) this.#discount([...this.running, ...ended]);
+    else this.othersCores -= this.ourCores;
+    const notOurs = Math.max(0, slots - this.ourCores);
+    this.othersCores = Math.max(0, Math.min(this.othersCores, notOurs));
     this.freeCores = notOurs - this.othersCores;
-
-    this.queued = this.presumedRunning = NO_JOBS;
-    if (ours.queued.size > 0) this.sortOutQueuedJobs();
-    this.isStalled = hadRoom && this.queued.length > 0 && this.withholdsRoom(ended, grid);
-    if (!this.isStalled) return;
-    this.othersCores += this.freeCores;
-    this.freeCores = 0;
+    if (queuedJobs > 0) this.#sortOut(jobsAt(frontEnds, "queued"));
+    this.othersWaiting = Math.min(this.othersWaiting, waitingJobs ?? 0);
   }
 
-  withholdsRoom(ended, grid) {
-    const { ours, published, publishedAt } = this.target;
-    const { freeCores, queued } = this;
-    const room = Math.min(freeCores, published.freeSlots ?? freeCores);
-    if (queued.some(({ cores }) => cores > room)) return false;
-    if (grid.mayMove && ours.running.size + ended.length === 0 && grid.isOverdue(queued[0])) return true;
-    return published.waitingJobs > 0 && grid.arrivalOf(queued[0]) < publishedAt - LONGEST_START_SECONDS;
+  get running() {
+    this.#running ??= jobsAt(this.frontEnds, "running");
+    return this.#running;
   }
 
-  /** Takes from the published figures what our jobs that have started by now added to them. */
-  discountOwnJobs(started) {
-    const { publishedAt } = this.target;
-    for (const { placedAt, startedAt, cores } of started) {
+  /** Takes from the published figures what our jobs that have started by now added to them. @param {Stay[]} started */
+  #discount(started) {
+    const { publishedAt } = this;
+    for (const { placedAt = 0, startedAt = 0, cores } of started) {
       if (startedAt <= publishedAt) this.othersCores -= cores;
       else if (placedAt >= publishedAt) continue;
       else if (this.othersWaiting > 0) this.othersWaiting--;
@@ -76,21 +88,18 @@ export class Occupancy {
     }
   }
 
-  sortOutQueuedJobs() {
-    const { ours, published } = this.target;
-    const queued = [];
-    this.presumedRunning = [];
-    for (const job of [...ours.queued].reverse()) {
-      if (ours.unpublished.has(job) || published.waitingJobs === undefined) {
-        queued.push(job);
-      } else if (this.othersWaiting > 0) {
-        this.othersWaiting--;
-        queued.push(job);
+  /** @param {PolicyJob[]} jobs */
+  #sortOut(jobs) {
+    for (const job of jobs.reverse()) {
+      const isPublished = !job.target?.ours.unpublished.has(job) && this.published.waitingJobs !== undefined;
+      if (!isPublished || this.othersWaiting > 0) {
+        if (isPublished) this.othersWaiting--;
+        this.queued.push(job);
       } else if (job.cores <= this.othersCores) {
         this.othersCores -= job.cores;
         this.presumedRunning.push(job);
       }
     }
-    this.queued = queued.reverse();
+    this.queued.reverse();
   }
 }

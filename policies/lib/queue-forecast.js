@@ -1,4 +1,5 @@
 // Predicts how long each queue would keep a job waiting.
+/** @import { ParameterDeclaration, PolicyJob } from "arcbroker" */
 
 /** What a site that is far busier than it has published adds to the wait, at most. */
 const SURPRISE_SECONDS = 600;
@@ -11,6 +12,7 @@ const LAST_TO_MEAN_END = 8;
 /** A job behind one that is as wide waits for some of its gathering, and then finds the cores together. */
 const SHARE_OF_GATHERING_AHEAD = 0.25;
 
+/** @type {ParameterDeclaration} */
 export const typicalJob = {
   type: "duration",
   default: "4h",
@@ -22,7 +24,10 @@ export const FIGURES = ["nodesUp", "nodesDown", "loadPerCore"];
 /** Requests longer than this are mostly the queue's own limit, and say little about the job. */
 const BELIEVED_REQUEST_SECONDS = 4 * 3600;
 
-/** How much of a job's stated length to count on: all of an estimate, and ever less of a long request. */
+/**
+ * How much of a job's stated length to count on: all of an estimate, and ever less of a long request.
+ * @param {PolicyJob} job
+ */
 export function credence({ estimate, requestedSeconds }) {
   if (estimate || !(requestedSeconds > BELIEVED_REQUEST_SECONDS)) return 1;
   return (BELIEVED_REQUEST_SECONDS / requestedSeconds) ** 0.75;

@@ -42,6 +42,7 @@ export const declarationSchema = v.strictObject({
   learn: v.optional(hook),
   refresh: v.optional(hook),
   mode: v.optional(hook),
+  moveOrder: v.optional(hook),
   move: v.optional(hook),
   order: v.optional(hook),
   filter: v.optional(hook),

@@ -11,7 +11,7 @@ const PRIVATE_IMPORT = /^(?!\s*(?:\/\/|\/?\*)).*["'](arcbroker:lib\/(?!load["'])
 
 /** Shipped scripts write their imports, and name what they export, only in these forms. */
 const IMPORT_STATEMENT = /^import [^;]+ from "([^"]+)";\n/gm;
-const TYPE_IMPORT = /^\/\*\* @import .* from "arcbroker:lib\/.*\n/gm;
+const TYPE_CHECKING = /^(?:\/\/ @ts-check|\/\*\* @import .*)\n/gm;
 const NAMED_EXPORT = /^export (?!default)/gm;
 
 /** Sources by specifier. A name that is not a shipped script's is left for the sandbox to refuse, with its line. */
@@ -56,7 +56,7 @@ export function asOneScript({
   const helpers = new Map<string, string>();
 
   function withoutImports(text: string): string {
-    return text.replace(TYPE_IMPORT, "").replace(IMPORT_STATEMENT, (statement, specifier: string) => {
+    return text.replace(TYPE_CHECKING, "").replace(IMPORT_STATEMENT, (statement, specifier: string) => {
       if (!PRIVATE_IMPORT.test(`"${specifier}"`)) publicImports.add(statement);
       else if (!helpers.has(specifier)) {
         const body = withoutImports(modules[specifier] ?? "").replace(NAMED_EXPORT, "");

@@ -173,7 +173,9 @@ export interface Policy<Parameters = ParameterValues, State = undefined> extends
   refresh?(context: PolicyContext<Parameters, State>): void;
   /** For a policy that has several ways of working. The waiting jobs are ordered afresh when the answer changes. */
   mode?(context: PolicyContext<Parameters, State>): string;
-  /** Asked of each queued job that may be moved, oldest first. `targets` match it, and may include its own. */
+  /** The order in which `move` is asked: lower goes first, and of equals the oldest. */
+  moveOrder?(job: PolicyJob, context: PolicyContext<Parameters, State>): number;
+  /** Asked of each queued job that may be moved. `targets` match it, and may include its own. */
   move?(job: PolicyJob, targets: readonly PolicyTarget[], context: PolicyContext<Parameters, State>): Move | undefined;
   /** Lower goes first, and equals go in the order of arrival. Asked on arrival and after each `refresh`. */
   order?(job: PolicyJob, context: PolicyContext<Parameters, State>): number;

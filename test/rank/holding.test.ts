@@ -124,6 +124,13 @@ test("only queued, movable jobs move, oldest first, and each move counts those b
   assert.equal(decisions[0].reason, "it is idle");
 });
 
+test("a script may say which jobs are offered a move first", async (t) => {
+  const scheduler = await schedulerFor(t, MOVING.replace("move(", "moveOrder: (job) => -job.createdAt, move("));
+  const placed = [placedAt("busy", "old", {}, { createdAt: NOW - 10 }), placedAt("busy", "young")];
+  const news = { targets: [site("busy", { freeSlots: 0 }), site("idle", { freeSlots: 1 })], placed };
+  assert.deepEqual(summaries(await decideAfresh(scheduler, news, [], { mayMove: true })), ["young move idle"]);
+});
+
 test("a job that is taken back is held, moved or left alone, with one decision at most", async (t) => {
   const scheduler = await schedulerFor(t, MOVING);
   const placed = [placedAt("a", "x", { name: "stale" }, { placedAt: NOW - 9000 })];

@@ -39,6 +39,14 @@ const campaignAt = (siteName, share) =>
     return outcome(siteName, { siteWasFull: true, requestedSeconds: 3 * HOUR, waitSeconds, runSeconds: HOUR, endedAt });
   });
 
+/** A job that took a minute, in each of ten hours. */
+const streamOfSmallJobs = (siteName) =>
+  Array.from({ length: 10 }, (_, index) =>
+    outcome(siteName, { kind: "small", createdAt: NOW - (1 + index) * HOUR, endedAt: NOW - 600, runSeconds: MINUTE }),
+  );
+
+const HTCONDOR = { batchSystem: "condor" };
+
 test("earliest-finish", async (t) => {
   const scheduler = await schedulerFor(t, "earliest-finish");
   const decide = (...args) => decideAfresh(scheduler, ...args);
@@ -81,36 +89,51 @@ test("earliest-finish", async (t) => {
     assert.deepEqual(summaries(await decide({ targets, placed }, [arrival(1)])), ["1 place fast"]);
   });
 
-  await t.test("holds what cannot start soon, and releases the shortest first", async () => {
-    const jobs = [arrival("long", { wallSeconds: DAY }), arrival("short", { wallSeconds: HOUR })];
-    const decisions = await decide({ targets: [site("a", { totalSlots: 1 })] }, jobs, AGENT);
-    assert.deepEqual(summaries(decisions), ["short place a", "long hold"]);
+  await t.test("places a watched campaign as it would a one-shot one, also after a few small tests", async () => {
+    const targets = [site("a", full(1000, 2000)), site("b", full(400, 0)), site("c", { totalSlots: 40 })];
+    const news = { targets, outcomes: streamOfSmallJobs("c").slice(5) };
+    const jobs = arrivals(300, { wallSeconds: 3 * HOUR });
+    assert.deepEqual(summaries(await decide(news, jobs, AGENT)), summaries(await decide(news, jobs)));
   });
 
-  await t.test("tries every full site with a few jobs, whatever its queue, and holds the rest", async () => {
+  await t.test("while small jobs keep coming, holds a bulky one that cannot start soon, up to maxHold", async () => {
+    const placed = running("a", 4, { wallSeconds: DAY });
+    const news = { targets: [site("a", FULL)], placed, outcomes: streamOfSmallJobs("a") };
+    const jobs = [
+      arrival("new"),
+      arrival("small", {}, { kind: "small" }),
+      arrival("old", {}, { createdAt: NOW - 2 * DAY }),
+    ];
+    assert.deepEqual(summaries(await decide(news, jobs, AGENT)), ["old place a", "small place a", "new hold"]);
+  });
+
+  await t.test("tries every full site with a few brief jobs, whatever its queue, and holds the rest", async () => {
     const targets = [site("a", { ...FULL, waitingJobs: 2000 }), site("b", FULL)];
-    assert.deepEqual(countBySite(await decide({ targets }, arrivals(30), AGENT)), { a: 2, b: 2 });
+    assert.deepEqual(countBySite(await decide({ targets }, arrivals(30, { wallSeconds: MINUTE }), AGENT)), {
+      a: 2,
+      b: 2,
+    });
   });
 
   await t.test("feeds the full site that starts our jobs, and says why, also of a held job", async () => {
     const targets = [site("a", full(1000, 2000)), site("b", full(1000, 4))];
     const placed = [...running("a", 14), ...waiting("b", 4, 30 * MINUTE)];
-    const decisions = await decide({ targets, placed }, arrivals(100), AGENT);
+    const decisions = await decide({ targets, placed }, arrivals(100, { wallSeconds: MINUTE }), { mayHold: true });
     assert.deepEqual(countBySite(decisions), { a: 30 });
     for (const { ranked, passedOver } of [decisions[0], decisions.at(-1)]) {
       const forecasts = Object.fromEntries([...ranked, ...passedOver].map((entry) => [entry.site, entry]));
       assert.match(forecasts.a.sources.waitSeconds, /^started 14 of ours in the last hour/);
       assert.match(forecasts.b.sources.waitSeconds, /^has started none of ours for 30 min; 4 of ours ahead/);
-      assert.match(forecasts.b.sources.runSeconds, /asks for no time/);
+      assert.match(forecasts.b.sources.runSeconds, /a guess from its request/);
       assert.ok(forecasts.b.components.waitSeconds > 30 * MINUTE && forecasts.b.components.runSeconds > 0);
     }
   });
 
-  await t.test("moves what is stuck at a full site once nothing is held", async () => {
-    const targets = [site("a", full(1000, 2000)), site("b", full(1000, 4))];
-    const placed = [...running("a", 14), ...waiting("b", 2, 30 * MINUTE)];
-    assert.deepEqual(summaries(await decide({ targets, placed }, [], AGENT)), ["b-0 move a", "b-1 move a"]);
-    assert.ok((await decide({ targets, placed }, arrivals(100), AGENT)).every(({ action }) => action !== "move"));
+  await t.test("moves jobs from the end of the longest queue to a full site that runs out of them", async () => {
+    const targets = [site("a", full(1000, 2000)), site("b", full(1000, 40)), site("c", full(1000, 40))];
+    const longAgo = { placedAt: NOW - 1000, startedAt: NOW - 1000 };
+    const placed = [...running("a", 14, {}, longAgo), ...waiting("b", 9, HOUR), ...waiting("c", 30, HOUR)];
+    assert.deepEqual(summaries(await decide({ targets, placed }, [], AGENT)), ["c-29 move a", "c-28 move a"]);
   });
 
   await t.test("spreads a batch that it may not hold by the shares that finished jobs show", async () => {
@@ -138,11 +161,17 @@ test("earliest-finish", async (t) => {
     assert.deepEqual(await decide({ targets, placed: [stuck, { ...other, leftSites: ["idle"] }] }, [], AGENT), []);
   });
 
-  await t.test("gives a site two loads of short jobs at most, until some have finished there", async () => {
-    const [targets, jobs] = [[site("a")], arrivals(100, { wallSeconds: 1 })];
-    assert.deepEqual(countBySite(await decide({ targets }, jobs, AGENT)), { a: 8 });
-    assert.ok(countBySite(await decide({ targets, outcomes: Array(8).fill(outcome("a")) }, jobs, AGENT)).a > 16);
-  });
+  await t.test(
+    "gives a site five loads of a new campaign, or more of very short jobs, and after 5 min all",
+    async () => {
+      const [targets, jobs] = [[site("a")], arrivals(200)];
+      assert.deepEqual(countBySite(await decide({ targets }, jobs, AGENT)), { a: 20 });
+      assert.deepEqual(countBySite(await decide({ targets: [site("a", HTCONDOR)] }, jobs, AGENT)), { a: 40 });
+      const outcomes = [outcome("a", { runSeconds: 4 })];
+      assert.deepEqual(countBySite(await decide({ targets, outcomes }, jobs, AGENT)), { a: 100 });
+      assert.deepEqual(countBySite(await decide({ targets }, jobs, { ...AGENT, now: NOW + 5 * MINUTE })), { a: 200 });
+    },
+  );
 
   await t.test("counts the time of transfers, one after another, and what a site has cached", async () => {
     const link = (mbps) => figures({ bandwidthMbps: mbps, fetchMbps: mbps });
@@ -158,10 +187,9 @@ test("earliest-finish", async (t) => {
     assert.deepEqual(countBySite(await decide({ targets }, cached)), { far: 20 });
   });
 
-  await t.test("sends a job that has been held for too long", async () => {
-    const news = { targets: [site("a", FULL)], placed: running("a", 4, { wallSeconds: DAY }) };
-    const jobs = [arrival("new"), arrival("old", {}, { createdAt: NOW - 2 * DAY })];
-    assert.deepEqual(summaries(await decide(news, jobs, AGENT)), ["old place a", "new hold"]);
+  await t.test("does not count jobs that only await their uploads as a queue", async () => {
+    const [{ ranked }] = await decide({ targets: [site("a", { preparingJobs: 3 })] }, [arrival(1)]);
+    assert.equal(ranked[0].components.waitSeconds, 0);
   });
 
   await t.test("moves a job that is stuck behind other people's, and none that only lacks news", async () => {
@@ -179,6 +207,49 @@ test("earliest-finish", async (t) => {
     ]);
   });
 });
+
+for (const policy of ["earliest-finish", "earliest-start"]) {
+  test(`${policy} on slow sites`, async (t) => {
+    const scheduler = await schedulerFor(t, policy);
+    const decide = (...args) => decideAfresh(scheduler, ...args);
+
+    /** How many of two jobs leave a site that has room, while another site has started a job that was sent with them. */
+    async function movesAfter(seconds, fields, outcomes = []) {
+      const targets = [site("a", { fetchedAt: NOW - 5, waitingJobs: 2, ...fields }), site("b", { totalSlots: 9 })];
+      const placed = [...waiting("a", 2, seconds), ...running("b", 1, {}, { placedAt: NOW - seconds })];
+      return (await decide({ targets, placed, outcomes }, [], AGENT)).length;
+    }
+
+    await t.test("allows a start the time that the batch system usually takes", async () => {
+      assert.deepEqual([await movesAfter(20), await movesAfter(40)], [0, 2]);
+      assert.deepEqual([await movesAfter(150, HTCONDOR), await movesAfter(200, HTCONDOR)], [0, 2]);
+    });
+
+    await t.test("allows it longer where earlier jobs took longer", async () => {
+      const slowStart = (endedAt) => outcome("a", { siteWasFull: false, waitSeconds: 100, runSeconds: 1000, endedAt });
+      const outcomes = [slowStart(NOW - 2 * DAY), slowStart(NOW - DAY)];
+      assert.deepEqual([await movesAfter(150, {}, outcomes), await movesAfter(250, {}, outcomes)], [0, 2]);
+    });
+
+    await t.test("moves nothing from HTCondor that no fresh publication lists as waiting", async () => {
+      assert.equal(await movesAfter(HOUR, { ...HTCONDOR, ...full(4, 2) }), 2);
+      assert.equal(await movesAfter(HOUR, { ...HTCONDOR, ...full(4, 0) }), 0);
+      assert.equal(await movesAfter(300, { ...HTCONDOR, ...full(4, 2), fetchedAt: NOW - 290 }), 0);
+    });
+
+    await t.test("counts the cores of a pool once, and moves nothing between its front ends", async () => {
+      const [one, two] = ["ce1.pool.org", "ce2.pool.org"];
+      const idle = [site(one), site(two), site("ce1.other.org")];
+      const counts = countBySite(await decide({ targets: idle }, arrivals(8)));
+      assert.deepEqual([(counts[one] ?? 0) + (counts[two] ?? 0), counts["ce1.other.org"]], [4, 4]);
+      const placed = waiting(one, 2, HOUR);
+      const movesTo = async (other) =>
+        (await decide({ targets: [site(one, full(4, 9)), site(other, { fetchedAt: NOW - 90 })], placed }, [], AGENT))
+          .length;
+      assert.deepEqual([await movesTo(two), await movesTo("ce2.other.org")], [0, 2]);
+    });
+  });
+}
 
 /** Two equal sites, each with two cores free beside a long job of ours. */
 function nearlyFullSites() {

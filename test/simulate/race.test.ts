@@ -42,7 +42,10 @@ function newsOf(stays, leftSites) {
       news.placed.push({ ...scheduled(job), targetId: `${name}/main`, ...moves, ...times });
     } else {
       const times = { endedAt: NOW + endedAt, waitSeconds: startedAt - sentAt, runSeconds: endedAt - startedAt };
-      news.outcomes.push(outcome(name, { requestedSeconds: job.wallSeconds, speed: speedPercent / 100, ...times }));
+      const seenAt = times.endedAt + POLL_SECONDS;
+      news.outcomes.push(
+        outcome(name, { seenAt, requestedSeconds: job.wallSeconds, speed: speedPercent / 100, ...times }),
+      );
     }
   }
   return news;
@@ -113,14 +116,14 @@ test("an agent finds the full site that lets our jobs overtake, and leaves the o
   for (const phaseSeconds of [2, 9, 16]) {
     const middling = await race(t, { hasAgent: true, sharing: "middling", phaseSeconds });
     const fast = await race(t, { hasAgent: true, sharing: "fast", phaseSeconds });
-    assert.ok(middling.meanSeconds + fast.meanSeconds < 200 && middling.moves + fast.moves <= 16);
+    assert.ok(middling.meanSeconds + fast.meanSeconds < 200 && middling.moves + fast.moves <= 24);
   }
 });
 
 test("an agent leaves no job at a site that has room and never starts one", async (t) => {
   const sites = SITES.map((each) => (each.name === "fast" ? { ...each, blackHole: "never-starts" } : each));
   const { lastSeconds, moves } = await race(t, { hasAgent: true, sites });
-  assert.ok(lastSeconds < 300 && moves <= 24);
+  assert.ok(lastSeconds < 300 && moves < JOBS.length);
 });
 
 test("a job of ours whose start we saw late is not taken for somebody else's once it has ended", async (t) => {

@@ -33,7 +33,7 @@ export interface Entry {
   description: number;
   pinned: boolean;
   targetId: string | undefined;
-  /** What the script's `order` last said. */
+  /** What the script's `order`, or for a queued job its `moveOrder`, last said. */
   key: number;
 }
 

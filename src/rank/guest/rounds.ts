@@ -65,8 +65,10 @@ export class Rounds {
   }
 
   private *moveQueuedJobs(): Generator<RawDecision> {
-    const oldestFirst = (a: Entry, b: Entry): number => a.job.createdAt - b.job.createdAt || a.sequence - b.sequence;
-    for (const entry of [...this.engine.bookings.movable].sort(oldestFirst)) {
+    const movable = [...this.engine.bookings.movable];
+    for (const entry of movable) entry.key = keyOf(this.engine, "moveOrder", entry);
+    movable.sort((a, b) => a.key - b.key || a.job.createdAt - b.job.createdAt || a.sequence - b.sequence);
+    for (const entry of movable) {
       const raw = reconsider(this.engine, entry);
       if (!raw) continue;
       if (raw.action === "take-back") this.held.push(entry);
@@ -97,20 +99,22 @@ export class Rounds {
   }
 }
 
+function keyOf({ policy, context, controls }: EngineState, hook: "order" | "moveOrder", { job }: Entry): number {
+  if (!policy[hook]) return 0;
+  const key = policy[hook](job, context);
+  if (typeof key !== "number" || Number.isNaN(key)) throw wrongResult(policy, hook, key, "a number");
+  controls.countCalls(1);
+  return key;
+}
+
 const byKey = (a: Entry, b: Entry): number => a.key - b.key || a.sequence - b.sequence;
 
 /** Asks the script for each job's place, and sorts the jobs by it. */
-function putInOrder({ policy, context, controls }: EngineState, entries: Entry[]): Entry[] {
+function putInOrder(engine: EngineState, entries: Entry[]): Entry[] {
   let previous: Entry | undefined;
   let isSorted = true;
   for (const entry of entries) {
-    if (policy.order) {
-      entry.key = policy.order(entry.job, context);
-      if (typeof entry.key !== "number" || Number.isNaN(entry.key)) {
-        throw wrongResult(policy, "order", entry.key, "a number");
-      }
-      controls.countCalls(1);
-    }
+    entry.key = keyOf(engine, "order", entry);
     isSorted &&= previous === undefined || byKey(previous, entry) < 0;
     previous = entry;
   }

@@ -1,5 +1,6 @@
 # The batch systems of the ARC 7 sites. Each sets start_arc7's lines for arc.conf's [lrms] and [arex], and for the boot
 # script. A-REX publishes at once, and not again for minutes, so the batch system must have its nodes before it starts.
+# $MINIGRID_CORES sets the size of both, and $MINIGRID_USER_JOBS how many jobs of a user A-REX gives Slurm at a time.
 # shellcheck disable=SC2034
 
 write_fork() {
@@ -27,12 +28,12 @@ StateSaveLocation=/var/spool/arc/slurmctld
 SlurmdSpoolDir=/var/spool/arc/slurmd
 SlurmctldLogFile=/var/log/arc/slurmctld.log
 SlurmdLogFile=/var/log/arc/slurmd.log
-NodeName=$name CPUs=16 RealMemory=32768
+NodeName=$name CPUs=${MINIGRID_CORES:-16} RealMemory=32768
 PartitionName=main Nodes=$name Default=YES MaxTime=1440 DefMemPerCPU=2048
 CONF
   echo CgroupPlugin=disabled >"$dir/slurm/cgroup.conf"
   lrms=$'lrms = slurm\nslurm_use_sacct = no\n'$scan
-  arex='scratchdir = /var/tmp/arc/scratch'
+  arex=$'scratchdir = /var/tmp/arc/scratch\n'${MINIGRID_USER_JOBS:+maxjobs = -1 -1 $MINIGRID_USER_JOBS -1 -1}
   start_batch="mount --bind $dir/slurm /etc/slurm
 mkdir /var/spool/arc/{slurmctld,slurmd}
 mkdir -m 1777 /var/tmp/arc/scratch
@@ -57,7 +58,7 @@ ALLOW_NEGOTIATOR = *
 ALLOW_ADMINISTRATOR = *
 UID_DOMAIN = grid.test
 TRUST_UID_DOMAIN = true
-NUM_CPUS = 24
+NUM_CPUS = ${MINIGRID_CORES:-24}
 MEMORY = 49152
 use feature : PartitionableSlot
 RUNBENCHMARKS = false
