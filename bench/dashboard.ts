@@ -57,7 +57,7 @@ async function largeCampaign() {
     const copy = { ...original, createdAt, job: { ...job, name: `fit-${row}`, parameters } };
     const times = { startedAt: createdAt + row - 1, endedAt: createdAt + row };
     if (row <= TASKS / 2) return { ...copy, attempts: attempts.map((attempt) => ({ ...attempt, ...times })) };
-    return { ...copy, state: "held", reason: undefined, retryAt: 2 ** 40 };
+    return { ...copy, state: "held", reason: undefined, delay: { kind: "retry", until: 2 ** 40 } };
   });
   await service.start();
   return service;

@@ -1,13 +1,23 @@
 import { BrokerError } from "./errors.ts";
-import type { TaskState } from "./task.ts";
+import type { RaisedLimits, TaskState } from "./task.ts";
 import type { EpochSeconds } from "./time.ts";
 
 export type StateCounts = Readonly<Partial<Record<TaskState, number>>>;
+
+/**
+ * `stopping`: it has been cancelled, which its site has yet to confirm. `outdated`: it finished on an earlier version of
+ * an input than the last rerun found. `retired`: its row has left the table, and it no longer counts in its campaign.
+ */
+export const STANDINGS = ["stopping", "outdated", "retired"] as const;
+
+export type Standing = (typeof STANDINGS)[number];
 
 /** What is kept of a task for its campaign's tally, also after the task has been cleaned away. */
 export interface TaskSummary {
   readonly id: string;
   readonly campaign: string;
+  /** The tasks that were submitted together share it, with those that a rerun has added to them. */
+  readonly batch?: string;
   /** Its index in a job array, its row in a table of parameters, or else its place in its batch, from 1. */
   readonly row: number;
   readonly name?: string;
@@ -25,11 +35,22 @@ export interface TaskSummary {
   readonly createdAt: EpochSeconds;
   readonly startedAt?: EpochSeconds;
   readonly endedAt?: EpochSeconds;
+  /** By its site's own figures. */
+  readonly runSeconds?: number;
   /** How often it has been sent to a site, if more than once. */
   readonly attempts?: number;
   readonly isPinned?: boolean;
   readonly isPacked?: boolean;
   readonly isCleaned?: boolean;
+  /** It was cleaned by force before its end was seen, so it may still be running. */
+  readonly isUnconfirmed?: boolean;
+  readonly standing?: Standing;
+
+  /** Tells it from the other jobs of its row, when the job file is read again. */
+  readonly likeness?: string;
+  /** The size and version of each local input, by its name in the job. */
+  readonly inputs?: Readonly<Record<string, string>>;
+  readonly raised?: RaisedLimits;
 }
 
 export interface FailureGroup {
@@ -51,7 +72,13 @@ export interface Campaign {
   readonly total: number;
   readonly counts: StateCounts;
   readonly sites: Readonly<Record<string, StateCounts>>;
-  /** At the rate at which its tasks have been ending. */
+  /** Those among `counts` that have been cancelled, which their sites have yet to confirm. */
+  readonly stopping?: StateCounts;
+  /** How many finished tasks used an earlier version of an input than the last rerun found. */
+  readonly outdated?: number;
+  /** How many tasks are left out of all these figures, as their rows have left the table. */
+  readonly retired?: number;
+  /** By how long its tasks have run, and how many at a time. */
   readonly secondsLeft?: number;
   /** Why its held tasks are not being sent. */
   readonly paused?: string;

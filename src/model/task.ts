@@ -1,7 +1,7 @@
 import type { Decision } from "./decision.ts";
 import type { Failure } from "./errors.ts";
 import type { Job } from "./job.ts";
-import type { JobStatus } from "./status.ts";
+import type { JobStatus, RunCause } from "./status.ts";
 import type { EpochSeconds } from "./time.ts";
 
 export const TASK_STATES = [
@@ -39,6 +39,8 @@ export interface Attempt {
   readonly endedAt?: EpochSeconds;
   /** Why the task left, if it did. */
   readonly endReason?: string;
+  /** Absent where the run finished, or was stopped. */
+  readonly cause?: RunCause;
 }
 
 /** A job as the user thinks of it: one stable ID, however often it moves. */
@@ -53,6 +55,8 @@ export interface Task {
   readonly state: TaskState;
   /** Why it is in that state, where that is not obvious. */
   readonly reason?: string;
+  /** No site took it when it was submitted, so its submitter was told of no job. */
+  readonly isRefused?: boolean;
   /** Where it is now, or where it ended. */
   readonly uri?: string;
   /** Oldest first. */
@@ -109,3 +113,8 @@ export function partsOfId(id: string): { batch: string; position: number } {
 }
 
 export const OPEN_STATES: readonly TaskState[] = TASK_STATES.filter((state) => !isFinal(state));
+
+/** The limits that a task was given in place of its job's own, which were `from`. They hold until the job asks for others. */
+export type RaisedLimits = Readonly<
+  Partial<Record<"wallSeconds" | "memoryMb", { readonly from?: number; readonly to: number }>>
+>;

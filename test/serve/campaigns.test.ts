@@ -136,7 +136,7 @@ test("a bulk action that was acknowledged outlasts a crash", async (t) => {
   const service = await startService(t, { settings: LOCAL_SITE, users: ["ann"] });
   const { ann } = service.users;
   await service.stop();
-  await storeCampaign(service, "big", 5000, () => ({ state: "held", retryAt: 2 ** 40 }));
+  await storeCampaign(service, "big", 5000, () => ({ state: "held", delay: { kind: "retry", until: 2 ** 40 } }));
   await service.start();
   assert.equal((await ann.post("/bulk", { action: "cancel", tasks: {} })).bulk.total, 5000);
   await service.stop("SIGKILL");

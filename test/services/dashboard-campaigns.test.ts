@@ -153,7 +153,7 @@ test(
     await service.stop();
     await storeCampaign(service, "sweep", 5000, (row) => ({
       state: "held",
-      retryAt: 2 ** 40,
+      delay: { kind: "retry", until: 2 ** 40 },
       job: { name: "sweep", parameters: { colour: row % 4 ? "red" : "green" } },
     }));
     await service.start();

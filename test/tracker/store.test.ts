@@ -50,7 +50,7 @@ for (const body of ['{"format":1,"task":{"own', "null", '{"format":1,"task":{"st
   test(`a record that reads ${body} is isolated, reported once, and can be removed`, async (t) => {
     const world = createWorld(t);
     const [bad, ...good] = await world.submit(jobs(3));
-    await tamper(join(world.folder, "tasks.db"), "UPDATE arcbroker_tasks SET body = ? WHERE id = ?", body, bad.id);
+    await tamper(join(world.folder, "tasks.db"), "UPDATE arcbroker_records SET body = ? WHERE id = ?", body, bad.id);
     await world.round();
     assert.deepEqual(
       (await world.refresh()).map(({ id }) => id).reverse(),

@@ -4,7 +4,7 @@ import { arrayMembers } from "../../describe/array.ts";
 import { commandJobs } from "../../describe/command.ts";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
 import { idsOf, isFinal, type Task } from "../../model/task.ts";
-import { copyFiles, missingOutputs } from "../../tracker/results/copy.ts";
+import { copyFiles } from "../../tracker/results/copy.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
@@ -134,11 +134,7 @@ async function collect(task: Task, folderOf: (task: Task) => string, env: Comman
   }
 }
 
-async function fetchOutputs(
-  task: Task,
-  folder: string,
-  { broker, signal, warn, configuration }: CommandEnv,
-): Promise<void> {
+async function fetchOutputs(task: Task, folder: string, { broker, signal, configuration }: CommandEnv): Promise<void> {
   const isStream = (name: string): boolean => Object.values(STREAMS).includes(name);
   if (task.job.outputs.every(({ name }) => isStream(name))) return;
   const listed = await broker.files(task.id, { signal });
@@ -147,8 +143,6 @@ async function fetchOutputs(
     read: (path: string) => broker.read(task.id, path, { signal }),
   };
   await copyFiles(source, folder, configuration.settings.tracking.transfersPerSite, signal);
-  const warning = missingOutputs(task, listed);
-  if (warning) warn(warning);
 }
 
 /** A second Ctrl-C ends the process, and so this too. */

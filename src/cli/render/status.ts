@@ -28,7 +28,11 @@ const STATE_WITHOUT_REPORT: Readonly<Record<TaskState, JobState>> = {
 /** The site's last word, where that still describes the task. */
 export function statusOf(task: Task): JobStatus {
   const reported = task.uri === undefined ? undefined : task.attempts.findLast(({ uri }) => uri === task.uri)?.status;
-  const siteKnowsBest = task.state === "queued" || task.state === "running" || reported?.state === "Deleted";
+  const cause = task.attempts.at(-1)?.cause;
+  if (reported?.state === "Finished" && cause === "expiry") return { ...reported, state: "Deleted", rawState: "WIPED" };
+  // To ARC, a job that left out an output has finished.
+  const isAsArcHasIt = reported?.state === "Deleted" || (task.state === "failed" && cause === "missing-output");
+  const siteKnowsBest = task.state === "queued" || task.state === "running" || isAsArcHasIt;
   if (reported && siteKnowsBest) return reported;
   const state = STATE_WITHOUT_REPORT[task.state];
   return reported?.state === state ? reported : { ...reported, state, rawState: task.state };

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { jobSchema } from "../../describe/job-schema.ts";
 import type { Campaign, FailureGroup, ProgressPoint, TaskSummary } from "../../model/campaign.ts";
+import { STANDINGS } from "../../model/campaign.ts";
 import type { AvoidedSite, Decision, Estimate } from "../../model/decision.ts";
 import type { Warning } from "../../model/errors.ts";
 import type { Identity } from "../../model/identity.ts";
@@ -113,6 +114,7 @@ const attemptSchema = v.object({
   status: v.optional(statusSchema),
   endedAt: v.optional(instant),
   endReason: text,
+  cause: statusSchema.entries.cause,
 } satisfies Entries<Attempt>);
 
 export const stateSchema = v.picklist(TASK_STATES);
@@ -127,6 +129,7 @@ export const taskSchema = v.object({
   campaign: text,
   state: stateSchema,
   reason: text,
+  isRefused: flag,
   uri: text,
   attempts: v.array(attemptSchema),
   decision: v.optional(decisionSchema),
@@ -135,9 +138,13 @@ export const taskSchema = v.object({
   updatedAt: instant,
 } satisfies Entries<Task>);
 
+const raisedLimit = v.optional(v.object({ from: number, to: v.number() }));
+const raisedSchema = v.object({ wallSeconds: raisedLimit, memoryMb: raisedLimit });
+
 export const summarySchema = v.object({
   id: v.string(),
   campaign: v.string(),
+  batch: text,
   row: v.number(),
   name: text,
   parameters: v.optional(v.record(v.string(), v.string())),
@@ -154,6 +161,12 @@ export const summarySchema = v.object({
   isPinned: flag,
   isPacked: flag,
   isCleaned: flag,
+  isUnconfirmed: flag,
+  standing: v.optional(v.picklist(STANDINGS)),
+  runSeconds: number,
+  likeness: text,
+  inputs: v.optional(v.record(v.string(), v.string())),
+  raised: v.optional(raisedSchema),
 } satisfies Entries<TaskSummary>);
 
 const failureGroupSchema = v.object({
@@ -171,6 +184,9 @@ export const campaignSchema = v.object({
   total: v.number(),
   counts: countsSchema,
   sites: v.record(v.string(), countsSchema),
+  stopping: v.optional(countsSchema),
+  outdated: number,
+  retired: number,
   secondsLeft: number,
   paused: text,
   mainCause: text,

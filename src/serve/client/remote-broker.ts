@@ -23,7 +23,7 @@ import type { Emit } from "../../model/events.ts";
 import type { Job } from "../../model/job.ts";
 import { type AgentOptions, isFinal, type Task } from "../../model/task.ts";
 import { sourcesOf } from "../../tracker/record/sources.ts";
-import { copyFiles, missingOutputs, withLog } from "../../tracker/results/copy.ts";
+import { copyFiles, withLog } from "../../tracker/results/copy.ts";
 import type { OperationName, ReplyOf, RequestOf } from "../api/operations.ts";
 import { MAX_PAGE, type SentFile } from "../api/requests.ts";
 import { createIntroducer } from "./delegation.ts";
@@ -215,8 +215,6 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
       const source = { files: await files(ref, call), read, isLive: !task || !isFinal(task.state) };
       const all = withLog(source, task?.job.logDirectory, () => open("log", { ref }, call));
       const copied = await copyFiles(all, resolve(directory, into), TRANSFERS_AT_ONCE, call?.signal);
-      const warning = task && missingOutputs(task, copied);
-      if (warning) emit({ type: "warning", warning });
       return copied;
     },
 

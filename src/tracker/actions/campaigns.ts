@@ -7,6 +7,7 @@ import { requireSummaries } from "../call/call.ts";
 import { findByRefs } from "../call/refs.ts";
 import { isOwnerWatched } from "../call/roster.ts";
 import { byCause, campaignOf, namesMatching, pauseOf, talliesOf, tasksIn } from "../campaigns/tallies.ts";
+import { timeLeftOf } from "../campaigns/time-left.ts";
 import type { SummaryFilter, Tally } from "../record/store/store.ts";
 import { summaryOf } from "../record/summary.ts";
 import { noteErrorTails } from "../results/error-tails.ts";
@@ -39,7 +40,11 @@ export async function campaigns(call: Call, { campaign: name, refresh }: Campaig
 
 /** All but its failures. */
 export async function outlineOf(call: Call, name: string, tallies: readonly Tally[]): Promise<Campaign> {
-  return { ...campaignOf(name, tallies, call.now()), paused: await pauseNow(call, name, tallies) };
+  return {
+    ...campaignOf(name, tallies, call.now()),
+    secondsLeft: await timeLeftOf(call, name, tallies),
+    paused: await pauseNow(call, name, tallies),
+  };
 }
 
 export async function summaries(call: Call, query: SummarySearch): Promise<readonly TaskSummary[]> {

@@ -67,7 +67,14 @@ async function draftBatch(
   isWatched: boolean,
 ): Promise<TaskRecord[]> {
   const targetsAtFirst = (await call.grid.monitor(await call.grid.discover(selection))).length;
-  const shared = { brokering: { selection, policy }, hold, idempotencyKey, collection, targetsAtFirst, maxFailures };
+  const shared = {
+    brokering: { selection, policy },
+    hold,
+    idempotencyKey,
+    collection,
+    course: { targetsAtFirst },
+    maxFailures,
+  };
   const drafts = (await draftRecords(call, jobs)).map((draft) => ({
     ...draft,
     ...shared,

@@ -34,6 +34,7 @@ export async function draftRecords(call: Call, jobs: readonly Job[]): Promise<Ta
       campaign,
       state: "submitting",
       attempts: [],
+      course: {},
       createdAt: now,
       updatedAt: now,
     });

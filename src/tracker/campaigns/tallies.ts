@@ -1,24 +1,22 @@
 import { matchesWildcard } from "../../expression/wildcard.ts";
+import type { Standing } from "../../model/campaign.ts";
 import { type Campaign, isPattern, type StateCounts } from "../../model/campaign.ts";
 import { groupBy, maxOf, sumOf } from "../../model/collections.ts";
 import { formatCount } from "../../model/format.ts";
 import { isFinal, TASK_STATES } from "../../model/task.ts";
-import { type EpochSeconds, MINUTE } from "../../model/time.ts";
+import type { EpochSeconds } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
 import { requireSummaries } from "../call/call.ts";
 import type { TaskRecord } from "../record/record.ts";
 import type { Tally } from "../record/store/store.ts";
 
-/** The time left goes by the tasks that ended in this long, if they are enough to give a rate. */
-const RECENT_SECONDS = 15 * MINUTE;
-const ENOUGH_FOR_A_RATE = 5;
 /** A campaign that has had this many failures, and no sign of success, is paused. */
 const FAILURES_WITHOUT_SUCCESS = 10;
 
 /** The owner's tallies by campaign: of all, of those that a pattern matches, or of the one with this name. */
 export async function talliesOf(call: Call, name = "*"): Promise<Map<string, Tally[]>> {
   const exact = isPattern(name) ? undefined : name;
-  const tallies = await requireSummaries(call).tallies(call.owner, exact, call.now() - RECENT_SECONDS);
+  const tallies = await requireSummaries(call).tallies(call.owner, exact);
   return groupBy(
     tallies.filter(({ campaign }) => matchesWildcard(campaign, name)),
     ({ campaign }) => campaign,
@@ -29,8 +27,10 @@ export async function namesMatching(call: Call, name: string): Promise<string[]>
   return isPattern(name) ? [...(await talliesOf(call, name)).keys()] : [name];
 }
 
-export function campaignOf(name: string, tallies: readonly Tally[], now: EpochSeconds): Campaign {
-  const createdAt = tallies.reduce((first, { firstCreatedAt }) => Math.min(first, firstCreatedAt), now);
+export function campaignOf(name: string, all: readonly Tally[], now: EpochSeconds): Campaign {
+  const having = (wanted: Standing): Tally[] => all.filter(({ standing }) => standing === wanted);
+  const tallies = unretired(all);
+  const createdAt = all.reduce((first, { firstCreatedAt }) => Math.min(first, firstCreatedAt), now);
   const ended = tallies.filter(({ state }) => isFinal(state));
   const open = tasksIn(tallies) - tasksIn(ended);
   const bySite = [...groupBy(tallies, ({ site }) => site)];
@@ -41,9 +41,15 @@ export function campaignOf(name: string, tallies: readonly Tally[], now: EpochSe
     total: tasksIn(tallies),
     counts: countsOf(tallies),
     sites: Object.fromEntries(bySite.flatMap(([site, here]) => (site === undefined ? [] : [[site, countsOf(here)]]))),
-    secondsLeft: open > 0 ? secondsFor(open, ended, now - createdAt) : undefined,
+    stopping: having("stopping").length > 0 ? countsOf(having("stopping")) : undefined,
+    outdated: tasksIn(having("outdated")) || undefined,
+    retired: tasksIn(having("retired")) || undefined,
     mainCause: byCause(tallies)[0]?.[0],
   };
+}
+
+function unretired(tallies: readonly Tally[]): Tally[] {
+  return tallies.filter(({ standing }) => standing !== "retired");
 }
 
 export function tasksIn(tallies: readonly Tally[]): number {
@@ -57,18 +63,9 @@ function countsOf(tallies: readonly Tally[]): StateCounts {
   );
 }
 
-function secondsFor(open: number, ended: readonly Tally[], ageSeconds: number): number | undefined {
-  // Failures come early, and say little of how long the work takes.
-  const finished = ended.filter(({ state }) => state === "finished");
-  const recent = sumOf(finished, ({ endedSince }) => endedSince);
-  const [count, seconds] =
-    recent >= ENOUGH_FOR_A_RATE ? [recent, Math.min(ageSeconds, RECENT_SECONDS)] : [tasksIn(finished), ageSeconds];
-  return count > 0 ? Math.round((open * seconds) / count) : undefined;
-}
-
 /** The failed and blocked tasks by cause, the most common first. */
 export function byCause(tallies: readonly Tally[]): (readonly [cause: string, tallies: Tally[]])[] {
-  return [...groupBy(tallies, ({ cause }) => cause)]
+  return [...groupBy(unretired(tallies), ({ cause }) => cause)]
     .flatMap(([cause, alike]) => (cause === undefined ? [] : [[cause, alike] as const]))
     .sort(([, a], [, b]) => tasksIn(b) - tasksIn(a));
 }
@@ -77,7 +74,8 @@ export function byCause(tallies: readonly Tally[]): (readonly [cause: string, ta
  * Why no more of the campaign should be sent, if that is so. Nothing is stored: the pause lifts as soon as the failed
  * tasks are run again or, without a limit, as soon as any task finishes.
  */
-export function pauseOf(tallies: readonly Tally[], maxFailures?: number): string | undefined {
+export function pauseOf(all: readonly Tally[], maxFailures?: number): string | undefined {
+  const tallies = unretired(all);
   const failed = tallies.filter(({ state }) => state === "failed");
   const [[cause] = [""]] = byCause(failed);
   const count = tasksIn(failed);

@@ -1,16 +1,21 @@
-import { byId } from "../../model/collections.ts";
+import { mapInParallel } from "../../io/pacing/parallel.ts";
+import { byId, groupBy, isDefined } from "../../model/collections.ts";
 import { isFinal, OPEN_STATES } from "../../model/task.ts";
+import { packedUri } from "../../sites/launcher/packed-tasks.ts";
 import type { Call } from "../call/call.ts";
 import { reload, updatedBy } from "../call/refs.ts";
+import { isOwnerWatched } from "../call/roster.ts";
 import { removeLeftovers } from "../placing/leftovers.ts";
 import { placeAgain } from "../placing/place.ts";
 import { KILL_PATIENCE_SECONDS, killStopping, settleStops } from "../placing/stop.ts";
 import { label, packLabels } from "../record/labels.ts";
-import { needsPlace, type TaskRecord, type Transition } from "../record/record.ts";
+import { liveAttempt, needsPlace, type TaskRecord, type Transition } from "../record/record.ts";
 import type { Change } from "../record/repository.ts";
 import { allSiteJobsOf, siteJobOf, siteJobsOf } from "../record/site-job.ts";
+import type { PackNews } from "../record/transitions/packing.ts";
 import { assembled, followingPack } from "../record/transitions/packing.ts";
 import { cancelling } from "../record/transitions/requests.ts";
+import { checkOutputs } from "../results/outputs.ts";
 import { logOf } from "./log.ts";
 import { makePacks } from "./making.ts";
 
@@ -46,20 +51,54 @@ export async function followPacks(call: Call, seen: readonly TaskRecord[]): Prom
     labels: [...known.keys()].map((id) => label("member", owner, id)),
     states: OPEN_STATES,
   });
-  const follow: Transition = (record) => {
-    const pack = known.get(record.packedIn?.id ?? "");
-    return pack && followingPack(call, record, pack, logs.get(pack.id) ?? new Map());
-  };
-  await repository.change(members.map((member) => [member, follow]));
+  const mayRetry = members.length > 0 && (await isOwnerWatched(call));
+  const unsettled = new Set<string>();
+  for (const [id, tasks] of groupBy(members, ({ packedIn }) => packedIn?.id ?? "")) {
+    const pack = known.get(id);
+    if (pack && !(await tellTasks(call, pack, tasks, { log: logs.get(id) ?? new Map(), mayRetry }))) unsettled.add(id);
+  }
 
-  const ended = [...known.values()].filter(({ state }) => isFinal(state));
+  const ended = [...known.values()].filter(({ id, state }) => isFinal(state) && !unsettled.has(id));
   const settle: Transition = (record) => record.pack && { ...record, pack: { ...record.pack, isSettled: true } };
   await removeSpent(call, await repository.change(ended.map((pack) => [pack, settle])));
-  const unwanted = new Set(members.flatMap(({ packedIn }) => (packedIn?.isCancelled ? packedIn.id : [])));
+  const isUnwanted = ({ packedIn, mended }: TaskRecord): boolean => {
+    const pack = known.get(packedIn?.id ?? "");
+    // A pack that has yet to be sent is made again, with its tasks' files as they now are.
+    return Boolean(packedIn?.isCancelled || (mended && pack && !liveAttempt(pack)));
+  };
+  const unwanted = new Set(members.filter(isUnwanted).map(({ packedIn }) => packedIn?.id));
   await stopPacks(
     call,
     packs.filter(({ id, state, stop }) => unwanted.has(id) && !isFinal(state) && stop?.purpose !== "cancel"),
   );
+}
+
+/** Gives whether all have been told. One whose outputs cannot be listed now must wait. */
+async function tellTasks(
+  call: Call,
+  pack: TaskRecord,
+  tasks: readonly TaskRecord[],
+  news: Pick<PackNews, "log" | "mayRetry">,
+): Promise<boolean> {
+  const numbers = new Map(pack.pack?.members.map((id, number) => [id, number]));
+  const job = siteJobOf(pack);
+  const hasGivenUp = call.now() - (job?.attempt.endedAt ?? call.now()) >= call.settings.tracking.giveUpAfter;
+  const changeOf = async (task: TaskRecord): Promise<Change | undefined> => {
+    const number = numbers.get(task.id) ?? -1;
+    const hasSucceeded = job && news.log.get(number)?.exitCode === 0;
+    const { value: missing, failure } = hasSucceeded
+      ? await checkOutputs(call, { record: task, attempt: job.attempt, uri: packedUri(job.uri, number) })
+      : {};
+    if (failure && !hasGivenUp) return undefined;
+    return [
+      task,
+      (record) =>
+        record.packedIn?.id === pack.id ? followingPack(call, record, { ...news, pack, number, missing }) : undefined,
+    ];
+  };
+  const changes = await mapInParallel(tasks, changeOf, call.settings.tracking.transfersPerSite);
+  await call.repository.change(changes.filter(isDefined));
+  return changes.every(isDefined);
 }
 
 /** A process that stalled may have put a task in a pack that had been given up meanwhile. */
@@ -70,7 +109,7 @@ export async function freeStrays(call: Call, held: readonly TaskRecord[]): Promi
   const strays = packed.filter(({ packedIn }) => !open.has(String(packedIn?.id)));
   const free = (seen: TaskRecord): Change => [
     seen,
-    (record) => (record === seen ? followingPack(call, record, undefined, new Map()) : undefined),
+    (record) => (record === seen ? followingPack(call, record, { log: new Map(), number: -1 }) : undefined),
   ];
   await call.repository.change(strays.map(free));
 }
@@ -90,7 +129,10 @@ async function pinnedOrGivenUp(call: Call, packs: readonly TaskRecord[]): Promis
 /** A task cannot be stopped alone. The others of its pack that had not ended are held again. */
 async function stopPacks(call: Call, packs: readonly TaskRecord[]): Promise<void> {
   if (packs.length === 0) return;
-  const changed = await call.repository.change(packs.map((pack) => [pack, (current) => cancelling(call, current)]));
+  const why = "another of its tasks was cancelled";
+  const changed = await call.repository.change(
+    packs.map((pack) => [pack, (current) => cancelling(call, current, why)]),
+  );
   await killStopping(call, changed);
   await settleStops(call, changed, async () => undefined, KILL_PATIENCE_SECONDS);
   await followPacks(

@@ -14,7 +14,7 @@ import { snapshotStream } from "../inputs/spool.ts";
 import { decide } from "../placing/decide.ts";
 import { withoutUnsendable } from "../placing/place.ts";
 import { label } from "../record/labels.ts";
-import { liveAttempt, type Snapshot, type TaskRecord } from "../record/record.ts";
+import { liveAttempt, type Snapshot, type TaskRecord, withCourse } from "../record/record.ts";
 import { LOCAL, sourceKey } from "../record/sources.ts";
 import type { TaskFilter } from "../record/store/store.ts";
 import { assembled, assembling, joining } from "../record/transitions/packing.ts";
@@ -23,6 +23,8 @@ import { type PackingFacts, packSeconds, packSize } from "./sizes.ts";
 
 const TASKS_READ = 5_000;
 const RUNS_AVERAGED = 50;
+/** Before its tasks' kind, this is a pack's. */
+export const PACKS_OF = "packs of ";
 
 /**
  * Puts held tasks into packs, which are then held for placing as any task is. A campaign that is watched gets one wave
@@ -50,8 +52,9 @@ export async function makePacks(call: Call, scope: TaskFilter, open: readonly Ta
   return packs;
 }
 
-function likenessOf({ job, kind, brokering, hold, packing, excluded, onlySite }: TaskRecord): string {
-  return JSON.stringify([needsOf(job), kind, brokering, hold, packing, Object.keys(excluded ?? {}), onlySite]);
+function likenessOf({ job, kind, brokering, hold, packing, course }: TaskRecord): string {
+  const barred = [course.excluded, course.failedAt].map((sites) => Object.keys(sites ?? {}));
+  return JSON.stringify([needsOf(job), kind, brokering, hold, packing, barred, course.onlySite]);
 }
 
 async function packAlike(
@@ -78,7 +81,10 @@ async function factsFor(call: Call, task: TaskRecord): Promise<Omit<PackingFacts
   const { brokering = { selection: {}, policy: "" }, job } = task;
   const asking = async () => {
     const targets = await call.grid.monitor(await call.grid.discover(brokering.selection));
-    const [decision] = await decide(call, [task], targets, { brokering, isPreview: true });
+    const [decision] = await decide(call, [withCourse(task, { failedAt: undefined })], targets, {
+      brokering,
+      isPreview: true,
+    });
     const matching = new Set(decision?.ranked.map(targetIdOf));
     return { targets: targets.filter(({ id }) => matching.has(id)), estimate: decision?.estimate?.seconds };
   };
@@ -147,18 +153,9 @@ async function draftPack(
   const { job, script } = packOf(jobs, packSeconds(jobs, facts));
   const source = sourceOf(await snapshotStream(call, Readable.from([Buffer.from(script)])));
   const [draft = like] = await draftRecords(call, [{ ...job, inputs: [...job.inputs, { name: PACK_SCRIPT, source }] }]);
-  const {
-    campaign,
-    brokering,
-    hold,
-    excluded,
-    onlySite,
-    maxFailures,
-    spool = spoolNameOf(call),
-    targetsAtFirst,
-  } = like;
-  const inherited = { campaign, brokering, hold, excluded, onlySite, maxFailures, spool, targetsAtFirst };
-  return { members, pack: assembling(call, { ...draft, ...inherited, files, kind: `packs of ${like.kind}` }, members) };
+  const { campaign, brokering, hold, maxFailures, spool = spoolNameOf(call), course } = like;
+  const inherited = { campaign, brokering, hold, maxFailures, spool, course };
+  return { members, pack: assembling(call, { ...draft, ...inherited, files, kind: PACKS_OF + like.kind }, members) };
 }
 
 async function assemble(call: Call, drafts: readonly Draft[]): Promise<TaskRecord[]> {

@@ -42,7 +42,9 @@ export async function decide(
   if (call.rounds) heedExpiry(call, targets);
   // A moved task goes where the move was bound, without being decided a second time.
   const open = new Set(targets.filter(({ site }) => !call.sites.avoided.has(site)).map(({ id }) => id));
-  const moves = tasks.flatMap(({ decision, destination = "" }) => (decision && open.has(destination) ? decision : []));
+  const moves = tasks.flatMap(({ decision, course: { destination = "" } }) =>
+    decision && open.has(destination) ? decision : [],
+  );
   const moved = byId(moves);
   const jobs = tasks
     .filter(({ id }) => !moved.has(id))
@@ -141,15 +143,16 @@ function placedJobOf(call: Call, { record, attempt, target }: Placement, movable
 
 function exclusionsOf(
   { sites: { avoided } }: Call,
-  { excluded, onlySite }: TaskRecord,
+  { course: { excluded, failedAt, onlySite } }: TaskRecord,
   targets: readonly Target[],
   barred?: DecideRequest["barred"],
 ): ScheduledJob["excluded"] {
-  if (!excluded && !barred && onlySite === undefined && avoided.size === 0) return undefined;
+  if (!excluded && !failedAt && !barred && onlySite === undefined && avoided.size === 0) return undefined;
   const others = onlySite === undefined ? [] : targets.filter(({ site }) => site !== onlySite);
   return {
     ...Object.fromEntries([...avoided, ...others.map(({ site }) => [site, `it must go to ${onlySite} again`])]),
     ...barred,
+    ...failedAt,
     ...excluded,
   };
 }

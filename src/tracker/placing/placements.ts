@@ -28,7 +28,7 @@ export function placementsAt(
   const placements = [...records].flatMap((record) => {
     const attempt = liveAttempt(record);
     // A job that is being moved is about to join its destination's queue.
-    const destination = record.stop?.purpose === "move" ? targetsById.get(record.destination ?? "") : undefined;
+    const destination = record.stop?.purpose === "move" ? targetsById.get(record.course.destination ?? "") : undefined;
     if (attempt && destination) {
       return { record, attempt: { ...attempt, submittedAt: now, startedAt: undefined }, target: destination };
     }

@@ -10,6 +10,7 @@ import { needsPlace, type TaskRecord } from "../record/record.ts";
 import type { Report } from "../record/site-job.ts";
 import { liveSiteJobsOf, type SiteJob, siteJobsOf } from "../record/site-job.ts";
 import { pursued, sparesBegunJob } from "../record/transitions/stopping.ts";
+import { withOutputsChecked } from "../results/outputs.ts";
 
 const MAX_PROBES_PER_SITE = 200;
 const PATIENCE_SECONDS = 20;
@@ -59,10 +60,16 @@ export async function pursueStops(call: Call, records: readonly TaskRecord[]): P
   const reports = await call.sites.statusesOf(liveSiteJobsOf(records));
   // Asked after the status, so that it is never the older of the two.
   const probed = await call.sites.perJob(worthProbing(reports), async (report) => {
-    return [report, await call.sites.progressOf(report)] as const;
+    return [report.uri, await call.sites.progressOf(report)] as const;
   });
   const progress = new Map(probed);
-  const changed = await call.repository.change(reports.map((report) => pursued(call, report, progress.get(report))));
+  const hasSucceeded = ({ uri, status }: Report): boolean =>
+    status?.state === "Finished" || progress.get(uri) === "finished";
+  const checked = await withOutputsChecked(call, reports, hasSucceeded);
+  const isUnchecked = ({ uri, missing }: Report): boolean => progress.get(uri) === "finished" && !missing;
+  const changed = await call.repository.change(
+    checked.map((report) => pursued(call, report, isUnchecked(report) ? undefined : progress.get(report.uri))),
+  );
   const askedAt = new Map(records.map(({ id, stop }) => [id, stop?.askedAt]));
   const askedAgain = changed.filter(({ id, stop }) => stop?.askedAt !== askedAt.get(id));
   await killStopping(call, askedAgain);

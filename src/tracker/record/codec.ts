@@ -5,15 +5,17 @@ import { labelsOf } from "./labels.ts";
 import type { TaskRecord } from "./record.ts";
 import { parseUnlessDamaged } from "./store/json.ts";
 import type { IndexedTask, StoredTask } from "./store/store.ts";
-import { madeUpName, summaryOf } from "./summary.ts";
+import { summaryOf } from "./summary.ts";
+import { fromFirstFormat } from "./upgrade.ts";
 
-const FORMAT = 1;
+const FORMAT = 2;
 
 /** Only we write records, so this looks for damage, and is no full schema. */
 const outline = v.object({
   owner: v.string(),
   state: v.picklist(TASK_STATES),
   job: v.object({ inputs: v.array(v.object({ source: v.object({}) })), outputs: v.array(v.unknown()) }),
+  course: v.object({}),
   attempts: v.array(v.object({ site: v.string(), endpoint: v.string(), marker: v.string() })),
 });
 
@@ -35,8 +37,8 @@ export function encodeRecord(record: TaskRecord): IndexedTask {
 export function decodeRecord({ id, version, body }: StoredTask): TaskRecord | string {
   const stored = parseUnlessDamaged(body);
   if (stored?.format > FORMAT) return `task ${id} was written by a newer arcbroker; upgrade to see it`;
-  // Release 1.0 stored no campaign.
-  const record: TaskRecord = { campaign: madeUpName(id), ...stored?.task, id, version };
+  const fields = { ...stored?.task, id, version };
+  const record: TaskRecord = stored?.format === 1 ? fromFirstFormat(fields) : fields;
   return v.is(outline, record) ? record : `the record of task ${id} is damaged; arcclean --force ${id} removes it`;
 }
 

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { inVersion } from "../../sites/uri.ts";
-import { type Fingerprint, isInTransit, type Snapshot, type TaskRecord } from "./record.ts";
+import { type Fingerprint, isInTransit, isUnplaced, type Snapshot, type TaskRecord } from "./record.ts";
 import { siteJobOf } from "./site-job.ts";
 
 type LabelKind =
@@ -41,11 +41,12 @@ export function labelsOf(record: TaskRecord): string[] {
     for (const value of values) if (value !== undefined) labels.add(label(kind, owner, value));
   };
   for (const { uri } of [...record.attempts, ...(record.leftovers ?? [])]) add("uri", uri);
-  for (const file of Object.values(record.files ?? {})) add("content", digestOf(file));
+  for (const file of [record, record.mended].flatMap((work) => Object.values(work?.files ?? {})))
+    add("content", digestOf(file));
   if (state === "waiting") for (const parent of record.awaits ?? []) add("awaits", parent);
   add("key", record.idempotencyKey);
   add("member", packedIn?.id, siteJobOf(record)?.attempt.packId);
-  if (state === "held" && record.packing && !packedIn) add("unpacked", "", campaign);
+  if (record.packing && isUnplaced(record)) add("unpacked", "", campaign);
   if (isInTransit(record) || record.stop || record.leftovers) add("unsettled", "");
   if (pack) {
     add("pack", pack.isSettled ? "settled" : "open");
@@ -61,8 +62,9 @@ function digestOf(file: Snapshot | Fingerprint): string | undefined {
   return "digest" in file ? file.digest : undefined;
 }
 
-function isUnfetched({ state, brokering, fetchedTo, fetchTrouble }: TaskRecord): boolean {
-  return state === "finished" && brokering !== undefined && !fetchedTo && !fetchTrouble?.isGivenUp;
+function isUnfetched({ state, brokering, course: { fetchedTo, fetchTrouble } }: TaskRecord): boolean {
+  const isGivenUp = fetchTrouble && fetchTrouble.retryAt === undefined;
+  return state === "finished" && brokering !== undefined && !fetchedTo && !isGivenUp;
 }
 
 /** ARC's tools write a job's ID with the port, and people and other tools often leave it out. */

@@ -2,7 +2,7 @@ import type { Measure } from "../../io/disk/measure.ts";
 import type { Outcome } from "../../model/history.ts";
 import type { Job } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";
-import type { Attempt, Task } from "../../model/task.ts";
+import type { Attempt, RaisedLimits, Task } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 
 /** Says that a running call is looking after something. */
@@ -56,6 +56,8 @@ export interface Stop {
   readonly askedAt: EpochSeconds;
   /** Leaves the job's files at its site. */
   readonly keep?: boolean;
+  /** Its site was silent, and is not asked again before then. */
+  readonly retryAt?: EpochSeconds;
 }
 
 /** A job that may exist at a site, cannot run, and is to be removed. Without a URI, its marker must find it. */
@@ -82,11 +84,60 @@ export interface Fingerprint extends Captured {
   readonly modifiedMs: number;
 }
 
+/** Why a task is not going on now. Every held task has one. None is tried again before its `until`. */
+export type Delay = { readonly until?: EpochSeconds } & (
+  | /** Nothing keeps it: the next round places it, or puts it in a pack. */ { readonly kind: "turn" }
+  | /** Its decision says more. */ { readonly kind: "policy" }
+  | /** A step or a run failed for a cause that may pass. */ { readonly kind: "retry" }
+  | /** No site can take it, or an input cannot be had. */ { readonly kind: "stranded"; readonly since: EpochSeconds }
+  | /** It failed quickly, and others like it have yet to show whether its site is at fault. */ {
+      readonly kind: "blame";
+    }
+  | /** It is in a pack that has not been sent. */ { readonly kind: "pack" }
+);
+
+/** What has come of a task since its owner last sent it. A resubmission begins a new one. */
+export interface Course {
+  /** The ID of the target that a move is bound for. */
+  readonly destination?: string;
+  /** The one site that a resubmission may go to. */
+  readonly onlySite?: string;
+  /** Sites, or target IDs, that it must not go to, each with the reason. */
+  readonly excluded?: Readonly<Record<string, string>>;
+  /** Sites that have failed it, each with the reason. It goes back to one only if no other takes it. */
+  readonly failedAt?: Readonly<Record<string, string>>;
+  /** The IDs of some targets that have matched it. */
+  readonly candidates?: readonly string[];
+  /** How many targets there were when it was submitted. */
+  readonly targetsAtFirst?: number;
+  readonly moves?: number;
+  readonly retries?: number;
+  readonly isRefused?: boolean;
+  /** Its owner has a whole copy of its results, so nothing is lost when its site deletes them. */
+  readonly isCopied?: boolean;
+  /** Where the agent put its outputs. */
+  readonly fetchedTo?: string;
+  /** The agent has failed to fetch its outputs ever since. Without `retryAt`, it has given up. */
+  readonly fetchTrouble?: { readonly since: EpochSeconds; readonly retryAt?: EpochSeconds };
+}
+
+/** A job with the local inputs that it was given. */
+export interface Work {
+  readonly job: Job;
+  /** By `sourceKey`. */
+  readonly files?: Readonly<Record<string, Snapshot | Fingerprint>>;
+  /** The host and folder of the spool that has its snapshots. */
+  readonly spool?: string;
+  readonly raised?: RaisedLimits;
+}
+
 /** All that is stored of a task. Only its last attempt can be one that has not ended. */
-export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
+export interface TaskRecord extends Omit<Task, "attempts" | "uri" | "isRefused">, Work {
   /** 0 until it is stored. */
   readonly version: number;
   readonly campaign: string;
+  /** The batch that a rerun added it to. Any other task's ID names its batch. */
+  readonly batch?: string;
   /** Its campaign is paused once more than this many tasks have failed. */
   readonly maxFailures?: number;
   readonly attempts: readonly AttemptRecord[];
@@ -97,47 +148,25 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri"> {
   /** Of the jobs that came with the key. Release 1.0 stored none. */
   readonly batchDigest?: string;
   readonly kind: string;
-  /** By `sourceKey`. */
-  readonly files?: Readonly<Record<string, Snapshot | Fingerprint>>;
-  /** The host and folder of the spool that has its snapshots. */
-  readonly spool?: string;
   /** The IDs of the parents that it still waits for. */
   readonly awaits?: readonly string[];
+  /** Given while the task was on its way or at a site. It takes effect if the task has to be sent again. */
+  readonly mended?: Work;
 
   /** It goes to a site only inside a pack: of this many tasks, or with `true` of as many as suits the grid. */
   readonly packing?: number | true;
   /** The pack that it is in now. A task in a pack has no live attempt of its own. */
   readonly packedIn?: { readonly id: string; readonly site?: string; readonly isCancelled?: boolean };
-  /** Makes the record a pack, which is a task to the pipeline and is never shown to its owner. */
+  /** Makes the record a pack, which is placed as a task is, and is never shown to its owner. */
   readonly pack?: { readonly members: readonly string[]; readonly isSettled?: boolean };
 
+  readonly course: Course;
+  readonly delay?: Delay;
   readonly claim?: Claim;
   readonly stop?: Stop;
   readonly leftovers?: readonly Leftover[];
   /** The leftovers are not looked for again before then. */
   readonly tidyAt?: EpochSeconds;
-  /** It is not sent on its way again before then. */
-  readonly retryAt?: EpochSeconds;
-
-  /** The ID of the target that a move is bound for. */
-  readonly destination?: string;
-  /** The one site that a resubmission may go to. */
-  readonly onlySite?: string;
-  /** Sites, or target IDs, that it must not go to, each with the reason. */
-  readonly excluded?: Readonly<Record<string, string>>;
-  /** The IDs of some targets that have matched it. */
-  readonly candidates?: readonly string[];
-  /** How many targets there were when it was submitted. */
-  readonly targetsAtFirst?: number;
-  /** Since when no target has been able to take it. */
-  readonly strandedSince?: EpochSeconds;
-  readonly moves?: number;
-  readonly retries?: number;
-  /** Its job failed quickly. It is held, and not placed, until others like it show whether its site is at fault. */
-  readonly awaitsBlame?: boolean;
-  readonly fetchedTo?: string;
-  /** The agent has failed to fetch its outputs ever since, and tries again at `retryAt` unless it has given up. */
-  readonly fetchTrouble?: { readonly since: EpochSeconds; readonly isGivenUp?: boolean };
 }
 
 /** Gives the changed record, or nothing where the change does not apply, or no longer does. */
@@ -174,17 +203,26 @@ export function withLeftover(record: TaskRecord, attempt: AttemptRecord, now: Ep
   return { ...record, leftovers: [...(record.leftovers ?? []), { site, endpoint, marker, uri, since: now }] };
 }
 
+export function withCourse(record: TaskRecord, fields: Course): TaskRecord {
+  return { ...record, course: { ...record.course, ...fields } };
+}
+
 export function withExcluded(record: TaskRecord, siteOrTarget: string, reason: string): TaskRecord {
-  return { ...record, excluded: { ...record.excluded, [siteOrTarget]: reason } };
+  return withCourse(record, { excluded: { ...record.course.excluded, [siteOrTarget]: reason } });
+}
+
+/** Whether it is to be sent, alone or in a pack, and is on its way to no site yet. */
+export function isUnplaced(record: TaskRecord): boolean {
+  const { state, delay, packedIn } = record;
+  return (state === "held" || state === "submitting") && !liveAttempt(record) && !packedIn && delay?.kind !== "blame";
 }
 
 export function needsPlace(record: TaskRecord): boolean {
-  return (
-    (record.state === "held" || record.state === "submitting") &&
-    !liveAttempt(record) &&
-    !record.awaitsBlame &&
-    !record.packing
-  );
+  return !record.packing && isUnplaced(record);
+}
+
+export function isDelayed({ delay }: TaskRecord, now: EpochSeconds): boolean {
+  return (delay?.until ?? 0) > now;
 }
 
 /** Whether it is on its way to a site, which any command will see through. */

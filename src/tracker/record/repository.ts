@@ -1,4 +1,5 @@
-import { isDefined } from "../../model/collections.ts";
+import { groupBy, isDefined } from "../../model/collections.ts";
+import type { Outcome } from "../../model/history.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
@@ -6,6 +7,7 @@ import { labelsOf } from "./labels.ts";
 import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
 import { RecordCache } from "./record-cache.ts";
 import type { TaskFilter } from "./store/store.ts";
+import { withMendDue } from "./transitions/mending.ts";
 import { assertLawful } from "./transitions/table.ts";
 import { outcomeOf, taskOf } from "./view.ts";
 
@@ -46,6 +48,8 @@ export interface RepositoryObserver {
 
 const TASKS_PER_PAGE = 2_000;
 const OUTCOMES_KEPT = 20_000;
+/** Enough to tell how its tasks fare. More would push all else out of the history. */
+const OUTCOMES_PER_PACK = 30;
 
 interface Revision {
   readonly before?: TaskRecord;
@@ -80,10 +84,7 @@ export function createRepository(
 
   async function announce(revisions: readonly Revision[]): Promise<void> {
     cache?.keep(revisions.map(({ after }) => after));
-    const outcomes = revisions.flatMap(({ before, after }) => {
-      const attempt = before && liveAttempt(before) && lastAttempt(after);
-      return (attempt && outcomeOf(after, attempt)) ?? [];
-    });
+    const outcomes = outcomesIn(revisions);
     if (outcomes.length > 0) {
       await store.addOutcomes(outcomes, OUTCOMES_KEPT);
       observer.outcomesAdded();
@@ -103,7 +104,7 @@ export function createRepository(
       const changed = transition(before);
       if (!changed) return [];
       assertLawful(before, changed);
-      return { before, transition, after: { ...changed, version: before.version + 1, updatedAt: now() } };
+      return { before, transition, after: { ...withMendDue(changed), version: before.version + 1, updatedAt: now() } };
     });
     if (revisions.length === 0) return [];
     const written = new Set(await store.update(revisions.map(({ after }) => encodeRecord(after))));
@@ -151,4 +152,16 @@ export function createRepository(
       return new Set(ids);
     },
   };
+}
+
+/** Of the runs that these revisions end. */
+function outcomesIn(revisions: readonly Revision[]): Outcome[] {
+  const ends = revisions.flatMap(({ before, after }) => {
+    const attempt = lastAttempt(after);
+    const isNew = before && (liveAttempt(before) || (before.packedIn && attempt?.packId === before.packedIn.id));
+    const outcome = isNew && attempt && outcomeOf(after, attempt);
+    return outcome ? { outcome, siteJob: attempt.packId ?? after.id } : [];
+  });
+  const bySiteJob = groupBy(ends, ({ siteJob }) => siteJob);
+  return [...bySiteJob.values()].flatMap((some) => some.slice(-OUTCOMES_PER_PACK).map(({ outcome }) => outcome));
 }

@@ -38,4 +38,6 @@ export function urisOf(siteJobs: readonly Pick<SiteJob, "uri">[]): string[] {
 export interface Report extends SiteJob {
   readonly status?: JobStatus;
   readonly failure?: Failure;
+  /** For a job whose program ran to a successful end: the outputs that it declared and did not leave. */
+  readonly missing?: readonly string[];
 }

@@ -1,4 +1,5 @@
 import type { InputFile, Job } from "../../model/job.ts";
+import type { Fingerprint, Snapshot, Work } from "./record.ts";
 
 export const LOCAL = "local ";
 
@@ -10,4 +11,20 @@ export function sourceKey(source: InputFile["source"]): string {
 
 export function sourcesOf(job: Job): InputFile["source"][] {
   return [job, ...(job.alternatives ?? [])].flatMap(({ inputs }) => inputs.map(({ source }) => source));
+}
+
+const DIGEST_LETTERS = 16;
+
+/** Equal for two captures of a file that has not changed, if they were made in the same way. It begins with the size. */
+export function versionOf(file: Snapshot | Omit<Fingerprint, "host">): string {
+  return `${file.sizeBytes} ${"digest" in file ? file.digest.slice(0, DIGEST_LETTERS) : file.modifiedMs}`;
+}
+
+/** Of the local inputs, by their names in the job. */
+export function inputVersionsOf({ job, files }: Work): Record<string, string> | undefined {
+  const versions = job.inputs.flatMap(({ name, source }) => {
+    const file = source.kind === "local" && files?.[sourceKey(source)];
+    return file ? [[name, versionOf(file)] as const] : [];
+  });
+  return versions.length > 0 ? Object.fromEntries(versions) : undefined;
 }

@@ -1,15 +1,27 @@
-import type { TaskSummary } from "../../model/campaign.ts";
+import { hash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { Standing, TaskSummary } from "../../model/campaign.ts";
 import { BrokerError } from "../../model/errors.ts";
-import type { JobStatus } from "../../model/status.ts";
+import type { Job } from "../../model/job.ts";
+import type { JobStatus, RunCause } from "../../model/status.ts";
 import { isFinal, partsOfId } from "../../model/task.ts";
 import { type AttemptRecord, lastAttempt, type TaskRecord } from "./record.ts";
-import { isOwnFailure } from "./transitions/observing.ts";
+import { inputVersionsOf, sourceKey } from "./sources.ts";
+import { isOwnFailure, LIMIT_REASONS } from "./transitions/ending.ts";
+import { runSecondsOf } from "./view.ts";
 
 const MAX_CAUSE_LENGTH = 200;
+const REJECTIONS_SHOWN = 5;
 const MAX_TERMS = 100;
 /** How A-REX and our own runners say no more than that the program failed. */
 const PLAIN_FAILURE =
   /^(LRMS error: \(\d+\) (Job failed|Job finished with (non-zero|wrong) exit code.*)|.*exit(ed with)? code \d+)\.?$/i;
+
+const COMMON_REASONS: typeof LIMIT_REASONS = {
+  ...LIMIT_REASONS,
+  "missing-output": "it did not write an output that it declares",
+  expiry: "its site deleted the results before they were fetched",
+};
 
 /** For a batch that was given no name: the stem of its first job's name, and a part of its ID. */
 export function madeUpName(taskId: string, jobName = ""): string {
@@ -21,31 +33,65 @@ export function summaryOf(record: TaskRecord): TaskSummary {
   const { id, campaign, job, state, createdAt, updatedAt } = record;
   const attempt = lastAttempt(record);
   const isCurrent = attempt && !attempt.discarded && (isFinal(state) || attempt.endedAt === undefined);
-  const { site, uri, status, startedAt, endedAt, errorTail } = isCurrent ? attempt : ({} as Partial<AttemptRecord>);
+  const { site, uri, status, startedAt, endedAt, errorTail, cause } = isCurrent
+    ? attempt
+    : ({} as Partial<AttemptRecord>);
   const index = Number(job.parameters?.INDEX);
   return {
     id,
     campaign,
+    batch: record.batch ?? partsOfId(id).batch,
     row: Number.isSafeInteger(index) ? index : partsOfId(id).position + 1,
     name: job.name,
     parameters: job.parameters,
     state,
     site: record.packedIn?.site ?? site,
     uri,
-    cause: state === "failed" || state === "blocked" ? causeOf(record, status) : undefined,
+    cause: state === "failed" || state === "blocked" ? causeOf(record, status, cause) : undefined,
     exitCode: status?.exitCode,
-    errorTail,
+    errorTail: state === "failed" ? (detailsOf(record, cause) ?? errorTail) : undefined,
     attempts: record.attempts.length > 1 ? record.attempts.length : undefined,
     isPinned: job.pinned || undefined,
     isPacked: record.packing ? true : undefined,
     createdAt,
     startedAt,
     endedAt: isFinal(state) ? (endedAt ?? updatedAt) : undefined,
+    runSeconds: isFinal(state) ? runSecondsOf(status) : undefined,
+    standing: standingOf(record),
+    likeness: likenessOf(job),
+    inputs: inputVersionsOf(record),
+    raised: (record.mended ?? record).raised,
   };
 }
 
-function causeOf({ state, reason = "no reason given" }: TaskRecord, status?: JobStatus): string {
+function standingOf(record: TaskRecord): Standing | undefined {
+  const { state, stop, packedIn, mended } = record;
+  if (stop?.purpose === "cancel" || packedIn?.isCancelled) return "stopping";
+  const isOutdated =
+    state === "finished" && mended && !isDeepStrictEqual(inputVersionsOf(record), inputVersionsOf(mended));
+  return isOutdated ? "outdated" : undefined;
+}
+
+/** Of what a prepared job does, and not of what it asks for. */
+export function likenessOf({ name, executable, arguments: words, environment, inputs }: Job): string {
+  const sources = inputs.map(({ source }) => (source.kind === "parent" ? source.file : sourceKey(source)));
+  return hash("sha256", JSON.stringify([name, executable, words, environment, sources]), "base64url").slice(0, 12);
+}
+
+/** In place of the error output, where the job failed for something that its program could not have said. */
+function detailsOf({ decision, reason }: TaskRecord, cause?: RunCause): string | undefined {
+  if (cause === "missing-output" || cause === "expiry") return reason;
+  if (decision?.action !== "reject" || decision.rejected.length === 0) return undefined;
+  const lines = decision.rejected
+    .slice(0, REJECTIONS_SHOWN)
+    .map(({ site, queue, message }) => `${site}/${queue}: ${message}`);
+  return lines.join("\n");
+}
+
+function causeOf({ state, reason = "no reason given" }: TaskRecord, status?: JobStatus, cause?: RunCause): string {
   if (state === "blocked") return "a job that it depends on did not deliver";
+  const common = cause && COMMON_REASONS[cause];
+  if (common && !status?.tokenExpired) return common;
   const own = status && isOwnFailure(status) ? (status.errors?.[0] ?? `exit code ${status.exitCode}`) : undefined;
   if (own && status?.exitCode && PLAIN_FAILURE.test(own)) return `exit code ${status.exitCode}`;
   // Job IDs would set apart failures that are alike.

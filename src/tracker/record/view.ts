@@ -1,4 +1,5 @@
 import type { Outcome } from "../../model/history.ts";
+import type { JobStatus } from "../../model/status.ts";
 import type { Attempt, Task } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import { type AttemptRecord, jobOf, liveAttempt, type TaskRecord } from "./record.ts";
@@ -15,7 +16,8 @@ export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
     owner,
     job,
     state,
-    reason: record.stop ? `being stopped: ${record.stop.reason}` : record.reason,
+    reason: record.stop ? `being stopped: ${record.stop.reason}` : (record.reason ?? reasonForHolding(record)),
+    isRefused: record.course.isRefused,
     uri: siteJobOf(record)?.uri,
     attempts: record.attempts.map(attemptOf),
     decision,
@@ -27,9 +29,16 @@ export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
   };
 }
 
+function reasonForHolding({ state, delay, packing }: TaskRecord): string | undefined {
+  if (state !== "held") return undefined;
+  if (delay?.kind === "pack") return "its pack has yet to be sent";
+  if (delay?.kind === "policy") return "the policy keeps it here for now";
+  return `it has yet to be ${packing ? "put in a pack" : "placed"}`;
+}
+
 function attemptOf(attempt: AttemptRecord): Attempt {
-  const { site, queue, endpoint, uri, delegationId, submittedAt, reason, status, endedAt, endReason } = attempt;
-  return { site, queue, endpoint, uri, delegationId, submittedAt, reason, status, endedAt, endReason };
+  const { site, queue, endpoint, uri, delegationId, submittedAt, reason, status, endedAt, endReason, cause } = attempt;
+  return { site, queue, endpoint, uri, delegationId, submittedAt, reason, status, endedAt, endReason, cause };
 }
 
 /** What the job itself last reported, or else its elapsed time over its estimate. */
@@ -45,8 +54,10 @@ export function fractionDoneOf(record: TaskRecord, now: EpochSeconds): number | 
 export function outcomeOf(record: TaskRecord, attempt: AttemptRecord): Outcome | undefined {
   const { result, endedAt, site, queue, speed, cpuType, transferSeconds, status } = attempt;
   if (!result || endedAt === undefined || queue === undefined || !record.brokering) return undefined;
+  // What a packed task met with in the queue, or at its site's hands, is its pack's outcome.
+  if (attempt.packId && result === "site-failed") return undefined;
+  const startedAt = attempt.packId ? undefined : attempt.startedAt;
   const job = jobOf(record, attempt);
-  const { startedAt } = attempt;
   return {
     taskId: record.id,
     owner: record.owner,
@@ -65,7 +76,11 @@ export function outcomeOf(record: TaskRecord, attempt: AttemptRecord): Outcome |
     endedAt,
     waitSeconds: startedAt && Math.max(0, startedAt - attempt.submittedAt - (transferSeconds ?? 0)),
     transferSeconds,
-    // When we happened to look says little about how long a job ran, so only the site's figures count.
-    runSeconds: status?.usedWallSeconds ?? (status?.startedAt && status.endedAt && status.endedAt - status.startedAt),
+    runSeconds: runSecondsOf(status),
   };
+}
+
+/** When we happened to look says little about how long a job ran, so only the site's figures count. */
+export function runSecondsOf({ usedWallSeconds, startedAt, endedAt }: Partial<JobStatus> = {}): number | undefined {
+  return usedWallSeconds ?? (startedAt && endedAt && endedAt - startedAt);
 }

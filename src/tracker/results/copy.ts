@@ -1,12 +1,10 @@
 import { lstat, mkdir } from "node:fs/promises";
-import { basename, dirname, join, posix } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { saveStream, unlessMissing } from "../../io/disk/files.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { pause } from "../../io/pacing/pause.ts";
-import { covers, isPattern } from "../../io/text/patterns.ts";
-import { BrokerError, hasCode, messageOf, type Warning } from "../../model/errors.ts";
-import type { Task } from "../../model/task.ts";
+import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 import { partsOfJobPath } from "../../sites/paths.ts";
 import type { SessionFile, Site } from "../../sites/site.ts";
 
@@ -116,23 +114,4 @@ async function prepareDestination(directory: string, path: string): Promise<stri
     if (!(await lstat(folder)).isDirectory()) throw new BrokerError("conflict", `${folder} is not a plain folder`);
   }
   return join(directory, ...parts);
-}
-
-/** Names the outputs that a finished job declared and did not leave. One may be a folder, a pattern, or `@list`, which names others. */
-export function missingOutputs(
-  { id, state, job }: Pick<Task, "id" | "state" | "job">,
-  files: readonly SessionFile[],
-): Warning | undefined {
-  const isPresent = (name: string): boolean => {
-    const prefix = posix.join("/", name, "/");
-    const isMatch = (path: string): boolean =>
-      `/${path}/`.startsWith(prefix) || (isPattern(name) && covers(name, path));
-    return prefix === "/" || files.some(({ path }) => isMatch(path));
-  };
-  const missing = job.outputs.filter(
-    ({ name, destination }) => !destination && !name.startsWith("@") && !isPresent(name),
-  );
-  if (state !== "finished" || missing.length === 0) return undefined;
-  const names = missing.map(({ name }) => name).join(", ");
-  return { code: "output-missing", message: `${job.name ?? id} finished without writing its output ${names}` };
 }

@@ -3,7 +3,7 @@ import type { SessionFile } from "../../sites/site.ts";
 import type { Call } from "../call/call.ts";
 import { jobOf, type TaskRecord } from "../record/record.ts";
 import { type SiteJob, siteJobOf } from "../record/site-job.ts";
-import { copyFiles, missingOutputs, sourceAt, withLog } from "./copy.ts";
+import { copyFiles, sourceAt, withLog } from "./copy.ts";
 
 export function requireSiteJob(record: TaskRecord): SiteJob {
   const job = siteJobOf(record);
@@ -21,7 +21,5 @@ export async function download(call: Call, record: TaskRecord, directory: string
     const all = withLog(source, job.logDirectory, () => site.log(uri, signal));
     return copyFiles(all, directory, settings.tracking.transfersPerSite, signal);
   });
-  const warning = missingOutputs({ ...record, job }, files);
-  if (warning) call.warn(warning.code, warning.message);
   return files;
 }

@@ -17,7 +17,7 @@ const FETCHES_AT_ONCE = 4;
 export async function fetchFinished(call: Call, directory: string): Promise<void> {
   const { repository, owner } = call;
   for await (const page of repository.pages({ owner, labels: [label("unfetched", owner)] }, FETCHES_PER_WRITE)) {
-    const due = siteJobsOf(page.filter(({ retryAt = 0 }) => retryAt <= call.now()));
+    const due = siteJobsOf(page.filter(({ course }) => (course.fetchTrouble?.retryAt ?? 0) <= call.now()));
     const changes = await perSite(due, async (_, jobs) => {
       const fetchAll = (some: readonly SiteJob[]): Promise<Change[]> =>
         mapInParallel(some, (job) => fetchOne(call, job, directory), FETCHES_AT_ONCE);
@@ -37,12 +37,12 @@ async function fetchOne(call: Call, { record, attempt }: SiteJob, directory: str
     call.warn("fetch-failed", `cannot fetch the outputs of ${which}: ${failure.message}`);
   }
   const note: Transition = (current) => {
-    if (current.state !== "finished" || current.fetchedTo || lastAttempt(current)?.marker !== attempt.marker)
+    if (current.state !== "finished" || current.course.fetchedTo || lastAttempt(current)?.marker !== attempt.marker)
       return undefined;
     if (!failure) return fetched(current, folder);
     const troubled = fetchFailed(call, current, failure);
     // Otherwise each outage would rewrite the whole backlog, and a shaky site's would never be worked off.
-    return isTried || !current.fetchTrouble || troubled.fetchTrouble?.isGivenUp ? troubled : undefined;
+    return isTried || !current.course.fetchTrouble || !troubled.course.fetchTrouble?.retryAt ? troubled : undefined;
   };
   return [record, note];
 }

@@ -2,9 +2,10 @@ import { groupBy } from "../../model/collections.ts";
 import { MINUTE } from "../../model/time.ts";
 import { BlackHoles, type LiveJob, type Suspect } from "../../rank/host/black-holes.ts";
 import type { Call } from "../call/call.ts";
+import { PACKS_OF } from "../packs/making.ts";
 import { lastAttempt, liveAttempt, type TaskRecord } from "../record/record.ts";
 import type { Change } from "../record/repository.ts";
-import { blamed } from "../record/transitions/observing.ts";
+import { blamed } from "../record/transitions/ending.ts";
 
 /** An outcome is stored just after its task, so another process's may be missing for a moment. */
 const OUTCOME_LAG_SECONDS = MINUTE;
@@ -21,12 +22,14 @@ export async function warnOfBlackHoles(call: Call, changed: readonly TaskRecord[
 
 /** Retries the tasks whose quick failure has proved to be their site's fault, and fails those at fault themselves. */
 export async function settleBlame(call: Call, held: readonly TaskRecord[]): Promise<void> {
-  const open = held.filter(({ awaitsBlame }) => awaitsBlame);
+  const open = held.filter(({ delay }) => delay?.kind === "blame");
   if (open.length === 0) return;
   const { blackHoles, live, outcomes } = await evidenceOf(call);
   const now = call.now();
   const known = new Set(outcomes.map(({ taskId }) => taskId));
-  const due = open.filter(({ id, updatedAt }) => known.has(id) || now - updatedAt > OUTCOME_LAG_SECONDS);
+  const due = open.filter(
+    ({ id, updatedAt, packing }) => packing || known.has(id) || now - updatedAt > OUTCOME_LAG_SECONDS,
+  );
   const suspects = blackHoles.suspects(() => live, now);
 
   const changes: Change[] = [];
@@ -59,10 +62,13 @@ export async function evidenceOf({ workload, repository }: Call) {
   const { outcomes, placed } = await workload.read(repository);
   const blackHoles = new BlackHoles();
   for (const outcome of outcomes) blackHoles.learn(outcome);
-  const live = [...placed.values()].flatMap((record): LiveJob | [] => {
+  const live = [...placed.values()].flatMap((record): LiveJob[] => {
     const { owner, kind, state } = record;
     const attempt = liveAttempt(record);
-    return attempt && state !== "doubtful" ? { owner, kind, site: attempt.site, startedAt: attempt.startedAt } : [];
+    if (!attempt || state === "doubtful") return [];
+    const job = { owner, kind, site: attempt.site, startedAt: attempt.startedAt };
+    // A pack will tell of its tasks' kind too, however long it has run itself.
+    return record.pack ? [job, { ...job, kind: kind.slice(PACKS_OF.length), startedAt: undefined }] : [job];
   });
   return { blackHoles, live, outcomes };
 }

@@ -14,7 +14,8 @@ import { moving } from "../record/transitions/stopping.ts";
 const MOVES_PER_ROUND = 100;
 
 export function isMovable({ settings }: Call, record: TaskRecord): boolean {
-  const { state, job, stop, brokering, moves = 0, onlySite } = record;
+  const { state, job, stop, brokering, course } = record;
+  const { moves = 0, onlySite } = course;
   const attempt = liveAttempt(record);
   const isInQueue = state === "queued" && attempt?.status !== undefined && !attempt.silentSince && !stop;
   const isFixed = job.pinned || job.dryRun || onlySite !== undefined || moves >= settings.tracking.maxMoves;

@@ -5,6 +5,7 @@ import { liveAttempt, type TaskRecord, withLastAttempt } from "../record/record.
 import type { Report } from "../record/site-job.ts";
 import { type SiteJob, siteJobsOf } from "../record/site-job.ts";
 import { reported } from "../record/transitions/observing.ts";
+import { withOutputsChecked } from "../results/outputs.ts";
 import { warnOfBlackHoles } from "./blame.ts";
 import { readProgressFiles } from "./progress-file.ts";
 
@@ -16,7 +17,7 @@ export async function poll(call: Call, records: readonly TaskRecord[], mayRetry:
   const siteJobs = siteJobsOf(records).filter(
     ({ record, attempt }) => (attempt.phase === "released" || attempt.endedAt !== undefined) && !record.stop,
   );
-  const reports = await call.sites.statusesOf(siteJobs);
+  const reports = await withOutputsChecked(call, await call.sites.statusesOf(siteJobs));
   const changed = await call.repository.change(reports.map((report) => reported(call, report, mayRetry)));
   reportTroubles(call, changed);
   await warnOfBlackHoles(call, changed);

@@ -26,7 +26,7 @@ export async function recover(call: Call): Promise<void> {
   for await (const page of repository.pages({ owner, labels: [label("unsettled", owner)] })) {
     const isAlive = await call.claims.liveness();
     const unclaimed = page.filter(({ claim }) => !isAlive(claim));
-    const due = unclaimed.filter((record) => isDue(call, record, record.retryAt));
+    const due = unclaimed.filter((record) => isDue(call, record, record.stop?.retryAt ?? record.delay?.until));
     await continueTransit(call, await takeOver(call, due.filter(isInTransit)));
     await continueStops(call, due);
 

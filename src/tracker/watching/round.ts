@@ -7,7 +7,7 @@ import { followPacks, freeStrays, holding, openPacks } from "../packs/following.
 import { makePacks } from "../packs/making.ts";
 import { heedExpiry } from "../placing/expiry.ts";
 import { placeAgain, placeStored } from "../placing/place.ts";
-import { liveAttempt, needsPlace, type TaskRecord } from "../record/record.ts";
+import { isDelayed, liveAttempt, needsPlace, type TaskRecord } from "../record/record.ts";
 import type { RecordPage } from "../record/repository.ts";
 import type { TaskFilter } from "../record/store/store.ts";
 import { handOver } from "../workflows/handover.ts";
@@ -78,7 +78,7 @@ async function pollWithPacks(
 }
 
 function isDue({ now }: Call, record: TaskRecord): boolean {
-  return record.state === "held" && needsPlace(record) && (record.retryAt ?? 0) <= now();
+  return record.state === "held" && needsPlace(record) && !isDelayed(record, now());
 }
 
 async function heldTasks({ repository }: Call, scope: TaskFilter, after?: string): Promise<RecordPage> {

@@ -77,7 +77,7 @@ async function isAnyUnderWay(call: Call, ids: readonly string[]): Promise<boolea
   const paused = new Set<string>();
   const packs = byId(await openPacks(call, ids));
   const goesOnByItself = (record: TaskRecord): boolean => {
-    if (record.state === "held" || record.state === "waiting") return record.awaitsBlame === true;
+    if (record.state === "held" || record.state === "waiting") return record.delay?.kind === "blame";
     return !isStalled(call, packs.get(record.packedIn?.id ?? "") ?? record);
   };
   for await (const page of openTasks(call, ids)) {

@@ -115,7 +115,7 @@ function withNeededOutputs(records: readonly TaskRecord[]): TaskRecord[] {
 
 function keeping(job: Job, files: ReadonlySet<string>): Job {
   const kept = new Set(job.outputs.filter(({ destination }) => !destination).map(({ name }) => name));
-  const added = [...files].filter((name) => !kept.has(name)).map((name) => ({ name }));
+  const added = [...files].filter((name) => !kept.has(name)).map((name) => ({ name, optional: true }));
   const alternatives = job.alternatives?.map((alternative) => keeping(alternative, files));
   return { ...job, outputs: [...job.outputs, ...added], alternatives };
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { BrokerError } from "../../../model/errors.ts";
 import { parseUnlessDamaged } from "./json.ts";
 import { connectPostgres } from "./postgres.ts";
-import { migrate } from "./schema.ts";
+import { migrate, unlessUpgraded } from "./schema.ts";
 import type { Dialect, Row, SqlDatabase, Statement, Transaction } from "./sql.ts";
 import { connectSqlite } from "./sqlite.ts";
 import {
@@ -52,7 +52,7 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
 
   async function write<Result>(transactionOf: (dialect: Dialect) => Transaction<Result>): Promise<Result> {
     const database = await open();
-    return database.write(transactionOf(database.dialect));
+    return database.write(unlessUpgraded(database.name, transactionOf(database.dialect)));
   }
 
   return {
@@ -70,11 +70,11 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
       return rows.map(({ id, version }) => ({ id: String(id), version: Number(version) }));
     },
     async count(owner) {
-      const sql = "SELECT state, count(*) AS tasks FROM arcbroker_tasks WHERE owner = $1 GROUP BY state";
+      const sql = "SELECT state, count(*) AS tasks FROM arcbroker_records WHERE owner = $1 GROUP BY state";
       return Object.fromEntries((await read(() => [sql, owner])).map(({ state, tasks }) => [state, Number(tasks)]));
     },
     async owners() {
-      const rows = await read(() => ["SELECT DISTINCT owner FROM arcbroker_tasks"]);
+      const rows = await read(() => ["SELECT DISTINCT owner FROM arcbroker_records"]);
       return rows.map(({ owner }) => String(owner));
     },
     addOutcomes: (outcomes, keep) => write((dialect) => addOutcomes(dialect, outcomes, keep)),
@@ -83,7 +83,7 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
       return (await read(() => [sql, limit])).flatMap(({ body }) => parseUnlessDamaged(body) ?? []).reverse();
     },
     async documents(keyPrefix) {
-      const sql = "SELECT key, version, body FROM arcbroker_documents WHERE key >= $1 AND key < $2 ORDER BY key";
+      const sql = "SELECT key, version, body FROM arcbroker_notes WHERE key >= $1 AND key < $2 ORDER BY key";
       const rows = await read(() => [sql, keyPrefix, `${keyPrefix}\u{10FFFF}`]);
       return rows.map(({ key, version, body }) => ({
         key: String(key),

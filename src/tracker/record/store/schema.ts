@@ -19,6 +19,17 @@ const MIGRATIONS: readonly ((dialect: Dialect) => readonly string[])[] = [
     `CREATE TABLE arcbroker_documents (key ${keyType} PRIMARY KEY, version INTEGER NOT NULL, body TEXT NOT NULL)`,
   ],
   summaryTables,
+  () => [
+    // Earlier releases look at the version only as they start. Under new names, one that still runs can write nothing.
+    "ALTER TABLE arcbroker_tasks RENAME TO arcbroker_records",
+    "ALTER TABLE arcbroker_documents RENAME TO arcbroker_notes",
+    // Nor must anything be held for such an agent.
+    "DELETE FROM arcbroker_notes WHERE key LIKE 'lease/%'",
+    "ALTER TABLE arcbroker_summaries ADD COLUMN standing TEXT",
+    "DROP INDEX arcbroker_tally",
+    `CREATE INDEX arcbroker_tally ON arcbroker_summaries
+      (owner, campaign, state, site, cause, standing, ended_at, created_at, started_at, cleaned_at, task)`,
+  ],
 ];
 
 const TASKS_PER_PAGE = 500;
@@ -34,17 +45,26 @@ export async function migrate(database: SqlDatabase): Promise<void> {
 
 function* upgrade({ name, dialect }: SqlDatabase): Transaction<void> {
   yield ["CREATE TABLE IF NOT EXISTS arcbroker_schema (version INTEGER NOT NULL)"];
-  const [row] = yield [READ_VERSION];
-  let version = Number(row?.version ?? 0);
-  if (version > MIGRATIONS.length) {
-    const message = `${name} has schema version ${version}, and this arcbroker reads up to ${MIGRATIONS.length}`;
-    throw new BrokerError("unsupported", message, { suggestion: "upgrade arcbroker" });
-  }
-  for (const migration of MIGRATIONS.slice(version)) {
+  const found = yield* readVersion(name);
+  for (const [index, migration] of MIGRATIONS.slice(found).entries()) {
     for (const sql of migration(dialect)) yield [sql];
-    yield ["INSERT INTO arcbroker_schema VALUES ($1)", ++version];
+    yield ["INSERT INTO arcbroker_schema VALUES ($1)", found + index + 1];
   }
-  if (Number(row?.version ?? 0) < version) yield* reindex(dialect);
+  if (found < MIGRATIONS.length) yield* reindex(dialect);
+}
+
+/** A newer arcbroker may have upgraded the store since it was opened, so every write looks again. */
+export function* unlessUpgraded<Result>(name: string, transaction: Transaction<Result>): Transaction<Result> {
+  yield* readVersion(name);
+  return yield* transaction;
+}
+
+function* readVersion(name: string): Transaction<number> {
+  const [row] = yield [READ_VERSION];
+  const version = Number(row?.version ?? 0);
+  if (version <= MIGRATIONS.length) return version;
+  const message = `${name} has schema version ${version}, and this arcbroker reads up to ${MIGRATIONS.length}`;
+  throw new BrokerError("unsupported", message, { suggestion: "upgrade arcbroker" });
 }
 
 /** Labels and summaries follow from the records, so whatever a version adds to them is made from those. */

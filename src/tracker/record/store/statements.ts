@@ -6,7 +6,7 @@ import { markCleaned, putSummaries } from "./summaries.ts";
 export function selectTasks(dialect: Dialect, filter: TaskFilter): Statement {
   // Choosing the IDs first keeps the bodies of all other tasks unread.
   const [chosen, ...parameters] = select(dialect, "id", filter);
-  return [`SELECT id, version, body FROM arcbroker_tasks WHERE id IN (${chosen}) ${orderOf(filter)}`, ...parameters];
+  return [`SELECT id, version, body FROM arcbroker_records WHERE id IN (${chosen}) ${orderOf(filter)}`, ...parameters];
 }
 
 export function selectVersions(dialect: Dialect, filter: TaskFilter): Statement {
@@ -30,7 +30,7 @@ function select(dialect: Dialect, columns: string, filter: TaskFilter): Statemen
     before !== undefined && `id < ${bind(before)}`,
     after !== undefined && `id > ${bind(after)}`,
   ];
-  const sql = `SELECT ${columns} FROM arcbroker_tasks WHERE ${conditions.filter(Boolean).join(" AND ") || "TRUE"}
+  const sql = `SELECT ${columns} FROM arcbroker_records WHERE ${conditions.filter(Boolean).join(" AND ") || "TRUE"}
     ${limit === undefined ? "" : `${orderOf(filter)} LIMIT CAST(${bind(limit)} AS BIGINT)`}`;
   return [sql, ...parameters];
 }
@@ -55,7 +55,7 @@ export function* addTasks(
   if (taken.length > 0) return false;
   yield* withRows(
     tasks.map(({ id, owner, state, version, body }) => [id, owner, state, version, body]),
-    (values) => `INSERT INTO arcbroker_tasks (id, owner, state, version, body) ${values}`,
+    (values) => `INSERT INTO arcbroker_records (id, owner, state, version, body) ${values}`,
   );
   yield* index(dialect, tasks);
   return true;
@@ -64,7 +64,7 @@ export function* addTasks(
 export function* updateTasks(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<string[]> {
   const rows = yield* withRows(
     tasks.map(({ id, version, state, body }) => [id, version, state, body]),
-    (values) => `UPDATE arcbroker_tasks SET state = column3, version = version + 1, body = column4
+    (values) => `UPDATE arcbroker_records SET state = column3, version = version + 1, body = column4
       FROM (${values}) AS given WHERE id = column1 AND version + 1 = CAST(column2 AS INTEGER) RETURNING id`,
   );
   const ids = new Set(idsOf(rows));
@@ -81,7 +81,7 @@ export function* removeTasks(
 ): Transaction<string[]> {
   const rows = yield* withRows(
     tasks.map(({ id, version }) => [id, version]),
-    (values) => `DELETE FROM arcbroker_tasks
+    (values) => `DELETE FROM arcbroker_records
       WHERE (id, version) IN (SELECT column1, CAST(column2 AS INTEGER) FROM (${values}) AS given) RETURNING id`,
   );
   const ids = idsOf(rows);
@@ -106,11 +106,11 @@ export function* addOutcomes(dialect: Dialect, outcomes: readonly Outcome[], kee
 }
 
 export function* putDocument(key: string, value: unknown, expectedVersion: number): Transaction<boolean> {
-  const [stored] = yield ["SELECT version FROM arcbroker_documents WHERE key = $1", key];
+  const [stored] = yield ["SELECT version FROM arcbroker_notes WHERE key = $1", key];
   if ((stored?.version ?? 0) !== expectedVersion) return false;
-  if (stored) yield ["DELETE FROM arcbroker_documents WHERE key = $1", key];
+  if (stored) yield ["DELETE FROM arcbroker_notes WHERE key = $1", key];
   if (value !== undefined) {
-    yield ["INSERT INTO arcbroker_documents VALUES ($1, $2, $3)", key, expectedVersion + 1, JSON.stringify(value)];
+    yield ["INSERT INTO arcbroker_notes VALUES ($1, $2, $3)", key, expectedVersion + 1, JSON.stringify(value)];
   }
   return true;
 }

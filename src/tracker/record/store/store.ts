@@ -5,7 +5,7 @@ import type { TaskState } from "../../../model/task.ts";
 export interface StoredTask {
   /** ASCII. Later tasks have IDs that sort later, byte by byte. */
   readonly id: string;
-  /** 1 when added, and one more with each update. */
+  /** Above 0 when added, and one more with each update. */
   readonly version: number;
   readonly body: string;
 }
@@ -43,13 +43,11 @@ export interface StoredDocument {
   readonly value: unknown;
 }
 
-/** The tasks of one campaign that share a state, a site and a cause. */
-export interface Tally extends Pick<TaskSummary, "campaign" | "state" | "site" | "cause"> {
+/** The tasks of one campaign that share a state, a site, a cause and a standing. */
+export interface Tally extends Pick<TaskSummary, "campaign" | "state" | "site" | "cause" | "standing"> {
   readonly tasks: number;
   readonly firstCreatedAt: number;
   readonly lastEndedAt?: number;
-  /** How many ended after the time that was asked about. */
-  readonly endedSince: number;
 }
 
 export interface SummaryFilter extends Pick<TaskFilter, "ids" | "states" | "after" | "limit"> {
@@ -60,6 +58,8 @@ export interface SummaryFilter extends Pick<TaskFilter, "ids" | "states" | "afte
   /** A task's ID, or words that are each a part of its name or of `parameter=value`, in any letter case. */
   readonly search?: string;
   readonly withoutCleaned?: boolean;
+  /** Retired tasks match only where this, or `ids`, is given. */
+  readonly retired?: "too" | "only";
   /** By default the oldest come first. */
   readonly newestFirst?: boolean;
   /** Passes over so many that match. */
@@ -84,13 +84,15 @@ export interface Cohort {
 
 /** The latest summary of each task that was stored, written with the task. Removing the task marks it as cleaned. */
 export interface Summaries {
-  tallies(owner: string, campaign: string | undefined, since: number): Promise<readonly Tally[]>;
+  tallies(owner: string, campaign: string | undefined): Promise<readonly Tally[]>;
   cohorts(owner: string, campaign: string, stepSeconds: number): Promise<readonly Cohort[]>;
   find(filter: SummaryFilter): Promise<readonly TaskSummary[]>;
   /** As `find`, at a small part of the cost. */
   ids(filter: SummaryFilter): Promise<readonly string[]>;
   count(filter: SummaryFilter): Promise<readonly StateCount[]>;
-  /** Drops the summaries of tasks that were removed this long ago. */
+  /** Sets the tasks' standing. No later write undoes `retired`, nor `outdated` while the task stays finished. */
+  mark?(ids: readonly string[], standing: "retired" | "outdated" | undefined): Promise<void>;
+  /** Drops the summaries of the campaigns whose tasks were all removed this long ago. */
   forget(ageSeconds: number): Promise<void>;
 }
 

@@ -1,5 +1,7 @@
 import type { SqlValue } from "../../../io/disk/sqlite.ts";
+import type { Standing } from "../../../model/campaign.ts";
 import type { TaskState } from "../../../model/task.ts";
+import { isFinal } from "../../../model/task.ts";
 import { storable, termsOf, wordsOf } from "../summary.ts";
 import { parseUnlessDamaged } from "./json.ts";
 import { createBinder, type Dialect, type Row, type Statement, type Transaction, withRows } from "./sql.ts";
@@ -17,21 +19,26 @@ export const summaryTables = ({ keyType }: Dialect): string[] => [
   "CREATE INDEX arcbroker_cleaned ON arcbroker_summaries (cleaned_at) WHERE cleaned_at IS NOT NULL",
 ];
 
+const NOT_RETIRED = "(standing IS NULL OR standing <> 'retired')";
+
 export function* putSummaries(tasks: readonly IndexedTask[]): Transaction<void> {
   const rows: SqlValue[][] = [];
   for (const { id, owner, summary } of tasks) {
     if (!summary) continue;
-    const { campaign, state, site = null, cause = null, createdAt, startedAt, endedAt } = summary;
+    const { campaign, state, site = null, cause = null, standing = null, createdAt, startedAt, endedAt } = summary;
     const times = [createdAt, startedAt, endedAt].map((time) => (time === undefined ? null : Math.floor(time)));
-    rows.push([id, owner, campaign, state, site, cause, ...times, wordsOf(summary), JSON.stringify(summary)]);
+    rows.push([id, owner, campaign, state, site, cause, standing, ...times, wordsOf(summary), JSON.stringify(summary)]);
   }
   yield* withRows(
     rows,
-    (values) => `INSERT INTO arcbroker_summaries
-       (task, owner, campaign, state, site, cause, created_at, started_at, ended_at, words, body) ${values}
+    (values) => `INSERT INTO arcbroker_summaries AS stored
+       (task, owner, campaign, state, site, cause, standing, created_at, started_at, ended_at, words, body) ${values}
      ON CONFLICT (task) DO UPDATE SET state = excluded.state, site = excluded.site, cause = excluded.cause,
-       started_at = excluded.started_at, ended_at = excluded.ended_at, words = excluded.words, body = excluded.body
-     WHERE arcbroker_summaries.body <> excluded.body`,
+       started_at = excluded.started_at, ended_at = excluded.ended_at, words = excluded.words, body = excluded.body,
+       cleaned_at = NULL, standing = CASE
+         WHEN stored.standing = 'retired' OR (stored.standing = 'outdated' AND excluded.state = 'finished')
+         THEN stored.standing ELSE excluded.standing END
+     WHERE stored.body <> excluded.body OR stored.cleaned_at IS NOT NULL`,
   );
 }
 
@@ -39,7 +46,7 @@ export function* putSummaries(tasks: readonly IndexedTask[]): Transaction<void> 
 export function markCleaned(dialect: Dialect, ids: readonly string[]): Statement {
   return [
     `UPDATE arcbroker_summaries SET cleaned_at = ${dialect.now}, ended_at = coalesce(ended_at, ${dialect.now}),
-       state = CASE WHEN ended_at IS NULL THEN 'cancelled' ELSE state END
+       state = CASE WHEN ended_at IS NULL THEN 'cancelled' ELSE state END, standing = nullif(standing, 'stopping')
      WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")})`,
     JSON.stringify(ids),
   ];
@@ -52,19 +59,19 @@ interface Access {
 
 export function createSummaries({ read, write }: Access): Summaries {
   return {
-    async tallies(owner, campaign, since) {
-      const sql = `SELECT campaign, state, site, cause, count(*) AS tasks, min(created_at) AS created,
-          max(ended_at) AS ended, count(CASE WHEN ended_at > $2 THEN 1 END) AS recent
-        FROM arcbroker_summaries WHERE owner = $1 ${campaign === undefined ? "" : "AND campaign = $3"}
-        GROUP BY campaign, state, site, cause`;
+    async tallies(owner, campaign) {
+      const sql = `SELECT campaign, state, site, cause, standing, count(*) AS tasks, min(created_at) AS created,
+          max(ended_at) AS ended
+        FROM arcbroker_summaries WHERE owner = $1 ${campaign === undefined ? "" : "AND campaign = $2"}
+        GROUP BY campaign, state, site, cause, standing`;
       const named = campaign === undefined ? [] : [storable(campaign)];
-      return (await read(() => [sql, owner, Math.floor(since), ...named])).map(tallyOf);
+      return (await read(() => [sql, owner, ...named])).map(tallyOf);
     },
     async cohorts(owner, campaign, stepSeconds) {
       const step = "CAST($3 AS BIGINT)";
       const sql = `SELECT state, created_at / ${step} AS created, started_at / ${step} AS started,
           ended_at / ${step} AS ended, count(*) AS tasks
-        FROM arcbroker_summaries WHERE owner = $1 AND campaign = $2 GROUP BY 1, 2, 3, 4`;
+        FROM arcbroker_summaries WHERE owner = $1 AND campaign = $2 AND ${NOT_RETIRED} GROUP BY 1, 2, 3, 4`;
       return (await read(() => [sql, owner, storable(campaign), stepSeconds])).map(cohortOf);
     },
     async ids(filter) {
@@ -82,22 +89,43 @@ export function createSummaries({ read, write }: Access): Summaries {
     async find(filter) {
       const rows = await read((dialect) => {
         const [chosen, ...parameters] = select(dialect, "task", filter);
-        const sql = `SELECT state, cleaned_at, body FROM arcbroker_summaries WHERE task IN (${chosen}) ${orderOf(filter)}`;
+        const sql = `SELECT state, standing, cleaned_at, body FROM arcbroker_summaries WHERE task IN (${chosen}) ${orderOf(filter)}`;
         return [sql, ...parameters];
       });
-      return rows.flatMap(({ body, state, cleaned_at }) => {
+      return rows.flatMap(({ body, state, standing, cleaned_at }) => {
         const summary = parseUnlessDamaged(body);
-        return summary ? { ...summary, state, ...(cleaned_at !== null && { isCleaned: true }) } : [];
+        if (!summary) return [];
+        const { standing: _, ...facts } = summary;
+        const cleaned = cleaned_at !== null && {
+          isCleaned: true,
+          ...(!isFinal(facts.state) && { isUnconfirmed: true }),
+        };
+        return { ...facts, state, ...(standing !== null && { standing }), ...cleaned };
       });
     },
+    mark: (ids, standing) =>
+      write(function* (dialect) {
+        const { parameters, bind, anyOf } = createBinder(dialect);
+        yield [
+          `UPDATE arcbroker_summaries SET standing = ${bind(standing ?? null)} WHERE task ${anyOf(ids)} AND ${NOT_RETIRED}`,
+          ...parameters,
+        ];
+      }),
+    // A rerun would take the row of a forgotten task for a new one.
     forget: (ageSeconds) =>
       write(function* ({ now }) {
-        yield [`DELETE FROM arcbroker_summaries WHERE cleaned_at < ${now} - CAST($1 AS BIGINT)`, ageSeconds];
+        const isOld = `cleaned_at < ${now} - CAST($1 AS BIGINT)`;
+        const sql = `SELECT DISTINCT owner, campaign FROM arcbroker_summaries WHERE ${isOld}`;
+        for (const { owner, campaign } of yield [sql, ageSeconds]) {
+          const ofCampaign = "FROM arcbroker_summaries WHERE owner = $2 AND campaign = $3";
+          const isInUse = `EXISTS (SELECT 1 ${ofCampaign} AND (cleaned_at IS NULL OR NOT ${isOld}))`;
+          yield [`DELETE ${ofCampaign} AND NOT ${isInUse}`, ageSeconds, String(owner), String(campaign)];
+        }
       }),
   };
 }
 
-function tallyOf({ campaign, state, site, cause, tasks, created, ended, recent }: Row): Tally {
+function tallyOf({ campaign, state, site, cause, standing, tasks, created, ended }: Row): Tally {
   return {
     campaign: String(campaign),
     state: state as TaskState,
@@ -106,7 +134,7 @@ function tallyOf({ campaign, state, site, cause, tasks, created, ended, recent }
     tasks: Number(tasks),
     firstCreatedAt: Number(created),
     lastEndedAt: numberIn(ended),
-    endedSince: Number(recent),
+    standing: standing === null ? undefined : (standing as Standing),
   };
 }
 
@@ -137,6 +165,7 @@ function select(dialect: Dialect, columns: string, filter: SummaryFilter, ending
     site !== undefined && `site = ${bind(storable(site))}`,
     cause !== undefined && `cause = ${bind(storable(cause))}`,
     terms.length > 0 && `(${terms.map(contains).join(" AND ")} OR task = ${bind(terms.join(" "))})`,
+    filter.retired === "only" ? "standing = 'retired'" : !filter.retired && !ids && NOT_RETIRED,
     filter.withoutCleaned && "cleaned_at IS NULL",
     after !== undefined && `task > ${bind(after)}`,
   ];

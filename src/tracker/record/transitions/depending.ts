@@ -4,6 +4,7 @@ import { isFinal } from "../../../model/task.ts";
 import type { Snapshot, TaskRecord } from "../record.ts";
 import { sourceKey, sourcesOf } from "../sources.ts";
 import type { Rules } from "./rules.ts";
+import { heldFor } from "./rules.ts";
 
 /** A parent's output: its snapshot, or why we do not have it. */
 export type Delivery = Snapshot | { readonly problem: string; readonly isFinal: boolean };
@@ -13,7 +14,7 @@ export function waitingFor(draft: TaskRecord, job: Job, awaits: readonly string[
 }
 
 export function blocked(record: TaskRecord, reason: string): TaskRecord {
-  return { ...record, state: "blocked", reason };
+  return { ...record, state: "blocked", reason, delay: undefined };
 }
 
 /** Strikes off the parents that have finished and delivered. `deliveries` are by source key. */
@@ -23,10 +24,11 @@ export function advanced(
   parents: ReadonlyMap<string, TaskRecord>,
   deliveries: ReadonlyMap<string, Delivery>,
 ): TaskRecord | undefined {
-  const { awaits: before = [], strandedSince = now() } = child;
+  const { awaits: before = [], delay } = child;
+  const since = delay?.kind === "stranded" ? delay.since : now();
   const outputs = awaitedOutputsOf(child).map((output) => ({ ...output, delivery: deliveries.get(sourceKey(output)) }));
   const troubles = outputs.flatMap(({ delivery }) => (delivery && "problem" in delivery ? delivery : []));
-  const hasGivenUp = now() - strandedSince >= settings.tracking.giveUpAfter;
+  const hasGivenUp = now() - since >= settings.tracking.giveUpAfter;
   const obstacle =
     before.map((id) => obstacleIn(id, parents.get(id))).find(isDefined) ??
     troubles.find(({ isFinal }) => isFinal || hasGivenUp)?.problem;
@@ -39,8 +41,8 @@ export function advanced(
   const awaits = before.filter((id) => parents.get(id)?.state !== "finished" || owing.has(id));
   const reason = troubles[0]?.problem;
   if (awaits.length === before.length && reason === child.reason) return undefined;
-  const record = { ...child, files, reason, strandedSince: reason ? strandedSince : undefined };
-  return awaits.length > 0 ? { ...record, awaits } : { ...record, awaits: undefined, state: "held" };
+  const record: TaskRecord = { ...child, files, reason, delay: reason ? { kind: "stranded", since } : undefined };
+  return awaits.length > 0 ? { ...record, awaits } : heldFor({ ...record, awaits: undefined });
 }
 
 export function awaitedOutputsOf({ job, awaits }: TaskRecord): ParentOutput[] {

@@ -1,19 +1,23 @@
 import type { JobStatus } from "../../../model/status.ts";
 import { idsOf, isFinal, type TaskState } from "../../../model/task.ts";
-import { NO_RUNTIME } from "../../../sites/launcher/launcher.ts";
 import type { PackedRun } from "../../../sites/launcher/pack.ts";
 import { packedUri } from "../../../sites/launcher/packed-tasks.ts";
-import { lastAttempt, liveAttempt, type TaskRecord, withExcluded } from "../record.ts";
+import type { AttemptRecord } from "../record.ts";
+import { lastAttempt, liveAttempt, type TaskRecord, withCourse } from "../record.ts";
 import type { Change } from "../repository.ts";
-import { type SiteJob, siteJobOf } from "../site-job.ts";
+import { siteJobOf } from "../site-job.ts";
+import type { RunEnd } from "./ending.ts";
+import { ended, LIMIT_REASONS } from "./ending.ts";
+import { failed } from "./placing.ts";
 import { CANCELLED } from "./requests.ts";
 import type { Rules } from "./rules.ts";
+import { heldFor } from "./rules.ts";
 
 // A pack is stored as `waiting`, then its tasks are made to point at it, and only then is it held for placing. Whoever
 // finds a waiting pack without a live claim cancels it first, and frees its tasks after. So no task is in two packs that run.
 
 export function awaitingPack(draft: TaskRecord, packing: number | true): TaskRecord {
-  return { ...draft, state: "held", packing };
+  return heldFor({ ...draft, packing });
 }
 
 export function assembling(rules: Rules, draft: TaskRecord, members: readonly TaskRecord[]): TaskRecord {
@@ -21,37 +25,48 @@ export function assembling(rules: Rules, draft: TaskRecord, members: readonly Ta
 }
 
 export function joining(seen: TaskRecord, packId: string): Change {
-  return [seen, (record) => (record.version === seen.version ? { ...record, packedIn: { id: packId } } : undefined)];
+  return [
+    seen,
+    (record) =>
+      record.version === seen.version ? heldFor({ ...record, packedIn: { id: packId } }, { kind: "pack" }) : undefined,
+  ];
 }
 
 export function assembled(pack: TaskRecord, isWhole: boolean): TaskRecord | undefined {
-  return pack.state === "waiting" ? { ...pack, state: isWhole ? "held" : "cancelled", claim: undefined } : undefined;
-}
-
-/** What a task's pack, and its log, do to the task. Without a pack, it is held again. */
-export function followingPack(
-  rules: Rules,
-  record: TaskRecord,
-  pack: TaskRecord | undefined,
-  log: PackLog,
-): TaskRecord | undefined {
-  const { packedIn } = record;
-  if (!packedIn) return undefined;
-  const number = pack?.pack?.members.indexOf(record.id) ?? -1;
-  const run = log.get(number);
-  const job = pack && siteJobOf(pack);
-  if (job && run?.endedAt !== undefined) return endedInPack(record, job, number, run);
-  if (!pack || isFinal(pack.state)) return leftByPack(rules, record, pack, { hasBegun: run !== undefined, log });
-
-  const site = liveAttempt(pack)?.site;
-  const state = stateWithin(pack, run);
-  const reason =
-    pack.state === "doubtful" ? pack.reason : site && `it is in a pack of ${pack.pack?.members.length} at ${site}`;
-  const isNews = state !== record.state || site !== packedIn.site;
-  return isNews ? { ...record, state, reason, packedIn: { ...packedIn, site } } : undefined;
+  if (pack.state !== "waiting") return undefined;
+  return isWhole ? heldFor({ ...pack, claim: undefined }) : { ...pack, state: "cancelled", claim: undefined };
 }
 
 export type PackLog = ReadonlyMap<number, PackedRun>;
+
+/** What is known of one task of a pack. */
+export interface PackNews extends Pick<RunEnd, "missing" | "mayRetry"> {
+  readonly pack?: TaskRecord;
+  readonly log: PackLog;
+  /** The task's place in the pack. */
+  readonly number: number;
+}
+
+/** What a task's pack, and its log, do to the task. Without a pack, it is held again. */
+export function followingPack(rules: Rules, record: TaskRecord, news: PackNews): TaskRecord | undefined {
+  const { packedIn } = record;
+  const { pack, log, number, missing, mayRetry } = news;
+  if (!packedIn) return undefined;
+  const run = log.get(number);
+  if (pack && siteJobOf(pack) && run?.endedAt !== undefined) {
+    const end = { status: statusOfRun(run), missing, mayRetry: !packedIn.isCancelled && (mayRetry || record.hold) };
+    return ended(rules, withOwnAttempt(record, pack, news), end);
+  }
+  if (!pack || isFinal(pack.state)) return leftByPack(rules, record, news);
+
+  const site = liveAttempt(pack)?.site;
+  const state = stateWithin(pack, run);
+  if (state === record.state && site === packedIn.site) return undefined;
+  const reason =
+    pack.state === "doubtful" ? pack.reason : site && `it is in a pack of ${pack.pack?.members.length} at ${site}`;
+  const moved = { ...record, state, reason, delay: undefined, packedIn: { ...packedIn, site } };
+  return state === "held" ? heldFor(moved, { kind: "pack" }) : moved;
+}
 
 function stateWithin(pack: TaskRecord, run: PackedRun | undefined): TaskState {
   if (!liveAttempt(pack)) return "held";
@@ -59,60 +74,67 @@ function stateWithin(pack: TaskRecord, run: PackedRun | undefined): TaskState {
   return run ? "running" : "queued";
 }
 
-function endedInPack(
-  record: TaskRecord,
-  { record: pack, attempt, uri }: SiteJob,
-  number: number,
-  run: PackedRun,
-): TaskRecord {
-  const { site, queue, endpoint, submittedAt, reason, marker, speed } = attempt;
-  const { startedAt, endedAt = startedAt, exitCode, ranOutOfTime } = run;
-  const cause = ranOutOfTime ? "it ran out of time" : `exit code ${exitCode}`;
-  const times = { startedAt, endedAt, usedWallSeconds: endedAt - startedAt };
-  const status: JobStatus =
-    exitCode === 0
-      ? { state: "Finished", rawState: "FINISHED", exitCode, ...times }
-      : { state: "Failed", rawState: "FAILED", blame: "job", exitCode, errors: [cause], ...times };
-  const endReason = exitCode === 0 ? undefined : `${cause} (at ${site})`;
-  const own = {
-    uri: packedUri(uri, number),
-    marker: `${marker}-${number}`,
-    packId: pack.id,
-    phase: "released",
-  } as const;
+function statusOfRun({ startedAt, endedAt = startedAt, exitCode, ranOutOfTime }: PackedRun): JobStatus {
+  const facts = { exitCode, startedAt, endedAt, usedWallSeconds: endedAt - startedAt };
+  if (exitCode === 0) return { state: "Finished", rawState: "FINISHED", ...facts };
+  const cause = ranOutOfTime ? "time" : "exit-code";
   return {
-    ...record,
-    state: exitCode === 0 ? "finished" : "failed",
-    reason: endReason,
-    packedIn: undefined,
-    decision: pack.decision,
-    attempts: [
-      ...record.attempts,
-      { site, queue, endpoint, submittedAt, reason, speed, ...own, status, startedAt, endedAt, endReason },
-    ],
+    state: "Failed",
+    rawState: "FAILED",
+    blame: "job",
+    cause,
+    errors: [LIMIT_REASONS[cause] ?? `exit code ${exitCode}`],
+    ...facts,
   };
 }
 
-/** A pack's failure counts against the task that it was running, or against all if it began none. */
-function leftByPack(
-  { settings }: Rules,
-  record: TaskRecord,
-  pack: TaskRecord | undefined,
-  { hasBegun, log }: { hasBegun: boolean; log: PackLog },
-): TaskRecord {
-  const free = { ...record, packedIn: undefined, decision: pack?.decision };
-  if (record.packedIn?.isCancelled) return { ...free, state: "cancelled", reason: CANCELLED };
-  if (pack?.state === "finished" && log.size === 0)
-    return { ...free, state: "failed", reason: "its pack finished, and its site has lost the results" };
-  if (pack?.state !== "failed" || !(hasBegun || log.size === 0)) return { ...free, state: "held", reason: undefined };
+/** The task's part in its pack's last attempt, for `ended` to close. Only a run that reached its end has left files. */
+function withOwnAttempt(record: TaskRecord, pack: TaskRecord, { log, number }: PackNews): TaskRecord {
+  const shared = lastAttempt(pack);
+  if (!shared) return record;
+  const { site, queue, endpoint, submittedAt, reason, speed, cpuType } = shared;
+  const { startedAt, endedAt } = log.get(number) ?? {};
+  const attempt: AttemptRecord = {
+    ...{ site, queue, endpoint, submittedAt, reason, speed, cpuType, startedAt },
+    uri: shared.uri && endedAt !== undefined ? packedUri(shared.uri, number) : undefined,
+    marker: `${shared.marker}-${number}`,
+    packId: pack.id,
+    phase: "released",
+  };
+  return { ...record, decision: pack.decision, attempts: [...record.attempts, attempt] };
+}
 
-  const attempt = lastAttempt(pack);
-  const retries = (record.retries ?? 0) + 1;
-  const reason = attempt ? `its pack failed: ${pack.reason}` : pack.reason;
-  if (!attempt || record.job.pinned || retries > settings.tracking.maxRetries)
-    return { ...free, state: "failed", reason };
-  // A pack that was killed in its first task says as little against the site as against the task.
-  const isOfNoUse =
-    log.size === 0 || (attempt.status?.exitCode === undefined && attempt.status?.errors?.[0] === NO_RUNTIME);
-  return { ...(isOfNoUse ? withExcluded(free, attempt.site, String(reason)) : free), state: "held", reason, retries };
+/** A pack's end is the end of the run that it had begun. If it failed before it began any, that counts for all. */
+function leftByPack(rules: Rules, record: TaskRecord, news: PackNews): TaskRecord {
+  const { pack, log, number } = news;
+  const { status, endReason } = (pack && lastAttempt(pack)) ?? {};
+  const isCancelled = record.packedIn?.isCancelled;
+  const wasCutShort = log.has(number) || (log.size === 0 && pack?.state !== "cancelled" && !isCancelled);
+  if (pack && status && wasCutShort && !status.neverStarted) {
+    const own = withOwnAttempt(record, pack, news);
+    if (!isCancelled && pack.state !== "cancelled")
+      return ended(rules, own, { status: statusOfCutRun(status, log), mayRetry: true });
+    const stoppedFor = isCancelled ? CANCELLED : `its pack was stopped: ${endReason}`;
+    const stopped = ended(rules, own, { status: { state: "Killed", rawState: "KILLED" }, stoppedFor });
+    return isCancelled ? stopped : heldFor(stopped);
+  }
+  const free = { ...record, packedIn: undefined, delay: undefined, decision: pack?.decision };
+  if (isCancelled) return { ...free, state: "cancelled", reason: CANCELLED };
+  // A pack that no site took stands for its tasks.
+  if (pack?.state === "failed" && log.size === 0)
+    return withCourse(failed(free, String(pack.reason)), { isRefused: pack.course.isRefused });
+  return heldFor({ ...free, reason: undefined });
+}
+
+/** A pack has its tasks' memory, but its time and its exit code are its own, and no fault of theirs. */
+function statusOfCutRun(
+  { state, cause, errors, exitCode, tokenExpired, resultsExpireAt }: JobStatus,
+  log: PackLog,
+): JobStatus {
+  if (state === "Deleted") return { state, rawState: "WIPED", resultsExpireAt };
+  const failure = { state: "Failed", rawState: "FAILED", tokenExpired } as const;
+  if (cause === "memory" && log.size > 0) return { ...failure, blame: "job", cause, errors };
+  const words =
+    state === "Finished" ? "finished, and left no result" : `failed: ${errors?.[0] ?? `exit code ${exitCode}`}`;
+  return { ...failure, blame: "site", errors: [`its pack ${words}`] };
 }

@@ -1,20 +1,22 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import type { Decision, RankedTarget } from "../../../model/decision.ts";
 import { formatCount } from "../../../model/format.ts";
 import { requestedSecondsOf } from "../../../model/job.ts";
 import { isFull, type Target } from "../../../model/target.ts";
-import { type EpochSeconds, MINUTE } from "../../../model/time.ts";
+import { type EpochSeconds, HOUR, MINUTE } from "../../../model/time.ts";
 import {
   type AttemptRecord,
+  isUnplaced,
   jobOf,
   lastAttempt,
   liveAttempt,
-  needsPlace,
   type TaskRecord,
   type Transition,
+  withCourse,
 } from "../record.ts";
 import type { Change } from "../repository.ts";
-import { nextTry, type Rules } from "./rules.ts";
+import { heldFor, nextTry, type Rules } from "./rules.ts";
 
 /** How many ranked and rejected targets a stored decision lists. */
 export const LISTED = 5;
@@ -82,17 +84,15 @@ export function boundFor(
 }
 
 function decided(record: TaskRecord, decision: Decision): TaskRecord {
-  const candidates = decision.ranked.length > 0 ? decision.ranked.slice(0, LISTED).map(targetIdOf) : record.candidates;
-  return {
-    ...withoutPlans(record),
-    decision: trimmed(decision),
-    candidates: [...new Set([...(record.candidates ?? []), ...(candidates ?? [])])],
-    strandedSince: undefined,
-  };
+  const candidates = new Set([
+    ...(record.course.candidates ?? []),
+    ...decision.ranked.slice(0, LISTED).map(targetIdOf),
+  ]);
+  return withCourse({ ...withoutPlans(record), decision: trimmed(decision) }, { candidates: [...candidates] });
 }
 
 function withoutPlans(record: TaskRecord): TaskRecord {
-  return { ...record, claim: undefined, destination: undefined, retryAt: undefined };
+  return withCourse({ ...record, claim: undefined, delay: undefined }, { destination: undefined });
 }
 
 export function failed(record: TaskRecord, reason: string): TaskRecord {
@@ -100,7 +100,9 @@ export function failed(record: TaskRecord, reason: string): TaskRecord {
 }
 
 export function postponed(rules: Rules, record: TaskRecord, reason: string): TaskRecord {
-  return { ...record, reason, claim: undefined, retryAt: nextTry(rules, liveAttempt(record)?.silentSince) };
+  const until = nextTry(rules, liveAttempt(record)?.silentSince);
+  const delay = record.delay?.kind === "stranded" ? record.delay : ({ kind: "retry" } as const);
+  return { ...record, reason, claim: undefined, delay: { ...delay, until } };
 }
 
 /** A task that stays held gets its forecasts renewed ever more seldom, so that a long wait costs few writes. */
@@ -109,12 +111,12 @@ export function held(record: TaskRecord, decision: Decision): TaskRecord | undef
   const keptSeconds = Math.max(MINUTE, (decision.at - record.createdAt) / 4);
   const isOutdated = decision.passedOver && (!last?.passedOver || decision.at - last.at >= keptSeconds);
   if (last && !isOutdated) return undefined;
-  return { ...decided(record, decision), state: "held", reason: decision.reason };
+  return heldFor({ ...decided(record, decision), reason: decision.reason }, { kind: "policy" });
 }
 
 /** The decision by which the policy holds the task, unless something else has kept it since. */
-function standingHold({ state, strandedSince, decision }: TaskRecord): Decision | undefined {
-  return state === "held" && !strandedSince && decision?.action === "hold" ? decision : undefined;
+function standingHold({ delay, decision }: TaskRecord): Decision | undefined {
+  return delay?.kind === "policy" ? decision : undefined;
 }
 
 /** What bears on whether a task that no target takes now is tried again. */
@@ -139,46 +141,56 @@ export function rejected(
 ): TaskRecord | undefined {
   const { isWatched, userIsWaiting, lacksCredential, avoided } = prospects;
   const reason = rejectionReason(record, decision);
+  if (record.course.failedAt) return pausedBeforeReturning(rules, record);
   const hasHope = (isWatched || !userIsWaiting) && mayFindPlaceLater(record, prospects);
-  if (!hasHope) return failed({ ...record, decision }, reason);
+  const isRefused = (userIsWaiting && record.attempts.length === 0) || undefined;
+  if (!hasHope) return withCourse(failed({ ...record, decision }, reason), { isRefused });
   // A site that fails now and then would otherwise have thousands of held tasks rewritten in every round.
   const hold = standingHold(record);
   if (avoided.size > 0 && !lacksCredential && hold && decision.at - hold.at < MINUTE) return undefined;
   // Time spent waiting for a new credential does not count.
-  const strandedSince = lacksCredential ? undefined : record.strandedSince;
+  const delay = lacksCredential ? undefined : record.delay;
   return stranded(
     rules,
-    { ...withoutPlans(record), decision, state: isWatched ? "held" : "submitting", strandedSince },
+    { ...withoutPlans(record), decision, state: isWatched ? "held" : "submitting", delay },
     reason,
   );
+}
+
+/** No other site takes the task, so those that failed it may have it again. Their trouble gets ever longer to pass. */
+function pausedBeforeReturning({ now, settings }: Rules, record: TaskRecord): TaskRecord {
+  const { failedAt = {}, retries = 1 } = record.course;
+  const until = now() + Math.min(HOUR, settings.tracking.retryPause * 4 ** (retries - 1));
+  const reason = `${Object.values(failedAt).at(-1)}; no other site takes it, so it goes back after a pause`;
+  return heldFor(withCourse({ ...withoutPlans(record), reason }, { failedAt: undefined }), { kind: "retry", until });
 }
 
 /** It cannot be sent now. It is tried again after a pause, and fails once that has gone on for `giveUpAfter`. */
 function stranded({ now, settings }: Rules, record: TaskRecord, reason: string): TaskRecord {
   const { retryPause, giveUpAfter } = settings.tracking;
-  const { strandedSince = now() } = record;
-  if (now() - strandedSince >= giveUpAfter) return failed(record, reason);
-  return { ...record, claim: undefined, reason, strandedSince, retryAt: now() + retryPause };
+  const since = record.delay?.kind === "stranded" ? record.delay.since : now();
+  if (now() - since >= giveUpAfter) return failed(record, reason);
+  return { ...record, claim: undefined, reason, delay: { kind: "stranded", since, until: now() + retryPause } };
 }
 
 /** Its inputs are not here. Another machine's agent may have them, so that one is not made to pause. */
 export function unsendable(rules: Rules, record: TaskRecord, reason: string): TaskRecord | undefined {
   const after = stranded(rules, record, reason);
   const isNews = after.state !== record.state || reason !== record.reason || record.claim !== undefined;
-  return isNews ? { ...after, retryAt: undefined } : undefined;
+  return isNews ? { ...after, delay: after.delay && { ...after.delay, until: undefined } } : undefined;
 }
 
 /** A site that is avoided for now, or missing from the targets, might be the one for the task. */
-function mayFindPlaceLater(record: TaskRecord, { targets, avoided }: Prospects): boolean {
-  const barred = new Set(Object.keys(record.excluded ?? {}));
+function mayFindPlaceLater({ course }: TaskRecord, { targets, avoided }: Prospects): boolean {
+  const barred = new Set(Object.keys(course.excluded ?? {}));
   const isOpen = (id: string): boolean => {
     const [site = ""] = id.split("/");
-    return !barred.has(id) && !barred.has(site) && (record.onlySite ?? site) === site;
+    return !barred.has(id) && !barred.has(site) && (course.onlySite ?? site) === site;
   };
   return (
-    targets.length < (record.targetsAtFirst ?? 0) ||
+    targets.length < (course.targetsAtFirst ?? 0) ||
     targets.some(({ id, site }) => avoided.has(site) && isOpen(id)) ||
-    (record.candidates ?? []).some(isOpen)
+    (course.candidates ?? []).some(isOpen)
   );
 }
 
@@ -195,7 +207,8 @@ function rejectionReason(record: TaskRecord, { reason, rejected }: Decision): st
 /** The fence: nobody has placed the task, or taken it over, since it was read. */
 export function whileUnplaced(seen: TaskRecord, transition: Transition): Change {
   const isAsSeen = (record: TaskRecord): boolean =>
-    (seen.packing ? record.state === "held" && !record.packedIn : needsPlace(record)) &&
+    isUnplaced(record) &&
+    (record === seen || isDeepStrictEqual(record.job, seen.job)) &&
     record.claim?.holder === seen.claim?.holder &&
     record.attempts.length === seen.attempts.length;
   return [seen, (record) => (isAsSeen(record) ? transition(record) : undefined)];

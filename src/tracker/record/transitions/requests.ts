@@ -1,12 +1,13 @@
 import { withoutUndefined } from "../../../model/collections.ts";
-import type { Job } from "../../../model/job.ts";
 import type { ResubmitTerms } from "../../../model/requests.ts";
 import type { JobStatus } from "../../../model/status.ts";
 import { type ForeignJob, isFinal, type TaskState } from "../../../model/task.ts";
 import { type Brokering, lastAttempt, liveAttempt, type TaskRecord, withLastAttempt, withLeftover } from "../record.ts";
 import { siteJobOf } from "../site-job.ts";
+import { withLimits } from "./mending.ts";
 import { heard } from "./observing.ts";
 import type { Rules } from "./rules.ts";
+import { toBeSent } from "./rules.ts";
 import { discarding, stopping } from "./stopping.ts";
 
 // What an owner's requests do to a task.
@@ -26,16 +27,16 @@ export interface FoundJob extends ForeignJob {
 export const CANCELLED = "cancelled by its owner";
 const RESUBMITTED = "resubmitted by its owner";
 
-export function cancelling(rules: Rules, record: TaskRecord): TaskRecord | undefined {
+export function cancelling(rules: Rules, record: TaskRecord, reason = CANCELLED): TaskRecord | undefined {
   if (isFinal(record.state)) return undefined;
   if (record.packedIn) return { ...record, packedIn: { ...record.packedIn, isCancelled: true } };
   const attempt = liveAttempt(record);
-  if (attempt?.uri !== undefined) return stopping(rules, "cancel", CANCELLED)(record);
+  if (attempt?.uri !== undefined) return stopping(rules, "cancel", reason)(record);
   // Whoever is creating the job will fail to store its URI, and so will never release it.
   const unsent = attempt
     ? withLeftover({ ...record, attempts: record.attempts.slice(0, -1) }, attempt, rules.now())
     : record;
-  return { ...unsent, state: "cancelled", reason: CANCELLED, claim: undefined };
+  return { ...unsent, state: "cancelled", reason, claim: undefined, delay: undefined };
 }
 
 export function objectionToResubmitting(record: TaskRecord): string | undefined {
@@ -54,28 +55,22 @@ export function resubmitted(
   const attempt = lastAttempt(record);
   const renewed: TaskRecord = {
     ...record,
-    job: withLimits(record.job, given),
+    ...withLimits(record.mended ?? record, given),
+    mended: undefined,
     brokering: { ...record.brokering, ...withoutUndefined({ selection: given.selection, policy: given.policy }) },
-    excluded: attempt && where === "other-site" ? { [attempt.site]: "the job is to go to another site" } : undefined,
-    onlySite: where === "same-site" ? attempt?.site : undefined,
+    course: {
+      excluded: attempt && where === "other-site" ? { [attempt.site]: "the job is to go to another site" } : undefined,
+      onlySite: where === "same-site" ? attempt?.site : undefined,
+    },
     // Whoever asked for holding at first may have long stopped waiting.
     hold: record.hold ? undefined : record.hold,
-    candidates: undefined,
-    targetsAtFirst: undefined,
-    destination: undefined,
-    strandedSince: undefined,
-    retryAt: undefined,
-    moves: undefined,
-    retries: undefined,
-    awaitsBlame: undefined,
-    fetchedTo: undefined,
-    fetchTrouble: undefined,
+    delay: undefined,
     reason: RESUBMITTED,
   };
   if (liveAttempt(record)) return stopping(rules, "resubmit", RESUBMITTED, keep)(renewed);
   if (isFinal(record.state) && record.awaits) return { ...renewed, state: "waiting", reason: undefined };
   const free = attempt && !attempt.discarded ? discarding(rules, renewed, attempt, keep) : renewed;
-  return record.packing ? { ...free, state: "held" } : { ...free, state: "submitting", claim: rules.claim() };
+  return toBeSent(rules, free);
 }
 
 export function adopted(rules: Rules, draft: TaskRecord, found: FoundJob): TaskRecord {
@@ -94,11 +89,11 @@ export function adopted(rules: Rules, draft: TaskRecord, found: FoundJob): TaskR
     phase: "released",
   } as const;
   const record: TaskRecord = { ...draft, state: "queued", attempts: [attempt], createdAt: submittedAt };
-  return (status && heard(rules, record, status, false)) ?? record;
+  return (status && heard(rules, record, { status })) ?? record;
 }
 
 export function isResumable(record: TaskRecord): boolean {
-  return record.state === "failed" && !record.packing && siteJobOf(record) !== undefined;
+  return record.state === "failed" && !record.packing && siteJobOf(record)?.attempt.status?.state === "Failed";
 }
 
 export function reopened({ now }: Rules, record: TaskRecord): TaskRecord | undefined {
@@ -107,6 +102,7 @@ export function reopened({ now }: Rules, record: TaskRecord): TaskRecord | undef
     endedAt: undefined,
     endReason: undefined,
     result: undefined,
+    cause: undefined,
     status: undefined,
     errorTail: undefined,
   };
@@ -125,12 +121,4 @@ export function closedAgain(record: TaskRecord, earlier: TaskRecord): TaskRecord
 export function removedElsewhere(record: TaskRecord, state: TaskState = "cancelled"): TaskRecord {
   const reason = "it was removed by another command, such as arcget or arcclean";
   return { ...withLastAttempt(record, { discarded: true }), state, reason, stop: undefined };
-}
-
-function withLimits(job: Job, { wallSeconds, memoryMb }: Resubmission): Job {
-  if (wallSeconds === undefined && memoryMb === undefined) return job;
-  // A limit on CPU time would still stop the job where it stopped before.
-  const time = wallSeconds !== undefined && { wallSeconds, cpuSeconds: undefined, cpuSecondsPerCore: undefined };
-  const alternatives = job.alternatives?.map((alternative) => withLimits(alternative, { wallSeconds, memoryMb }));
-  return { ...job, ...time, memoryMb: memoryMb ?? job.memoryMb, alternatives };
 }

@@ -44,7 +44,7 @@ export function abandoned({ now }: Rules, submission: Submission): Change {
 }
 
 function withoutAttempt(record: TaskRecord, reason: string): TaskRecord {
-  return { ...record, attempts: record.attempts.slice(0, -1), state: "submitting", reason };
+  return { ...record, attempts: record.attempts.slice(0, -1), state: "submitting", reason, delay: undefined };
 }
 
 function whileCreating({ record, attempt }: Submission, transition: (record: TaskRecord) => TaskRecord): Change {
@@ -62,7 +62,7 @@ export function released(transferSeconds?: number): Transition {
     ...withLastAttempt(record, { phase: "released", transferSeconds, silentSince: undefined }),
     state: "queued",
     reason: undefined,
-    retryAt: undefined,
+    delay: undefined,
   });
 }
 

@@ -1,12 +1,23 @@
 import type { Decision } from "../../../model/decision.ts";
+import type { Job } from "../../../model/job.ts";
 import { hasEnded, type JobStatus } from "../../../model/status.ts";
 import type { LiveProgress } from "../../../sites/site.ts";
-import { type AttemptRecord, type Stop, type TaskRecord, whileLive, withLeftover } from "../record.ts";
+import {
+  type AttemptRecord,
+  jobOf,
+  type Stop,
+  type TaskRecord,
+  whileLive,
+  withCourse,
+  withLeftover,
+} from "../record.ts";
 import type { Change } from "../repository.ts";
 import type { Report } from "../site-job.ts";
-import { closed, ended, isOwnFailure, seenRunning, unheard } from "./observing.ts";
+import type { RunEnd } from "./ending.ts";
+import { ended, isOwnFailure } from "./ending.ts";
+import { seenRunning, unheard } from "./observing.ts";
 import { targetIdOf, trimmed } from "./placing.ts";
-import { nextTry, type Rules } from "./rules.ts";
+import { heldFor, nextTry, type Rules, toBeSent } from "./rules.ts";
 
 /** The process that stored a stop may have died before it sent the kill. */
 const KILL_AGAIN_SECONDS = 10;
@@ -20,7 +31,7 @@ export function stopping(
   return (record) => ({
     ...record,
     claim: undefined,
-    retryAt: undefined,
+    delay: undefined,
     stop: { purpose, reason, keep, askedAt: now() },
   });
 }
@@ -37,23 +48,22 @@ export function moving(rules: Rules, record: TaskRecord, decision: Decision): Ta
   return {
     ...stopping(rules, best ? "move" : "take-back", reason)(record),
     decision: trimmed(decision),
-    destination: best && targetIdOf(best),
-    moves: (record.moves ?? 0) + 1,
+    course: { ...record.course, destination: best && targetIdOf(best), moves: (record.course.moves ?? 0) + 1 },
   };
 }
 
 /** What the latest look at a job that is being stopped does to its task. */
 export function pursued(rules: Rules, report: Report, progress: LiveProgress | undefined): Change {
-  const { status, failure } = report;
+  const { status, failure, missing } = report;
   const pursue = (record: TaskRecord, attempt: AttemptRecord): TaskRecord | undefined => {
     const { stop } = record;
     if (!stop) return undefined;
-    const end = endOf(stop, status, progress);
-    if (end) return stopped(rules, { record, attempt, stop }, end);
+    const end = endOf(jobOf(record, attempt), stop, status, progress);
+    if (end) return stopped(rules, { record, attempt, stop }, { status: end, missing });
     if (status || (progress ?? "unknown") !== "unknown") return stillThere(rules, record, stop, progress);
     // We could not ask, which is no silence on the site's part.
     if (failure?.code === "credentials") return undefined;
-    return { ...(unheard(rules, record) ?? record), retryAt: nextTry(rules, attempt.silentSince) };
+    return { ...(unheard(rules, record) ?? record), stop: { ...stop, retryAt: nextTry(rules, attempt.silentSince) } };
   };
   return [report.record, whileLive(report.attempt, pursue)];
 }
@@ -68,9 +78,16 @@ function stillThere(rules: Rules, record: TaskRecord, stop: Stop, progress?: Liv
 }
 
 /** How the job ended, if it is certain that it has. */
-function endOf(stop: Stop, status: JobStatus | undefined, progress: LiveProgress | undefined): JobStatus | undefined {
+function endOf(
+  job: Job,
+  stop: Stop,
+  status: JobStatus | undefined,
+  progress: LiveProgress | undefined,
+): JobStatus | undefined {
   const published = status && hasEnded(status.state) ? status : undefined;
   if (progress === "finished") {
+    // A kill may have come before the outputs reached storage. Only the site's own verdict says that they did.
+    if (job.outputs.some(({ destination }) => destination)) return published;
     return published?.state === "Finished"
       ? published
       : { ...status, state: "Finished", rawState: "FINISHED", errors: [] };
@@ -83,23 +100,20 @@ function endOf(stop: Stop, status: JobStatus | undefined, progress: LiveProgress
 function stopped(
   rules: Rules,
   { record, attempt, stop }: { record: TaskRecord; attempt: AttemptRecord; stop: Stop },
-  status: JobStatus,
+  end: RunEnd,
 ): TaskRecord {
   const { purpose, reason, keep } = stop;
-  const ranItsCourse = status.state === "Finished" || isOwnFailure(status);
+  // Where outputs are missing, the kill may have cost them.
+  const ranItsCourse = (end.status.state === "Finished" && !end.missing?.length) || isOwnFailure(end.status);
   if (ranItsCourse && (sparesBegunJob(stop) || purpose === "cancel")) {
-    const kept = ended(rules, record, status, false);
-    const mayLackOutputs = kept.state === "finished" && record.job.outputs.some(({ destination }) => destination);
-    return mayLackOutputs
-      ? { ...kept, reason: "a kill came as it ended, so check that its outputs were stored" }
-      : kept;
+    return ended(rules, record, { ...end, mayRetry: purpose !== "cancel" && record.hold });
   }
-  const left = { ...closed(rules, record, { status, endReason: reason }), reason };
-  if (purpose === "cancel") return { ...left, state: "cancelled" };
+  const left = ended(rules, record, { ...end, stoppedFor: reason });
+  if (purpose === "cancel") return left;
   if (purpose === "fail") return { ...left, state: "failed" };
   const free = discarding(rules, left, attempt, keep);
-  if (purpose === "take-back") return { ...free, state: "held" };
-  return { ...free, state: "submitting", destination: record.destination, claim: rules.claim() };
+  if (purpose === "take-back") return heldFor(free);
+  return toBeSent(rules, withCourse(free, { destination: record.course.destination }));
 }
 
 /** Parts the task from its last job, which has ended, and has that removed from its site unless it is to be kept. */

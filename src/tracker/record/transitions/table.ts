@@ -14,8 +14,8 @@ const NEXT_STATES: Readonly<Record<TaskState, readonly TaskState[]>> = {
   queued: [...UNPLACED, ...AT_SITE, ...ENDED],
   running: [...UNPLACED, ...AT_SITE, ...ENDED],
   doubtful: [...UNPLACED, ...AT_SITE, ...ENDED],
-  // An ended task goes on only when its owner resubmits or resumes it.
-  finished: ["submitting"],
+  // An ended task goes on only when its owner resubmits or resumes it. A finished one fails if its results are lost.
+  finished: ["submitting", "failed"],
   failed: ["submitting", "queued"],
   cancelled: ["submitting", "waiting"],
   blocked: ["waiting"],
@@ -25,7 +25,7 @@ const NEXT_STATES: Readonly<Record<TaskState, readonly TaskState[]>> = {
 const NEXT_STATES_WHEN_PACKED: typeof NEXT_STATES = {
   ...NEXT_STATES,
   held: [...AT_SITE, ...ENDED],
-  finished: ["held"],
+  finished: ["held", "failed"],
   failed: ["held"],
   cancelled: ["held"],
 };
@@ -39,6 +39,7 @@ export function assertLawful(before: TaskRecord, after: TaskRecord): void {
 function faultIn(before: TaskRecord, after: TaskRecord): string | undefined {
   const next = (before.packing ? NEXT_STATES_WHEN_PACKED : NEXT_STATES)[before.state];
   if (before.state !== after.state && !next.includes(after.state)) return "no such change exists";
+  if (after.state === "held" && !after.delay) return "it would be held for no reason";
   if (after.packing && liveAttempt(after)) return "only its pack may be at a site";
   if (after.attempts.slice(0, -1).some(({ endedAt }) => endedAt === undefined)) return "it would be at two sites";
   const isAway = after.state === "submitting" || AT_SITE.some((state) => state === after.state);
