@@ -4,6 +4,7 @@ export type {
   CampaignQuery,
   DiscoverOptions,
   Discovery,
+  FetchOptions,
   PreviewOptions,
   RankOptions,
   ReadOptions,
@@ -24,9 +25,18 @@ export type { Credentials } from "./model/identity.ts";
 export { createJob, type InputFile, type Job, type OutputFile } from "./model/job.ts";
 export type { SiteSelection } from "./model/selection.ts";
 export type { InformationSource, Monitor } from "./model/sources.ts";
-export type { JobState, JobStatus } from "./model/status.ts";
+export type { JobState, JobStatus, RunCause } from "./model/status.ts";
 export { createTarget, type Figure, type Figures, type Target } from "./model/target.ts";
-export type { AgentOptions, Attempt, ForeignJob, Task, TaskFile, TaskResult, TaskState } from "./model/task.ts";
+export type {
+  AgentOptions,
+  Attempt,
+  FetchResult,
+  ForeignJob,
+  Task,
+  TaskFile,
+  TaskResult,
+  TaskState,
+} from "./model/task.ts";
 export type { RegisteredTaskType, TaskType } from "./model/task-type.ts";
 export type {
   Components,

@@ -5,10 +5,10 @@ import type { Failure } from "../model/errors.ts";
 import type { BrokerEvent } from "../model/events.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
-import type { ResubmitTerms, SubmitTerms, TaskSearch } from "../model/requests.ts";
+import type { FetchTerms, ResubmitTerms, SubmitTerms, TaskSearch } from "../model/requests.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
-import type { AgentOptions, ForeignJob, Task, TaskFile, TaskResult, TaskState } from "../model/task.ts";
+import type { AgentOptions, FetchResult, ForeignJob, Task, TaskFile, TaskResult, TaskState } from "../model/task.ts";
 import type { RegisteredTaskType, TaskType } from "../model/task-type.ts";
 
 export interface CallOptions {
@@ -54,12 +54,19 @@ export interface SummaryQuery extends CallOptions, Pick<TaskQuery, "campaign" | 
   readonly cause?: string;
   /** A task's ID or URI, or words that are each a part of its name or of `parameter=value`, in any letter case. */
   readonly search?: string;
+  /** Takes the tasks whose rows have left the table, which are otherwise left out. */
+  readonly retired?: "too" | "only";
   /** Pages through the tasks, oldest first: at most `limit`, newer than the task whose ID is `after`. */
   readonly limit?: number;
   readonly after?: string;
 }
 
 export interface ResubmitOptions extends RankOptions, ResubmitTerms {}
+
+export interface FetchOptions extends CallOptions, FetchTerms {
+  /** Hears of each task as soon as all its files are on the disk. */
+  readonly onFetched?: (result: FetchResult) => void;
+}
 
 export interface ReadOptions extends CallOptions {
   /** Gives only so many bytes from the end, up to 1 MB. Unless the site is a peer, the rest of a file does not travel. */
@@ -106,6 +113,8 @@ export interface Broker {
   log(ref: string, options?: ReadOptions): Promise<Readable>;
   /** Copies the task's files into `directory`. */
   download(ref: string, directory: string, options?: CallOptions): Promise<readonly TaskFile[]>;
+  /** Brings each ended task that the options choose into a folder of its own under `directory`. It is safe to repeat. */
+  fetch(directory: string, options?: FetchOptions): Promise<readonly FetchResult[]>;
 
   /** The registry that all owners share, with the types of subscribed VOs. */
   taskTypes(options?: CallOptions): Promise<readonly RegisteredTaskType[]>;

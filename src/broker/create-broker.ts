@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import type { Readable } from "node:stream";
 import * as v from "valibot";
 import { jobSchema } from "../describe/job-schema.ts";
 import { completeJobs, prepareJobs } from "../describe/prepare.ts";
@@ -8,32 +8,42 @@ import { requireCampaignName } from "../model/campaign.ts";
 import { mapValues } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
-import type { ForeignJob } from "../model/task.ts";
+import type { ForeignJob, Task } from "../model/task.ts";
 import type { Site } from "../sites/site.ts";
 import { parseJobUri } from "../sites/uri.ts";
+import { pin, renew, resume } from "../tracker/actions/adjust.ts";
+import { adopt, sync } from "../tracker/actions/adopt.ts";
+import { campaigns, summaries } from "../tracker/actions/campaigns.ts";
+import { cancel } from "../tracker/actions/cancel.ts";
+import { clean } from "../tracker/actions/clean.ts";
 import type { Overview } from "../tracker/actions/overview.ts";
-import { packSchema } from "../tracker/packs/sizes.ts";
+import { overviewOf } from "../tracker/actions/overview.ts";
+import { resubmit } from "../tracker/actions/resubmit.ts";
+import { count, search } from "../tracker/actions/search.ts";
+import { rank, submit } from "../tracker/actions/submit.ts";
+import type { Call } from "../tracker/call/call.ts";
+import { withCall } from "../tracker/call/call.ts";
+import { requireOne } from "../tracker/call/refs.ts";
+import { hasAgent } from "../tracker/call/roster.ts";
 import type { Caller } from "../tracker/record/context.ts";
-import type { Brokering } from "../tracker/record/record.ts";
+import type { Brokering, TaskRecord } from "../tracker/record/record.ts";
 import type { Editor } from "../tracker/record/types/registry.ts";
-import { lastBytesSchema } from "../tracker/results/tail.ts";
+import { tasksOf } from "../tracker/record/view.ts";
+import { atSite, filesOf, noteCopied, sourceOf } from "../tracker/results/source.ts";
+import { endOf } from "../tracker/results/tail.ts";
+import { waitFor } from "../tracker/watching/wait.ts";
 import { runAgent } from "./agent.ts";
 import type { Broker, CallOptions, DiscoverOptions, RankOptions, ReadOptions } from "./broker.ts";
 import { choosePolicy, chooseSites, namesSites } from "./brokering.ts";
 import { type Configuration, loadConfiguration } from "./configuration.ts";
 import { createConnections } from "./connections.ts";
+import type { ResultAccess } from "./fetching.ts";
+import { fetchingMethods } from "./fetching.ts";
 import { createGrid, type OwnerGrid } from "./grid.ts";
-import { refusingMisspeltOptions } from "./misspelt-options.ts";
 import { BROKER_OPTIONS, type BrokerOptions } from "./options.ts";
+import { refsSchema, refusingMisspeltOptions, TERMS, termsOf } from "./terms.ts";
 import { openTracking } from "./tracking.ts";
 import { openWorkspace } from "./workspace.ts";
-
-const limitsSchema = v.object({
-  pack: v.optional(packSchema),
-  maxFailures: v.optional(v.pipe(v.number(), v.integer(), v.minValue(0))),
-  wallSeconds: jobSchema.entries.wallSeconds,
-  memoryMb: jobSchema.entries.memoryMb,
-});
 
 /** Reads the configuration, and contacts nothing until it is asked to. Close it when done. */
 export async function createBroker(options: BrokerOptions = {}): Promise<Broker> {
@@ -52,6 +62,7 @@ export interface Assembly {
   readonly broker: Broker;
   /** The site as the broker's own calls reach it. */
   siteAt(endpoint: string, call: CallOptions): Promise<Site>;
+  readonly access: ResultAccess;
   overview<Result>(call: CallOptions, use: (overview: Overview) => Promise<Result>): Promise<Result>;
 }
 
@@ -59,16 +70,42 @@ export interface Assembly {
 export async function assembleBroker(configuration: Configuration, options: BrokerOptions): Promise<Assembly> {
   const workspace = await openWorkspace(configuration, options);
   const connections = createConnections(workspace);
-  const tracking = openTracking(workspace, connections);
-  const { tracker, registry } = tracking;
+  const tracking = openTracking(workspace);
+  const { services, registry } = tracking;
   const { directory, user } = configuration;
 
   async function callerOf(call: DiscoverOptions = {}): Promise<Caller & { readonly grid: OwnerGrid }> {
     const { owner = user, signal, fresh } = call;
     signal?.throwIfAborted();
     const grid = createGrid({ owner, connection: await connections.forCall(call), fresh }, workspace);
-    const currentGrid = async () => createGrid({ owner, connection: await connections.forCall(call) }, workspace);
-    return { owner, signal, grid, currentGrid };
+    return { owner, signal, grid };
+  }
+
+  async function calling<Result>(
+    options: DiscoverOptions | undefined,
+    work: (call: Call) => Promise<Result>,
+  ): Promise<Result> {
+    return withCall(services, await callerOf(options), work);
+  }
+
+  async function tasksFrom(
+    options: DiscoverOptions | undefined,
+    work: (call: Call) => Promise<TaskRecord[]>,
+  ): Promise<Task[]> {
+    return tasksOf(services, await calling(options, work));
+  }
+
+  function reading(
+    ref: string,
+    options: ReadOptions,
+    open: (site: Site, uri: string, lastBytes?: number) => Promise<Readable>,
+  ) {
+    return calling(options, async (call) => {
+      const { lastBytes } = termsOf(TERMS.read, options);
+      return atSite(call, await requireOne(call, ref), async (site, uri) =>
+        endOf(await open(site, uri, lastBytes), lastBytes),
+      );
+    });
   }
 
   function brokeringOf(call: RankOptions): Brokering {
@@ -85,27 +122,23 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     return inputsElsewhere ? completeJobs(jobs) : prepareJobs(jobs, directory);
   }
 
-  const broker: Broker = {
-    discover: async (call = {}) => (await callerOf(call)).grid.survey(chooseSites(call, configuration), call.signal),
-    async rank(jobs, call = {}) {
-      const brokering = brokeringOf(call);
-      return tracker.rank(await callerOf(call), await prepared(jobs, call.inputsElsewhere), brokering);
+  const access: ResultAccess = {
+    open: ({ id }, options) => calling(options, async (call) => sourceOf(call, await requireOne(call, id))),
+    noteCopied: (ids, options) => calling(options, (call) => noteCopied(call, ids)),
+  };
+
+  const core: Omit<Broker, "fetch" | "download"> = {
+    discover: async (options = {}) =>
+      (await callerOf(options)).grid.survey(chooseSites(options, configuration), options.signal),
+    async rank(jobs, options = {}) {
+      const brokering = brokeringOf(options);
+      return calling(options, async (call) => rank(call, await prepared(jobs, options.inputsElsewhere), brokering));
     },
-    async submit(jobs, call = {}) {
-      const { hold, idempotencyKey, collection, explain, campaign, maxFailures, pack } = call;
+    async submit(jobs, options = {}) {
+      const { campaign, idempotencyKey } = options;
       if (campaign !== undefined) requireCampaignName(campaign);
-      validate(limitsSchema, { maxFailures, pack }, "options");
-      const submission = {
-        ...brokeringOf(call),
-        hold,
-        idempotencyKey,
-        collection,
-        explain,
-        campaign,
-        maxFailures,
-        pack,
-      };
-      return tracker.submit(await callerOf(call), await prepared(jobs), submission);
+      const request = { ...termsOf(TERMS.submit, options), ...brokeringOf(options), idempotencyKey };
+      return tasksFrom(options, async (call) => submit(call, await prepared(jobs), request));
     },
 
     async tasks(query) {
@@ -113,50 +146,52 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       if (typeof query === "string" || Array.isArray(query)) {
         throw new BrokerError("invalid-input", "tasks takes a query, such as { refs: [task.id] }");
       }
-      if (query?.refs !== undefined) listed(query.refs);
-      return tracker.tasks(await callerOf(query), query);
+      return tasksFrom(query, (call) => search(call, termsOf(TERMS.tasks, query)));
     },
-    count: (call) => tracker.count({ owner: call?.owner ?? user }),
-    campaigns: async (query) => tracker.campaigns(await callerOf(query), query),
-    async summaries(query = {}) {
-      const { campaign, states, site, cause, search, limit, after } = query;
-      return tracker.summaries(await callerOf(query), { campaign, states, site, cause, search, limit, after });
-    },
-    wait: async (refs, call) => tracker.wait(await callerOf(call), listed(refs), call?.maxFailures),
+    count: (options) => count(services, options?.owner ?? user),
+    campaigns: (query) => calling(query, (call) => campaigns(call, termsOf(TERMS.campaigns, query))),
+    summaries: (query) => calling(query, (call) => summaries(call, termsOf(TERMS.summaries, query))),
+    wait: async (refs, options) =>
+      waitFor(
+        services,
+        () => callerOf({ ...options, fresh: false }),
+        listed(refs),
+        termsOf(TERMS.wait, options).maxFailures,
+      ),
 
-    cancel: async (refs, call) => tracker.cancel(await callerOf(call), listed(refs)),
-    clean: async (refs, call) => tracker.clean(await callerOf(call), listed(refs), call),
-    async resubmit(refs, call = {}) {
-      const { wallSeconds, memoryMb } = call;
-      validate(limitsSchema, { wallSeconds, memoryMb }, "options");
-      return tracker.resubmit(await callerOf(call), listed(refs), {
-        wallSeconds,
-        memoryMb,
-        jobs: call.jobs && (await mapValues(call.jobs, prepared)),
-        where: call.where,
-        keep: call.keep,
+    cancel: (refs, options) => calling(options, (call) => cancel(call, listed(refs))),
+    clean: (refs, options) => calling(options, (call) => clean(call, listed(refs), termsOf(TERMS.clean, options))),
+    async resubmit(refs, options = {}) {
+      const resubmission = {
+        ...termsOf(TERMS.resubmit, options),
+        jobs: options.jobs && (await mapValues(options.jobs, prepared)),
         fallback: { policy: choosePolicy(undefined, configuration).spec, selection: {} },
-        policy: call.policy && choosePolicy(call.policy, configuration).spec,
-        selection: namesSites(call) ? chooseSites(call, configuration) : undefined,
-      });
+        policy: options.policy && choosePolicy(options.policy, configuration).spec,
+        selection: namesSites(options) ? chooseSites(options, configuration) : undefined,
+      };
+      return calling(options, (call) => resubmit(call, listed(refs), resubmission));
     },
-    resume: async (refs, call) => tracker.resume(await callerOf(call), listed(refs)),
-    renew: async (refs, call) => tracker.renew(await callerOf(call), listed(refs)),
-    pin: async (refs, pinned, call) => tracker.pin(await callerOf(call), listed(refs), pinned),
-    sync: async (call = {}) => tracker.sync(await callerOf(call), chooseSites(call, configuration), call.collection),
-    adopt: async (jobs, call) => tracker.adopt(await callerOf(call), jobs.flatMap(withEndpoint), call?.collection),
+    resume: (refs, options) => calling(options, (call) => resume(call, listed(refs))),
+    renew: (refs, options) => calling(options, (call) => renew(call, listed(refs))),
+    pin: (refs, pinned, options) => calling(options, (call) => pin(call, listed(refs), pinned)),
+    sync: (options = {}) =>
+      tasksFrom(options, (call) =>
+        sync(call, chooseSites(options, configuration), termsOf(TERMS.sync, options).collection),
+      ),
+    adopt: (jobs, options) =>
+      tasksFrom(options, (call) => adopt(call, jobs.flatMap(withEndpoint), termsOf(TERMS.adopt, options).collection)),
 
-    files: async (ref, call) => tracker.files(await callerOf(call), ref),
-    read: async (ref, path, call) => tracker.read(await callerOf(call), ref, path, lastBytesIn(call)),
-    log: async (ref, call) => tracker.log(await callerOf(call), ref, lastBytesIn(call)),
-    download: async (ref, into, call) => tracker.download(await callerOf(call), ref, resolve(directory, into)),
+    files: (ref, options) => calling(options, async (call) => filesOf(call, await requireOne(call, ref))),
+    read: (ref, path, options = {}) =>
+      reading(ref, options, (site, uri, lastBytes) => site.read(uri, path, options.signal, lastBytes)),
+    log: (ref, options = {}) => reading(ref, options, (site, uri) => site.log(uri, options.signal)),
 
     taskTypes: () => registry.list(),
     addTaskType: (type, call) => registry.add(type, editorOf(call)),
     removeTaskType: (name, call) => registry.remove(name, editorOf(call)),
 
-    runAgent: (run = {}) => runAgent(tracker, workspace, run),
-    hasAgent: (call) => tracker.hasAgent({ owner: call?.owner ?? user }, call?.ids),
+    runAgent: (run = {}) => runAgent(services, workspace, connections, run),
+    hasAgent: (options) => hasAgent(services, options?.owner ?? user, options?.ids),
 
     subscribe: workspace.events.subscribe,
     async close() {
@@ -165,20 +200,15 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     },
   };
   return {
-    broker,
+    broker: { ...core, ...fetchingMethods(core, access, configuration, workspace.events.warn) },
+    access,
     siteAt: async (endpoint, call) => (await callerOf(call)).grid.site(endpoint),
-    overview: async (call, use) => tracker.overview(await callerOf(call), use),
+    overview: (options, use) => calling(options, (call) => use(overviewOf(call))),
   };
 }
 
-function lastBytesIn(call?: ReadOptions): number | undefined {
-  return validate(v.optional(lastBytesSchema), call?.lastBytes, "lastBytes");
-}
-
-/** Plain JavaScript may pass one ID, whose letters would each be taken for a job's name. */
 function listed(refs: readonly string[]): readonly string[] {
-  if (v.is(v.array(v.string()), refs)) return refs;
-  throw new BrokerError("invalid-input", "tasks are named by a list of IDs, URIs or names, such as [task.id]");
+  return validate(refsSchema, refs);
 }
 
 /** A job that was sent over an interface that we do not speak cannot be tracked. */

@@ -3,31 +3,29 @@ import { groupBy } from "../model/collections.ts";
 import { failureOf } from "../model/errors.ts";
 import type { Target } from "../model/target.ts";
 import type { CacheCheck } from "../monitor/cached-inputs.ts";
-import { createTracker } from "../tracker/actions/create-tracker.ts";
-import type { Tracker } from "../tracker/actions/tracker.ts";
+import type { Services } from "../tracker/call/call.ts";
+import { createServices } from "../tracker/call/call.ts";
 import { createQuota } from "../tracker/inputs/quota.ts";
 import type { Grid } from "../tracker/record/grid.ts";
 import { openStore } from "../tracker/record/store/open.ts";
 import { createTaskRegistry, type TaskRegistry } from "../tracker/record/types/registry.ts";
-import type { Connections } from "./connections.ts";
-import { createGrid } from "./grid.ts";
 import { CHANNEL_RECHECK_SECONDS, type Workspace } from "./workspace.ts";
 
 export interface Tracking {
-  readonly tracker: Tracker;
+  readonly services: Services;
   readonly registry: TaskRegistry;
   close(): Promise<void>;
 }
 
 /** Gives the tracker its store, and its view of the six steps. */
-export function openTracking(workspace: Workspace, connections: Connections): Tracking {
+export function openTracking(workspace: Workspace): Tracking {
   const { configuration, options, monitoring, events, now } = workspace;
-  const { home, settings, user, storageQuotaBytes, sharesRecords } = configuration;
+  const { home, settings, storageQuotaBytes, sharesRecords } = configuration;
   const store = typeof options.store === "object" ? options.store : openStore(storeAddress(workspace, options.store));
 
   const registry = createTaskRegistry({ store, bundledTypes: () => bundledTypes(workspace), now, warn: events.warn });
   const spoolDirectory = settingsPath(settings.tracking.spool ?? "spool", home, configuration.environment);
-  const tracker = createTracker({
+  const services = createServices({
     store,
     spoolDirectory,
     charge:
@@ -36,25 +34,18 @@ export function openTracking(workspace: Workspace, connections: Connections): Tr
     settings,
     now,
     emit: events.emit,
-    agentOwners: options.owners ?? (async () => [user]),
-    kindOf: registry.kindOf,
-    estimate: registry.estimate,
-    learn: registry.learn,
-    async gridOf(owner) {
-      const connection = await connections.forAgent(owner);
-      return connection && createGrid({ owner, connection }, workspace);
-    },
-    async findCachedBytes(jobs, targets, { grid, owner, signal }) {
-      return monitoring.findCachedBytes(jobs, await cacheChecks(targets, grid), {
-        signal,
-        warn: events.warnOwner(owner),
-      });
+    forecasts: {
+      kindOf: registry.kindOf,
+      estimate: registry.estimate,
+      learn: registry.learn,
+      findCachedBytes: async (jobs, targets, { grid, owner, signal }) =>
+        monitoring.findCachedBytes(jobs, await cacheChecks(targets, grid), { signal, warn: events.warnOwner(owner) }),
     },
   });
   async function close(): Promise<void> {
     await Promise.all([registry.close(), store !== options.store && store.close()]);
   }
-  return { tracker, registry, close };
+  return { services, registry, close };
 }
 
 async function bundledTypes({ configuration, events: { warn }, now }: Workspace) {

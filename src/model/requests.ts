@@ -43,3 +43,15 @@ export interface ResubmitTerms {
   readonly wallSeconds?: number;
   readonly memoryMb?: number;
 }
+
+export interface FetchTerms extends Pick<TaskSearch, "refs" | "campaign" | "states"> {
+  /**
+   * `current`, the default, keeps one folder for each finished task, under its job's name, and all else apart. `id` and
+   * `name` are `arcget`'s: a folder for each ended job, under its site's ID for it or its name.
+   */
+  readonly layout?: "current" | "id" | "name";
+  /** With `id` or `name`, writes into folders that exist. */
+  readonly overwrite?: boolean;
+  /** Leaves the jobs at their sites. Otherwise each is cleaned once all of it is on the disk, unless it is to be mended. */
+  readonly keep?: boolean;
+}

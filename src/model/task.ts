@@ -118,3 +118,22 @@ export const OPEN_STATES: readonly TaskState[] = TASK_STATES.filter((state) => !
 export type RaisedLimits = Readonly<
   Partial<Record<"wallSeconds" | "memoryMb", { readonly from?: number; readonly to: number }>>
 >;
+
+/** What users and ARC's tools call the task: its present URI, or its ID until it has one. */
+export function jobIdOf(task: Pick<Task, "id" | "uri">): string {
+  return task.uri ?? task.id;
+}
+
+export function shortIdOf(task: Pick<Task, "id" | "uri">): string {
+  return jobIdOf(task).replace(/^.*\//, "").replace("#", "-");
+}
+
+/** What came of fetching one task. */
+export interface FetchResult extends TaskResult {
+  /** Present once all its files are there, even if cleaning its job then failed. */
+  readonly directory?: string;
+  readonly files?: readonly TaskFile[];
+  /** The folder lies apart from the current results, as the run failed or its row has left the table. */
+  readonly isApart?: boolean;
+  readonly isCleaned?: boolean;
+}

@@ -32,7 +32,13 @@ interface Surroundings extends Pick<Assembly, "broker" | "overview"> {
   readonly closing: AbortSignal;
 }
 
-const workSchema = v.object({ owner: v.string(), options: bulkRequest.entries.options, bulk: bulkSchema });
+const workSchema = v.object({
+  owner: v.string(),
+  options: bulkRequest.entries.options,
+  bulk: bulkSchema,
+  /** How many tasks of the present step the action applied to, before it began on them. */
+  begun: v.optional(v.number()),
+});
 type Work = v.InferOutput<typeof workSchema>;
 
 const TASKS_PER_STEP = 500;
@@ -64,7 +70,8 @@ export async function openBulks({ broker, overview, home, now, warn, closing }: 
   function applicable(owner: string, action: BulkAction, filter: InputOf<"startBulk">["tasks"]) {
     const states = BULK_ACTIONS[action].filter((state) => filter.states?.includes(state) ?? true);
     // Cancelling begins with the tasks that have not been sent, or they would take the slots that it frees.
-    const search = { ...filter, states, withoutCleaned: true, newestFirst: action === "cancel" };
+    const retired = action === "clean" ? ("too" as const) : undefined;
+    const search = { retired, ...filter, states, withoutCleaned: true, newestFirst: action === "cancel" };
     return overview({ owner }, ({ ids }) => ids({ ...search, limit: MAX_TASKS + 1 }));
   }
 
@@ -80,13 +87,18 @@ export async function openBulks({ broker, overview, home, now, warn, closing }: 
   async function step(work: Work, candidates: string[]): Promise<(string | undefined)[]> {
     const { action } = work.bulk;
     const ids = await applicable(work.owner, action, { ids: candidates });
+    // After a crash, those to which it no longer applies are the ones that it had dealt with.
+    const earlier = Array<undefined>(Math.max(0, (work.begun ?? 0) - ids.length)).fill(undefined);
+    work.begun = earlier.length + ids.length;
+    await writeStored(filesOf(work.bulk.id).progress, work);
     const hadEnded = ({ task: { state } }: TaskResult) =>
       action === "cancel" && isFinal(state) && state !== "cancelled";
     try {
-      return (await act(work, ids)).filter((result) => !hadEnded(result)).map(({ failure }) => failure?.message);
+      const results = (await act(work, ids)).filter((result) => !hadEnded(result));
+      return [...earlier, ...results.map(({ failure }) => failure?.message)];
     } catch (error) {
       if (closing.aborted || !(error instanceof BrokerError) || hasCode(error, "store-failed")) throw error;
-      return ids.map(() => error.message);
+      return [...earlier, ...ids.map(() => error.message)];
     }
   }
 
@@ -99,6 +111,7 @@ export async function openBulks({ broker, overview, home, now, warn, closing }: 
       for (const message of outcomes.filter(isDefined)) noteProblem(bulk, message);
       bulk.passedOver += some.length - outcomes.length;
       bulk.done += some.length;
+      work.begun = undefined;
       await writeStored(files.progress, work);
     }
     await rm(files.progress, { force: true });

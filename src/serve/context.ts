@@ -21,6 +21,7 @@ export interface ServiceContext {
   readonly broker: Broker;
   readonly overview: Assembly["overview"];
   readonly attention: Attention;
+  readonly access: Assembly["access"];
   readonly bulks: Bulks;
   readonly tickets: Tickets;
   readonly configuration: Configuration;
@@ -48,7 +49,7 @@ export interface AuthenticatedRequest {
 
 type Handler<Name extends OperationName> = (
   input: InputOf<Name>,
-  visit: AuthenticatedRequest,
+  request: AuthenticatedRequest,
 ) => Promise<ReplyOf<Name>>;
 
 export type Handlers<Names extends OperationName> = { readonly [Name in Names]: Handler<Name> };

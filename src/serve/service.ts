@@ -80,7 +80,7 @@ async function openContext(
   const accounts = openAccounts(configuration, now);
   // An upload does not outlive its request for long, so the tracker must copy every input, however large.
   const tracking = { ...settings.tracking, snapshotLimit: Number.POSITIVE_INFINITY };
-  const { broker, overview } = await assembleBroker(
+  const { broker, overview, access } = await assembleBroker(
     {
       ...configuration,
       settings: { ...settings, tracking },
@@ -101,7 +101,7 @@ async function openContext(
   const uploads = openUploads(home, settings.service.uploadQuota);
   const guard = createSiteGuard(broker, configuration);
   const limits = createLimits(settings.service, now);
-  const parts = { broker, overview, now, warn, closing };
+  const parts = { broker, overview, access, now, warn, closing };
   const bulks = await openBulks({ ...parts, home });
   const tickets = createTickets(now);
   const attention = createAttention({ ...parts, configuration });

@@ -56,7 +56,7 @@ for (const kind of ["arex", "local"]) {
     );
     if (site) assert.deepEqual([site.runs.size, site.jobs.size], [2, 1], "the pack with the failed task stays");
 
-    writeFileSync(user.path("work.sh"), "#!/bin/sh\necho mended\n");
+    writeFileSync(user.path("work.sh"), "#!/bin/sh\necho mended; mkdir plots; : >plots/a.png\n");
     assert.equal((await user.run("arcbroker", "rerun", "c")).status, 0);
     assert.equal((await user.run("arcbroker", "wait", "c", "--fetch", "out")).status, 0);
     assert.equal(readFileSync(user.path("out", "t3", "out"), "utf8"), "mended\n");

@@ -27,7 +27,7 @@ test("a diamond's outputs feed its inputs across sites, and waiting for its last
   const world = runningWorld(t);
   const tasks = await world.submit(DIAMOND);
   assert.deepEqual(statesOf(tasks), ["waiting", "waiting", "waiting", "queued"]);
-  assert.deepEqual([world.warnings()[0].code, tasks[3].job.outputs], ["no-agent", [{ name: "out" }]]);
+  assert.deepEqual([world.warnings()[0].code, tasks[3].job.outputs], ["no-agent", [{ name: "out", optional: true }]]);
   const [join] = await world.tracker.wait(world.ann, ["join"]);
   assert.equal(outputOf(world, join), "join(left(split()),right(split()))");
   assert.notEqual(siteOf(await world.task("left")), siteOf(await world.task("right")));

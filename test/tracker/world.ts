@@ -5,12 +5,12 @@ import pLimit from "p-limit";
 import * as v from "valibot";
 import { createJob } from "../../src/model/job.ts";
 import { createTarget } from "../../src/model/target.ts";
-import { createTracker } from "../../src/tracker/actions/create-tracker.ts";
 import { trackerSettingsEntries } from "../../src/tracker/record/settings.ts";
 import { openStore } from "../../src/tracker/record/store/open.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { schedulerFor } from "../support/scheduling.ts";
 import { memorySite } from "./memory-site.ts";
+import { trackerOf } from "./tracker.ts";
 
 /** Prefers the site with the fewest of our jobs. A site's `priority` steers it: 1 is congested, and 2 is closed. */
 const POLICY = `export default {
@@ -64,7 +64,7 @@ export function createWorld(t, { sites: names = ["a", "b"], settings = {}, files
       }),
   };
   const newTracker = (context = {}) =>
-    createTracker({
+    trackerOf(folder, grid, {
       store,
       spoolDirectory: join(folder, "spool"),
       settings: v.parse(v.object(trackerSettingsEntries), {
@@ -73,8 +73,6 @@ export function createWorld(t, { sites: names = ["a", "b"], settings = {}, files
       }),
       now: () => world.time,
       emit: (event) => world.events.push(event),
-      gridOf: async (owner) => (owner === "ann" ? grid : undefined),
-      agentOwners: async () => ["ann"],
       ...hooks,
       ...context,
     });

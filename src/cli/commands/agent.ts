@@ -2,12 +2,13 @@ import { resolve } from "node:path";
 import { brokerHome } from "../../io/disk/home.ts";
 import { packagePath } from "../../io/disk/package.ts";
 import type { BrokerEvent } from "../../model/events.ts";
+import { jobIdOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
 import { figure, toggle, value } from "../flags/kinds.ts";
 import { print, printJson } from "../output.ts";
-import { formatLocalTime, jobIdOf } from "../render/status.ts";
+import { formatLocalTime } from "../render/status.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -2,7 +2,7 @@ import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
-import { isFinal, type Task } from "../../model/task.ts";
+import { isFinal, jobIdOf, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { chosen } from "../flags/connection.ts";
@@ -11,7 +11,7 @@ import { type JobResult, printFailures, reportNoJobs, reportResults } from "../j
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { followFiles } from "../jobs/tail.ts";
 import { printAside } from "../output.ts";
-import { jobIdOf, statusOf } from "../render/status.ts";
+import { statusOf } from "../render/status.ts";
 
 type Wanted = "stdout" | "stderr" | "log" | { readonly path: string };
 /** Gives the content, unless it has printed it. */

@@ -1,9 +1,10 @@
-import { isFinal } from "../../model/task.ts";
+import { byId } from "../../model/collections.ts";
+import { idsOf, isFinal } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
 import { toggle, value } from "../flags/kinds.ts";
-import { fetchResults, hasResults } from "../jobs/fetch.ts";
-import { cleanJobs, reportNoJobs, reportResults, succeeded, warnOfSkipped, withLaterFailures } from "../jobs/report.ts";
+import { fetchJobs } from "../jobs/fetch.ts";
+import { reportNoJobs, reportResults, warnOfSkipped } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 
 export default defineCommand({
@@ -25,13 +26,17 @@ export default defineCommand({
       warnOfSkipped(tasks.filter((task) => !isFinal(task.state)));
 
       const directory = args.dir ?? env.clientConf.jobDownloadDirectory ?? ".";
-      const onClash = args.force ? "overwrite" : "fail";
-      const options = { directory, useJobName: args.usejobname, onClash, json: args.json } as const;
-      const fetched = await fetchResults(tasks.filter(hasResults), options, env);
-      const cleaned = args.keep ? [] : await cleanJobs(succeeded(fetched), env);
-      return reportResults(args, withLaterFailures(fetched, cleaned), {
-        "successfully retrieved": succeeded(fetched).length,
-        "successfully cleaned": args.keep ? undefined : succeeded(cleaned).length,
+      const layout = args.usejobname ? "name" : "id";
+      const terms = { refs: idsOf(tasks), layout, overwrite: args.force, keep: args.keep, isQuiet: args.json } as const;
+      const results = await fetchJobs(directory, terms, env);
+      for (const { id, job, attempts } of byId([...tasks, ...results.map(({ task }) => task)]).values()) {
+        const { cause, endReason } = attempts.at(-1) ?? {};
+        const code = cause === "missing-output" ? "output-missing" : cause === "expiry" && "results-expired";
+        if (code) env.warn({ code, message: `${job.name ?? id}: ${endReason}` });
+      }
+      return reportResults(args, results, {
+        "successfully retrieved": results.filter((result) => result.directory).length,
+        "successfully cleaned": args.keep ? undefined : results.filter(({ isCleaned }) => isCleaned).length,
       });
     }),
 });

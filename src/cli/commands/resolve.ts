@@ -1,9 +1,9 @@
+import { jobIdOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
 import { jobListFlag } from "../flags/connection.ts";
 import { tasksNamed } from "../jobs/selection.ts";
 import { print, printJson } from "../output.ts";
-import { jobIdOf } from "../render/status.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -1,4 +1,4 @@
-import { idsOf } from "../../model/task.ts";
+import { idsOf, jobIdOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
 import { chosen, delegationFlags } from "../flags/connection.ts";
@@ -10,7 +10,6 @@ import { changedInputsOf, printFailures, reportNoJobs, reportResults, succeeded 
 import { selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";
-import { jobIdOf } from "../render/status.ts";
 
 export default defineCommand({
   options: (parser) =>

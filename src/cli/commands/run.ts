@@ -3,21 +3,22 @@ import { join } from "node:path";
 import { arrayMembers } from "../../describe/array.ts";
 import { commandJobs } from "../../describe/command.ts";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
-import { idsOf, isFinal, type Task } from "../../model/task.ts";
-import { copyFiles } from "../../tracker/results/copy.ts";
+import { idsOf, isFinal, jobIdOf, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
 import { descriptionFlags, policyFlag, resourceFlags } from "../flags/descriptions.ts";
 import { value } from "../flags/kinds.ts";
 import { clusterFlag, interfaceFlags, siteFlags } from "../flags/sites.ts";
+import type { SentInputs } from "../jobs/among-files.ts";
+import { fetchAmongFiles, inputsAmongOutputs } from "../jobs/among-files.ts";
 import { rankOptionsOf } from "../jobs/preview.ts";
 import { applyFlags } from "../jobs/read.ts";
 import { cleanJobs, printFailures } from "../jobs/report.ts";
 import { explainRefusals, wasRefused } from "../jobs/submission.ts";
 import { followFiles } from "../jobs/tail.ts";
 import { printError, printJson, printWarning } from "../output.ts";
-import { jobIdOf, statusOf } from "../render/status.ts";
+import { statusOf } from "../render/status.ts";
 
 const STREAMS = { stdout: ".arcbroker-stdout", stderr: ".arcbroker-stderr" };
 /** As with `docker run` and `env`: the command gave no exit code of its own. */
@@ -59,9 +60,10 @@ export default defineCommand({
       const campaign = `run-${randomUUID().slice(0, 8)}`;
       try {
         const options = { ...rankOptionsOf(args, env), hold: true, campaign, collection: env.jobList.path };
+        const sent = await inputsAmongOutputs(jobs, env);
         const tasks = await env.broker.submit(jobs, options);
         explainRefusals(tasks);
-        const ended = await attend(tasks, folderOf, args.json, env);
+        const ended = await attend(tasks, (task) => fetchOutputs(task, folderOf(task), sent, env), args.json, env);
         if (args.json) printJson({ jobs: ended.map(documentOf) });
         return ended.map(({ exitCode }) => exitCode).find(Boolean) ?? 0;
       } catch (error) {
@@ -75,7 +77,7 @@ export default defineCommand({
 interface Ended {
   readonly task: Task;
   readonly exitCode: number;
-  /** Its outputs could not be fetched, so it stays at its site. */
+  /** Some of its outputs are not here, so it stays at its site. */
   readonly isKept?: boolean;
 }
 
@@ -86,7 +88,7 @@ function documentOf({ task, exitCode }: Ended): object {
 /** Shows each task's output in turn, so that the texts never mix, while all of them are looked after. */
 async function attend(
   tasks: readonly Task[],
-  folderOf: (task: Task) => string,
+  fetch: (task: Task) => Promise<void>,
   json: boolean | undefined,
   env: CommandEnv,
 ): Promise<Ended[]> {
@@ -102,7 +104,7 @@ async function attend(
   });
   const ended: Ended[] = [];
   const showAll = async (): Promise<void> => {
-    for (const { id } of tasks) ended.push(await collect(await followFiles(id, tails, env), folderOf, env));
+    for (const { id } of tasks) ended.push(await collect(await followFiles(id, tails, env), fetch));
   };
   const showing = showAll();
   try {
@@ -121,28 +123,24 @@ async function attend(
   return ended;
 }
 
-async function collect(task: Task, folderOf: (task: Task) => string, env: CommandEnv): Promise<Ended> {
+async function collect(task: Task, fetch: (task: Task) => Promise<void>): Promise<Ended> {
   const { exitCode, blame } = statusOf(task);
   const own = task.state === "finished" ? 0 : (task.state === "failed" && blame !== "site" && exitCode) || undefined;
   if (own === undefined && !wasRefused(task)) printError(`${task.job.name} ${task.state}: ${task.reason}`);
   try {
-    if (task.uri && isFinal(task.state)) await fetchOutputs(task, folderOf(task), env);
-    return { task, exitCode: own === undefined || own > 255 ? NO_EXIT_CODE : own };
+    if (task.uri && isFinal(task.state)) await fetch(task);
+    const isKept = task.attempts.at(-1)?.cause === "missing-output";
+    return { task, exitCode: own === undefined || own > 255 ? NO_EXIT_CODE : own, isKept };
   } catch (error) {
     printError(`${failureOf(error).message}; arcget ${jobIdOf(task)} tries again`);
     return { task, exitCode: own || NO_EXIT_CODE, isKept: true };
   }
 }
 
-async function fetchOutputs(task: Task, folder: string, { broker, signal, configuration }: CommandEnv): Promise<void> {
-  const isStream = (name: string): boolean => Object.values(STREAMS).includes(name);
-  if (task.job.outputs.every(({ name }) => isStream(name))) return;
-  const listed = await broker.files(task.id, { signal });
-  const source = {
-    files: listed.filter(({ path }) => !isStream(path)),
-    read: (path: string) => broker.read(task.id, path, { signal }),
-  };
-  await copyFiles(source, folder, configuration.settings.tracking.transfersPerSite, signal);
+async function fetchOutputs(task: Task, folder: string, sent: SentInputs, env: CommandEnv): Promise<void> {
+  const streams = Object.values(STREAMS);
+  if (task.job.outputs.some(({ name }) => !streams.includes(name)))
+    await fetchAmongFiles(task, folder, { sent, streams }, env);
 }
 
 /** A second Ctrl-C ends the process, and so this too. */

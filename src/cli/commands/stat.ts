@@ -1,14 +1,14 @@
 import { BrokerError } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
-import { idsOf, isFinal } from "../../model/task.ts";
+import { idsOf, isFinal, jobIdOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { reportNoJobs } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { print, printJson, printWarning } from "../output.ts";
-import { formatStatus, jobIdOf, statusDocument, statusOf } from "../render/status.ts";
+import { formatStatus, statusDocument, statusOf } from "../render/status.ts";
 
 const ORDERS: Readonly<Record<string, (a: Task, b: Task) => number>> = {
   jobid: (a, b) => jobIdOf(a).localeCompare(jobIdOf(b)),

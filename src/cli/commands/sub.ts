@@ -1,5 +1,6 @@
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
+import { jobIdOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
@@ -11,7 +12,6 @@ import { seeThrough } from "../jobs/see-through.ts";
 import { type Submitted, submitJobs, wasRefused } from "../jobs/submission.ts";
 import { printAside, printJson, printWarning } from "../output.ts";
 import { decisionDocument } from "../render/decisions.ts";
-import { jobIdOf } from "../render/status.ts";
 
 export default defineCommand({
   options: (parser) =>

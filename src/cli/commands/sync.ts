@@ -1,5 +1,5 @@
 import type { SiteSelection } from "../../model/selection.ts";
-import { idsOf, type Task } from "../../model/task.ts";
+import { idsOf, jobIdOf, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { connectionFlags, jobListFlag } from "../flags/connection.ts";
@@ -7,7 +7,6 @@ import { toggle } from "../flags/kinds.ts";
 import { clusterFlag, selectionOf, siteFlags } from "../flags/sites.ts";
 import { print, printJson } from "../output.ts";
 import { withProgress } from "../progress.ts";
-import { jobIdOf } from "../render/status.ts";
 
 export default defineCommand({
   options: (parser) =>

@@ -15,7 +15,7 @@ export async function selectWithKilled(
   env: CommandEnv,
 ): Promise<{ tasks: readonly Task[]; gone: number }> {
   const missing = new Set<string>();
-  const { tasks } = await selectJobs({ ...args, onMissing: (ref) => missing.add(ref) }, env);
+  const { tasks } = await selectJobs({ ...args, takesRefused: true, onMissing: (ref) => missing.add(ref) }, env);
   const wantsAny = args.status?.some((state) => /^(killed|cancelled)$/i.test(state)) ?? args.all;
   if (missing.size === 0 && !(wantsAny && tasks.length === 0)) return { tasks, gone: 0 };
 

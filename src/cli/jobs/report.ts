@@ -1,10 +1,10 @@
 import { groupBy } from "../../model/collections.ts";
 import { formatCount, formatSome } from "../../model/format.ts";
-import { idsOf, type Task, type TaskResult } from "../../model/task.ts";
+import type { FetchResult } from "../../model/task.ts";
+import { idsOf, jobIdOf, type Task, type TaskResult } from "../../model/task.ts";
 import type { GlobalArguments } from "../command.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printError, printJson, printNotice, printWarning } from "../output.ts";
-import { jobIdOf } from "../render/status.ts";
 
 const INPUTS_NAMED = 10;
 
@@ -25,7 +25,7 @@ export function warnOfSkipped(skipped: readonly Task[]): void {
   }
 }
 
-export interface JobResult extends TaskResult {
+export interface JobResult extends FetchResult {
   readonly details?: object;
 }
 
@@ -66,12 +66,6 @@ export async function cleanJobs(
   const results = await env.broker.clean(idsOf(tasks), { force, signal: env.signal });
   await env.jobList.remove(succeeded(results));
   return results;
-}
-
-/** The results of a first step, with the failures of a second step that followed it. */
-export function withLaterFailures(first: readonly JobResult[], second: readonly TaskResult[]): JobResult[] {
-  const failures = new Map(second.map(({ task, failure }) => [task.id, failure]));
-  return first.map((result) => ({ ...result, failure: result.failure ?? failures.get(result.task.id) }));
 }
 
 /** The first few, in a phrase. Empty where none has changed. */

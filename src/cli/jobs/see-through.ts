@@ -1,24 +1,27 @@
+import { dirname } from "node:path";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { pause } from "../../io/pacing/pause.ts";
-import { groupBy } from "../../model/collections.ts";
+import { byId, groupBy } from "../../model/collections.ts";
 import { failureOf } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
-import { idsOf, type Task } from "../../model/task.ts";
+import type { FetchTerms, TaskSearch } from "../../model/requests.ts";
+import { idsOf, jobIdOf, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
+import { withThoseLeft } from "../../tracker/results/fetch.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printAside, printError, printWarning } from "../output.ts";
 import { formatProgress } from "../render/campaigns.ts";
-import { formatLocalTime, jobIdOf, statusOf } from "../render/status.ts";
+import { formatLocalTime, statusOf } from "../render/status.ts";
 import { suggestPacking } from "./campaign.ts";
-import { fetchResults, hasResults } from "./fetch.ts";
+import { fetchJobs } from "./fetch.ts";
 import { withTaskProgress } from "./follow.ts";
-import { cleanJobs, type JobResult, printFailures, succeeded } from "./report.ts";
-import { foldersFor, holdsAllOf, releaseFolder } from "./result-folders.ts";
+import { type JobResult, printFailures } from "./report.ts";
 
 export interface WaitArguments {
   readonly fetch?: string;
   readonly maxFailures?: number;
   readonly json?: boolean;
+  readonly campaign?: string;
 }
 
 /** Sites delete results after some days, so those of a long campaign are fetched as they come. */
@@ -30,18 +33,27 @@ const DOUBT_REMEDY =
 
 /** Waits for the tasks, fetches their results if asked to, and says how they ended. */
 export async function seeThrough(tasks: readonly Task[], args: WaitArguments, env: CommandEnv): Promise<JobResult[]> {
-  if (tasks.length === 0) return [];
   const campaigns = [...new Set(tasks.flatMap(({ campaign }) => campaign ?? []))];
   const fetched = new Map<string, JobResult>();
   const over = new AbortController();
   const { broker } = env;
   const signal = AbortSignal.any([env.signal, over.signal]);
 
-  const wait = () => broker.wait(idsOf(tasks), { maxFailures: args.maxFailures, signal });
+  // Someone who has named a campaign, and is looking on, wants a summary and no line for each job.
+  const isQuiet = args.json || (args.campaign !== undefined && process.stdout.isTTY);
+  const fetchSome = (terms: FetchTerms): Promise<JobResult[]> =>
+    fetchJobs(String(args.fetch), { ...terms, isQuiet }, env);
+
+  const lookUp = { tasks: (search: TaskSearch) => broker.tasks({ ...search, signal }) };
+  const wait = () =>
+    withThoseLeft(lookUp, idsOf(tasks), (ids) => broker.wait(ids, { maxFailures: args.maxFailures, signal }));
   const meanwhile = mapInParallel(
     [
       () => logProgress(campaigns, env, signal),
-      () => fetchAsTheyFinish({ tasks, campaigns, fetched }, args, env, signal),
+      () =>
+        args.fetch === undefined
+          ? Promise.resolve()
+          : fetchAsTheyFinish({ tasks, campaigns, fetched }, fetchSome, env, signal),
     ],
     // Whatever they could not do is done, or reported, once the wait is over.
     (step) => step().catch((error) => (signal.aborted ? undefined : env.warn(failureOf(error)))),
@@ -55,16 +67,35 @@ export async function seeThrough(tasks: readonly Task[], args: WaitArguments, en
       });
   });
 
-  const ended = waited.map((task) => fetched.get(task.id)?.task ?? task);
+  if (args.fetch !== undefined) {
+    // By campaign too, so that the results of rows which have left its table are put apart even if nothing is left to fetch.
+    const refs = idsOf(waited).filter((id) => !fetched.has(id));
+    const late = await fetchSome({ refs, campaign: args.campaign });
+    printFailures(late);
+    for (const result of late) fetched.set(result.task.id, result);
+  }
+  const results = waited.map((task) => fetched.get(task.id) ?? { task });
+  const retired = byId(
+    (await mapInParallel(campaigns, (campaign) => broker.summaries({ campaign, retired: "only" }))).flat(),
+  );
+  const current = results.filter(({ task }) => !retired.has(task.id));
+  const ended = current.map(({ task }) => task);
   printTroubles(ended, campaigns);
-  const rest = ended.filter(({ id }) => !fetched.has(id));
-  const late = args.fetch === undefined ? [] : await fetchAndClean(rest, args.fetch, args, env);
-  printFailures(late);
-  for (const result of late) fetched.set(result.task.id, result);
   for (const campaign of campaigns) await suggestPacking(campaign, env);
+  if (args.json) return current;
+  if (isQuiet) printWhere([...fetched.values()]);
   const counts = [...groupBy(ended, ({ state }) => state)].map(([state, all]) => `${all.length} ${state}`);
-  if (!args.json) print(`Jobs ended: ${counts.join(", ")}`);
-  return ended.map((task) => fetched.get(task.id) ?? { task });
+  if (ended.length > 0) print(`Jobs ended: ${counts.join(", ")}`);
+  return current;
+}
+
+function printWhere(results: readonly JobResult[]): void {
+  const folders = results.flatMap(({ details, isApart }) =>
+    details && "directory" in details ? { isApart, folder: dirname(String(details.directory)) } : [],
+  );
+  for (const [folder, all] of groupBy(folders, (each) => each.folder)) {
+    print(`${all[0]?.isApart ? "Kept apart" : "Results stored"} under ${folder}: ${formatCount(all.length, "job")}`);
+  }
 }
 
 function resumption([campaign = "", ...others]: readonly string[]): string {
@@ -110,44 +141,19 @@ async function fetchAsTheyFinish(
     campaigns,
     fetched,
   }: { tasks: readonly Task[]; campaigns: readonly string[]; fetched: Map<string, JobResult> },
-  args: WaitArguments,
+  fetchSome: (terms: FetchTerms) => Promise<JobResult[]>,
   env: CommandEnv,
   stop: AbortSignal,
 ): Promise<void> {
   const untried = new Set(idsOf(tasks));
-  while (args.fetch !== undefined) {
+  for (;;) {
     await pause(FETCH_EVERY_SECONDS, stop);
     for (const campaign of campaigns) {
       const finished = await env.broker.tasks({ campaign, states: ["finished"], signal: stop });
       const due = finished.toReversed().filter(({ id }) => untried.delete(id));
-      for (const result of await fetchAndClean(due, args.fetch, args, env)) {
+      for (const result of due.length > 0 ? await fetchSome({ refs: idsOf(due) }) : []) {
         if (!result.failure) fetched.set(result.task.id, result);
       }
     }
   }
-}
-
-async function fetchAndClean(
-  ended: readonly Task[],
-  directory: string,
-  { json }: WaitArguments,
-  env: CommandEnv,
-): Promise<JobResult[]> {
-  const options = { directory, useJobName: true, json, onClash: "rename" } as const;
-  const canBeHad = (task: Task): boolean =>
-    hasResults(task) || holdsAllOf(task, String(foldersFor([task], options).get(task)));
-  const lost = ended.filter((task) => task.state === "finished" && !canBeHad(task));
-  const fetched = await fetchResults(ended.filter(canBeHad), options, env);
-  // A failed job stays at its site, where arccat -l and arcresume need it.
-  const finished = fetched.filter(({ task, failure }) => task.state === "finished" && !failure);
-  const cleaned = await cleanJobs(succeeded(finished), env);
-  printFailures(cleaned);
-  const gone = new Set(idsOf(succeeded(cleaned)));
-  finished.filter(({ task }) => gone.has(task.id)).forEach(releaseFolder);
-  return [...fetched, ...lost.map(nothingToFetch)];
-}
-
-function nothingToFetch(task: Task): JobResult {
-  const cause = task.uri === undefined ? task.reason : "its site has deleted its results";
-  return { task, failure: { code: "not-found", message: `${task.job.name ?? "the job"} finished, but ${cause}` } };
 }

@@ -47,6 +47,7 @@ export type SelectionArguments = GlobalArguments &
   Partial<InferredOptionTypes<typeof jobsAtSiteFlag>> & {
     readonly jobs?: string[];
     readonly word?: boolean;
+    readonly takesRefused?: boolean;
     /** Hears of each name or ID that fits no job, in place of the user. */
     onMissing?(ref: string): void;
   };
@@ -104,7 +105,9 @@ async function candidatesOf(args: SelectionArguments, env: CommandEnv): Promise<
 
   const named = refs.length > 0 ? await findNamed(refs, args, env) : [];
   const listed = wantsAll || sites.length > 0 ? await env.jobList.allTasks() : [];
-  const chosen = wantsAll ? listed : listed.filter(isAtAnyOf(sites, env));
+  // As to ARC, a job that no site took was never submitted.
+  const submitted = listed.filter(({ isRefused }) => !isRefused || args.takesRefused);
+  const chosen = wantsAll ? submitted : listed.filter(isAtAnyOf(sites, env));
   return [...new Map([...named, ...chosen].map((task) => [task.id, task])).values()];
 }
 

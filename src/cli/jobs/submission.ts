@@ -1,15 +1,14 @@
 import type { Decision } from "../../model/decision.ts";
 import type { Job } from "../../model/job.ts";
 import type { Task } from "../../model/task.ts";
+import { jobIdOf } from "../../model/task.ts";
 import type { CommandEnv } from "../command-env.ts";
 import type { BrokeringArguments } from "../flags/brokering.ts";
 import { print, printAside, printError } from "../output.ts";
 import { type DecidedJob, formatDecisions, formatRejections, jobLabel } from "../render/decisions.ts";
-import { jobIdOf } from "../render/status.ts";
 import { withTaskProgress } from "./follow.ts";
 import { appendIdFile, keepIds } from "./id-file.ts";
 import { rankOptionsOf, targetsSeen } from "./preview.ts";
-import { cleanJobs } from "./report.ts";
 
 export interface Submitted {
   /** One for each job, in order. */
@@ -57,9 +56,8 @@ export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments,
   if (targets)
     (args.parsable ? printAside : print)(formatDecisions(decidedJobs({ tasks, decisions }), targets, args.long), "");
   if (args.parsable) for (const task of accepted) print(jobIdOf(task));
-  else if (!args.json) printOutcome(tasks);
+  else if (!args.json) printOutcome(tasks, args.campaign !== undefined && process.stdout.isTTY);
   explainRefusals(tasks);
-  await cleanJobs(tasks.filter(wasRefused), env);
   return { tasks, decisions, areIdsKept };
 }
 
@@ -70,10 +68,10 @@ function decidedJobs({ tasks, decisions }: Omit<Submitted, "areIdsKept">): Decid
   });
 }
 
-function printOutcome(tasks: readonly Task[]): void {
+function printOutcome(tasks: readonly Task[], isBrief: boolean): void {
   const accepted = tasks.filter((task) => !wasRefused(task));
   // Scripts read this line for the ID, and every command takes a held task's ID as it does a site's.
-  for (const task of accepted) print(`Job submitted with jobid: ${jobIdOf(task)}`);
+  for (const task of isBrief && tasks.length > 1 ? [] : accepted) print(`Job submitted with jobid: ${jobIdOf(task)}`);
   if (tasks.length === 1) return;
   print("", "Job submission summary:", "-".repeat(23), `${accepted.length} of ${tasks.length} jobs were submitted`);
   if (accepted.length < tasks.length) print("", "The following jobs were not submitted:");

@@ -1,4 +1,4 @@
-import type { Campaign, FailureGroup, StateCounts, TaskSummary } from "../../model/campaign.ts";
+import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import { formatCount, formatDuration, formatSome } from "../../model/format.ts";
 import { TASK_STATES } from "../../model/task.ts";
@@ -8,26 +8,27 @@ import { formatLocalTime } from "./status.ts";
 const ROWS_SHOWN = 20;
 const CSV_FIELDS = ["state", "site", "exit_code", "cause", "submitted", "started", "ended", "run_seconds"];
 
-export function formatCounts(counts: StateCounts): string {
-  return Object.entries(counts)
-    .map(([state, count]) => `${count} ${state}`)
+function formatCounts({ counts, stopping = {} }: Campaign): string {
+  const others = TASK_STATES.map((state) => [state, (counts[state] ?? 0) - (stopping[state] ?? 0)] as const);
+  return [["being stopped", sumOf(Object.values(stopping), Number)] as const, ...others]
+    .flatMap(([state, count]) => (count > 0 ? `${count} ${state}` : []))
     .join(", ");
 }
 
 export function formatCampaignList(campaigns: readonly Campaign[]): string {
   const rows = campaigns.map((campaign) => {
-    const { name, createdAt, total, counts } = campaign;
-    return [name, formatLocalTime(createdAt).slice(0, 16), total, formatCounts(counts), outlookOf(campaign)];
+    const { name, createdAt, total } = campaign;
+    return [name, formatLocalTime(createdAt).slice(0, 16), total, formatCounts(campaign), outlookOf(campaign)];
   });
   return formatTable(["Campaign", "Submitted", "Tasks", "States", "Outlook"], rows);
 }
 
 export function formatProgress(campaign: Campaign): string {
-  return `${campaign.name}: ${formatCount(campaign.total, "task")}: ${formatCounts(campaign.counts)}; ${outlookOf(campaign)}`;
+  return `${campaign.name}: ${formatCount(campaign.total, "task")}: ${formatCounts(campaign)}; ${outlookOf(campaign)}`;
 }
 
 export function formatCampaign(campaign: Campaign): string {
-  const { name, counts, sites, paused, failures = [] } = campaign;
+  const { name, counts, sites, paused, outdated, retired, failures = [] } = campaign;
   const states = TASK_STATES.filter((state) => Object.values(sites).some((here) => here[state]));
   const rows = Object.entries(sites).map(([site, here]) => [site, ...states.map((state) => here[state] ?? 0)]);
   const unlisted = (counts.failed ?? 0) + (counts.blocked ?? 0) - sumOf(failures, ({ count }) => count);
@@ -36,6 +37,9 @@ export function formatCampaign(campaign: Campaign): string {
     rows.length > 0 && formatTable(["Site", ...states], rows),
     ...failures.map(formatFailures),
     unlisted > 0 && `${unlisted} more failed for other causes; arcbroker status ${name} --csv lists them all.`,
+    outdated && `${formatCount(outdated, "finished task")} used an earlier version of an input.`,
+    retired &&
+      `${formatCount(retired, "task")} of rows that have left the table ${retired === 1 ? "is" : "are"} not counted.`,
     paused &&
       `Paused: ${paused}.\nTo send the rest all the same: arcbroker wait ${name} --max-failures ${campaign.total}`,
     failures.length > 0 && `After mending the cause: arcbroker rerun ${name}`,
@@ -44,9 +48,10 @@ export function formatCampaign(campaign: Campaign): string {
     .join("\n\n");
 }
 
-function outlookOf({ createdAt, endedAt, paused, secondsLeft }: Campaign): string {
+function outlookOf({ createdAt, endedAt, paused, secondsLeft, stopping }: Campaign): string {
   if (endedAt !== undefined) return `ended after ${formatDuration(Math.max(0, endedAt - createdAt))}`;
   if (paused) return "paused";
+  if (stopping && secondsLeft === undefined) return "waiting for the sites to confirm the kills";
   return secondsLeft === undefined ? "time left not known yet" : `about ${formatDuration(secondsLeft)} left`;
 }
 
@@ -55,14 +60,17 @@ function formatFailures({ cause, count, sites, rows, examples }: FailureGroup): 
   const tails = [...groupBy(examples, ({ errorTail }) => errorTail)].flatMap(([tail, [first]]) =>
     tail && first ? [`  ${labelOf(first)}:`, ...tail.split("\n").map((line) => `    | ${line}`)] : [],
   );
-  return [
-    `${count} failed${where}: ${cause}`,
-    `  ${count === 1 ? "Row" : "Rows"} ${formatSome(rows, ROWS_SHOWN, count)}`,
-    ...tails,
-  ].join("\n");
+  // A job that is no member of an array has a name, and no row to speak of.
+  const names = examples.flatMap(({ name, parameters }) => (name && !parameters?.INDEX ? name : []));
+  const which =
+    names.length > 0 && names.length === examples.length
+      ? formatSome(names, ROWS_SHOWN, count)
+      : `${count === 1 ? "Row" : "Rows"} ${formatSome(rows, ROWS_SHOWN, count)}`;
+  return [`${count} ${examples[0]?.state ?? "failed"}${where}: ${cause}`, `  ${which}`, ...tails].join("\n");
 }
 
 function labelOf({ row, name, parameters: { INDEX, ...parameters } = {} }: TaskSummary): string {
+  if (name && INDEX === undefined) return name.replace(/\s/g, " ");
   const details = [name, ...Object.entries(parameters).map((pair) => pair.join("="))].filter(Boolean);
   return `Row ${row}${details.length > 0 ? ` (${formatSome(details.map(String), 6)})` : ""}`.replace(/\s/g, " ");
 }
@@ -75,9 +83,20 @@ export function formatCsv(summaries: readonly TaskSummary[]): string[] {
     const { campaign, row, id, name, parameters, state, site, exitCode, cause, createdAt, startedAt, endedAt } =
       summary;
     const times = [createdAt, startedAt, endedAt].map((time) => time && formatLocalTime(time));
-    const runSeconds = startedAt && endedAt && Math.round(endedAt - startedAt);
     const values = [...names].map((each) => parameters?.[each]);
-    return [campaign, row, id, name, ...values, state, site, exitCode, cause, ...times, runSeconds];
+    return [
+      campaign,
+      row,
+      id,
+      name,
+      ...values,
+      state,
+      site,
+      exitCode,
+      cause,
+      ...times,
+      summary.runSeconds && Math.round(summary.runSeconds),
+    ];
   });
   return [["campaign", "row", "task", "job", ...names, ...CSV_FIELDS], ...rows].map((row) =>
     row.map(csvCell).join(","),

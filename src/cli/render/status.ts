@@ -1,16 +1,8 @@
 import { formatDuration } from "../../model/format.ts";
 import type { JobState, JobStatus } from "../../model/status.ts";
 import type { Task, TaskState } from "../../model/task.ts";
+import { jobIdOf, shortIdOf } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
-
-/** What users and ARC's tools call the task: its present URI, or its ID until it has one. */
-export function jobIdOf(task: Task): string {
-  return task.uri ?? task.id;
-}
-
-export function shortIdOf(task: Task): string {
-  return jobIdOf(task).replace(/^.*\//, "").replace("#", "-");
-}
 
 const STATE_WITHOUT_REPORT: Readonly<Record<TaskState, JobState>> = {
   waiting: "Hold",

@@ -1,6 +1,6 @@
 import * as v from "valibot";
+import { SELECTION, TERMS } from "../../broker/terms.ts";
 import { taskTypeSchema } from "../../config/task-type.ts";
-import { lastBytesSchema } from "../../tracker/results/tail.ts";
 import {
   avoidedSiteSchema,
   bulkSchema,
@@ -38,7 +38,6 @@ const nothing = v.strictObject({});
 const named = v.strictObject({ refs: requests.refs });
 const ref = v.pipe(v.string(), v.description("A task's ID, or any URI that it ever had"));
 const one = v.strictObject({ ref });
-const lastBytes = v.optional(v.pipe(lastBytesSchema, v.description("Gives only so many bytes from the end")));
 
 function reply<Entries extends v.ObjectEntries>(entries: Entries) {
   return v.object({ ...entries, warnings: v.optional(v.array(warningSchema)) });
@@ -92,7 +91,7 @@ export const OPERATIONS = {
     method: "GET",
     path: "/sites",
     summary: "The queues, with their load and figures",
-    input: v.strictObject(requests.selection),
+    input: v.strictObject(SELECTION),
     reply: reply({
       targets: v.array(targetSchema),
       failures: v.array(v.object({ source: v.string(), ...failureSchema.entries })),
@@ -225,6 +224,14 @@ export const OPERATIONS = {
   renew: action("renew", "Give jobs the present credential", named),
   pin: action("pin", "Keep tasks from being moved", named),
   unpin: action("unpin", "Let tasks be moved again", named),
+  copied: {
+    method: "POST",
+    path: "/tasks/copied",
+    summary:
+      "Say that all the results of these tasks have been fetched, so that they stay finished when their sites delete them",
+    input: named,
+    reply: reply({}),
+  },
   startBulk: {
     method: "POST",
     path: "/bulk",
@@ -251,14 +258,14 @@ export const OPERATIONS = {
     method: "GET",
     path: "/tasks/{ref}/file",
     summary: "One file of a task",
-    input: v.strictObject({ ref, path: v.string(), lastBytes }),
+    input: v.strictObject({ ref, path: v.string(), ...TERMS.read }),
     reply: "application/octet-stream",
   },
   log: {
     method: "GET",
     path: "/tasks/{ref}/log",
     summary: "The site's log of a task's present job",
-    input: v.strictObject({ ref, lastBytes }),
+    input: v.strictObject({ ref, ...TERMS.log }),
     reply: "application/octet-stream",
   },
   archive: {

@@ -1,14 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { resolve } from "node:path";
 import { Readable } from "node:stream";
 import pLimit from "p-limit";
 import * as v from "valibot";
-import type { Broker, CallOptions, DiscoverOptions, RankOptions, TaskQuery } from "../../broker/broker.ts";
+import type { Broker, CallOptions, RankOptions, TaskQuery } from "../../broker/broker.ts";
 import { namedPolicy } from "../../broker/brokering.ts";
 import { type Configuration, loadConfiguration } from "../../broker/configuration.ts";
 import { createEvents } from "../../broker/events.ts";
-import { refusingMisspeltOptions } from "../../broker/misspelt-options.ts";
+import type { ResultAccess } from "../../broker/fetching.ts";
+import { fetchingMethods } from "../../broker/fetching.ts";
 import { BROKER_OPTIONS, type BrokerOptions } from "../../broker/options.ts";
+import { refusingMisspeltOptions, SELECTION, TERMS, termsOf } from "../../broker/terms.ts";
 import { findCredentials } from "../../credentials/lookup.ts";
 import { jobSchema } from "../../describe/job-schema.ts";
 import { prepareJobs } from "../../describe/prepare.ts";
@@ -23,7 +24,7 @@ import type { Emit } from "../../model/events.ts";
 import type { Job } from "../../model/job.ts";
 import { type AgentOptions, isFinal, type Task } from "../../model/task.ts";
 import { sourcesOf } from "../../tracker/record/sources.ts";
-import { copyFiles, withLog } from "../../tracker/results/copy.ts";
+import { withLog } from "../../tracker/results/copy.ts";
 import type { OperationName, ReplyOf, RequestOf } from "../api/operations.ts";
 import { MAX_PAGE, type SentFile } from "../api/requests.ts";
 import { createIntroducer } from "./delegation.ts";
@@ -80,7 +81,7 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
   }
 
   const brokeringOf = (call: RankOptions) => ({
-    ...selectionOf(call),
+    ...termsOf(SELECTION, call),
     policy: namedPolicy(call.policy, configuration)?.spec,
   });
 
@@ -93,12 +94,12 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
   }
 
   async function tasks(query: TaskQuery = {}): Promise<readonly Task[]> {
-    const { refs, campaign, states, refresh, limit = Number.POSITIVE_INFINITY } = query;
+    const { limit = Number.POSITIVE_INFINITY, ...terms } = termsOf(TERMS.tasks, query);
     const found: Task[] = [];
     let { before } = query;
     while (found.length < limit) {
-      const pageSize = refs && query.limit === undefined ? undefined : Math.min(MAX_PAGE, limit - found.length);
-      const page = await ask("search", { refs, campaign, states, refresh, before, limit: pageSize }, query);
+      const pageSize = terms.refs && query.limit === undefined ? undefined : Math.min(MAX_PAGE, limit - found.length);
+      const page = await ask("search", { ...terms, before, limit: pageSize }, query);
       for (const task of page.tasks) found.push(task);
       before = page.next;
       if (before === undefined) break;
@@ -127,9 +128,18 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
   const prepared = (jobs: readonly Job[]) => prepareJobs(validate(v.array(jobSchema), jobs, "jobs"), directory);
   const files = async (ref: string, call?: CallOptions) => (await ask("files", { ref }, call)).files;
 
-  return {
+  const access: ResultAccess = {
+    async open({ id: ref, state, job }, call) {
+      const read = (path: string): Promise<Readable> => open("file", { ref, path }, call);
+      const source = { files: await files(ref, call), read, isLive: !isFinal(state) };
+      return withLog(source, job.logDirectory, () => open("log", { ref }, call));
+    },
+    noteCopied: async (refs, call) => void (await ask("copied", { refs }, call)),
+  };
+
+  const core: Omit<Broker, "fetch" | "download"> = {
     async discover(call = {}) {
-      const { targets, failures } = await ask("sites", selectionOf(call), call);
+      const { targets, failures } = await ask("sites", termsOf(SELECTION, call), call);
       return { targets, failures };
     },
     async rank(given, call = {}) {
@@ -137,18 +147,13 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
       return (await ask("rank", { jobs, ...brokeringOf(call) }, call)).decisions;
     },
     async submit(given, call = {}) {
-      const { hold, explain, collection, campaign, maxFailures, pack, idempotencyKey = randomUUID() } = call;
+      const { idempotencyKey = randomUUID() } = call;
       const jobs = await prepared(given);
       await introduce(call);
       const request = {
         jobs,
         files: await upload(jobs, call),
-        hold,
-        explain,
-        collection,
-        campaign,
-        maxFailures,
-        pack,
+        ...termsOf(TERMS.submit, call),
         ...brokeringOf(call),
       };
       const reply = await ask("submit", request, call, { idempotencyKey });
@@ -162,15 +167,14 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
 
     tasks,
     count: async (call) => (await ask("counts", {}, call)).counts,
-    campaigns: async (query) =>
-      (await ask("campaigns", { campaign: query?.campaign, refresh: query?.refresh }, query)).campaigns,
+    campaigns: async (query) => (await ask("campaigns", termsOf(TERMS.campaigns, query), query)).campaigns,
     async summaries(query = {}) {
-      const { campaign, states, site, cause, search, limit = Number.POSITIVE_INFINITY } = query;
+      const { limit = Number.POSITIVE_INFINITY, ...terms } = termsOf(TERMS.summaries, query);
       const found: TaskSummary[] = [];
       let { after } = query;
       do {
         const size = Math.min(MAX_PAGE, limit - found.length);
-        const page = await ask("summaries", { campaign, states, site, cause, search, after, limit: size }, query);
+        const page = await ask("summaries", { ...terms, after, limit: size }, query);
         found.push(...page.summaries);
         after = page.next;
       } while (after !== undefined && found.length < limit);
@@ -184,39 +188,37 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
       };
       const reply = await attending(hear, call, (signal) =>
         outlastingOutages(emit, signal, () =>
-          transport.call("wait", { refs, maxFailures: call.maxFailures }, { signal, timeoutSeconds: 0, warn() {} }),
+          transport.call("wait", { refs, ...termsOf(TERMS.wait, call) }, { signal, timeoutSeconds: 0, warn() {} }),
         ),
       );
       return announced(reply.tasks);
     },
 
     cancel: (refs, call) => ask("cancel", { refs }, call).then(resultsIn),
-    clean: async (refs, call) => (await ask("clean", { refs, force: call?.force }, call)).results,
+    clean: async (refs, call) => (await ask("clean", { refs, ...termsOf(TERMS.clean, call) }, call)).results,
     async resubmit(refs, call = {}) {
-      const { where, keep, policy, wallSeconds, memoryMb } = call;
       const jobs = call.jobs && (await mapValues(call.jobs, prepared));
       const files = jobs && (await upload(Object.values(jobs), call));
-      const request = { refs, where, keep, policy, wallSeconds, memoryMb, jobs, files, ...selectionOf(call) };
+      const request = {
+        refs,
+        ...termsOf(TERMS.resubmit, call),
+        policy: call.policy,
+        jobs,
+        files,
+        ...termsOf(SELECTION, call),
+      };
       return resultsIn(await ask("resubmit", request, call));
     },
     resume: (refs, call) => ask("resume", { refs }, call).then(resultsIn),
     renew: (refs, call) => ask("renew", { refs }, call).then(resultsIn),
     pin: (refs, pinned, call) => ask(pinned ? "pin" : "unpin", { refs }, call).then(resultsIn),
     sync: async (call = {}) =>
-      announced((await ask("sync", { ...selectionOf(call), collection: call.collection }, call)).tasks),
-    adopt: async (jobs, call) => announced((await ask("adopt", { jobs, collection: call?.collection }, call)).tasks),
+      announced((await ask("sync", { ...termsOf(SELECTION, call), ...termsOf(TERMS.sync, call) }, call)).tasks),
+    adopt: async (jobs, call) => announced((await ask("adopt", { jobs, ...termsOf(TERMS.adopt, call) }, call)).tasks),
 
     files,
-    read: (ref, path, call) => open("file", { ref, path, lastBytes: call?.lastBytes }, call),
-    log: (ref, call) => open("log", { ref, lastBytes: call?.lastBytes }, call),
-    async download(ref, into, call) {
-      const [task] = await tasks({ ...call, refs: [ref] });
-      const read = (path: string): Promise<Readable> => open("file", { ref, path }, call);
-      const source = { files: await files(ref, call), read, isLive: !task || !isFinal(task.state) };
-      const all = withLog(source, task?.job.logDirectory, () => open("log", { ref }, call));
-      const copied = await copyFiles(all, resolve(directory, into), TRANSFERS_AT_ONCE, call?.signal);
-      return copied;
-    },
+    read: (ref, path, call) => open("file", { ref, path, ...termsOf(TERMS.read, call) }, call),
+    log: (ref, call) => open("log", { ref, ...termsOf(TERMS.log, call) }, call),
 
     taskTypes: async (call) => (await ask("taskTypes", {}, call)).taskTypes,
     addTaskType: async (taskType, call) => void (await ask("addTaskType", { taskType }, call)),
@@ -236,8 +238,5 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
     subscribe,
     close: transport.close,
   };
-}
-
-function selectionOf({ sites, registries, exclude, only, informationInterface, fresh }: DiscoverOptions) {
-  return { sites, registries, exclude, only, informationInterface, fresh };
+  return { ...core, ...fetchingMethods(core, access, configuration, warn) };
 }

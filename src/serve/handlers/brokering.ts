@@ -1,5 +1,6 @@
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy, namesSites } from "../../broker/brokering.ts";
+import { TERMS, termsOf } from "../../broker/terms.ts";
 import { arrayMembers } from "../../describe/array.ts";
 import { parseJobs } from "../../describe/parse.ts";
 import { mapValues } from "../../model/collections.ts";
@@ -49,7 +50,7 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
   }
 
   return {
-    sites: async (input, visit) => broker.discover(await guarded(input, visit)),
+    sites: async (input, request) => broker.discover(await guarded(input, request)),
 
     async policies() {
       if (!survey || now() - survey.at > SURVEY_SECONDS)
@@ -61,9 +62,9 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
       };
     },
 
-    async rank(input, visit) {
-      const options = { ...(await guarded(input, visit)), inputsElsewhere: true };
-      return { decisions: await broker.rank(await jobsIn(input, visit, true), options) };
+    async rank(input, request) {
+      const options = { ...(await guarded(input, request)), inputsElsewhere: true };
+      return { decisions: await broker.rank(await jobsIn(input, request, true), options) };
     },
 
     async upload(_, { call, incoming }) {
@@ -71,20 +72,15 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
       return uploads.receive(call.owner, chunksOfBody(incoming, uploadQuota)).finally(closeStream);
     },
 
-    async submit(input, visit) {
-      const { owner } = visit.call;
-      const { files = [], hold, explain, collection, campaign, maxFailures, pack } = input;
+    async submit(input, request) {
+      const { owner } = request.call;
+      const { files = [], explain } = input;
       const options = {
-        ...(await guarded(input, visit)),
-        hold,
-        explain,
-        collection,
-        campaign,
-        maxFailures,
-        pack,
-        idempotencyKey: keyOf(visit),
+        ...termsOf(TERMS.submit, input),
+        ...(await guarded(input, request)),
+        idempotencyKey: keyOf(request),
       };
-      const jobs = await withSentFiles(await jobsIn(input, visit, explain), files, {
+      const jobs = await withSentFiles(await jobsIn(input, request, explain), files, {
         owner,
         uploads,
         allowServerFiles,
@@ -98,30 +94,27 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
       return { tasks: tasks.map(withoutServerPaths), decisions };
     },
 
-    async resubmit(input, visit) {
+    async resubmit(input, request) {
       // Without a choice of its own, each task keeps the sites that it was submitted with.
-      const sites = namesSites(input) ? await guard.selection(input, visit.call) : {};
-      const { refs, where, keep, fresh, wallSeconds, memoryMb, files = [] } = input;
-      const sender = { owner: visit.call.owner, uploads, allowServerFiles };
+      const sites = namesSites(input) ? await guard.selection(input, request.call) : {};
+      const { refs, fresh, files = [] } = input;
+      const sender = { owner: request.call.owner, uploads, allowServerFiles };
       const jobs =
         input.jobs &&
         (await mapValues(input.jobs, (all) => withSentFiles(bounded(all, maxJobsPerRequest), files, sender)));
       const options = {
-        ...visit.call,
+        ...termsOf(TERMS.resubmit, input),
+        ...request.call,
         ...sites,
         policy: guard.policy(input.policy),
-        where,
-        keep,
         fresh,
         jobs,
-        wallSeconds,
-        memoryMb,
       };
       return replyOf(await broker.resubmit(refs, options));
     },
 
-    async sync(input, visit) {
-      const options = await guarded(input, visit);
+    async sync(input, request) {
+      const options = await guarded(input, request);
       const { targets } = await broker.discover(options);
       const only = targets.flatMap(({ id, endpoint }) => (knowsOwners(endpoint) ? id : []));
       if (only.length === 0) return { tasks: [] };

@@ -42,24 +42,27 @@ export function streamHandlers(context: ServiceContext): Handlers<Names> {
   }
 
   async function send(
-    visit: AuthenticatedRequest,
+    request: AuthenticatedRequest,
     name: string,
     open: (call: AuthenticatedRequest["call"]) => Promise<Readable>,
   ): Promise<Response> {
-    const { call, outgoing } = visit;
-    const { signal } = hold(visit, call.signal);
+    const { call, outgoing } = request;
+    const { signal } = hold(request, call.signal);
     return streamResponse(await open({ ...call, signal }), outgoing, { name, signal });
   }
 
   return {
-    file: ({ ref, path, lastBytes }, visit) =>
-      send(visit, basename(path), (call) => broker.read(ref, path, { ...call, lastBytes })),
-    log: ({ ref, lastBytes }, visit) => send(visit, "log", (call) => broker.log(ref, { ...call, lastBytes })),
-    archive(filter, visit) {
-      const { signal } = hold(visit, visit.call.signal);
+    file: ({ ref, path, lastBytes }, request) =>
+      send(request, basename(path), (call) => broker.read(ref, path, { ...call, lastBytes })),
+    log: ({ ref, lastBytes }, request) => send(request, "log", (call) => broker.log(ref, { ...call, lastBytes })),
+    archive(filter, request) {
+      const { signal } = hold(request, request.call.signal);
       const name = `${filter.campaign ?? "results"}.tar`;
-      return overview({ ...visit.call, signal }, ({ results }) =>
-        streamResponse(Readable.from(tarOf(results(filter)), { objectMode: false }), visit.outgoing, { name, signal }),
+      return overview({ ...request.call, signal }, ({ results }) =>
+        streamResponse(Readable.from(tarOf(results(filter)), { objectMode: false }), request.outgoing, {
+          name,
+          signal,
+        }),
       );
     },
     async ticket({ operation, input }, { bearer }) {
@@ -67,23 +70,23 @@ export function streamHandlers(context: ServiceContext): Handlers<Names> {
       return { path: `download/${tickets.issue({ operation, input, bearer })}` };
     },
 
-    async wait({ refs, seconds, maxFailures }, visit) {
-      const held = hold(visit, closing);
+    async wait({ refs, seconds, maxFailures }, request) {
+      const held = hold(request, closing);
       const timeUp = new Error("the time is up");
       const timer = seconds === undefined ? undefined : setTimeout(() => held.abort(timeUp), seconds * 1000);
       const tasks = await broker
-        .wait(refs, { ...visit.call, maxFailures, signal: held.signal })
+        .wait(refs, { ...request.call, maxFailures, signal: held.signal })
         .catch((error) => {
-          if (held.signal.reason === timeUp) return broker.tasks({ ...visit.call, refs });
+          if (held.signal.reason === timeUp) return broker.tasks({ ...request.call, refs });
           throw held.signal.reason ?? error;
         })
         .finally(() => clearTimeout(timer));
       return { tasks: tasks.map(withoutServerPaths) };
     },
 
-    async events(_, visit) {
-      const { bearer, outgoing } = visit;
-      const held = hold(visit, closing);
+    async events(_, request) {
+      const { bearer, outgoing } = request;
+      const held = hold(request, closing);
       held.signal.throwIfAborted();
       outgoing.writeHead(200, { ...INERT, "content-type": "text/event-stream", "x-accel-buffering": "no" });
       outgoing.write(": ready\n\n");

@@ -10,6 +10,9 @@ import type { Decision } from "../../model/decision.ts";
 import { type Failure, failureOf } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
+import { withCall } from "../../tracker/call/call.ts";
+import type { Advisor } from "../../tracker/placing/decide.ts";
+import { adviseOn } from "../../tracker/placing/decide.ts";
 import { targetIdOf } from "../../tracker/record/transitions/placing.ts";
 import { type Answer, jobIn, parseQuestion, type Question } from "./protocol.ts";
 import { type SurveyOptions, startSurvey } from "./survey.ts";
@@ -41,13 +44,13 @@ export async function advise(
   // ARC can send nothing to local and SSH sites.
   const workspace = { ...(await openWorkspace(configuration, options)), siteKinds: [] };
   const connections = createConnections(workspace);
-  const tracking = openTracking(workspace, connections);
+  const tracking = openTracking(workspace);
   try {
     const { user: owner, directory } = configuration;
     const grid = createGrid({ owner, connection: await connections.forCall({}) }, workspace);
     const survey = startSurvey(grid, consultation);
     const policy = choosePolicy(consultation.broker, configuration).spec;
-    await tracking.tracker.advise({ owner, grid, signal: consultation.signal }, policy, async (ask) => {
+    const answerAll = async (ask: Advisor): Promise<void> => {
       for await (const line of consultation.questions()) {
         const question = parseQuestion(line);
         const { number } = question.job;
@@ -60,7 +63,10 @@ export async function advise(
           hosts: [...new Set(targets.map(({ site }) => site))],
         });
       }
-    });
+    };
+    await withCall(tracking.services, { owner, grid, signal: consultation.signal }, (call) =>
+      adviseOn(call, policy, answerAll),
+    );
   } finally {
     await Promise.all([connections.close(), tracking.close()]);
     await workspace.close();

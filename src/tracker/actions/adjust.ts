@@ -1,12 +1,26 @@
+import type { TaskResult } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
 import { type TaskRecord, whileLive } from "../record/record.ts";
 import type { Change } from "../record/repository.ts";
 import { liveSiteJobsOf, type SiteJob, siteJobOf, siteJobsOf } from "../record/site-job.ts";
 import { closedAgain, isResumable, reopened } from "../record/transitions/requests.ts";
-import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+import type { TaskFailures } from "./act.ts";
+import { act, failuresByTask, sift } from "./act.ts";
+
+export function resume(call: Call, refs: readonly string[]): Promise<TaskResult[]> {
+  return act(call, refs, resumeRecords);
+}
+
+export function renew(call: Call, refs: readonly string[]): Promise<TaskResult[]> {
+  return act(call, refs, renewRecords);
+}
+
+export function pin(call: Call, refs: readonly string[], pinned: boolean): Promise<TaskResult[]> {
+  return act(call, refs, (_, records) => pinRecords(call, records, pinned));
+}
 
 /** The attempt is reopened first, so that nothing sends the task elsewhere while its site may be running it again. */
-export async function resume(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {
+async function resumeRecords(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {
   const { fit, conflicts } = sift(
     records,
     (record) => !isResumable(record) && "only a job that failed at its site can be resumed",
@@ -28,13 +42,13 @@ export async function resume(call: Call, records: readonly TaskRecord[]): Promis
   return new Map([...conflicts, ...failures]);
 }
 
-export async function renew(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {
+async function renewRecords(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {
   const { fit, conflicts } = sift(records, (record) => !siteJobOf(record) && "it has no job at a site");
   const siteJobs = siteJobsOf(fit);
   return new Map([...conflicts, ...failuresByTask(siteJobs, await call.sites.act("renew", siteJobs))]);
 }
 
-export async function pin(call: Call, records: readonly TaskRecord[], pinned: boolean): Promise<TaskFailures> {
+async function pinRecords(call: Call, records: readonly TaskRecord[], pinned: boolean): Promise<TaskFailures> {
   const { fit, conflicts } = sift(
     records,
     ({ brokering }) => !pinned && !brokering && "another client submitted it, so it cannot be moved",

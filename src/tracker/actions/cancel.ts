@@ -1,5 +1,6 @@
 import { byId } from "../../model/collections.ts";
 import { formatSome } from "../../model/format.ts";
+import type { TaskResult } from "../../model/task.ts";
 import { idsOf, isFinal } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
 import { perSite } from "../call/site-client.ts";
@@ -10,11 +11,16 @@ import { liveAttempt, type TaskRecord } from "../record/record.ts";
 import { liveSiteJobsOf, urisOf } from "../record/site-job.ts";
 import { cancelling } from "../record/transitions/requests.ts";
 import { childrenOf, handOver } from "../workflows/handover.ts";
-import { failuresByTask, sift, type TaskFailures } from "./results.ts";
+import type { TaskFailures } from "./act.ts";
+import { act, failuresByTask, sift } from "./act.ts";
 import { refreshed } from "./search.ts";
 
+export function cancel(call: Call, refs: readonly string[]): Promise<TaskResult[]> {
+  return act(call, refs, cancelRecords, refreshedIfEnded);
+}
+
 /** All that matters of a job that is about to be killed is whether it has ended already. */
-export async function refreshedIfEnded(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
+async function refreshedIfEnded(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const unended = await perSite(liveSiteJobsOf(records), async (address, jobs) => {
     const { value } = await call.sites.ask(address, async (site) => site.unended?.(urisOf(jobs), call.signal));
     return value ?? [];
@@ -27,7 +33,7 @@ export async function refreshedIfEnded(call: Call, records: readonly TaskRecord[
 }
 
 /** The wish is stored, so a kill that fails now is sent again until the site confirms it. */
-export async function cancel(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {
+export async function cancelRecords(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {
   const { fit, conflicts } = sift(records, ({ state }) => isFinal(state) && `it is ${state} already`);
   await warnOfNeighbours(call, fit);
   const changed = await call.repository.change(fit.map((record) => [record, (current) => cancelling(call, current)]));

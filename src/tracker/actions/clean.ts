@@ -1,4 +1,5 @@
 import { groupBy } from "../../model/collections.ts";
+import type { TaskResult } from "../../model/task.ts";
 import { isFinal } from "../../model/task.ts";
 import { DAY } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
@@ -6,18 +7,24 @@ import { reload, updatedBy } from "../call/refs.ts";
 import { sweepSpool } from "../inputs/spool.ts";
 import { removeSpentPacks } from "../packs/following.ts";
 import { removeLeftovers } from "../placing/leftovers.ts";
-import { decodeRecord } from "../record/codec.ts";
 import { liveAttempt, type TaskRecord } from "../record/record.ts";
 import { allSiteJobsOf } from "../record/site-job.ts";
 import { noteErrorTails } from "../results/error-tails.ts";
 import { childrenOf, handOver } from "../workflows/handover.ts";
+import type { TaskFailures } from "./act.ts";
+import { act, failuresByTask, sift } from "./act.ts";
 import { EXAMPLES_PER_CAUSE } from "./campaigns.ts";
-import { failuresByTask, sift, type TaskFailures } from "./results.ts";
 
 const SUMMARY_LIFE_SECONDS = 90 * DAY;
 const MAX_EXAMPLES = 30;
 
-export async function clean(call: Call, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
+export async function clean(call: Call, refs: readonly string[], { force = false } = {}): Promise<TaskResult[]> {
+  const damaged = force ? await call.repository.removeDamaged({ owner: call.owner, ids: refs }) : new Set();
+  const readable = refs.filter((ref) => !damaged.has(ref));
+  return act(call, readable, (_, records) => cleanRecords(call, records, force));
+}
+
+async function cleanRecords(call: Call, records: readonly TaskRecord[], force: boolean): Promise<TaskFailures> {
   const children = await childrenOf(call, records);
   await handOver(call, children);
   const waiting = (await reload(call, children)).filter(({ state }) => state === "waiting");
@@ -47,7 +54,7 @@ export async function clean(call: Call, records: readonly TaskRecord[], force: b
   const overtaken = sift(gone, ({ id }) => !removed.has(id) && "another command changed it meanwhile").conflicts;
   if (gone.some(({ packing }) => packing)) await removeSpentPacks(call);
   await sweepSpool(call);
-  if (removed.size > 0) await call.store.summaries?.forget(SUMMARY_LIFE_SECONDS);
+  if (removed.size > 0) await call.repository.summaries?.forget(SUMMARY_LIFE_SECONDS);
   return new Map([...conflicts, ...failures, ...overtaken]);
 }
 
@@ -55,11 +62,4 @@ function isSilent(record: TaskRecord): boolean {
   if (record.packedIn) return record.state === "doubtful";
   const attempt = liveAttempt(record);
   return attempt !== undefined && (attempt.silentSince !== undefined || !attempt.status) && !record.claim;
-}
-
-/** Removes the unreadable records among these refs, and gives the other refs. */
-export async function removeDamaged({ store, owner }: Call, refs: readonly string[]): Promise<string[]> {
-  const damaged = (await store.find({ owner, ids: refs })).filter((row) => typeof decodeRecord(row) === "string");
-  const removed = new Set(damaged.length > 0 ? await store.remove(damaged) : []);
-  return refs.filter((ref) => !removed.has(ref));
 }

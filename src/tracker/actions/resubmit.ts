@@ -1,8 +1,10 @@
 import { byId } from "../../model/collections.ts";
 import type { InputFile } from "../../model/job.ts";
+import type { TaskResult } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import { obstacleToPacking } from "../../sites/launcher/pack.ts";
 import type { Call } from "../call/call.ts";
+import { attended } from "../call/call.ts";
 import { reload, updatedBy } from "../call/refs.ts";
 import { captureInputs, inputProblemsOf } from "../inputs/capture.ts";
 import { inputsChangedBetween, inputsEditedSince } from "../inputs/changes.ts";
@@ -16,10 +18,19 @@ import { liveSiteJobsOf } from "../record/site-job.ts";
 import { LOCAL } from "../record/sources.ts";
 import { objectionToResubmitting, type Resubmission, resubmitted } from "../record/transitions/requests.ts";
 import { childrenOf, handOver } from "../workflows/handover.ts";
+import type { ActionResult } from "./act.ts";
+import { act, failuresByTask, sift } from "./act.ts";
 import { withFullDescriptions } from "./adopt.ts";
-import { type ActionResult, failuresByTask, sift } from "./results.ts";
 
-export async function resubmit(call: Call, named: readonly TaskRecord[], options: Resubmission): Promise<ActionResult> {
+export function resubmit(call: Call, refs: readonly string[], options: Resubmission = {}): Promise<TaskResult[]> {
+  return act(call, refs, (_, records) => resubmitRecords(attended(call), records, options));
+}
+
+export async function resubmitRecords(
+  call: Call,
+  named: readonly TaskRecord[],
+  options: Resubmission,
+): Promise<ActionResult> {
   await handOver(
     call,
     await childrenOf(

@@ -45,8 +45,8 @@ async function findWithoutPacks(call: Call, filter: TaskFilter): Promise<TaskRec
   ];
 }
 
-export async function count({ store, repository }: Services, owner: string): Promise<StateCounts> {
-  const counts = await store.count(owner);
+export async function count({ repository }: Services, owner: string): Promise<StateCounts> {
+  const counts = await repository.count(owner);
   for await (const packs of repository.pages({
     owner,
     labels: packLabels(owner),

@@ -2,20 +2,23 @@ import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { SubmitTerms } from "../../model/requests.ts";
+import { idsOf } from "../../model/task.ts";
 import { obstacleToPacking } from "../../sites/launcher/pack.ts";
 import type { Call } from "../call/call.ts";
-import { requireSummaries } from "../call/call.ts";
+import { attended, requireSummaries } from "../call/call.ts";
 import { draftRecords } from "../call/draft.ts";
 import { reload, updatedBy } from "../call/refs.ts";
 import { isOwnerWatched } from "../call/roster.ts";
 import { digestOfBatch } from "../inputs/batch-digest.ts";
 import { captureInputs } from "../inputs/capture.ts";
+import { sendPacked } from "../packs/following.ts";
 import { decide } from "../placing/decide.ts";
 import { place } from "../placing/place.ts";
 import { label } from "../record/labels.ts";
 import { type Brokering, needsPlace, type TaskRecord } from "../record/record.ts";
 import type { Change } from "../record/repository.ts";
 import { awaitingPack } from "../record/transitions/packing.ts";
+import { recover } from "../watching/recover.ts";
 import { linkDependencies } from "../workflows/dependencies.ts";
 
 export type SubmitRequest = Brokering & SubmitTerms;
@@ -28,8 +31,14 @@ export async function rank(call: Call, jobs: readonly Job[], brokering: Brokerin
   return decisions.toSorted((a, b) => Number(a.id) - Number(b.id));
 }
 
-/** The batch is stored whole, with its decisions, or not at all. */
 export async function submit(call: Call, jobs: readonly Job[], request: SubmitRequest): Promise<TaskRecord[]> {
+  // First, and as no user waits for them: others' interrupted tasks are not this caller's to give up on.
+  await recover(call);
+  return submitBatch(attended(call, request.explain), jobs, request);
+}
+
+/** The batch is stored whole, with its decisions, or not at all. */
+export async function submitBatch(call: Call, jobs: readonly Job[], request: SubmitRequest): Promise<TaskRecord[]> {
   const { repository, owner } = call;
   const { selection, policy, hold, idempotencyKey } = request;
   const keyLabels = idempotencyKey === undefined ? [] : [label("key", owner, idempotencyKey)];
@@ -49,7 +58,9 @@ export async function submit(call: Call, jobs: readonly Job[], request: SubmitRe
   };
   const ready = drafts.filter(needsPlace);
   await place(call, ready, { brokering: { selection, policy }, isWatched, mayHold: hold ?? isWatched, store });
-  return stored ? reload(call, stored) : findEarlier();
+  if (!stored) return findEarlier();
+  if (request.pack) await sendPacked(call, idsOf(stored));
+  return reload(call, stored);
 }
 
 function requireSameBatch(earlier: TaskRecord[], batchDigest: string | undefined): TaskRecord[] {

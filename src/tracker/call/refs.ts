@@ -47,8 +47,12 @@ export async function requireByRefs(call: Call, refs: readonly string[]): Promis
 }
 
 export async function requireOne(call: Call, ref: string): Promise<TaskRecord> {
-  const [record, ...others] = await requireByRefs(call, [ref]);
-  if (record && others.length === 0) return record;
+  return theOneNamed(ref, await findByRefs(call, [ref]));
+}
+
+export function theOneNamed<Found>(ref: string, [found, ...others]: readonly Found[]): Found {
+  if (!found) throw new BrokerError("not-found", `no task is known as ${ref}`);
+  if (others.length === 0) return found;
   throw new BrokerError("conflict", `${others.length + 1} tasks are named ${ref}`, { suggestion: "give an ID" });
 }
 

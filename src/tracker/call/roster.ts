@@ -5,7 +5,7 @@ import { claimSchema } from "../record/claims.ts";
 import type { Claim } from "../record/record.ts";
 import type { Call, Services } from "./call.ts";
 
-type RosterServices = Pick<Services, "store" | "claims" | "now">;
+type RosterServices = Pick<Services, "repository" | "claims" | "now">;
 
 const LEASES = "lease/";
 const AGENTS = `${LEASES}agent/`;
@@ -18,8 +18,8 @@ const entrySchema = v.object({ owners: v.array(v.string()), claim: claimSchema, 
 const waiterSchema = v.object({ ...claimSchema.entries, ids: v.array(v.string()) });
 
 /** The owners whose tasks some agent, in any process, is looking after. */
-export async function watchedOwners({ store, claims, now }: RosterServices): Promise<ReadonlySet<string>> {
-  const entries = (await store.documents(AGENTS)).flatMap(({ value }) => (v.is(entrySchema, value) ? value : []));
+export async function watchedOwners({ repository, claims, now }: RosterServices): Promise<ReadonlySet<string>> {
+  const entries = (await repository.documents(AGENTS)).flatMap(({ value }) => (v.is(entrySchema, value) ? value : []));
   if (entries.length === 0) return new Set();
   const isAlive = await claims.liveness();
   return new Set(entries.flatMap(({ owners, claim, backBy = 0 }) => (isAlive(claim) || backBy > now() ? owners : [])));
@@ -27,71 +27,78 @@ export async function watchedOwners({ store, claims, now }: RosterServices): Pro
 
 /** Whether something will come back for the owner's tasks. */
 export async function isOwnerWatched(call: Call): Promise<boolean> {
-  return call.rounds !== undefined || (await watchedOwners(call)).has(call.owner);
+  return call.manner.isWatching === true || (await watchedOwners(call)).has(call.owner);
 }
 
 /** Lets other processes know, while `work` lasts, that these tasks are looked after. */
 export function whileWaitingFor<Result>(
-  { store, claims }: RosterServices,
+  { repository, claims }: RosterServices,
   ids: readonly string[],
   work: () => Promise<Result>,
 ): Promise<Result> {
   return claims.during(async ({ claim }) => {
     const key = WAITERS + claim().holder;
-    await store.putDocument(key, { ...claim(), ids }, 0);
+    await repository.putDocument(key, { ...claim(), ids }, 0);
     try {
       return await work();
     } finally {
-      await store.putDocument(key, undefined, 1);
+      await repository.putDocument(key, undefined, 1);
     }
   });
 }
 
-export async function areAllAwaited({ store, claims }: RosterServices, ids: readonly string[]): Promise<boolean> {
-  const waiters = (await store.documents(WAITERS)).flatMap(({ value }) => (v.is(waiterSchema, value) ? value : []));
+async function areAllAwaited({ repository, claims }: RosterServices, ids: readonly string[]): Promise<boolean> {
+  const waiters = (await repository.documents(WAITERS)).flatMap(({ value }) =>
+    v.is(waiterSchema, value) ? value : [],
+  );
   const awaited = new Set(waiters.filter(await claims.liveness()).flatMap((waiter) => waiter.ids));
   return ids.every((id) => awaited.has(id));
 }
 
 export async function enrol(
-  { store }: RosterServices,
+  { repository }: RosterServices,
   claim: Claim,
   owners: readonly string[],
   backBy?: EpochSeconds,
 ): Promise<void> {
   const key = AGENTS + claim.holder;
-  const [stored] = await store.documents(key);
+  const [stored] = await repository.documents(key);
   const listed = v.is(entrySchema, stored?.value) ? stored.value.owners : [];
   if (backBy === undefined && isDeepStrictEqual(listed, owners)) return;
-  await store.putDocument(key, owners.length > 0 ? { owners, claim, backBy } : undefined, stored?.version ?? 0);
+  await repository.putDocument(key, owners.length > 0 ? { owners, claim, backBy } : undefined, stored?.version ?? 0);
 }
 
 /** Does `work` unless another agent is busy with this owner, which is how agents divide the owners among them. */
 export async function takeTurn(
-  { store, claims }: RosterServices,
+  { repository, claims }: RosterServices,
   owner: string,
   claim: Claim,
   work: () => Promise<void>,
 ): Promise<void> {
   const key = TURNS + JSON.stringify(owner);
-  const [{ value, version } = { value: undefined, version: 0 }] = await store.documents(key);
+  const [{ value, version } = { value: undefined, version: 0 }] = await repository.documents(key);
   if (v.is(claimSchema, value) && (await claims.liveness())(value)) return;
-  if (!(await store.putDocument(key, claim, version))) return;
+  if (!(await repository.putDocument(key, claim, version))) return;
   try {
     await work();
   } finally {
-    await store.putDocument(key, undefined, version + 1);
+    await repository.putDocument(key, undefined, version + 1);
   }
 }
 
 /** Removes what killed processes left behind. */
-export async function sweepClaims({ store, claims, now }: RosterServices): Promise<void> {
-  const documents = await store.documents(LEASES);
+export async function sweepClaims({ repository, claims, now }: RosterServices): Promise<void> {
+  const documents = await repository.documents(LEASES);
   const isAlive = await claims.liveness();
   for (const { key, value, version } of documents) {
     const isKept = v.is(entrySchema, value)
       ? isAlive(value.claim) || (value.backBy ?? 0) > now()
       : v.is(claimSchema, value) && isAlive(value);
-    if (!isKept) await store.putDocument(key, undefined, version);
+    if (!isKept) await repository.putDocument(key, undefined, version);
   }
+}
+
+/** Whether an agent looks after the owner's tasks, or else some `wait` after all those with these IDs. */
+export async function hasAgent(services: RosterServices, owner: string, ids?: readonly string[]): Promise<boolean> {
+  return (await watchedOwners(services)).has(owner) || (ids !== undefined && (await areAllAwaited(services, ids)));
 }

@@ -5,14 +5,18 @@ import type { Call, TransferQueue } from "./call.ts";
  * Does work that moves files. A caller that goes in rounds only queues it, so that no round is held up, and its claims
  * stay alive until the work has ended. Any other caller waits. Nothing is lost with the queue: the tasks say what is due.
  */
-export async function transfer({ rounds, prolong }: Call, lane: string, work: () => Promise<void>): Promise<void> {
-  if (rounds) void prolong(() => rounds.transfers.add(lane, work));
+export async function transfer(
+  { manner: { transfers }, prolong }: Call,
+  lane: string,
+  work: () => Promise<void>,
+): Promise<void> {
+  if (transfers) void prolong(() => transfers.add(lane, work));
   else await work();
 }
 
 /** For work that looks up what is due by itself, so that a second lot behind the first would add nothing. */
 export async function transferUnlessBusy(call: Call, lane: string, work: () => Promise<void>): Promise<void> {
-  if (!call.rounds?.transfers.isBusy(lane)) await transfer(call, lane, work);
+  if (!call.manner.transfers?.isBusy(lane)) await transfer(call, lane, work);
 }
 
 export function createTransferQueue(): TransferQueue {

@@ -92,10 +92,10 @@ export function pauseOf(all: readonly Tally[], maxFailures?: number): string | u
 
 /** Of these held tasks, the ones whose campaigns are not paused. Says which are. */
 export async function unpaused(call: Call, held: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  if (!call.store.summaries) return [...held];
+  if (!call.repository.summaries) return [...held];
   const paused = new Set<string>();
   for (const [name, [first]] of groupBy(held, ({ campaign }) => campaign)) {
-    const why = pauseOf((await talliesOf(call, name)).get(name) ?? [], call.rounds?.maxFailures ?? first?.maxFailures);
+    const why = pauseOf((await talliesOf(call, name)).get(name) ?? [], call.manner.maxFailures ?? first?.maxFailures);
     if (why === undefined) continue;
     paused.add(name);
     call.warn("campaign-paused", `the campaign ${name} is paused (${why})`);

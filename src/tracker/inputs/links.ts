@@ -33,13 +33,13 @@ export function crosses({ sites }: Link, site: string): boolean {
 export async function reserve(call: Call, link: Link, reservation: string, wanted: number): Promise<number> {
   const key = `link/${JSON.stringify(link.name)}`;
   for (;;) {
-    const [{ value, version } = { value: [], version: 0 }] = await call.store.documents(key);
+    const [{ value, version } = { value: [], version: 0 }] = await call.repository.documents(key);
     const isAlive = await call.claims.liveness();
     const stored = v.is(reservationsSchema, value) ? value : [];
     const others = stored.filter(({ claim, id }) => isAlive(claim) && id !== reservation);
     const transfers = Math.max(0, Math.min(wanted, link.transfers - sumOf(others, (other) => other.transfers)));
     if (transfers === 0 && wanted > 0) return 0;
     const ours = transfers > 0 ? [{ claim: call.claim(), id: reservation, transfers }] : [];
-    if (await call.store.putDocument(key, [...others, ...ours], version)) return transfers;
+    if (await call.repository.putDocument(key, [...others, ...ours], version)) return transfers;
   }
 }

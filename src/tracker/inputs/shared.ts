@@ -38,10 +38,8 @@ function isImage({ job }: TaskRecord, key: string): boolean {
   );
 }
 
-async function isInUse({ store, owner }: Call, file: Snapshot | Fingerprint): Promise<boolean> {
-  return (
-    "digest" in file && (await store.find({ labels: [label("content", owner, file.digest)], limit: 1 })).length > 0
-  );
+async function isInUse({ repository, owner }: Call, file: Snapshot | Fingerprint): Promise<boolean> {
+  return "digest" in file && repository.has({ labels: [label("content", owner, file.digest)] });
 }
 
 /** Sharing may take a delegation, which a site could hand to the job. A peer's job must not get ours. */

@@ -80,8 +80,7 @@ async function sweep(call: Call): Promise<void> {
   for (const name of names) {
     const path = join(folder, name);
     if (name === SWEEP_STAMP || (await isRecent(path))) continue;
-    const users = await call.store.find({ labels: [label("content", call.owner, name)], limit: 1 });
-    if (users.length === 0) await removeUnlessTouched(path);
+    if (!(await call.repository.has({ labels: [label("content", call.owner, name)] }))) await removeUnlessTouched(path);
   }
 }
 

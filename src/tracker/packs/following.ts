@@ -155,8 +155,7 @@ export async function removeSpentPacks(call: Call): Promise<void> {
 async function removeSpent(call: Call, packs: readonly TaskRecord[]): Promise<void> {
   const spent: TaskRecord[] = [];
   for (const pack of packs) {
-    const users = await call.store.find({ labels: [label("member", call.owner, pack.id)], limit: 1 });
-    if (users.length === 0) spent.push(pack);
+    if (!(await call.repository.has({ labels: [label("member", call.owner, pack.id)] }))) spent.push(pack);
   }
   const tidied = updatedBy(spent, await removeLeftovers(call, spent));
   const failures = await call.sites.act("clean", allSiteJobsOf(tidied));

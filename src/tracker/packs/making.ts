@@ -32,8 +32,7 @@ export const PACKS_OF = "packs of ";
  */
 export async function makePacks(call: Call, scope: TaskFilter, open: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const { repository, owner } = call;
-  const any = await call.store.find({ ...scope, labels: [label("unpacked", owner)], limit: 1 });
-  if (any.length === 0) return [];
+  if (!(await repository.has({ ...scope, labels: [label("unpacked", owner)] }))) return [];
   const behind = new Set(open.filter(({ state }) => state === "held").map(({ campaign }) => campaign));
   const packs: TaskRecord[] = [];
   for (const [campaign, tallies] of await talliesOf(call)) {

@@ -39,7 +39,7 @@ export async function decide(
   targets: readonly Target[],
   request: DecideRequest,
 ): Promise<readonly Decision[]> {
-  if (call.rounds) heedExpiry(call, targets);
+  if (call.manner.isWatching) heedExpiry(call, targets);
   // A moved task goes where the move was bound, without being decided a second time.
   const open = new Set(targets.filter(({ site }) => !call.sites.avoided.has(site)).map(({ id }) => id));
   const moves = tasks.flatMap(({ decision, course: { destination = "" } }) =>
@@ -62,7 +62,7 @@ function askPolicy(
   targets: readonly Target[],
   { brokering: { policy }, mayHold, movable, isPreview }: DecideRequest,
 ): Promise<readonly Decision[]> {
-  const listed = isPreview || call.explain ? Number.POSITIVE_INFINITY : LISTED;
+  const listed = isPreview || call.manner.explains ? Number.POSITIVE_INFINITY : LISTED;
   const play = isPreview && jobs.length === 1 ? previewsOf(call) : decideAlone;
   return play({
     policy,
@@ -79,7 +79,7 @@ function askPolicy(
 }
 
 /** Decides on jobs one by one, for a client that submits them itself. Each counts as placed for those after it. */
-export function advise(call: Call, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void> {
+export function adviseOn(call: Call, policy: string, use: (ask: Advisor) => Promise<void>): Promise<void> {
   let isFirst = true;
   return call.grid.withScheduler(policy, (scheduler) =>
     use(async (id, job, targets) => {
@@ -110,7 +110,7 @@ async function workloadNews(
   const { placed, outcomes } = await call.workload.read(call.repository);
   const watched = placed.size > 0 ? await watchedOwners(call) : new Set();
   const isWatched = ({ owner }: TaskRecord): boolean =>
-    watched.has(owner) || (call.rounds !== undefined && owner === call.owner);
+    watched.has(owner) || (call.manner.isWatching === true && owner === call.owner);
   const placements = placementsAt(
     targets,
     (movable ? new Map([...placed, ...movable]) : placed).values(),
@@ -158,7 +158,7 @@ function exclusionsOf(
 }
 
 async function withEstimates(
-  { estimate }: Call,
+  { forecasts: { estimate } }: Call,
   jobs: readonly ScheduledJob[],
   targets: readonly Target[],
 ): Promise<readonly ScheduledJob[]> {
@@ -174,9 +174,10 @@ async function withCachedBytes(
   jobs: readonly ScheduledJob[],
   targets: readonly Target[],
 ): Promise<readonly ScheduledJob[]> {
-  if (!call.findCachedBytes || jobs.length === 0 || !scheduler.needs.includes("cachedBytes")) return jobs;
+  const { findCachedBytes } = call.forecasts;
+  if (!findCachedBytes || jobs.length === 0 || !scheduler.needs.includes("cachedBytes")) return jobs;
   const descriptions = jobs.map(({ job }) => job);
-  const cached = await call.findCachedBytes(descriptions, targets, call);
+  const cached = await findCachedBytes(descriptions, targets, call);
   return jobs.map((job, index) => ({ ...job, cachedBytes: cached[index] }));
 }
 

@@ -100,7 +100,7 @@ function changesFor(
 ): Change[] {
   const [targetsById, tasksById] = [byId(targets), byId(tasks)];
   const { avoided, lacksCredential } = call.sites;
-  const prospects = { targets, isWatched, avoided, lacksCredential, userIsWaiting: call.userIsWaiting ?? false };
+  const prospects = { targets, isWatched, avoided, lacksCredential, userIsWaiting: call.manner.userIsWaiting ?? false };
   return decisions.flatMap((decision): Change[] => {
     const task = tasksById.get(decision.id);
     const target = chosenTarget(decision, targetsById);

@@ -32,7 +32,7 @@ export async function settleStops(
   call: Call,
   records: readonly TaskRecord[],
   onUnplaced: (records: readonly TaskRecord[]) => Promise<void>,
-  patienceSeconds = Math.min(PATIENCE_SECONDS, call.rounds?.intervalSeconds ?? PATIENCE_SECONDS),
+  patienceSeconds = Math.min(PATIENCE_SECONDS, call.manner.patienceSeconds ?? PATIENCE_SECONDS),
 ): Promise<void> {
   const handOn = (some: readonly TaskRecord[]): Promise<void> =>
     onUnplaced(some.filter((record) => needsPlace(record) && record.claim?.holder === call.claim().holder));

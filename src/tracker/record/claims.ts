@@ -93,7 +93,7 @@ export function createClaims({ store, now, emit, settings }: TrackerContext): Cl
 }
 
 /** Containers on one host may share its name, but not its process IDs. */
-function nameOfMachine(): string {
+export function nameOfMachine(): string {
   try {
     return `${hostname()} ${readlinkSync("/proc/self/ns/pid")}`;
   } catch {
@@ -101,7 +101,7 @@ function nameOfMachine(): string {
   }
 }
 
-function isRunning(pid: number): boolean {
+export function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

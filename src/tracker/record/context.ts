@@ -11,20 +11,8 @@ import type { Store } from "./store/store.ts";
 /** Asked before more is stored for an owner. Throws `limit-exceeded` where they have no room for it. */
 export type Charge = (owner: string, bytes: number) => Promise<void>;
 
-export interface TrackerContext {
-  readonly store: Store;
-  /** Where snapshots of inputs are kept. */
-  readonly spoolDirectory: string;
-  readonly charge?: Charge;
-  /** The callers never change what they are given, so a record that was read once may serve them all. */
-  readonly sharesRecords?: boolean;
-  readonly settings: TrackerSettings;
-  readonly now: Clock;
-  readonly emit: Emit;
-  /** Asked on every round of the agent, which leaves alone the owners for whom it gives nothing. */
-  readonly gridOf: (owner: string) => Promise<Grid | undefined>;
-  /** Whom an agent announces itself for even before they have a task. */
-  readonly agentOwners?: () => Promise<readonly string[]>;
+/** What is known of jobs beyond their descriptions. */
+export interface Forecasts {
   /** Defaults to the task type, or else the executable. */
   readonly kindOf?: (job: Job) => string | undefined | Promise<string | undefined>;
   /** One result per job, in order. */
@@ -39,10 +27,21 @@ export interface TrackerContext {
   ) => Promise<readonly (Readonly<Record<string, number>> | undefined)[]>;
 }
 
+export interface TrackerContext {
+  readonly store: Store;
+  /** Where snapshots of inputs are kept. */
+  readonly spoolDirectory: string;
+  readonly charge?: Charge;
+  /** The callers never change what they are given, so a record that was read once may serve them all. */
+  readonly sharesRecords?: boolean;
+  readonly forecasts: Forecasts;
+  readonly settings: TrackerSettings;
+  readonly now: Clock;
+  readonly emit: Emit;
+}
+
 export interface Caller {
   readonly owner: string;
   readonly grid: Grid;
-  /** Asked on every round of a `wait`, which may outlast the credential that it began with. */
-  readonly currentGrid?: () => Promise<Grid>;
   readonly signal?: AbortSignal;
 }

@@ -3,10 +3,11 @@ import type { Outcome } from "../../model/history.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
+import { createIdSource } from "./ids.ts";
 import { labelsOf } from "./labels.ts";
 import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
 import { RecordCache } from "./record-cache.ts";
-import type { TaskFilter } from "./store/store.ts";
+import type { Store, TaskFilter } from "./store/store.ts";
 import { withMendDue } from "./transitions/mending.ts";
 import { assertLawful } from "./transitions/table.ts";
 import { outcomeOf, taskOf } from "./view.ts";
@@ -20,7 +21,11 @@ export interface RecordPage {
 }
 
 /** The store in terms of records. Every write passes through here, and so does every event about a task. */
-export interface TaskRepository {
+export interface TaskRepository extends Pick<Store, "documents" | "putDocument" | "summaries" | "count" | "owners"> {
+  /** IDs for a new batch, which sort after all earlier ones. */
+  nextIds(count: number): string[];
+  /** Whether any task matches. */
+  has(filter: TaskFilter): Promise<boolean>;
   /** Leaves out, with a warning, records that cannot be read. */
   find(filter: TaskFilter): Promise<TaskRecord[]>;
   /** The oldest that match. */
@@ -38,6 +43,8 @@ export interface TaskRepository {
   change(changes: readonly Change[]): Promise<TaskRecord[]>;
   /** Removes the records that nobody has changed since they were read, and gives their IDs. */
   remove(records: readonly TaskRecord[]): Promise<ReadonlySet<string>>;
+  /** Removes the records that match and cannot be read, and gives their IDs. */
+  removeDamaged(filter: TaskFilter): Promise<ReadonlySet<string>>;
 }
 
 export interface RepositoryObserver {
@@ -57,7 +64,7 @@ interface Revision {
 }
 
 export function createRepository(
-  { store, now, emit, learn, charge, sharesRecords }: TrackerContext,
+  { store, now, emit, forecasts: { learn }, charge, sharesRecords }: TrackerContext,
   observer: RepositoryObserver,
 ): TaskRepository {
   const warn = withoutRepeats((warning) => emit({ type: "warning", warning }));
@@ -121,6 +128,13 @@ export function createRepository(
   }
 
   return {
+    documents: (keyPrefix) => store.documents(keyPrefix),
+    putDocument: (key, value, version) => store.putDocument(key, value, version),
+    count: (owner) => store.count(owner),
+    owners: () => store.owners(),
+    summaries: store.summaries,
+    nextIds: createIdSource(now),
+    has: async (filter) => (await store.find({ ...filter, limit: 1 })).length > 0,
     find,
     change,
     page,
@@ -136,7 +150,7 @@ export function createRepository(
       return new Set((await store.labelsInUse?.(labels)) ?? (await find({ labels })).flatMap(labelsOf));
     },
     async add(drafts, unlessLabels) {
-      const records = drafts.map((draft) => ({ ...draft, version: 1 }));
+      const records = drafts.map((draft) => ({ ...draft, version: draft.version + 1 }));
       const rows = records.map(encodeRecord);
       if (rows[0]) await charge?.(rows[0].owner, storedBytes(rows));
       if (rows.length > 0 && !(await store.add(rows, unlessLabels))) return undefined;
@@ -150,6 +164,10 @@ export function createRepository(
         observer.removed(id);
       }
       return new Set(ids);
+    },
+    async removeDamaged(filter) {
+      const damaged = (await store.find(filter)).filter((row) => typeof decodeRecord(row) === "string");
+      return new Set(damaged.length > 0 ? await store.remove(damaged) : []);
     },
   };
 }

@@ -105,7 +105,7 @@ export function wordsOf({ name = "", parameters = {} }: TaskSummary): string {
 }
 
 /** What a search looks for. */
-export function termsOf(search = ""): string[] {
+export function searchTermsOf(search = ""): string[] {
   const terms = storable(search).toLowerCase().match(/\S+/g) ?? [];
   if (terms.length <= MAX_TERMS) return terms;
   throw new BrokerError("limit-exceeded", `a search may have ${MAX_TERMS} words, not ${terms.length}`);

@@ -1,7 +1,7 @@
 import type { Outcome } from "../../model/history.ts";
 import type { JobStatus } from "../../model/status.ts";
 import type { Attempt, Task } from "../../model/task.ts";
-import type { EpochSeconds } from "../../model/time.ts";
+import type { Clock, EpochSeconds } from "../../model/time.ts";
 import { type AttemptRecord, jobOf, liveAttempt, type TaskRecord } from "./record.ts";
 import { siteJobOf } from "./site-job.ts";
 
@@ -83,4 +83,8 @@ export function outcomeOf(record: TaskRecord, attempt: AttemptRecord): Outcome |
 /** When we happened to look says little about how long a job ran, so only the site's figures count. */
 export function runSecondsOf({ usedWallSeconds, startedAt, endedAt }: Partial<JobStatus> = {}): number | undefined {
   return usedWallSeconds ?? (startedAt && endedAt && endedAt - startedAt);
+}
+
+export function tasksOf({ now }: { readonly now: Clock }, records: readonly TaskRecord[]): Task[] {
+  return records.map((record) => taskOf(record, now()));
 }

@@ -1,3 +1,4 @@
+import { sortedBy } from "../../model/collections.ts";
 import { OUTCOMES_TOLD, type Outcome } from "../../model/history.ts";
 import type { TrackerContext } from "./context.ts";
 import { liveAttempt, type TaskRecord } from "./record.ts";
@@ -30,16 +31,18 @@ export function createWorkload({ store }: TrackerContext): Workload {
   function note(id: string, record: TaskRecord | undefined): void {
     overtaking?.set(id, record);
     if (!record || !liveAttempt(record)) placed.delete(id);
-    else if (placed.has(id) || placed.size < 2 * MAX_PLACED) placed.set(id, record);
+    else if (placed.has(id) || placed.size < 3 * MAX_PLACED) placed.set(id, record);
   }
 
   async function load(repository: TaskRepository): Promise<void> {
     const written = new Map<string, TaskRecord | undefined>();
     overtaking = written;
     try {
-      const records = await repository.find({ states: ["submitting", "queued", "running"], limit: MAX_PLACED });
+      // Read apart, or deep queues would hide the jobs that run.
+      const waiting = await repository.find({ states: ["submitting", "queued"], limit: MAX_PLACED });
+      const running = await repository.find({ states: ["running"], limit: MAX_PLACED });
       [placed, overtaking, outcomes] = [new Map(), undefined, undefined];
-      for (const record of records.reverse()) note(record.id, record);
+      for (const record of sortedBy([...running, ...waiting], ({ id }) => id)) note(record.id, record);
       for (const [id, record] of written) note(id, record);
       reusableUntilMs = performance.now() + 1000 * (1 + placed.size / TASKS_PER_SECOND_OF_REUSE);
     } finally {

@@ -12,8 +12,8 @@ import type { Call } from "../call/call.ts";
 import { requireSummaries } from "../call/call.ts";
 import type { TaskRecord } from "../record/record.ts";
 import type { SummaryFilter } from "../record/store/store.ts";
-import { type FileSource, sourceAt, transferListed } from "./copy.ts";
-import { requireSiteJob } from "./download.ts";
+import { type FileSource, transferListed } from "./copy.ts";
+import { atSite, filesOf } from "./source.ts";
 
 interface Available {
   readonly path: string;
@@ -43,7 +43,7 @@ const MAX_NAME_LENGTH = 50;
 export async function* resultsOf(call: Call, filter: SummaryFilter): AsyncGenerator<ResultFile> {
   const ahead = { concurrency: call.settings.tracking.transfersPerSite };
   const files: AsyncIterable<Ready> = Readable.from(tasksMatching(call, filter))
-    .flatMap(({ summary, record }) => filesOf(call, summary, record), ahead)
+    .flatMap(({ summary, record }) => pendingFilesOf(call, summary, record), ahead)
     .map((prepare: Pending) => prepare(), ahead);
   for await (const open of files) yield open();
 }
@@ -58,14 +58,17 @@ async function* tasksMatching(call: Call, filter: SummaryFilter) {
   }
 }
 
-async function filesOf(call: Call, summary: TaskSummary, record?: TaskRecord): Promise<Pending[]> {
+async function pendingFilesOf(call: Call, summary: TaskSummary, record?: TaskRecord): Promise<Pending[]> {
   const folder = folderOf(summary);
   const missing = (problem: string): Pending[] => [async () => async () => ({ path: folder, problem })];
   if (!record) return missing("it has been cleaned away");
   if (!isFinal(record.state)) return missing(`it is still ${record.state}`);
   try {
-    const { attempt, uri } = requireSiteJob(record);
-    const source = await call.sites.use(attempt, (site) => sourceAt(site, uri, call.signal));
+    const listed = await filesOf(call, record);
+    const source = {
+      files: listed,
+      read: (path: string) => atSite(call, record, (site, uri) => site.read(uri, path, call.signal)),
+    };
     return source.files.map((file) => pending(call, source, file, [folder, ...partsOfJobPath(file.path)].join("/")));
   } catch (error) {
     call.signal?.throwIfAborted();

@@ -6,7 +6,7 @@ import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { pause } from "../../io/pacing/pause.ts";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 import { partsOfJobPath } from "../../sites/paths.ts";
-import type { SessionFile, Site } from "../../sites/site.ts";
+import type { SessionFile } from "../../sites/site.ts";
 
 /** A job's files, as their holder lists them. */
 export interface FileSource {
@@ -17,10 +17,6 @@ export interface FileSource {
 }
 
 const RETRY_PAUSES_SECONDS = [0.1, 0.5];
-
-export async function sourceAt(site: Site, uri: string, signal?: AbortSignal): Promise<FileSource> {
-  return { files: await site.files(uri, signal), read: (path) => site.read(uri, path, signal) };
-}
 
 /** Over REST, A-REX shows no `gmlog` folder among a job's files, so its log is put there under ARC's name for it. */
 export function withLog(
@@ -105,7 +101,7 @@ async function* contentOf({ read, isLive }: FileSource, { path, sizeBytes }: Ses
 }
 
 /** Makes the file's folders one by one, as a symbolic link among them could lead anywhere. */
-async function prepareDestination(directory: string, path: string): Promise<string> {
+export async function prepareDestination(directory: string, path: string): Promise<string> {
   const parts = partsOfJobPath(path);
   let folder = directory;
   for (const part of parts.slice(0, -1)) {

@@ -15,7 +15,10 @@ export async function endOf(content: Readable, lastBytes?: number): Promise<Read
 }
 
 /** The end of what a site sends, which may be more than it was asked for. */
-export async function lastBytesOf(content: AsyncIterable<Buffer | string>, count: number): Promise<Buffer> {
+export async function lastBytesOf(
+  content: AsyncIterable<Buffer | string> | Iterable<Buffer>,
+  count: number,
+): Promise<Buffer> {
   let tail: Buffer = Buffer.alloc(0);
   let bytes = 0;
   for await (const chunk of content) {

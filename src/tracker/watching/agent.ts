@@ -4,23 +4,41 @@ import { BrokerError, failureOf, type Warn } from "../../model/errors.ts";
 import type { AgentOptions } from "../../model/task.ts";
 import { HOUR } from "../../model/time.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
-import { type Call, type Rounds, type Services, warnerOf, withCall } from "../call/call.ts";
+import type { Manner } from "../call/call.ts";
+import { type Call, type Services, warnerOf, withCall } from "../call/call.ts";
 import { enrol, sweepClaims, takeTurn } from "../call/roster.ts";
 import { createTransferQueue, transferUnlessBusy } from "../call/transfers.ts";
 import { sweepSpool } from "../inputs/spool.ts";
 import type { Caller } from "../record/context.ts";
 import type { Grid } from "../record/grid.ts";
 import type { Claim } from "../record/record.ts";
-import { fetchFinished } from "../results/fetch.ts";
+import { fetchFinished } from "../results/agent-fetch.ts";
+import type { ResultFolders } from "../results/folders.ts";
 import { runRound } from "./round.ts";
 
 const OWNERS_AT_ONCE = 16;
 const REPEAT_WARNING_SECONDS = HOUR;
 const CURSORS = { polled: "polled-to/", held: "held-to/" } as const;
 
-export function runAgent(services: Services, options: AgentOptions): Promise<void> {
+/** Whose tasks an agent looks after. */
+export interface Clients {
+  /** Asked on every round. The owners for whom it gives nothing are left alone. */
+  gridOf(owner: string): Promise<Grid | undefined>;
+  /** Whom the agent announces itself for even before they have a task. */
+  owners(): Promise<readonly string[]>;
+}
+
+export interface AgentRun extends Omit<AgentOptions, "outputDirectory"> {
+  /** Where finished tasks' outputs go, if anywhere. */
+  readonly folders?: ResultFolders;
+}
+
+/** What the agent keeps for one owner from round to round. */
+type Rounds = Manner & Required<Pick<Manner, "warn" | "transfers">>;
+
+export function runRounds(services: Services, clients: Clients, options: AgentRun): Promise<void> {
   return services.claims.during(async ({ claim }) => {
-    const agent = new Agent(services, options, claim);
+    const agent = new Agent(services, clients, options, claim);
     try {
       await (options.once ? agent.runOnce() : agent.runUntilAborted());
     } catch (error) {
@@ -43,7 +61,8 @@ class Agent {
 
   constructor(
     private readonly services: Services,
-    private readonly options: AgentOptions,
+    private readonly clients: Clients,
+    private readonly options: AgentRun,
     private readonly claim: () => Claim,
   ) {
     this.signal = AbortSignal.any([this.stopping.signal, ...(options.signal ? [options.signal] : [])]);
@@ -71,11 +90,11 @@ class Agent {
 
   /** For each owner whose last round has ended. */
   private async startRounds(): Promise<void> {
-    const { services, options } = this;
-    const withTasks = new Set(await services.store.owners());
+    const { services, clients, options } = this;
+    const withTasks = new Set(await services.repository.owners());
     const grids = new Map<string, Grid>();
-    for (const owner of [...new Set([...((await services.agentOwners?.()) ?? []), ...withTasks])].sort()) {
-      const grid = await services.gridOf(owner).catch((error) => this.report(this.roundsOf(owner).warn, error));
+    for (const owner of [...new Set([...(await clients.owners()), ...withTasks])].sort()) {
+      const grid = await clients.gridOf(owner).catch((error) => this.report(this.roundsOf(owner).warn, error));
       if (grid) grids.set(owner, grid);
     }
     // One round by hand promises nothing. One from cron says how often it comes, and may miss a turn.
@@ -93,29 +112,30 @@ class Agent {
 
   private async serve(caller: Caller, hasTasks: boolean): Promise<void> {
     const rounds = this.roundsOf(caller.owner);
-    const { outputDirectory } = this.options;
-    await withCall(this.services, caller, { rounds }, async (call) => {
+    const { folders } = this.options;
+    const round = async (call: Call): Promise<void> => {
       await sweepSpool(call);
-      // A turn is two writes to the store, and most users of a service are idle.
+      // Taking turns with other agents costs two writes, and most users of a service are idle.
       if (!hasTasks) return;
       await takeTurn(call, call.owner, call.claim(), async () => {
         await runNextRound(call);
-        if (outputDirectory !== undefined) await this.fetch(caller, rounds, outputDirectory);
+        if (folders) await this.fetch(caller, rounds, folders);
       });
-    });
+    };
+    await withCall(this.services, caller, round, rounds);
     rounds.transfers.check();
   }
 
   /** In a call of its own, so that a request which the round lost does not count the site out for fetching too. */
-  private fetch(caller: Caller, rounds: Rounds, directory: string): Promise<void> {
-    return withCall(this.services, caller, { rounds }, (call) =>
-      transferUnlessBusy(call, "fetch", () => fetchFinished(call, directory)),
-    );
+  private fetch(caller: Caller, rounds: Rounds, folders: ResultFolders): Promise<void> {
+    const work = (call: Call): Promise<void> => transferUnlessBusy(call, "fetch", () => fetchFinished(call, folders));
+    return withCall(this.services, caller, work, rounds);
   }
 
   private roundsOf(owner: string): Rounds {
     const rounds = this.roundsByOwner.get(owner) ?? {
-      intervalSeconds: this.intervalSeconds,
+      isWatching: true,
+      patienceSeconds: this.intervalSeconds,
       warn: withoutRepeats(warnerOf(this.services, owner), REPEAT_WARNING_SECONDS),
       transfers: createTransferQueue(),
     };
@@ -145,9 +165,9 @@ class Agent {
 async function runNextRound(call: Call): Promise<void> {
   const read = async (prefix: string) => {
     const key = prefix + JSON.stringify(call.owner);
-    const [{ value, version } = { value: undefined, version: 0 }] = await call.store.documents(key);
+    const [{ value, version } = { value: undefined, version: 0 }] = await call.repository.documents(key);
     const after = typeof value === "string" ? value : undefined;
-    return { after, write: (next?: string) => next === after || call.store.putDocument(key, next, version) };
+    return { after, write: (next?: string) => next === after || call.repository.putDocument(key, next, version) };
   };
   const [polled, held] = [await read(CURSORS.polled), await read(CURSORS.held)];
   const next = await runRound(call, { polled: polled.after, held: held.after });

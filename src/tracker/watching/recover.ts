@@ -36,8 +36,8 @@ export async function recover(call: Call): Promise<void> {
 }
 
 /** Long pauses spare a user's commands the wait for a dead site. A watcher keeps nobody waiting. */
-function isDue({ now, rounds, settings }: Call, { updatedAt }: TaskRecord, dueAt = 0): boolean {
-  return now() >= (rounds ? Math.min(dueAt, updatedAt + settings.tracking.retryPause) : dueAt);
+function isDue({ now, manner, settings }: Call, { updatedAt }: TaskRecord, dueAt = 0): boolean {
+  return now() >= (manner.isWatching ? Math.min(dueAt, updatedAt + settings.tracking.retryPause) : dueAt);
 }
 
 /** Leaves alone the tasks whose inputs only another machine can read. */

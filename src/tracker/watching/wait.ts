@@ -1,8 +1,10 @@
 import { pause } from "../../io/pacing/pause.ts";
 import { byId } from "../../model/collections.ts";
+import type { Task } from "../../model/task.ts";
 import { idsOf, OPEN_STATES } from "../../model/task.ts";
 import { HOUR } from "../../model/time.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
+import type { Manner } from "../call/call.ts";
 import { type Call, type Services, warnerOf, withCall } from "../call/call.ts";
 import { reload, requireByRefs, updatedBy } from "../call/refs.ts";
 import { whileWaitingFor } from "../call/roster.ts";
@@ -13,6 +15,7 @@ import { removeLeftovers } from "../placing/leftovers.ts";
 import type { Caller } from "../record/context.ts";
 import { liveAttempt, type TaskRecord } from "../record/record.ts";
 import { removedElsewhere } from "../record/transitions/requests.ts";
+import { tasksOf } from "../record/view.ts";
 import { withAncestors } from "../workflows/handover.ts";
 import { type Cursor, runRound } from "./round.ts";
 
@@ -20,51 +23,55 @@ import { type Cursor, runRound } from "./round.ts";
 const PAUSE_PER_SECOND_WAITED = 0.02;
 const FIRST_FEW = 50;
 
-/** Does the agent's work for the tasks, until each has ended or will not end without its owner's help. */
+/**
+ * Does the agent's work for the tasks, until each has ended or will not end without its owner's help.
+ * `callerNow` is asked on every round, as the wait may outlast the credential that it began with.
+ */
 export async function waitFor(
   services: Services,
-  caller: Caller,
+  callerNow: () => Promise<Caller>,
   refs: readonly string[],
   maxFailures?: number,
-): Promise<TaskRecord[]> {
-  return withCall(services, caller, {}, async (call) => {
+): Promise<Task[]> {
+  return withCall(services, await callerNow(), async (call) => {
     const awaited = await requireByRefs(call, refs);
     const ids = await withAncestors(call, awaited);
-    await whileWaitingFor(services, idsOf(awaited), () => runRounds(services, caller, ids, maxFailures));
-    return lastWordOn(call, awaited);
+    await whileWaitingFor(services, idsOf(awaited), () => goInRounds(call, callerNow, ids, maxFailures));
+    return tasksOf(call, await lastWordOn(call, awaited));
   });
 }
 
-async function runRounds(
-  services: Services,
-  caller: Caller,
+async function goInRounds(
+  first: Call,
+  callerNow: () => Promise<Caller>,
   ids: readonly string[],
   maxFailures?: number,
 ): Promise<void> {
-  const { waitInterval, interval } = services.settings.tracking;
+  const { waitInterval, interval } = first.settings.tracking;
   const transfers = createTransferQueue();
-  const rounds = {
-    intervalSeconds: waitInterval,
+  const manner: Manner = {
+    isWatching: true,
+    patienceSeconds: waitInterval,
     transfers,
     maxFailures,
-    warn: withoutRepeats(warnerOf(services, caller.owner), HOUR),
+    warn: withoutRepeats(warnerOf(first, first.owner), HOUR),
   };
   const beganMs = performance.now();
   let cursor: Cursor = {};
   try {
     for (;;) {
-      const grid = (await caller.currentGrid?.()) ?? caller.grid;
-      const goesOn = await withCall(services, { ...caller, grid }, { rounds }, async (call) => {
+      const round = async (call: Call): Promise<boolean> => {
         cursor = await runRound(call, cursor, ids);
         if (await isAnyUnderWay(call, ids)) return true;
         // What is in the queue may yet send a waiting task on its way.
         await transfers.drain();
         return isAnyUnderWay(call, ids);
-      });
+      };
+      const goesOn = await withCall(first, await callerNow(), round, manner);
       transfers.check();
       if (!goesOn) return;
       const relaxed = Math.min(interval, (PAUSE_PER_SECOND_WAITED * (performance.now() - beganMs)) / 1000);
-      await pause(Math.max(waitInterval, relaxed), caller.signal);
+      await pause(Math.max(waitInterval, relaxed), first.signal);
     }
   } finally {
     await transfers.drain();
@@ -110,6 +117,6 @@ async function lastWordOn(call: Call, awaited: readonly TaskRecord[]): Promise<T
   const present = await reload(call, awaited);
   const current = byId(updatedBy(present, await removeLeftovers(call, present)));
   const ids = idsOf(awaited).filter((id) => !current.has(id));
-  const summaries = byId((ids.length > 0 && (await call.store.summaries?.find({ owner: call.owner, ids }))) || []);
+  const summaries = byId((ids.length > 0 && (await call.repository.summaries?.find({ owner: call.owner, ids }))) || []);
   return awaited.map((record) => current.get(record.id) ?? removedElsewhere(record, summaries.get(record.id)?.state));
 }

@@ -10,7 +10,7 @@ import type { Change } from "../record/repository.ts";
 import { type SiteJob, siteJobsOf } from "../record/site-job.ts";
 import { sourceKey } from "../record/sources.ts";
 import { advanced, asParent, awaitedOutputsOf, blocked, type Delivery } from "../record/transitions/depending.ts";
-import { sourceAt, transferListed } from "../results/copy.ts";
+import { transferListed } from "../results/copy.ts";
 
 export function childrenOf({ repository, owner }: Call, parents: readonly TaskRecord[]): Promise<TaskRecord[]> {
   return repository.find({ owner, labels: parents.map(({ id }) => label("awaits", owner, id)) });
@@ -77,7 +77,10 @@ async function fetchOutputs(
 
 async function fetchOutput(call: Call, { record, attempt, uri }: SiteJob, file: string): Promise<Delivery> {
   const { value, failure } = await call.sites.ask(attempt, async (site) => {
-    const source = await sourceAt(site, uri, call.signal);
+    const source = {
+      files: await site.files(uri, call.signal),
+      read: (path: string) => site.read(uri, path, call.signal),
+    };
     const listed = source.files.find(({ path }) => path === posix.normalize(file));
     return listed && transferListed(source, listed, (content) => snapshotStream(call, content), call.signal);
   });

@@ -2,7 +2,7 @@ import type { SqlValue } from "../../../io/disk/sqlite.ts";
 import type { Standing } from "../../../model/campaign.ts";
 import type { TaskState } from "../../../model/task.ts";
 import { isFinal } from "../../../model/task.ts";
-import { storable, termsOf, wordsOf } from "../summary.ts";
+import { searchTermsOf, storable, wordsOf } from "../summary.ts";
 import { parseUnlessDamaged } from "./json.ts";
 import { createBinder, type Dialect, type Row, type Statement, type Transaction, withRows } from "./sql.ts";
 import type { Cohort, IndexedTask, Summaries, SummaryFilter, Tally } from "./store.ts";
@@ -154,7 +154,7 @@ function orderOf({ newestFirst }: SummaryFilter): string {
 function select(dialect: Dialect, columns: string, filter: SummaryFilter, ending = orderOf(filter)): Statement {
   const { parameters, bind, anyOf } = createBinder(dialect);
   const { owner, ids, campaigns, states, site, cause, after, offset = 0, limit = Number.MAX_SAFE_INTEGER } = filter;
-  const terms = termsOf(filter.search);
+  const terms = searchTermsOf(filter.search);
   const contains = (term: string): string => `words LIKE ${bind(`%${term.replace(/[!%_]/g, "!$&")}%`)} ESCAPE '!'`;
   const conditions = [
     // Given IDs, SQLite must be kept from the index, in which it would read all the owner's tasks.

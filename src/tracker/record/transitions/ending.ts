@@ -81,7 +81,7 @@ function missingReason(site: string, missing: readonly string[]): string {
   return `it did not write its output ${formatSome(missing, 5)} (at ${site})`;
 }
 
-function expiryReason(site: string, { resultsExpireAt }: Partial<JobStatus> = {}): string {
+export function expiryReason(site: string, { resultsExpireAt }: Partial<JobStatus> = {}): string {
   const when = resultsExpireAt ? ` on ${new Date(resultsExpireAt * 1000).toISOString().slice(0, 10)}` : "";
   return `${site} deleted the results${when}`;
 }

@@ -1,12 +1,22 @@
 import type { Failure } from "../../../model/errors.ts";
+import type { Task } from "../../../model/task.ts";
 import type { TaskRecord } from "../record.ts";
-import { withCourse } from "../record.ts";
+import { withCourse, withLastAttempt } from "../record.ts";
 import type { Rules } from "./rules.ts";
 import { nextTry } from "./rules.ts";
-/** `directory` is where the agent put the copy, if it is the agent's. */
+/** Results that their site has since deleted were not lost after all. `directory` is where the agent put them. */
 export function fetched(record: TaskRecord, directory = record.course.fetchedTo): TaskRecord {
-  const reason = record.course.fetchTrouble ? undefined : record.reason;
-  return withCourse({ ...record, reason }, { isCopied: true, fetchedTo: directory, fetchTrouble: undefined });
+  const whole = withLastAttempt(
+    { ...record, state: "finished", reason: undefined },
+    { cause: undefined, endReason: undefined },
+  );
+  return withCourse(whole, { isCopied: true, fetchedTo: directory, fetchTrouble: undefined });
+}
+
+/** Whether its last run gave all its results, whether or not its site still has them. */
+export function hasRunWell({ state, attempts }: Pick<Task, "state" | "attempts">): boolean {
+  const { cause, status } = attempts.at(-1) ?? {};
+  return state === "finished" || (state === "failed" && cause === "expiry" && !status?.tokenExpired);
 }
 
 /** The task stays finished, and its job stays at the site. */

@@ -14,9 +14,9 @@ const NEXT_STATES: Readonly<Record<TaskState, readonly TaskState[]>> = {
   queued: [...UNPLACED, ...AT_SITE, ...ENDED],
   running: [...UNPLACED, ...AT_SITE, ...ENDED],
   doubtful: [...UNPLACED, ...AT_SITE, ...ENDED],
-  // An ended task goes on only when its owner resubmits or resumes it. A finished one fails if its results are lost.
+  // An ended task goes on only when its owner resubmits or resumes it. Results may be lost, and found again.
   finished: ["submitting", "failed"],
-  failed: ["submitting", "queued"],
+  failed: ["submitting", "queued", "finished"],
   cancelled: ["submitting", "waiting"],
   blocked: ["waiting"],
 };
@@ -26,7 +26,7 @@ const NEXT_STATES_WHEN_PACKED: typeof NEXT_STATES = {
   ...NEXT_STATES,
   held: [...AT_SITE, ...ENDED],
   finished: ["held", "failed"],
-  failed: ["held"],
+  failed: ["held", "finished"],
   cancelled: ["held"],
 };
 
@@ -39,9 +39,9 @@ export function assertLawful(before: TaskRecord, after: TaskRecord): void {
 function faultIn(before: TaskRecord, after: TaskRecord): string | undefined {
   const next = (before.packing ? NEXT_STATES_WHEN_PACKED : NEXT_STATES)[before.state];
   if (before.state !== after.state && !next.includes(after.state)) return "no such change exists";
-  if (after.state === "held" && !after.delay) return "it would be held for no reason";
   if (after.packing && liveAttempt(after)) return "only its pack may be at a site";
   if (after.attempts.slice(0, -1).some(({ endedAt }) => endedAt === undefined)) return "it would be at two sites";
   const isAway = after.state === "submitting" || AT_SITE.some((state) => state === after.state);
-  return !isAway && liveAttempt(after) ? "its job has not ended" : undefined;
+  if (!isAway && liveAttempt(after)) return "its job has not ended";
+  return after.state === "held" && !after.delay ? "it would be held for no reason" : undefined;
 }

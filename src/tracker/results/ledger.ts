@@ -1,0 +1,50 @@
+import { hash } from "node:crypto";
+import { join } from "node:path";
+import { openMigrated } from "../../io/disk/sqlite.ts";
+/** Which run of which task a folder holds. */
+export interface Owner {
+  readonly task: string;
+  readonly run: string;
+}
+
+/** The result folders that have been made under one directory, by their paths within it. It outlasts their tasks. */
+export interface Ledger {
+  ownerOf(name: string): Owner | undefined;
+  foldersOf(task: string): string[];
+  /** Without an owner, a folder is struck off. */
+  note(folders: ReadonlyMap<string, Owner | undefined>): void;
+  close(): void;
+}
+
+const MIGRATIONS = [
+  `CREATE TABLE folders (
+    directory TEXT NOT NULL, name TEXT NOT NULL, task TEXT NOT NULL, run TEXT NOT NULL, PRIMARY KEY (directory, name)
+  ) WITHOUT ROWID;
+  CREATE INDEX folders_by_task ON folders (task)`,
+];
+
+/** It lies in the home folder, so that nothing but results is left among the results. */
+export async function openLedger(home: string, directory: string): Promise<Ledger> {
+  const database = await openMigrated(join(home, "folders.db"), MIGRATIONS);
+  const key = hash("sha256", directory, "base64url").slice(0, 16);
+  return {
+    ownerOf: (name) =>
+      database.query<Owner>("SELECT task, run FROM folders WHERE directory = ? AND name = ?", [key, name])[0],
+    foldersOf: (task) =>
+      database
+        .query<{ name: string }>(
+          "SELECT name FROM folders INDEXED BY folders_by_task WHERE task = ? AND directory = ?",
+          [task, key],
+        )
+        .map(({ name }) => name),
+    note: (folders) =>
+      database.transaction(() => {
+        for (const [name, owner] of folders) {
+          if (owner)
+            database.query("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", [key, name, owner.task, owner.run]);
+          else database.query("DELETE FROM folders WHERE directory = ? AND name = ?", [key, name]);
+        }
+      }),
+    close: database.close,
+  };
+}

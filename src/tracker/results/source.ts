@@ -1,0 +1,74 @@
+import { BrokerError, hasCode } from "../../model/errors.ts";
+import type { SessionFile, Site } from "../../sites/site.ts";
+import type { Call } from "../call/call.ts";
+import { findByRefs } from "../call/refs.ts";
+import type { TaskRecord } from "../record/record.ts";
+import { jobOf, lastAttempt } from "../record/record.ts";
+import type { SiteJob } from "../record/site-job.ts";
+import { siteJobOf } from "../record/site-job.ts";
+import { expiryReason, hasExpired, resultsLost } from "../record/transitions/ending.ts";
+import { fetched, hasRunWell } from "../record/transitions/fetching.ts";
+import type { FileSource } from "./copy.ts";
+import { withLog } from "./copy.ts";
+import { missingOutputs } from "./outputs.ts";
+// A task's files, as its site has them.
+
+export function requireSiteJob(record: TaskRecord): SiteJob {
+  const job = siteJobOf(record);
+  if (job) return job;
+  throw new BrokerError("not-found", `task ${record.id} is ${record.state}, and has no job at a site`);
+}
+
+export function atSite<Result>(
+  call: Call,
+  record: TaskRecord,
+  use: (site: Site, uri: string) => Promise<Result>,
+): Promise<Result> {
+  const { attempt, uri } = requireSiteJob(record);
+  return call.sites.use(attempt, (site) => use(site, uri));
+}
+
+/** A finished task that proves to have lost a result has failed. */
+export async function filesOf(call: Call, record: TaskRecord): Promise<readonly SessionFile[]> {
+  const { attempt } = requireSiteJob(record);
+  const noteLoss = (missing?: readonly string[]): Promise<TaskRecord[]> =>
+    call.repository.change([
+      [
+        record,
+        (current) => (lastAttempt(current)?.marker === attempt.marker ? resultsLost(current, missing) : undefined),
+      ],
+    ]);
+  try {
+    const files = await atSite(call, record, (site, uri) => site.files(uri, call.signal));
+    const missing =
+      record.state === "finished" && record.brokering ? missingOutputs(jobOf(record, attempt), files) : [];
+    if (missing.length > 0) await noteLoss(missing);
+    return files;
+  } catch (cause) {
+    if (!hasCode(cause, "not-found") || !hasExpired(call, attempt)) throw cause;
+    await noteLoss();
+    throw new BrokerError("not-found", expiryReason(attempt.site, attempt.status), { cause });
+  }
+}
+
+export async function sourceOf(call: Call, record: TaskRecord): Promise<FileSource> {
+  const { signal } = call;
+  const { attempt } = requireSiteJob(record);
+  const files = await filesOf(call, record);
+  return atSite(call, record, async (site, uri) => {
+    const source = {
+      files,
+      isLive: attempt.endedAt === undefined,
+      read: (path: string) => site.read(uri, path, signal),
+    };
+    return withLog(source, jobOf(record, attempt).logDirectory, () => site.log(uri, signal));
+  });
+}
+
+/** For tasks whose owner now has all their results, and leaves them at their sites. */
+export async function noteCopied(call: Call, refs: readonly string[]): Promise<void> {
+  const due = (await findByRefs(call, refs)).filter((record) => hasRunWell(record) && !record.course.isCopied);
+  await call.repository.change(
+    due.map((record) => [record, (current) => (current === record ? fetched(record) : undefined)]),
+  );
+}
