@@ -1,5 +1,6 @@
 import type { Readable } from "node:stream";
 import * as v from "valibot";
+import { requireWork } from "../describe/check.ts";
 import { jobSchema } from "../describe/job-schema.ts";
 import { completeJobs, prepareJobs } from "../describe/prepare.ts";
 import { refuseMisspeltKeys } from "../io/text/suggest.ts";
@@ -122,6 +123,12 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     return inputsElsewhere ? completeJobs(jobs) : prepareJobs(jobs, directory);
   }
 
+  async function toBeRun(given: readonly Job[]): Promise<Job[]> {
+    const jobs = await prepared(given);
+    requireWork(jobs);
+    return jobs;
+  }
+
   const access: ResultAccess = {
     open: ({ id }, options) => calling(options, async (call) => sourceOf(call, await requireOne(call, id))),
     noteCopied: (ids, options) => calling(options, (call) => noteCopied(call, ids)),
@@ -138,7 +145,7 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       const { campaign, idempotencyKey } = options;
       if (campaign !== undefined) requireCampaignName(campaign);
       const request = { ...termsOf(TERMS.submit, options), ...brokeringOf(options), idempotencyKey };
-      return tasksFrom(options, async (call) => submit(call, await prepared(jobs), request));
+      return tasksFrom(options, async (call) => submit(call, await toBeRun(jobs), request));
     },
 
     async tasks(query) {
@@ -164,7 +171,7 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     async resubmit(refs, options = {}) {
       const resubmission = {
         ...termsOf(TERMS.resubmit, options),
-        jobs: options.jobs && (await mapValues(options.jobs, prepared)),
+        jobs: options.jobs && (await mapValues(options.jobs, toBeRun)),
         fallback: { policy: choosePolicy(undefined, configuration).spec, selection: {} },
         policy: options.policy && choosePolicy(options.policy, configuration).spec,
         selection: namesSites(options) ? chooseSites(options, configuration) : undefined,

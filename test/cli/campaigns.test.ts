@@ -55,7 +55,8 @@ test("a sweep is submitted, looked at, mended and fetched with four commands", a
   const outputs = [1, 2, 3, 4].map((row) => readFileSync(user.path("out", `fit${row}`, "out"), "utf8"));
   assert.deepEqual(outputs, ["fit 1\n", "new fit 2\n", "fit 3\n", "new fit bad2\n"]);
   assert.deepEqual(readdirSync(user.path("out", "fit2")), ["err", "out"]);
-  assert.equal(readdirSync(user.path("out")).length, 6, "what the failed runs left is kept beside");
+  assert.deepEqual(readdirSync(user.path("out")), [".failed", "fit1", "fit2", "fit3", "fit4"]);
+  assert.equal(readdirSync(user.path("out", ".failed")).length, 2, "what the failed runs left is kept apart");
 
   const { counts, failures } = await user.json("arcbroker", "status", "scan");
   assert.deepEqual([counts, failures, site.jobs.size], [{ finished: 4 }, [], 0]);

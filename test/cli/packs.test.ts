@@ -121,7 +121,10 @@ test("tasks that no site takes are refused with the reason, packed or not", asyn
   const { user, submit } = await setUp(t);
   const { status, stderr } = await submit("(runtimeenvironment=NONE)", "--array", "1-2", "--pack");
   assert.match(stderr, /job needs NONE/);
-  assert.deepEqual([status, (await user.json("arcbroker", "history")).jobs], [1, []]);
+  assert.deepEqual([status, (await user.json("arcstat", "-a")).jobs], [1, []]);
+  const { counts, failures } = await user.json("arcbroker", "status", "c");
+  assert.deepEqual([counts, failures[0].examples[0].isCleaned], [{ failed: 2 }, undefined]);
+  assert.match(failures[0].examples[0].errorTail, /job needs NONE/);
   assert.match((await submit("", "--array", "1-2", "--pack", "0")).stderr, /from 1 to 1000/);
 });
 

@@ -38,10 +38,10 @@ export function storeContract(name, prepare, options = {}) {
       { id: "c", version: 1 },
     ]);
 
-    const tallies = await store.summaries.tallies("ann", "scan", 15);
+    const tallies = await store.summaries.tallies("ann", "scan");
     assert.deepEqual(tallies.map(Object.values).sort(), [
-      ["scan", "failed", "x", "exit code 1", 1, 10, 20, 1],
-      ["scan", "held", undefined, undefined, 1, 10, undefined, 0],
+      ["scan", "failed", "x", "exit code 1", undefined, 1, 10, 20],
+      ["scan", "held", undefined, undefined, undefined, 1, 10, undefined],
     ]);
     const found = async (filter) =>
       (await store.summaries.find({ owner: "ann", ...filter })).map(
@@ -68,7 +68,16 @@ export function storeContract(name, prepare, options = {}) {
     await store.summaries.forget(60);
     assert.equal((await found({})).length, 3);
     await store.summaries.forget(-60);
-    assert.deepEqual(await found({}), ["a held undefined"]);
+    assert.deepEqual(await found({}), ["a held undefined", "b failed true"], "a campaign is forgotten whole");
+
+    await store.summaries.mark(["a"], "retired");
+    await store.update([summarised("a", "cancelled", { endedAt: 30 }, 2)]);
+    assert.deepEqual(
+      [await found({}), await found({ retired: "only" })],
+      [["b failed true"], ["a cancelled undefined"]],
+    );
+    await store.add([summarised("b", "held", {}, 7)]);
+    assert.deepEqual(await found({}), ["b held undefined"], "a cleaned task may come back");
   });
 
   check("text comes back as it went in, through another connection", async (store, open) => {

@@ -45,7 +45,7 @@ test("a queued job does not count as started because its site calls it running w
   const attempt = { site: "a", uri: task.uri, phase: "released", submittedAt: 0 };
   const record = { state: "queued", job: task.job, attempts: [attempt], stop: { purpose: "move" } };
   const rules = { now: () => 10, settings: { tracking: { stuckAfter: 3600 } } };
-  const after = heard(rules, record, { state: "Running", rawState: "KILLING" }, true);
+  const after = heard(rules, record, { status: { state: "Running", rawState: "KILLING" } });
   assert.deepEqual([after.state, after.attempts[0].startedAt], ["queued", undefined]);
 });
 

@@ -1,10 +1,10 @@
 // Whole commands against scripted A-REX sites that answer wrongly, or forget.
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { seededRandom } from "../../src/model/random.ts";
-import { pretendFor, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import { pretendFor, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 import { startVictim } from "../support/victims.ts";
 
@@ -39,16 +39,39 @@ for (const [what, reply] of Object.entries({ "a page": PAGE, nothing: { status: 
   });
 }
 
-test("a declared output that the job did not write is named", async (t) => {
-  const { user, flags } = await setUp(t);
-  const { stderr } = await user.run(
-    "arcsub",
-    ...flags(`${JOB}(outputfiles=(fit.csv "")(out ""))`),
-    "--fetch",
-    "results",
-  );
-  assert.match(stderr, /WARNING: job finished without writing its output fit\.csv\n/);
-});
+for (const packing of [[], ["--pack", "1"]]) {
+  test(`a job that does not write a declared output has failed, stays at its site, and can be rerun ${packing}`, async (t) => {
+    const { site, user } = await setUp(t, { run: runForReal });
+    writeFileSync(user.path("job.xrsl"), '&(executable=/bin/echo)(stdout=out)(jobname=job)(outputfiles=(fit.csv ""))');
+    const sent = await user.run(
+      "arcsub",
+      "-C",
+      site.endpoint,
+      "job.xrsl",
+      "--campaign",
+      "c",
+      "--fetch",
+      "results",
+      ...packing,
+    );
+    assert.match(sent.stderr, /ERROR: job failed: it did not write its output fit\.csv/);
+    assert.deepEqual([sent.status, site.jobs.size, readdirSync(user.path("results"))], [1, 1, [".failed"]]);
+    const { counts, failures } = await user.json("arcbroker", "status", "c");
+    assert.deepEqual([counts, failures[0].cause], [{ failed: 1 }, "it did not write an output that it declares"]);
+
+    assert.equal((await user.json("arcstat", "job")).jobs[0].state, "Finished");
+    const got = await user.run("arcget", "-k", "job");
+    assert.deepEqual([got.status, /WARNING: job: it did not write its output fit\.csv/.test(got.stderr)], [0, true]);
+
+    writeFileSync(
+      user.path("job.xrsl"),
+      '&(executable=/bin/touch)(arguments=fit.csv)(jobname=job)(outputfiles=(fit.csv ""))',
+    );
+    assert.equal((await user.run("arcbroker", "rerun", "c")).status, 0);
+    assert.equal((await user.run("arcbroker", "wait", "c", "--fetch", "results")).status, 0);
+    assert.deepEqual(readdirSync(user.path("results", "job")), ["fit.csv"]);
+  });
+}
 
 test("one 500 on an upload and one 502 on a download cost nothing", async (t) => {
   const { site, user, arcsub } = await setUp(t);
@@ -117,7 +140,7 @@ test("agent --once fails on a store that it cannot write", async (t) => {
   await arcsub();
   const store = await openSqlite(user.path("state", "tasks.db"));
   // Root may write to any file, so the store itself is made to refuse.
-  for (const table of ["documents", "tasks"]) {
+  for (const table of ["records", "notes"]) {
     for (const write of ["INSERT", "UPDATE"]) {
       store.query(
         `CREATE TRIGGER no_${write}_${table} BEFORE ${write} ON arcbroker_${table} BEGIN SELECT RAISE(FAIL, 'read-only'); END`,
@@ -179,6 +202,8 @@ test("a folder that was only partly fetched does not pass for complete once the 
   await user.run("arcsub", ...flags(`${JOB}(outputfiles=(plot ""))`), "--campaign", "scan", "--fetch", "results");
   site.jobs.clear();
   const { status, stderr } = await user.run("arcbroker", "wait", "scan", "--fetch", "results");
-  assert.deepEqual([status, existsSync(user.path("results", "job", "out"))], [1, true]);
+  const [partial] = readdirSync(user.path("results", ".incomplete"));
+  assert.deepEqual([status, readdirSync(user.path("results"))], [1, [".incomplete"]]);
+  assert.deepEqual(readdirSync(user.path("results", ".incomplete", partial)), ["out"]);
   assert.match(stderr, /^ERROR: https:/);
 });

@@ -112,7 +112,7 @@ test("the agent retries a site's failure elsewhere, a bounded number of times, a
   assert.equal((await world.task(own)).attempts.length, 1);
 });
 
-test("a retry waits for a site that is away, and fails where there is no other", async (t) => {
+test("a retry goes to another site if one comes back in time, and otherwise to the same after a pause", async (t) => {
   const world = createWorld(t);
   world.published.b = CLOSED;
   const [patient] = await world.submit(jobs(1), { hold: true });
@@ -121,12 +121,27 @@ test("a retry waits for a site that is away, and fails where there is no other",
   for (const task of [patient, alone]) world.set(task, "Failed", SITE_FAILURE);
   world.b.isDown = true;
   await world.round();
-  assert.deepEqual(statesOf([await world.task(patient), await world.task(alone)]), ["held", "failed"]);
+  assert.deepEqual(statesOf([await world.task(patient), await world.task(alone)]), ["held", "held"]);
   assert.match((await world.task(alone)).reason, /node went down; no other site/);
   world.b.isDown = false;
   world.time += MINUTE;
   await world.round();
   assert.equal(siteOf(await world.task(patient)), "b");
+
+  for (const [sent, pause] of [
+    [2, 2 * MINUTE],
+    [3, 0],
+  ]) {
+    await world.round();
+    const again = await world.task(alone);
+    assert.deepEqual([again.state, siteOf(again), again.attempts.length], ["queued", "a", sent]);
+    world.set(again, "Failed", SITE_FAILURE);
+    await world.round();
+    await world.round();
+    assert.equal((await world.task(alone)).state, pause ? "held" : "failed");
+    world.time += pause;
+    await world.round();
+  }
 });
 
 test("a job whose only matching site is missing from discovery waits for it, but not for ever", async (t) => {

@@ -48,8 +48,10 @@ export async function fetchResults(holder: Holder, options: Fetching): Promise<F
   const tasks = (refs ? found : found.toReversed()).filter(({ uri }) => uri !== undefined);
   if (layout === "current") return fetchCurrent(holder, tasks, options);
   const folders = jobFolders(options.directory, options);
-  const saved = await saveAll(tasks, options, async (task, place) =>
-    folders.save(task, await holder.open(task), place),
+  const saved = await saveAll(
+    tasks.filter((task) => !isDeleted(task)),
+    options,
+    async (task, place) => folders.save(task, await holder.open(task), place),
   );
   return tidyUp(holder, saved, () => !options.keep);
 }

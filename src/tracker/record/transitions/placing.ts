@@ -160,9 +160,11 @@ export function rejected(
 /** No other site takes the task, so those that failed it may have it again. Their trouble gets ever longer to pass. */
 function pausedBeforeReturning({ now, settings }: Rules, record: TaskRecord): TaskRecord {
   const { failedAt = {}, retries = 1 } = record.course;
+  const hasPaused = record.delay?.kind === "retry";
+  if (hasPaused) return heldFor(withCourse(withoutPlans(record), { failedAt: undefined }));
   const until = now() + Math.min(HOUR, settings.tracking.retryPause * 4 ** (retries - 1));
   const reason = `${Object.values(failedAt).at(-1)}; no other site takes it, so it goes back after a pause`;
-  return heldFor(withCourse({ ...withoutPlans(record), reason }, { failedAt: undefined }), { kind: "retry", until });
+  return heldFor({ ...withoutPlans(record), reason }, { kind: "retry", until });
 }
 
 /** It cannot be sent now. It is tried again after a pause, and fails once that has gone on for `giveUpAfter`. */
