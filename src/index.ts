@@ -8,6 +8,7 @@ export type {
   PreviewOptions,
   RankOptions,
   ReadOptions,
+  RerunOptions,
   ResubmitOptions,
   SubmitOptions,
   SummaryQuery,
@@ -16,6 +17,7 @@ export type {
 export { createBroker } from "./broker/create-broker.ts";
 export type { BrokerOptions } from "./broker/options.ts";
 export { type ParsedJobs, type ParseOptions, parseJobs } from "./describe/parse.ts";
+export { type ReadRecipe, readRecipe } from "./describe/recipe.ts";
 export type { Campaign, FailureGroup, TaskSummary } from "./model/campaign.ts";
 export type { Decision, Estimate, Mismatch, RankedTarget, RejectedTarget } from "./model/decision.ts";
 export { BrokerError, type ErrorCode, type Failure, type Warning } from "./model/errors.ts";
@@ -23,6 +25,8 @@ export type { BrokerEvent } from "./model/events.ts";
 export type { Outcome } from "./model/history.ts";
 export type { Credentials } from "./model/identity.ts";
 export { createJob, type InputFile, type Job, type OutputFile } from "./model/job.ts";
+export type { Recipe } from "./model/recipe.ts";
+export type { RerunChange, RerunReport } from "./model/rerun.ts";
 export type { SiteSelection } from "./model/selection.ts";
 export type { InformationSource, Monitor } from "./model/sources.ts";
 export type { JobState, JobStatus, RunCause } from "./model/status.ts";

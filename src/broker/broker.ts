@@ -6,6 +6,7 @@ import type { BrokerEvent } from "../model/events.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
 import type { FetchTerms, ResubmitTerms, SubmitTerms, TaskSearch } from "../model/requests.ts";
+import type { RerunReport, RerunTerms } from "../model/rerun.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
 import type { AgentOptions, FetchResult, ForeignJob, Task, TaskFile, TaskResult, TaskState } from "../model/task.ts";
@@ -63,6 +64,8 @@ export interface SummaryQuery extends CallOptions, Pick<TaskQuery, "campaign" | 
 
 export interface ResubmitOptions extends RankOptions, ResubmitTerms {}
 
+export interface RerunOptions extends CallOptions, RerunTerms, Pick<RankOptions, "policy"> {}
+
 export interface FetchOptions extends CallOptions, FetchTerms {
   /** Hears of each task as soon as all its files are on the disk. */
   readonly onFetched?: (result: FetchResult) => void;
@@ -96,6 +99,11 @@ export interface Broker {
   clean(refs: readonly string[], options?: CallOptions & { readonly force?: boolean }): Promise<readonly TaskResult[]>;
   /** Stops each task's present job, and once that is certain brokers the task again. */
   resubmit(refs: readonly string[], options?: ResubmitOptions): Promise<readonly TaskResult[]>;
+  /**
+   * Brings a campaign in line with its job files, tables and inputs as they now are. Failed tasks run again, those that
+   * have yet to be sent take today's files, new rows get tasks, and the tasks of rows that are gone are stopped.
+   */
+  rerun(campaign: string, options?: RerunOptions): Promise<RerunReport>;
   resume(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
   renew(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
   pin(refs: readonly string[], pinned: boolean, options?: CallOptions): Promise<readonly TaskResult[]>;

@@ -20,14 +20,18 @@ import { clean } from "../tracker/actions/clean.ts";
 import type { Overview } from "../tracker/actions/overview.ts";
 import { overviewOf } from "../tracker/actions/overview.ts";
 import { resubmit } from "../tracker/actions/resubmit.ts";
+import { revise } from "../tracker/actions/revise.ts";
 import { count, search } from "../tracker/actions/search.ts";
 import { rank, submit } from "../tracker/actions/submit.ts";
 import type { Call } from "../tracker/call/call.ts";
 import { withCall } from "../tracker/call/call.ts";
 import { requireOne } from "../tracker/call/refs.ts";
 import { hasAgent } from "../tracker/call/roster.ts";
+import { batchesOf } from "../tracker/campaigns/batches.ts";
+import { withJobsChanged } from "../tracker/campaigns/revision.ts";
 import type { Caller } from "../tracker/record/context.ts";
 import type { Brokering, TaskRecord } from "../tracker/record/record.ts";
+import type { Resubmission } from "../tracker/record/transitions/requests.ts";
 import type { Editor } from "../tracker/record/types/registry.ts";
 import { tasksOf } from "../tracker/record/view.ts";
 import { atSite, filesOf, noteCopied, sourceOf } from "../tracker/results/source.ts";
@@ -42,6 +46,8 @@ import type { ResultAccess } from "./fetching.ts";
 import { fetchingMethods } from "./fetching.ts";
 import { createGrid, type OwnerGrid } from "./grid.ts";
 import { BROKER_OPTIONS, type BrokerOptions } from "./options.ts";
+import type { CampaignAccess } from "./rerunning.ts";
+import { readingHere, rerunOn } from "./rerunning.ts";
 import { refsSchema, refusingMisspeltOptions, TERMS, termsOf } from "./terms.ts";
 import { openTracking } from "./tracking.ts";
 import { openWorkspace } from "./workspace.ts";
@@ -63,7 +69,7 @@ export interface Assembly {
   readonly broker: Broker;
   /** The site as the broker's own calls reach it. */
   siteAt(endpoint: string, call: CallOptions): Promise<Site>;
-  readonly access: ResultAccess;
+  readonly access: ResultAccess & CampaignAccess;
   overview<Result>(call: CallOptions, use: (overview: Overview) => Promise<Result>): Promise<Result>;
 }
 
@@ -116,6 +122,15 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     return { policy, selection: chooseSites(call, configuration) };
   }
 
+  /** What the options leave out stays as each task was submitted. */
+  function brokeringAgain(options: RankOptions): Resubmission {
+    return {
+      fallback: { policy: choosePolicy(undefined, configuration).spec, selection: {} },
+      policy: options.policy && choosePolicy(options.policy, configuration).spec,
+      selection: namesSites(options) ? chooseSites(options, configuration) : undefined,
+    };
+  }
+
   const editorOf = ({ owner }: CallOptions = {}): Editor => ({ owner: owner ?? user, isOperator: owner === undefined });
 
   function prepared(given: readonly Job[], inputsElsewhere = false): Promise<Job[]> {
@@ -129,12 +144,20 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     return jobs;
   }
 
-  const access: ResultAccess = {
+  const access: ResultAccess & CampaignAccess = {
     open: ({ id }, options) => calling(options, async (call) => sourceOf(call, await requireOne(call, id))),
     noteCopied: (ids, options) => calling(options, (call) => noteCopied(call, ids)),
+    async recipes(campaign, options) {
+      const batches = await calling(options, (call) => batchesOf(call, campaign));
+      return new Map([...batches].flatMap(([id, { recipe }]) => (recipe ? [[id, recipe] as const] : [])));
+    },
+    async revise(given, options) {
+      const revision = await withJobsChanged(given, toBeRun);
+      return calling(options, (call) => revise(call, revision, brokeringAgain(options)));
+    },
   };
 
-  const core: Omit<Broker, "fetch" | "download"> = {
+  const core: Omit<Broker, "fetch" | "download" | "rerun"> = {
     discover: async (options = {}) =>
       (await callerOf(options)).grid.survey(chooseSites(options, configuration), options.signal),
     async rank(jobs, options = {}) {
@@ -172,9 +195,7 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       const resubmission = {
         ...termsOf(TERMS.resubmit, options),
         jobs: options.jobs && (await mapValues(options.jobs, toBeRun)),
-        fallback: { policy: choosePolicy(undefined, configuration).spec, selection: {} },
-        policy: options.policy && choosePolicy(options.policy, configuration).spec,
-        selection: namesSites(options) ? chooseSites(options, configuration) : undefined,
+        ...brokeringAgain(options),
       };
       return calling(options, (call) => resubmit(call, listed(refs), resubmission));
     },
@@ -206,8 +227,10 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       await workspace.close();
     },
   };
+  const { warn } = workspace.events;
+  const rerun = rerunOn(core, access, { readingOf: readingHere(configuration, { isRemote: false }), warn });
   return {
-    broker: { ...core, ...fetchingMethods(core, access, configuration, workspace.events.warn) },
+    broker: { ...core, ...fetchingMethods(core, access, configuration, warn), rerun },
     access,
     siteAt: async (endpoint, call) => (await callerOf(call)).grid.site(endpoint),
     overview: (options, use) => calling(options, (call) => use(overviewOf(call))),

@@ -5,7 +5,7 @@ import type { Task } from "../model/task.ts";
 import { theOneNamed } from "../tracker/call/refs.ts";
 import type { FileSource } from "../tracker/results/copy.ts";
 import { copyFiles } from "../tracker/results/copy.ts";
-import type { Holder } from "../tracker/results/fetch.ts";
+import type { ResultHolder } from "../tracker/results/fetch.ts";
 import { fetchResults } from "../tracker/results/fetch.ts";
 import type { Broker, CallOptions } from "./broker.ts";
 import type { Configuration } from "./configuration.ts";
@@ -28,7 +28,7 @@ export function fetchingMethods(
     async fetch(into, options = {}) {
       const { owner, credentials, signal, onFetched } = options;
       const call = { owner, credentials, signal };
-      const holder: Holder = {
+      const holder: ResultHolder = {
         tasks: (search) => broker.tasks({ ...search, ...call }),
         retired: (campaign) =>
           broker

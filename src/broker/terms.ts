@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { jobSchema } from "../describe/job-schema.ts";
+import { recipeSchema } from "../describe/recipe.ts";
 import { refuseMisspeltKeys } from "../io/text/suggest.ts";
 import { validate } from "../io/text/validate.ts";
 import { TASK_STATES } from "../model/task.ts";
@@ -49,6 +50,7 @@ export const TERMS = {
     campaign: described(nameSchema, "The name under which the tasks are counted. By default one is made up"),
     maxFailures,
     pack: described(packSchema, "Runs many of the jobs inside each site job: so many, or as many as suits them"),
+    recipe: described(recipeSchema, "What a client read `jobs` from. It is only stored, and handed back for a rerun"),
   },
   tasks: {
     refs,
@@ -81,6 +83,13 @@ export const TERMS = {
     where: v.optional(v.picklist(["same-site", "other-site"])),
     keep: toggle("Leaves the old job's files at its site"),
     ...limits,
+  },
+  rerun: {
+    ...limits,
+    keepFiles: toggle("Uses the descriptions and inputs as they were"),
+    cancelled: toggle("Takes the cancelled tasks too"),
+    unconfirmed: toggle("Takes the tasks that were cleaned by force, although they may still be running"),
+    preview: toggle("Says what would be done, and changes nothing"),
   },
   sync: { collection },
   adopt: { collection },
@@ -127,6 +136,7 @@ const OTHERS: { readonly [Name in keyof Methods]: readonly [number, readonly (ke
   cancel: [1, CALL],
   clean: [1, CALL],
   resubmit: [1, [...RANK, "jobs"]],
+  rerun: [1, [...CALL, "policy"]],
   resume: [1, CALL],
   renew: [1, CALL],
   pin: [2, CALL],

@@ -13,18 +13,37 @@ export interface ArrayOptions {
   readonly parameters?: string;
 }
 
+export interface Table {
+  readonly file: string;
+  readonly rows: readonly Member[];
+}
+
 /** The variables of each member, for `parseJobs`; `undefined` where no array is asked for. Each has an INDEX. */
-export async function arrayMembers({ range, parametersFile, parameters }: ArrayOptions): Promise<Member[] | undefined> {
-  const indices = range === undefined ? undefined : parseRange(range);
-  if (parametersFile === undefined) return indices?.map((index) => new Map([["INDEX", index]]));
+export async function arrayMembers(options: ArrayOptions): Promise<Member[] | undefined> {
+  return membersOf(options.range, await readTable(options));
+}
+
+export async function readTable({ parametersFile: file, parameters }: ArrayOptions): Promise<Table | undefined> {
+  if (file === undefined) return undefined;
   const { parseTable } = await import("./table.ts");
-  const text = parameters?.replace(/^\uFEFF/, "") ?? (await readTextFile(parametersFile, MAX_FILE_BYTES));
-  const rows = parseTable(text, parametersFile);
+  const text = parameters?.replace(/^\uFEFF/, "") ?? (await readTextFile(file, MAX_FILE_BYTES));
+  return { file, rows: parseTable(text, file) };
+}
+
+export function membersOf(range: string | undefined, table: Table | undefined): Member[] | undefined {
+  const indices = range === undefined ? undefined : parseRange(range);
+  if (!table) return indices?.map((index) => memberOf(index));
+  const { file, rows } = table;
   return (indices ?? rows.map((_, position) => String(position + 1))).map((index) => {
     const row = rows[Number(index) - 1];
-    if (!row) throw invalid(`${parametersFile} has no row ${index}`, `its rows are 1-${rows.length}`);
-    return new Map([["INDEX", index], ...row]);
+    if (!row) throw invalid(`${file} has no row ${index}`, `its rows are 1-${rows.length}`);
+    return memberOf(index, row);
   });
+}
+
+/** A column named INDEX takes the index's place. */
+export function memberOf(index: string, row: Member = new Map()): Member {
+  return new Map([["INDEX", index], ...row]);
 }
 
 /** Zeros in front of a part's first index give the width of them all. */

@@ -51,6 +51,8 @@ export interface TaskSummary {
   /** The size and version of each local input, by its name in the job. */
   readonly inputs?: Readonly<Record<string, string>>;
   readonly raised?: RaisedLimits;
+  /** A rerun has given it files that it will use if it is sent again. */
+  readonly isMended?: boolean;
 }
 
 export interface FailureGroup {

@@ -1,4 +1,5 @@
 import type { Job } from "./job.ts";
+import type { Recipe } from "./recipe.ts";
 import type { TaskState } from "./task.ts";
 
 // What a caller may ask of tasks, alike in the library's options and in the tracker.
@@ -16,6 +17,8 @@ export interface SubmitTerms {
   readonly maxFailures?: number;
   /** Runs many of the jobs inside each site job: so many, or with `true` as many as suits them and the sites. */
   readonly pack?: boolean | number;
+  /** What the jobs were read from, as `readRecipe` gives it. Without one, `rerun` can read only their inputs again. */
+  readonly recipe?: Recipe;
   /** Makes `decision` events list every target, as `rank` does, instead of the best few. */
   readonly explain?: boolean;
 }

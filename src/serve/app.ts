@@ -9,6 +9,7 @@ import type { AuthenticatedRequest, Handlers, ServiceContext } from "./context.t
 import { accountHandlers } from "./handlers/account.ts";
 import { brokeringHandlers } from "./handlers/brokering.ts";
 import { campaignHandlers } from "./handlers/campaigns.ts";
+import { rerunHandlers } from "./handlers/reruns.ts";
 import { streamHandlers } from "./handlers/streams.ts";
 import { taskTypeHandlers } from "./handlers/task-types.ts";
 import { taskHandlers } from "./handlers/tasks.ts";
@@ -32,6 +33,7 @@ export async function createApp(context: ServiceContext, tes: Tes, signal: Abort
     ...brokeringHandlers(context),
     ...taskHandlers(context),
     ...campaignHandlers(context),
+    ...rerunHandlers(context),
     ...taskTypeHandlers(context),
     ...streamHandlers(context),
   };

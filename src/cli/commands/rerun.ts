@@ -1,8 +1,5 @@
 import { MEGABYTE, parseDuration, parseSize } from "../../io/text/quantities.ts";
-import { byId, sumOf } from "../../model/collections.ts";
-import { formatCount, formatSome } from "../../model/format.ts";
-import type { Job } from "../../model/job.ts";
-import { idsOf, type Task, type TaskResult, type TaskState } from "../../model/task.ts";
+import type { RerunReport } from "../../model/rerun.ts";
 import { MINUTE } from "../../model/time.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
@@ -10,10 +7,9 @@ import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connecti
 import { policyFlag } from "../flags/descriptions.ts";
 import { toggle, value } from "../flags/kinds.ts";
 import { CAMPAIGN_ARGUMENT, requireCampaigns } from "../jobs/campaign.ts";
-import { describeAgain } from "../jobs/recipes.ts";
-import { changedInputsOf, reportResults, succeeded } from "../jobs/report.ts";
-import { print, printWarning } from "../output.ts";
+import { print, printError, printJson } from "../output.ts";
 import { withProgress } from "../progress.ts";
+import { formatRerun } from "../render/rerun.ts";
 
 const ROWS_NAMED = 10;
 
@@ -22,65 +18,43 @@ export default defineCommand({
     parser
       .positional("campaign", { ...CAMPAIGN_ARGUMENT, demandOption: true })
       .options({
-        walltime: value(undefined, "Give them this much time, such as 90 (minutes) or 2h"),
+        time: value("walltime", "Give them this much time, such as 90 (minutes) or 2h"),
         memory: value(undefined, "Give them this much memory for each core, such as 4000 (MB) or 4GB"),
         "keep-files": toggle(undefined, "Use the job file and inputs as they were, not as they are now"),
         cancelled: toggle(undefined, "Run the cancelled jobs again too"),
+        unconfirmed: toggle(undefined, "And those that were cleaned by force, although they may still be running"),
+        preview: toggle(undefined, "Say what would be done, and change nothing"),
         ...policyFlag,
         ...jobListFlag,
         ...connectionFlags,
         ...delegationFlags,
       })
       .example("$0 rerun scan", "After mending the script, the job file or the table")
-      .example("$0 rerun scan --walltime 4h --keep-files", "The same work, with more time"),
+      .example("$0 rerun scan --time 4h --keep-files", "The same work, with more time"),
 
   run: (args, context) =>
     withBroker(args, context, async (env) => {
-      const { broker, signal } = env;
-      const wallSeconds = args.walltime === undefined ? undefined : parseDuration(args.walltime, MINUTE);
+      const { campaign, keepFiles, cancelled, unconfirmed, preview } = args;
+      const wallSeconds = args.time === undefined ? undefined : parseDuration(args.time, MINUTE);
       const memoryMb = args.memory === undefined ? undefined : Math.ceil(parseSize(args.memory, MEGABYTE) / MEGABYTE);
-      const states: TaskState[] = ["failed", "blocked", ...(args.cancelled ? (["cancelled"] as const) : [])];
-      const campaigns = await requireCampaigns(args.campaign, env, true);
-      const tasks = (await broker.tasks({ campaign: args.campaign, states, signal })).toReversed();
-      const cleaned = sumOf(campaigns, ({ counts }) => sumOf(states, (state) => counts[state] ?? 0)) - tasks.length;
-      if (cleaned > 0)
-        printWarning({ message: `${formatCount(cleaned, "job")} cannot be run again, having been cleaned away` });
-
-      const jobs = args.keepFiles ? undefined : await describeAgain(tasks, env);
-      const results = await withProgress(
-        () => `Submitting ${formatCount(tasks.length, "job")} again`,
-        broker.resubmit(idsOf(tasks), { jobs, wallSeconds, memoryMb, policy: args.broker, signal }),
+      await requireCampaigns(campaign, env);
+      const terms = { wallSeconds, memoryMb, keepFiles, cancelled, unconfirmed, preview };
+      const report = await withProgress(
+        () => `Going through ${campaign}`,
+        env.broker.rerun(campaign, { ...terms, policy: args.broker, signal: env.signal }),
       );
-      if (!args.json) print(...changesIn(tasks, results, args.keepFiles));
-      const withChanges = results.map((result) => ({ ...result, details: { changedInputs: result.changedInputs } }));
-      return reportResults(args, withChanges, { "run again": succeeded(results).length }) || Number(cleaned > 0);
+      const failed = report.changes.filter(({ failure }) => failure);
+      for (const { name, id, row, failure } of failed.slice(0, ROWS_NAMED))
+        printError(`${name ?? id ?? `row ${row}`}: ${failure?.message}`);
+      if (failed.length > ROWS_NAMED) printError(`and ${failed.length - ROWS_NAMED} more`);
+      if (args.json) printJson(documentOf(report));
+      else print(...formatRerun(report, await requireCampaigns(campaign, env), terms));
+      return failed.length > 0 ? 1 : 0;
     }),
 });
 
-function changesIn(before: readonly Task[], results: readonly TaskResult[], keepsFiles?: boolean): string[] {
-  if (before.length === 0) return ["No job has failed."];
-  const files = changedInputsOf(results);
-  if (keepsFiles) return [files ? `Changed since, and sent as they were: ${files}` : "No input has changed."];
-  const old = byId(before);
-  const edits = results.flatMap(({ task: { id, job } }) => {
-    const { INDEX = "", ...values } = job.parameters ?? {};
-    const was = old.get(id)?.job.parameters;
-    return Object.entries(values).flatMap(([name, now]) =>
-      was?.[name] === now ? [] : `${name}=${now} in row ${INDEX}`,
-    );
-  });
-  const fields = new Set(results.flatMap(({ task }) => changedFields(old.get(task.id)?.job, task.job)));
-  return [
-    files ? `Changed inputs: ${files}` : "No input has changed.",
-    ...(edits.length > 0 ? [`Changed parameters: ${formatSome(edits, ROWS_NAMED)}`] : []),
-    ...(fields.size > 0 ? [`Changed in the description: ${[...fields].join(", ")}`] : []),
-  ];
-}
-
-function changedFields(before: Partial<Job> = {}, after: Job): string[] {
-  const [old, renewed] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
-  return [...new Set([...old.keys(), ...renewed.keys()])].filter(
-    (name) =>
-      name !== "inputs" && name !== "parameters" && JSON.stringify(old.get(name)) !== JSON.stringify(renewed.get(name)),
-  );
+function documentOf({ changes, outdated }: RerunReport): object {
+  const documents = changes.map(({ id, uri, ...change }) => ({ id: uri ?? id, task: id, ...change }));
+  const having = (...actions: string[]): object[] => documents.filter(({ action }) => actions.includes(action));
+  return { jobs: having("rerun", "add"), mended: having("mend"), retired: having("retire"), outdated };
 }

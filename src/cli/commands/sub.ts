@@ -6,7 +6,6 @@ import { type CommandEnv, withBroker } from "../command-env.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
 import { preview } from "../jobs/preview.ts";
 import { readJobs } from "../jobs/read.ts";
-import { keepRecipe } from "../jobs/recipes.ts";
 import type { JobResult } from "../jobs/report.ts";
 import { seeThrough } from "../jobs/see-through.ts";
 import { type Submitted, submitJobs, wasRefused } from "../jobs/submission.ts";
@@ -25,7 +24,6 @@ export default defineCommand({
       if (args.dumpdescription) return preview(args, env);
       const submitted = await submitJobs(await readJobs(args, env), args, env);
       const accepted = submitted.tasks.filter((task) => !wasRefused(task));
-      if (accepted.length > 0) await keepRecipe(submitted.tasks, args, env);
       const campaign = accepted[0]?.campaign;
       // Standard output stays as ARC's, and scripts that watch standard error hear only of trouble.
       if (campaign && accepted.length > 1 && process.stderr.isTTY)

@@ -7,7 +7,7 @@ const group = "Jobs:";
 export const resourceFlags = {
   cores: { ...value(undefined, "How many cores each job needs"), group },
   memory: { ...value(undefined, 'Memory for each core: MB, or such as "2 GB"'), group },
-  time: { ...value(undefined, "The wall time: minutes, or such as 2h"), group },
+  time: { ...value("walltime", "The wall time: minutes, or such as 2h"), group },
   gpus: { ...value(undefined, "How many GPUs each job needs"), group },
   container: { ...value(undefined, "An image to run in: a file, a URL, a path on the node or docker://NAME"), group },
   input: { ...repeatable(undefined, "A file, folder, pattern or URL to give each job"), group },

@@ -20,7 +20,7 @@ export function rankOptionsOf(
 
 /** Shows what a submission would do. Exits 1 where it would leave a job unsubmitted. */
 export async function preview(args: BrokeringArguments, env: CommandEnv): Promise<number> {
-  const jobs = await readJobs(args, env);
+  const { jobs } = await readJobs(args, env);
   const options = rankOptionsOf(args, env);
   const [decisions, targets] = await withProgress(
     () => "Asking the sites",

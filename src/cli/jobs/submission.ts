@@ -1,5 +1,5 @@
+import type { ReadRecipe } from "../../describe/recipe.ts";
 import type { Decision } from "../../model/decision.ts";
-import type { Job } from "../../model/job.ts";
 import type { Task } from "../../model/task.ts";
 import { jobIdOf } from "../../model/task.ts";
 import type { CommandEnv } from "../command-env.ts";
@@ -25,7 +25,11 @@ export function wasRefused({ state, uri }: Task): boolean {
 }
 
 /** Submits the jobs, and reports as ARC's `arcsub` does unless `--json` is given. */
-export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments, env: CommandEnv): Promise<Submitted> {
+export async function submitJobs(
+  { jobs, recipe }: ReadRecipe,
+  args: BrokeringArguments,
+  env: CommandEnv,
+): Promise<Submitted> {
   const { broker, jobList } = env;
   // Finding out now that the file cannot be written leaves no job behind whose ID nobody has.
   if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, []);
@@ -42,6 +46,7 @@ export async function submitJobs(jobs: readonly Job[], args: BrokeringArguments,
       ...options,
       fresh: args.fresh && !targets,
       hold,
+      recipe,
       explain: args.explain,
       collection: jobList.path,
       campaign: args.campaign,

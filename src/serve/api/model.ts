@@ -5,6 +5,8 @@ import { STANDINGS } from "../../model/campaign.ts";
 import type { AvoidedSite, Decision, Estimate } from "../../model/decision.ts";
 import type { Warning } from "../../model/errors.ts";
 import type { Identity } from "../../model/identity.ts";
+import type { RerunChange } from "../../model/rerun.ts";
+import { RERUN_ACTIONS } from "../../model/rerun.ts";
 import { JOB_STATES, type JobStatus, RUN_CAUSES } from "../../model/status.ts";
 import type { QueueLimits, Target } from "../../model/target.ts";
 import { type Attempt, TASK_STATES, type Task } from "../../model/task.ts";
@@ -165,6 +167,7 @@ export const summarySchema = v.object({
   standing: v.optional(v.picklist(STANDINGS)),
   runSeconds: number,
   likeness: text,
+  isMended: flag,
   inputs: v.optional(v.record(v.string(), v.string())),
   raised: v.optional(raisedSchema),
 } satisfies Entries<TaskSummary>);
@@ -192,6 +195,18 @@ export const campaignSchema = v.object({
   mainCause: text,
   failures: v.optional(v.array(failureGroupSchema)),
 } satisfies Entries<Campaign>);
+
+export const rerunChangeSchema = v.object({
+  action: v.picklist(RERUN_ACTIONS),
+  id: text,
+  uri: text,
+  row: v.number(),
+  name: text,
+  changedValues: v.optional(v.record(v.string(), v.string())),
+  changedInputs: texts,
+  changedFields: texts,
+  failure: v.optional(failureSchema),
+} satisfies Entries<RerunChange>);
 
 export const progressPointSchema = v.object({
   at: instant,

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { SELECTION, TERMS } from "../../broker/terms.ts";
 import { taskTypeSchema } from "../../config/task-type.ts";
+import { recipeSchema } from "../../describe/recipe.ts";
 import {
   avoidedSiteSchema,
   bulkSchema,
@@ -11,6 +12,7 @@ import {
   identitySchema,
   progressPointSchema,
   registeredTypeSchema,
+  rerunChangeSchema,
   summarySchema,
   targetSchema,
   taskSchema,
@@ -173,6 +175,27 @@ export const OPERATIONS = {
     summary: "Campaigns, newest first. One that is asked for by its name comes with its failures",
     input: requests.campaignsRequest,
     reply: reply({ campaigns: v.array(campaignSchema) }),
+  },
+  rerun: {
+    method: "POST",
+    path: "/campaigns/rerun",
+    summary: "Run a campaign's failed tasks again, and bring it in line with a mended description, table or inputs",
+    input: requests.rerunRequest,
+    reply: reply({ changes: v.array(rerunChangeSchema), outdated: v.number() }),
+  },
+  recipes: {
+    method: "GET",
+    path: "/campaigns/recipes",
+    summary: "What each batch of a campaign was read from, for a client that works out a rerun from its own files",
+    input: v.strictObject({ campaign: v.string() }),
+    reply: reply({ recipes: v.record(v.string(), recipeSchema) }),
+  },
+  revise: {
+    method: "POST",
+    path: "/campaigns/revise",
+    summary: "Carry out the rerun that such a client has worked out",
+    input: requests.reviseRequest,
+    reply: reply({ results: v.array(v.pick(rerunChangeSchema, ["id", "uri", "failure", "changedInputs"])) }),
   },
   progress: {
     method: "GET",

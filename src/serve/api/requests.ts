@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { described, nameSchema as name, SELECTION, TERMS } from "../../broker/terms.ts";
 import { jobSchema } from "../../describe/job-schema.ts";
+import { revisionSchema } from "../../tracker/campaigns/revision.ts";
 import { bulkActionSchema } from "./model.ts";
 
 export const DEFAULT_PAGE = 100;
@@ -90,6 +91,22 @@ export const resubmitRequest = v.strictObject({
   ...TERMS.resubmit,
   jobs: described(v.record(v.string(), jobSchema), "New descriptions, by task ID"),
   files: described(v.array(file), "The local inputs of those descriptions"),
+});
+
+export const rerunRequest = v.strictObject({
+  campaign: v.pipe(name, v.description("A campaign's name, or a pattern with * and ?")),
+  ...TERMS.rerun,
+  policy: brokering.policy,
+  batch: described(name, "The batch that the description, table and files are for, where the campaign has several"),
+  description: described(v.string(), "The mended description. By default the one that the batch came with"),
+  parameters: described(v.string(), "The mended table, whole. By default the one that the batch came with"),
+  files: described(v.array(file), "All the local inputs of the jobs that have not finished, mended or not"),
+});
+
+export const reviseRequest = v.strictObject({
+  revision: revisionSchema,
+  policy: brokering.policy,
+  files: described(v.array(file), "The local inputs of its jobs"),
 });
 
 export const cleanRequest = v.strictObject({ refs, ...TERMS.clean });

@@ -9,6 +9,9 @@ import { createEvents } from "../../broker/events.ts";
 import type { ResultAccess } from "../../broker/fetching.ts";
 import { fetchingMethods } from "../../broker/fetching.ts";
 import { BROKER_OPTIONS, type BrokerOptions } from "../../broker/options.ts";
+import { noteRecipeSent } from "../../broker/recipes.ts";
+import type { CampaignAccess } from "../../broker/rerunning.ts";
+import { readingHere, rerunOn } from "../../broker/rerunning.ts";
 import { refusingMisspeltOptions, SELECTION, TERMS, termsOf } from "../../broker/terms.ts";
 import { findCredentials } from "../../credentials/lookup.ts";
 import { jobSchema } from "../../describe/job-schema.ts";
@@ -23,6 +26,7 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Emit } from "../../model/events.ts";
 import type { Job } from "../../model/job.ts";
 import { type AgentOptions, isFinal, type Task } from "../../model/task.ts";
+import { jobsOfRevision } from "../../tracker/campaigns/revision.ts";
 import { sourcesOf } from "../../tracker/record/sources.ts";
 import { withLog } from "../../tracker/results/copy.ts";
 import type { OperationName, ReplyOf, RequestOf } from "../api/operations.ts";
@@ -128,16 +132,24 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
   const prepared = (jobs: readonly Job[]) => prepareJobs(validate(v.array(jobSchema), jobs, "jobs"), directory);
   const files = async (ref: string, call?: CallOptions) => (await ask("files", { ref }, call)).files;
 
-  const access: ResultAccess = {
+  const access: ResultAccess & CampaignAccess = {
     async open({ id: ref, state, job }, call) {
       const read = (path: string): Promise<Readable> => open("file", { ref, path }, call);
       const source = { files: await files(ref, call), read, isLive: !isFinal(state) };
       return withLog(source, job.logDirectory, () => open("log", { ref }, call));
     },
     noteCopied: async (refs, call) => void (await ask("copied", { refs }, call)),
+    recipes: async (campaign, call) => new Map(Object.entries((await ask("recipes", { campaign }, call)).recipes)),
+    async revise(revision, call) {
+      const files = await upload(jobsOfRevision(revision), call);
+      const { results } = await ask("revise", { revision, files, policy: call.policy }, call);
+      const refs = results.flatMap(({ id, uri }) => (id && uri ? id : []));
+      if (refs.length > 0) announced(await tasks({ ...call, refs }));
+      return results;
+    },
   };
 
-  const core: Omit<Broker, "fetch" | "download"> = {
+  const core: Omit<Broker, "fetch" | "download" | "rerun"> = {
     async discover(call = {}) {
       const { targets, failures } = await ask("sites", termsOf(SELECTION, call), call);
       return { targets, failures };
@@ -150,6 +162,7 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
       const { idempotencyKey = randomUUID() } = call;
       const jobs = await prepared(given);
       await introduce(call);
+      if (call.recipe) await noteRecipeSent(configuration.home, call.recipe);
       const request = {
         jobs,
         files: await upload(jobs, call),
@@ -238,5 +251,6 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
     subscribe,
     close: transport.close,
   };
-  return { ...core, ...fetchingMethods(core, access, configuration, warn) };
+  const rerun = rerunOn(core, access, { readingOf: readingHere(configuration, { isRemote: true }), warn });
+  return { ...core, ...fetchingMethods(core, access, configuration, warn), rerun };
 }

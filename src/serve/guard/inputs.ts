@@ -15,12 +15,25 @@ interface Sender {
 
 /** Points every local input, listed or implied, at the file that came with the request. */
 export async function withSentFiles(jobs: readonly Job[], files: readonly SentFile[], sender: Sender): Promise<Job[]> {
+  return withStoredFiles(jobs, await storeFiles(files, sender), sender);
+}
+
+/** Where each is on this machine, by its path in the jobs. */
+export async function storeFiles(files: readonly SentFile[], sender: Sender): Promise<ReadonlyMap<string, string>> {
   const stored = new Map<string, string>();
   for (const file of files) {
     const path = posix.normalize(file.path);
     if (stored.has(path)) throw new BrokerError("invalid-input", `files names ${file.path} twice`);
     stored.set(path, await store(file, sender));
   }
+  return stored;
+}
+
+export function withStoredFiles(
+  jobs: readonly Job[],
+  stored: ReadonlyMap<string, string>,
+  sender: Sender,
+): Promise<Job[]> {
   return completeJobs(jobs, (input) => {
     if (input.source.kind !== "local") return input;
     const path = stored.get(posix.normalize(input.source.path));

@@ -1,12 +1,13 @@
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy, namesSites } from "../../broker/brokering.ts";
 import { TERMS, termsOf } from "../../broker/terms.ts";
-import { arrayMembers } from "../../describe/array.ts";
-import { parseJobs } from "../../describe/parse.ts";
+import { membersOf } from "../../describe/array.ts";
+import { jobsOfRecipe, tableOf, withRowsSeen } from "../../describe/recipe.ts";
 import { mapValues } from "../../model/collections.ts";
 import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
+import type { Recipe } from "../../model/recipe.ts";
 import { surveyPolicies } from "../../tools/policies/survey.ts";
 import type { InputOf } from "../api/operations.ts";
 import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
@@ -37,16 +38,18 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
     { description, array, parameters, jobs }: InputOf<"rank">,
     { call: { owner } }: AuthenticatedRequest,
     explains?: boolean,
-  ): Promise<readonly Job[]> {
+  ): Promise<{ jobs: readonly Job[]; recipe?: Recipe }> {
     const most = explains ? Math.min(maxJobsPerRequest, MAX_JOBS_EXPLAINED) : maxJobsPerRequest;
-    const table = parameters === undefined ? {} : { parametersFile: "parameters", parameters };
-    const members = await arrayMembers({ range: array, ...table });
-    if (jobs && members) throw new BrokerError("invalid-input", "array and parameters go with a description");
-    if (jobs && description === undefined) return bounded(jobs, most);
+    if (jobs && (array ?? parameters) !== undefined)
+      throw new BrokerError("invalid-input", "array and parameters go with a description");
+    if (jobs && description === undefined) return { jobs: bounded(jobs, most) };
     if (jobs || description === undefined) throw new BrokerError("invalid-input", "give either description or jobs");
-    const parsed = await parseJobs(description, { file: "description", members: members && bounded(members, most) });
+    const recipe = { texts: [description], array, table: parameters };
+    const table = await tableOf(recipe);
+    const members = membersOf(array, table);
+    const parsed = await jobsOfRecipe(recipe, members && bounded(members, most));
     for (const warning of parsed.warnings) audience.tell({ type: "warning", owner, warning });
-    return bounded(parsed.jobs, most);
+    return { jobs: bounded(parsed.jobs, most), recipe: withRowsSeen(recipe, table?.rows) };
   }
 
   return {
@@ -64,7 +67,7 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
 
     async rank(input, request) {
       const options = { ...(await guarded(input, request)), inputsElsewhere: true };
-      return { decisions: await broker.rank(await jobsIn(input, request, true), options) };
+      return { decisions: await broker.rank((await jobsIn(input, request, true)).jobs, options) };
     },
 
     async upload(_, { call, incoming }) {
@@ -80,7 +83,8 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
         ...(await guarded(input, request)),
         idempotencyKey: keyOf(request),
       };
-      const jobs = await withSentFiles(await jobsIn(input, request, explain), files, {
+      const { recipe = input.recipe, ...read } = await jobsIn(input, request, explain);
+      const jobs = await withSentFiles(read.jobs, files, {
         owner,
         uploads,
         allowServerFiles,
@@ -89,7 +93,7 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
       const stopListening = audience.listen(owner, (event) => {
         if (explain && event.type === "decision") decided.set(event.decision.id, event.decision);
       });
-      const tasks = await broker.submit(jobs, options).finally(stopListening);
+      const tasks = await broker.submit(jobs, { ...options, recipe }).finally(stopListening);
       const decisions = explain ? tasks.flatMap(({ id, decision }) => decided.get(id) ?? decision ?? []) : undefined;
       return { tasks: tasks.map(withoutServerPaths), decisions };
     },
@@ -132,7 +136,7 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
   };
 }
 
-function bounded<Item>(jobs: readonly Item[], most: number): readonly Item[] {
+export function bounded<Item>(jobs: readonly Item[], most: number): readonly Item[] {
   if (jobs.length <= most) return jobs;
   throw new BrokerError("limit-exceeded", `this request may have ${most} jobs, not ${jobs.length}`, {
     suggestion: "send them in parts",

@@ -4,6 +4,7 @@ import { isFinal } from "../../model/task.ts";
 import { DAY } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
 import { reload, updatedBy } from "../call/refs.ts";
+import { sweepBatches } from "../campaigns/batches.ts";
 import { sweepSpool } from "../inputs/spool.ts";
 import { removeSpentPacks } from "../packs/following.ts";
 import { removeLeftovers } from "../placing/leftovers.ts";
@@ -55,6 +56,7 @@ async function cleanRecords(call: Call, records: readonly TaskRecord[], force: b
   if (gone.some(({ packing }) => packing)) await removeSpentPacks(call);
   await sweepSpool(call);
   if (removed.size > 0) await call.repository.summaries?.forget(SUMMARY_LIFE_SECONDS);
+  await sweepBatches(call);
   return new Map([...conflicts, ...failures, ...overtaken]);
 }
 

@@ -1,21 +1,24 @@
-import { byId } from "../../model/collections.ts";
-import type { InputFile } from "../../model/job.ts";
+import { byId, groupBy } from "../../model/collections.ts";
+import type { Job } from "../../model/job.ts";
 import type { TaskResult } from "../../model/task.ts";
 import { idsOf } from "../../model/task.ts";
 import { obstacleToPacking } from "../../sites/launcher/pack.ts";
 import type { Call } from "../call/call.ts";
 import { attended } from "../call/call.ts";
 import { reload, updatedBy } from "../call/refs.ts";
+import { isOwnerWatched } from "../call/roster.ts";
 import { captureInputs, inputProblemsOf } from "../inputs/capture.ts";
 import { inputsChangedBetween, inputsEditedSince } from "../inputs/changes.ts";
 import { removeSpentPacks, sendPacked } from "../packs/following.ts";
 import { removeLeftovers } from "../placing/leftovers.ts";
-import { placeAgain } from "../placing/place.ts";
+import { placeAgain, reasonsToRefuse } from "../placing/place.ts";
 import { killStopping, settleStops } from "../placing/stop.ts";
 import { TASK_OVERHEAD_BYTES } from "../record/codec.ts";
 import { lastAttempt, type TaskRecord } from "../record/record.ts";
 import { liveSiteJobsOf } from "../record/site-job.ts";
 import { LOCAL } from "../record/sources.ts";
+import type { Limits } from "../record/transitions/mending.ts";
+import { limitsFor, revisedJob, withLimits } from "../record/transitions/mending.ts";
 import { objectionToResubmitting, type Resubmission, resubmitted } from "../record/transitions/requests.ts";
 import { childrenOf, handOver } from "../workflows/handover.ts";
 import type { ActionResult } from "./act.ts";
@@ -39,12 +42,22 @@ export async function resubmitRecords(
     ),
   );
   const records = await withFullDescriptions(call, named, options);
-  const renewed = byId(await withNewJobs(call, records, options.jobs));
-  const problems = inputProblemsOf(call, updatedBy(records, [...renewed.values()]));
-  const { fit, conflicts } = sift(
-    records,
-    (record) => problems.get(record.id)?.message ?? objectionToResubmitting(record) ?? misfitOf(renewed.get(record.id)),
+  const renewed = byId(await withNewJobs(call, records, options));
+  const proposed = updatedBy(records, [...renewed.values()]);
+  const problems = inputProblemsOf(call, proposed);
+  const refusals = await refusalsOf(
+    call,
+    proposed.flatMap((record) => resubmitted(call, record, options) ?? []),
   );
+  const { fit, conflicts } = sift(records, (record) => {
+    const { id } = record;
+    return (
+      problems.get(id)?.message ??
+      objectionToResubmitting(record) ??
+      misfitOf(record, options.jobs?.[id]) ??
+      refusals.get(id)
+    );
+  });
   const changedInputs = await inputsEditedSince(
     fit.filter(({ id }) => !renewed.has(id)),
     call.signal,
@@ -64,8 +77,7 @@ export async function resubmitRecords(
       seen,
       (record) => {
         if (lastAttempt(record)?.marker !== lastAttempt(seen)?.marker) return undefined;
-        const { job, files, spool } = renewed.get(record.id) ?? record;
-        return resubmitted(call, { ...record, job, files, spool }, options);
+        return resubmitted(call, { ...record, mended: renewed.get(record.id)?.mended ?? record.mended }, options);
       },
     ]),
   );
@@ -84,27 +96,58 @@ export async function resubmitRecords(
   return { failures: new Map([...conflicts, ...unsent.conflicts, ...killFailures]), changedInputs };
 }
 
-/** The tasks that have a new description, as they are with it. Each keeps the parents that it had, and their outputs. */
-async function withNewJobs(
+/** The tasks that have a new description, as they are with it, and with the same as their mended work. */
+export async function withNewJobs(
   call: Call,
   records: readonly TaskRecord[],
-  jobs: Resubmission["jobs"] = {},
+  { jobs = {}, ...asked }: Pick<Resubmission, "jobs" | keyof Limits>,
+  limitBytes = Number.POSITIVE_INFINITY,
 ): Promise<TaskRecord[]> {
-  const isInherited = ({ source }: InputFile): boolean => source.kind === "parent";
   const described = records.flatMap((record) => {
     const job = jobs[record.id];
     if (!job) return [];
-    const inputs = [...job.inputs.filter((input) => !isInherited(input)), ...record.job.inputs.filter(isInherited)];
-    return { ...record, job: { ...job, inputs, after: record.job.after }, files: undefined };
+    const limits = limitsFor(job, (record.mended ?? record).raised, asked);
+    return { ...record, ...withLimits({ job: revisedJob(record.job, job) }, limits) };
   });
   const before = byId(records);
-  return (await captureInputs(call, described, Number.POSITIVE_INFINITY)).map((record) => {
+  return (await captureInputs(call, described, limitBytes)).map((record) => {
     const delivered = Object.entries(before.get(record.id)?.files ?? {}).filter(([key]) => !key.startsWith(LOCAL));
-    return { ...record, files: { ...Object.fromEntries(delivered), ...record.files } };
+    const { job, spool = before.get(record.id)?.spool, raised } = record;
+    const work = { job, files: { ...Object.fromEntries(delivered), ...record.files }, spool, raised };
+    return { ...record, ...work, mended: work };
   });
 }
 
-function misfitOf(renewed: TaskRecord | undefined): string | undefined {
-  const obstacle = renewed?.packing && obstacleToPacking(renewed.job);
-  return obstacle ? `it is packed, which jobs that ${obstacle} cannot be` : undefined;
+/** Why the task cannot take the new description. */
+export function misfitOf(record: TaskRecord, job: Job | undefined): string | undefined {
+  if (!job) return undefined;
+  const obstacle = record.packing && obstacleToPacking(job);
+  if (obstacle) return `it is packed, which jobs that ${obstacle} cannot be`;
+  const handed = ({ inputs }: Job): string[] =>
+    inputs.flatMap(({ name, source }) => (source.kind === "parent" ? `${name} ${source.file}` : []));
+  const had = new Set(handed(record.job));
+  const hasOthers = handed(job).some((input) => !had.has(input)) || (job.after?.length && !record.job.after?.length);
+  return hasOthers ? "it cannot be given other parents than it was submitted with" : undefined;
+}
+
+/** Why no site would take each of these tasks, by its ID. It is asked first, as their old jobs go before they are placed. */
+async function refusalsOf(call: Call, proposed: readonly TaskRecord[]): Promise<Map<string, string>> {
+  const refusals = new Map<string, string>();
+  const isWatched = proposed.length > 0 && (await isOwnerWatched(call));
+  for (const group of groupBy(proposed, ({ brokering }) => JSON.stringify(brokering)).values()) {
+    const alike = [...groupBy(group, demandsOf).values()];
+    const samples = alike.flatMap(([first]) => first ?? []);
+    const reasons = await reasonsToRefuse(call, samples, isWatched);
+    for (const tasks of alike) {
+      const reason = reasons.get(tasks[0]?.id ?? "");
+      if (reason) for (const { id } of tasks) refusals.set(id, reason);
+    }
+  }
+  return refusals;
+}
+
+/** Equal for tasks that the same queues match. */
+function demandsOf({ job, course }: TaskRecord): string {
+  const { name, arguments: words, environment, parameters, inputs, outputs, stdin, stdout, stderr, ...demands } = job;
+  return JSON.stringify([demands, course]);
 }

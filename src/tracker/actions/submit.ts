@@ -2,13 +2,14 @@ import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { SubmitTerms } from "../../model/requests.ts";
-import { idsOf } from "../../model/task.ts";
+import { idsOf, partsOfId } from "../../model/task.ts";
 import { obstacleToPacking } from "../../sites/launcher/pack.ts";
 import type { Call } from "../call/call.ts";
 import { attended, requireSummaries } from "../call/call.ts";
 import { draftRecords } from "../call/draft.ts";
 import { reload, updatedBy } from "../call/refs.ts";
 import { isOwnerWatched } from "../call/roster.ts";
+import { batchLike, storeBatch } from "../campaigns/batches.ts";
 import { digestOfBatch } from "../inputs/batch-digest.ts";
 import { captureInputs } from "../inputs/capture.ts";
 import { sendPacked } from "../packs/following.ts";
@@ -21,7 +22,10 @@ import { awaitingPack } from "../record/transitions/packing.ts";
 import { recover } from "../watching/recover.ts";
 import { linkDependencies } from "../workflows/dependencies.ts";
 
-export type SubmitRequest = Brokering & SubmitTerms;
+export interface SubmitRequest extends Brokering, SubmitTerms {
+  /** For tasks that a rerun adds to a batch, or brings back into it: what each has in place of a new task's own. */
+  readonly inherited?: readonly Partial<TaskRecord>[];
+}
 
 /** Stops after deciding. */
 export async function rank(call: Call, jobs: readonly Job[], brokering: Brokering): Promise<Decision[]> {
@@ -52,6 +56,7 @@ export async function submitBatch(call: Call, jobs: readonly Job[], request: Sub
   const drafts = (await draftBatch(call, jobs, request, isWatched)).map((draft) => ({ ...draft, batchDigest }));
   let stored: TaskRecord[] | undefined;
   const store = async (changes: readonly Change[]): Promise<TaskRecord[]> => {
+    await storeRecipe(call, drafts, request);
     const decided = changes.map(([draft, apply]) => apply(draft) ?? draft);
     stored = await repository.add(updatedBy(drafts, decided), keyLabels);
     return stored ? updatedBy(decided, stored) : [];
@@ -61,6 +66,15 @@ export async function submitBatch(call: Call, jobs: readonly Job[], request: Sub
   if (!stored) return findEarlier();
   if (request.pack) await sendPacked(call, idsOf(stored));
   return reload(call, stored);
+}
+
+async function storeRecipe(call: Call, [first]: readonly TaskRecord[], { recipe, pack }: SubmitRequest): Promise<void> {
+  if (!first || !recipe) return;
+  await storeBatch(call, first.campaign, partsOfId(first.id).batch, {
+    ...batchLike(first),
+    packing: pack || undefined,
+    recipe,
+  });
 }
 
 function requireSameBatch(earlier: TaskRecord[], batchDigest: string | undefined): TaskRecord[] {
@@ -74,7 +88,7 @@ function requireSameBatch(earlier: TaskRecord[], batchDigest: string | undefined
 async function draftBatch(
   call: Call,
   jobs: readonly Job[],
-  { selection, policy, hold, idempotencyKey, collection, campaign, maxFailures, pack }: SubmitRequest,
+  { selection, policy, hold, idempotencyKey, collection, campaign, maxFailures, pack, inherited }: SubmitRequest,
   isWatched: boolean,
 ): Promise<TaskRecord[]> {
   const targetsAtFirst = (await call.grid.monitor(await call.grid.discover(selection))).length;
@@ -86,9 +100,10 @@ async function draftBatch(
     course: { targetsAtFirst },
     maxFailures,
   };
-  const drafts = (await draftRecords(call, jobs)).map((draft) => ({
+  const drafts = (await draftRecords(call, jobs)).map((draft, index) => ({
     ...draft,
     ...shared,
+    ...inherited?.[index],
     campaign: campaign ?? draft.campaign,
   }));
   const linked = await linkDependencies(call, drafts);

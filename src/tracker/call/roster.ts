@@ -68,14 +68,14 @@ export async function enrol(
   await repository.putDocument(key, owners.length > 0 ? { owners, claim, backBy } : undefined, stored?.version ?? 0);
 }
 
-/** Does `work` unless another agent is busy with this owner, which is how agents divide the owners among them. */
+/** Does `work` unless another process is busy with the same subject. That is how agents divide the owners among them. */
 export async function takeTurn(
   { repository, claims }: RosterServices,
-  owner: string,
+  subject: string | readonly string[],
   claim: Claim,
   work: () => Promise<void>,
 ): Promise<void> {
-  const key = TURNS + JSON.stringify(owner);
+  const key = TURNS + JSON.stringify(subject);
   const [{ value, version } = { value: undefined, version: 0 }] = await repository.documents(key);
   if (v.is(claimSchema, value) && (await claims.liveness())(value)) return;
   if (!(await repository.putDocument(key, claim, version))) return;

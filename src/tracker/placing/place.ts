@@ -99,8 +99,7 @@ function changesFor(
   { targets, isWatched }: Pick<Prospects, "targets" | "isWatched">,
 ): Change[] {
   const [targetsById, tasksById] = [byId(targets), byId(tasks)];
-  const { avoided, lacksCredential } = call.sites;
-  const prospects = { targets, isWatched, avoided, lacksCredential, userIsWaiting: call.manner.userIsWaiting ?? false };
+  const prospects = prospectsOf(call, { targets, isWatched });
   return decisions.flatMap((decision): Change[] => {
     const task = tasksById.get(decision.id);
     const target = chosenTarget(decision, targetsById);
@@ -137,4 +136,34 @@ async function postpone(call: Call, tasks: readonly TaskRecord[], { code, messag
     tasks.map((task) => whileUnplaced(task, (record) => postponed(call, record, `it ${reason}`))),
   );
   return [];
+}
+
+/** Why `place` would fail each of these tasks, which share their brokering, by its ID. It changes nothing. */
+export async function reasonsToRefuse(
+  call: Call,
+  tasks: readonly TaskRecord[],
+  isWatched: boolean,
+): Promise<Map<string, string>> {
+  const { brokering } = tasks[0] ?? {};
+  if (!brokering) return new Map();
+  try {
+    const targets = await call.grid.monitor(await call.grid.discover(brokering.selection));
+    const decisions = byId(await decide(call, tasks, targets, { brokering }));
+    const prospects = prospectsOf(call, { targets, isWatched });
+    return new Map(
+      tasks.flatMap((task) => {
+        const decision = decisions.get(task.id);
+        const after = decision?.action === "reject" ? rejected(call, task, decision, prospects) : undefined;
+        return after?.state === "failed" ? [[task.id, String(after.reason)] as const] : [];
+      }),
+    );
+  } catch (error) {
+    // Tasks that cannot be brokered now are not refused, but put off.
+    return failureOf(error) && new Map();
+  }
+}
+
+function prospectsOf({ sites, manner }: Call, known: Pick<Prospects, "targets" | "isWatched">): Prospects {
+  const { avoided, lacksCredential } = sites;
+  return { ...known, avoided, lacksCredential, userIsWaiting: manner.userIsWaiting ?? false };
 }

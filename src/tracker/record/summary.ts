@@ -6,7 +6,7 @@ import type { Job } from "../../model/job.ts";
 import type { JobStatus, RunCause } from "../../model/status.ts";
 import { isFinal, partsOfId } from "../../model/task.ts";
 import { type AttemptRecord, lastAttempt, type TaskRecord } from "./record.ts";
-import { inputVersionsOf, sourceKey } from "./sources.ts";
+import { inputVersionsOf } from "./sources.ts";
 import { isOwnFailure, LIMIT_REASONS } from "./transitions/ending.ts";
 import { runSecondsOf } from "./view.ts";
 
@@ -60,6 +60,7 @@ export function summaryOf(record: TaskRecord): TaskSummary {
     standing: standingOf(record),
     likeness: likenessOf(job),
     inputs: inputVersionsOf(record),
+    isMended: record.mended && true,
     raised: (record.mended ?? record).raised,
   };
 }
@@ -72,9 +73,9 @@ function standingOf(record: TaskRecord): Standing | undefined {
   return isOutdated ? "outdated" : undefined;
 }
 
-/** Of what a prepared job does, and not of what it asks for. */
+/** Of what a prepared job does, and not of what it asks for, or of where its local inputs lie. */
 export function likenessOf({ name, executable, arguments: words, environment, inputs }: Job): string {
-  const sources = inputs.map(({ source }) => (source.kind === "parent" ? source.file : sourceKey(source)));
+  const sources = inputs.map(({ name, source }) => (source.kind === "remote" ? source.url : name));
   return hash("sha256", JSON.stringify([name, executable, words, environment, sources]), "base64url").slice(0, 12);
 }
 

@@ -16,7 +16,7 @@ import type { Place } from "./folders.ts";
 import { folderNameOf, ResultFolders, SHELVES, shelfOf, writingInto } from "./folders.ts";
 import { jobFolders } from "./job-folders.ts";
 /** What fetching needs of whoever has the tasks: this process's tracker, or a service. */
-export interface Holder {
+export interface ResultHolder {
   tasks(search: TaskSearch): Promise<readonly Task[]>;
   retired(campaign: string): Promise<readonly TaskSummary[]>;
   open(task: Task): Promise<FileSource>;
@@ -42,7 +42,7 @@ const RETRY_PAUSES_SECONDS = [1, 4];
 const PASSING: readonly ErrorCode[] = ["unreachable", "bad-reply"];
 
 /** The way back: lists each ended task's files, puts them on the disk, and only then has its job cleaned. */
-export async function fetchResults(holder: Holder, options: Fetching): Promise<FetchResult[]> {
+export async function fetchResults(holder: ResultHolder, options: Fetching): Promise<FetchResult[]> {
   const { refs, campaign, states = TASK_STATES, layout = "current" } = options;
   const found = await holder.tasks({ refs, campaign, states: states.filter(isFinal) });
   const tasks = (refs ? found : found.toReversed()).filter(({ uri }) => uri !== undefined);
@@ -61,7 +61,7 @@ function isDeleted({ attempts }: Task): boolean {
   return status?.state === "Deleted" || (cause === "expiry" && status?.state === "Finished");
 }
 
-async function fetchCurrent(holder: Holder, tasks: readonly Task[], options: Fetching): Promise<FetchResult[]> {
+async function fetchCurrent(holder: ResultHolder, tasks: readonly Task[], options: Fetching): Promise<FetchResult[]> {
   const campaigns = new Set(
     options.campaign === undefined ? tasks.map(({ campaign }) => campaign) : [options.campaign],
   );
@@ -141,7 +141,7 @@ async function saveAll(
 
 /** Cleans the saved jobs that are done with, and gives the others' tasks as they now stand, as listing may have failed them. */
 async function tidyUp(
-  holder: Holder,
+  holder: ResultHolder,
   results: readonly FetchResult[],
   isDone: (result: FetchResult) => boolean,
 ): Promise<FetchResult[]> {
@@ -167,7 +167,7 @@ async function tidyUp(
 
 /** For an action that refuses unknown tasks, where another command may clean some of them at any moment. */
 export async function withThoseLeft<Result>(
-  holder: Pick<Holder, "tasks">,
+  holder: Pick<ResultHolder, "tasks">,
   ids: readonly string[],
   action: (ids: readonly string[]) => Promise<readonly Result[]>,
 ): Promise<readonly Result[]> {

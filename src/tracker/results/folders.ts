@@ -9,7 +9,7 @@ import type { SessionFile } from "../../sites/site.ts";
 import type { FileSource } from "./copy.ts";
 import { copyFiles } from "./copy.ts";
 import { removeIfEmpty, sweepDrafts, withDraft } from "./drafts.ts";
-import type { Ledger, Owner } from "./ledger.ts";
+import type { FolderOwner, Ledger } from "./ledger.ts";
 import { openLedger } from "./ledger.ts";
 import { missingOutputs } from "./outputs.ts";
 export interface Saved {
@@ -53,7 +53,7 @@ export function shelfOf({ state, job }: Task, { files }: FileSource): string | u
  */
 export class ResultFolders {
   /** What the ledger has yet to hear. */
-  private readonly news = new Map<string, Owner | undefined>();
+  private readonly news = new Map<string, FolderOwner | undefined>();
 
   private constructor(
     private readonly directory: string,
@@ -76,7 +76,7 @@ export class ResultFolders {
     const names = shelf ? [join(shelf, unique)] : [name, unique];
     return writingInto(this.directory, async () => {
       // A run that has failed does not put an earlier success out of date.
-      const isKept = (other: Owner): boolean => (other.run === owner.run ? !shelf : shelf === SHELVES.failed);
+      const isKept = (other: FolderOwner): boolean => (other.run === owner.run ? !shelf : shelf === SHELVES.failed);
       this.shelve(task.id, [name, unique], isKept);
       const known = [...this.ledger.foldersOf(task.id), ...names].find((each) => this.holds(each, owner, source.files));
       if (known) return this.taken(known, owner, source.files);
@@ -102,7 +102,7 @@ export class ResultFolders {
   }
 
   /** Moves the task's folders out from among the current results, and says where to. */
-  shelve(task: string, alsoTry: readonly string[], isKept = (_: Owner): boolean => false): string[] {
+  shelve(task: string, alsoTry: readonly string[], isKept = (_: FolderOwner): boolean => false): string[] {
     const names = new Set([...this.ledger.foldersOf(task), ...alsoTry]);
     return [...names].flatMap((name) => {
       const owner = dirname(name) === "." ? this.ownerOf(name) : undefined;
@@ -164,13 +164,13 @@ export class ResultFolders {
   }
 
   /** Another process may have fetched the run meanwhile. A folder of the run's that lacks some of it makes way. */
-  private isCopyOf(name: string, owner: Owner, files: readonly SessionFile[]): boolean {
+  private isCopyOf(name: string, owner: FolderOwner, files: readonly SessionFile[]): boolean {
     if (this.holds(name, owner, files)) return true;
     if (isDeepStrictEqual(this.ownerOf(name), owner)) this.moveAside(name, owner);
     return false;
   }
 
-  private moveAside(name: string, owner: Owner): string[] {
+  private moveAside(name: string, owner: FolderOwner): string[] {
     const run = folderNameOf(owner.run);
     const stem = basename(name).endsWith(`-${run}`) ? basename(name) : `${basename(name)}-${run}`;
     try {
@@ -192,12 +192,12 @@ export class ResultFolders {
     }
   }
 
-  private taken(name: string, owner: Owner, files: readonly SessionFile[]): Saved {
+  private taken(name: string, owner: FolderOwner, files: readonly SessionFile[]): Saved {
     this.news.set(name, owner);
     return { directory: join(this.directory, name), files };
   }
 
-  private holds(name: string, owner: Owner, files: readonly SessionFile[]): boolean {
+  private holds(name: string, owner: FolderOwner, files: readonly SessionFile[]): boolean {
     const isThere = ({ path, sizeBytes }: SessionFile): boolean => {
       const size = statSync(join(this.directory, name, path), { throwIfNoEntry: false })?.size;
       return size !== undefined && size === (sizeBytes ?? size);
@@ -206,14 +206,14 @@ export class ResultFolders {
   }
 
   /** The marker is read first, since it is removed only once the ledger has the folder. */
-  private ownerOf(name: string): Owner | undefined {
+  private ownerOf(name: string): FolderOwner | undefined {
     if (!existsSync(join(this.directory, name))) return undefined;
     const { task, run = "" } = this.markerOf(name) ?? this.ledger.ownerOf(name) ?? {};
     return task === undefined ? undefined : { task, run };
   }
 
   /** Version 1 was written before its folder was filled, and has no number, but the word "complete" once it was. */
-  private markerOf(name: string): (Owner & { readonly isWhole: boolean }) | undefined {
+  private markerOf(name: string): (FolderOwner & { readonly isWhole: boolean }) | undefined {
     try {
       const [task, run = "", last] = readFileSync(join(this.directory, name, MARKER), "utf8").split(/\s/);
       return task ? { task, run, isWhole: Boolean(last) } : undefined;

@@ -2,17 +2,17 @@ import { hash } from "node:crypto";
 import { join } from "node:path";
 import { openMigrated } from "../../io/disk/sqlite.ts";
 /** Which run of which task a folder holds. */
-export interface Owner {
+export interface FolderOwner {
   readonly task: string;
   readonly run: string;
 }
 
 /** The result folders that have been made under one directory, by their paths within it. It outlasts their tasks. */
 export interface Ledger {
-  ownerOf(name: string): Owner | undefined;
+  ownerOf(name: string): FolderOwner | undefined;
   foldersOf(task: string): string[];
   /** Without an owner, a folder is struck off. */
-  note(folders: ReadonlyMap<string, Owner | undefined>): void;
+  note(folders: ReadonlyMap<string, FolderOwner | undefined>): void;
   close(): void;
 }
 
@@ -29,7 +29,7 @@ export async function openLedger(home: string, directory: string): Promise<Ledge
   const key = hash("sha256", directory, "base64url").slice(0, 16);
   return {
     ownerOf: (name) =>
-      database.query<Owner>("SELECT task, run FROM folders WHERE directory = ? AND name = ?", [key, name])[0],
+      database.query<FolderOwner>("SELECT task, run FROM folders WHERE directory = ? AND name = ?", [key, name])[0],
     foldersOf: (task) =>
       database
         .query<{ name: string }>(

@@ -1,10 +1,11 @@
-import type { Job } from "../../../model/job.ts";
+import type { InputFile, Job } from "../../../model/job.ts";
 import { requestedSecondsOf } from "../../../model/job.ts";
 import type { ResubmitTerms } from "../../../model/requests.ts";
 import type { RaisedLimits } from "../../../model/task.ts";
+import { isFinal } from "../../../model/task.ts";
 import type { TaskRecord, Work } from "../record.ts";
 import { isUnplaced, withCourse } from "../record.ts";
-import { LOCAL } from "../sources.ts";
+import { inputVersionsOf, LOCAL } from "../sources.ts";
 // What a new description, new inputs or new limits do to a task.
 
 export type Limits = Pick<ResubmitTerms, "wallSeconds" | "memoryMb">;
@@ -23,12 +24,35 @@ export function withLimits({ job, files, spool, raised }: Work, { wallSeconds, m
   };
 }
 
-/** Of the limits that a task was given, those that stay with a new description: one that asks for what the old did. */
-export function lastingLimits(job: Job, raised: RaisedLimits = {}): Limits {
-  const own = limitsOf(job);
-  const lasting = (name: keyof Limits): number | undefined =>
-    raised[name]?.from === own[name] ? raised[name]?.to : undefined;
-  return { wallSeconds: lasting("wallSeconds"), memoryMb: lasting("memoryMb") };
+/** Those that are asked for now, or else those that the task was given, unless its new description asks for others than the old. */
+export function limitsFor(job: Job | undefined, raised: RaisedLimits = {}, asked: Limits): Limits {
+  const limit = (name: keyof Limits): number | undefined =>
+    asked[name] ?? (job && raised[name]?.from === limitsOf(job)[name] ? raised[name]?.to : undefined);
+  return { wallSeconds: limit("wallSeconds"), memoryMb: limit("memoryMb") };
+}
+
+/** A new description for a task. It keeps its pin, the parents that it had, and the outputs that its children need. */
+export function revisedJob(old: Job, job: Job): Job {
+  const isInherited = ({ source }: InputFile): boolean => source.kind === "parent";
+  const inherited = new Map(old.inputs.filter(isInherited).map((input) => [input.name, input]));
+  const inputs = job.inputs.map((input) => (isInherited(input) && inherited.get(input.name)) || input);
+  const names = new Set([...job.inputs, ...job.outputs].map(({ name }) => name));
+  return {
+    ...job,
+    inputs: [...inputs, ...[...inherited.values()].filter(({ name }) => !names.has(name))],
+    outputs: [...job.outputs, ...old.outputs.filter(({ name, optional }) => optional && !names.has(name))],
+    after: old.after,
+    pinned: job.pinned ?? old.pinned,
+  };
+}
+
+/** For a task that has not ended. Work that is no different from what it has takes back any earlier mend. */
+export function mendedWith(record: TaskRecord, work: Work): TaskRecord | undefined {
+  const isSame =
+    JSON.stringify([work.job, inputVersionsOf(work)]) === JSON.stringify([record.job, inputVersionsOf(record)]);
+  return isFinal(record.state) || (isSame && !record.mended)
+    ? undefined
+    : { ...record, mended: isSame ? undefined : work };
 }
 
 function limitsOf(job: Job): Limits {
