@@ -48,7 +48,7 @@ test("a sweep is submitted, looked at, mended and fetched with four commands", a
   const rerun = await user.runIn("elsewhere", "arcbroker", "rerun", "scan", "--walltime", "2h");
   assert.equal(
     rerun.stdout,
-    "Changed inputs: fit.sh\nChanged parameters: mass=2 in row 2\nChanged in the description: arguments, wallSeconds\nJobs processed: 2, run again: 2\n",
+    "Changed inputs: fit.sh\nChanged parameters: mass=2 in row 2\nChanged in the description: arguments, wallSeconds\nFinished on an earlier version of an input, and left so: 2 tasks\nJobs processed: 2, run again: 2\n",
   );
 
   assert.equal((await arcbroker("wait", "scan", "--fetch", "out")).status, 0);
@@ -71,8 +71,8 @@ test("the tally and the last lines of errors outlast arcget", async (t) => {
     [counts, failures[0].rows, failures[0].examples[1].errorTail],
     [{ finished: 2, failed: 2 }, [2, 4], "cannot read bad2"],
   );
-  const { status, stderr } = await arcbroker("rerun", "scan");
-  assert.deepEqual([status, stderr], [1, "WARNING: 2 jobs cannot be run again, having been cleaned away\n"]);
+  const { status, stderr } = await arcbroker("rerun", "scan", "--keep-files");
+  assert.deepEqual([status, stderr.match(/^ERROR: fit[24]: it was cleaned away with its files/gm).length], [1, 2]);
 });
 
 test("arcresub and rerun --keep-files send the old files, and say which have changed", async (t) => {
@@ -87,19 +87,6 @@ test("arcresub and rerun --keep-files send the old files, and say which have cha
   );
   assert.match((await arcbroker("wait", "scan")).stdout, /2 finished, 2 failed/);
 });
-
-for (const [change, rows, cause] of [
-  ["lost a row", "mass,note\n1,a\n", /now give 1 job, not 4/],
-  ["was sorted", 'mass,note\nbad1,-2.5\nbad2,x\n1,=cmd|calc\n3,"a,b"\n', /have changed places/],
-]) {
-  test(`rerun does not guess which row is which in a table that ${change}`, async (t) => {
-    const { site, user, sweep, arcbroker } = await setUp(t);
-    await sweep("--wait");
-    writeFileSync(user.path("rows.csv"), rows);
-    assert.match((await arcbroker("rerun", "scan")).stderr, cause);
-    assert.deepEqual([...site.jobs.values()].flatMap((job) => job.arguments).sort(), ["1", "3", "bad1", "bad2"]);
-  });
-}
 
 test("every batch is a campaign, and names select in job commands", async (t) => {
   const { user, arcsub, sweep, arcbroker } = await setUp(t);

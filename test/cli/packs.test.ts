@@ -132,7 +132,7 @@ test("a pack's log gives only what it says for certain, wherever it is cut", () 
   const log = "start 0 100\nend 0 0 102\nstart 1 102\nend 1 143 105\nstart 2 105\nlate 2 124 165\nover 165\n";
   const whole = readPackLog(log);
   assert.deepEqual(
-    [...whole.values()].map(({ exitCode, ranOutOfTime }) => [exitCode, ranOutOfTime]),
+    [...whole.values()].map(({ exitCode, cause }) => [exitCode, cause === "time"]),
     [
       [0, false],
       [143, false],

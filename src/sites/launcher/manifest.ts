@@ -22,7 +22,6 @@ export interface PackedRun {
   readonly exitCode?: number;
   /** Where it was stopped for a limit. */
   readonly cause?: "time" | "memory";
-  readonly ranOutOfTime?: boolean;
   readonly usedCpuSeconds?: number;
   readonly usedMemoryMb?: number;
 }
@@ -90,7 +89,7 @@ export function readPackLog(text: string): ReadonlyMap<number, PackedRun> {
     else if (isOver || cause || !KILLED.includes(Number(status))) {
       const usedCpuSeconds = known(secondsOfTimes(user) + secondsOfTimes(system));
       const usedMemoryMb = known(Math.ceil(Number(peakKb) / 1024));
-      const ending = { endedAt: Number(time), exitCode: Number(status), ranOutOfTime: cause === "time" };
+      const ending = { endedAt: Number(time), exitCode: Number(status) };
       runs.set(Number(number), { startedAt, ...ending, ...withoutUndefined({ cause, usedCpuSeconds, usedMemoryMb }) });
     }
   }

@@ -1,4 +1,5 @@
 import type { JobStatus } from "../../../model/status.ts";
+import { limitReached } from "../../../model/status.ts";
 import { idsOf, isFinal, type TaskState } from "../../../model/task.ts";
 import type { PackedRun } from "../../../sites/launcher/pack.ts";
 import { packedUri } from "../../../sites/launcher/packed-tasks.ts";
@@ -7,7 +8,7 @@ import { lastAttempt, liveAttempt, type TaskRecord, withCourse } from "../record
 import type { Change } from "../repository.ts";
 import { siteJobOf } from "../site-job.ts";
 import type { RunEnd } from "./ending.ts";
-import { ended, LIMIT_REASONS } from "./ending.ts";
+import { ended } from "./ending.ts";
 import { failed } from "./placing.ts";
 import { CANCELLED } from "./requests.ts";
 import type { Rules } from "./rules.ts";
@@ -74,18 +75,11 @@ function stateWithin(pack: TaskRecord, run: PackedRun | undefined): TaskState {
   return run ? "running" : "queued";
 }
 
-function statusOfRun({ startedAt, endedAt = startedAt, exitCode, ranOutOfTime }: PackedRun): JobStatus {
-  const facts = { exitCode, startedAt, endedAt, usedWallSeconds: endedAt - startedAt };
-  if (exitCode === 0) return { state: "Finished", rawState: "FINISHED", ...facts };
-  const cause = ranOutOfTime ? "time" : "exit-code";
-  return {
-    state: "Failed",
-    rawState: "FAILED",
-    blame: "job",
-    cause,
-    errors: [LIMIT_REASONS[cause] ?? `exit code ${exitCode}`],
-    ...facts,
-  };
+function statusOfRun({ startedAt, endedAt = startedAt, cause, ...figures }: PackedRun): JobStatus {
+  const facts = { ...figures, startedAt, endedAt, usedWallSeconds: endedAt - startedAt };
+  if (cause) return { ...facts, rawState: "FAILED", ...limitReached(cause) };
+  if (figures.exitCode === 0) return { ...facts, state: "Finished", rawState: "FINISHED" };
+  return { ...facts, state: "Failed", rawState: "FAILED", blame: "job" };
 }
 
 /** The task's part in its pack's last attempt, for `ended` to close. Only a run that reached its end has left files. */
