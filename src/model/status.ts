@@ -66,3 +66,8 @@ export function limitReached(cause: "time" | "memory"): Pick<JobStatus, "state" 
   const error = cause === "time" ? "The job exceeded its wall time" : "The job exceeded its memory limit";
   return { state: "Failed", blame: "job", cause, errors: [error] };
 }
+
+/** What is left to say of a job once its site has removed it. */
+export function asDeleted(status?: Partial<JobStatus>): JobStatus {
+  return { ...status, state: "Deleted", rawState: "WIPED" };
+}

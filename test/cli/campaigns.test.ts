@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { parse } from "csv-parse/sync";
+import { shellWord } from "../../src/io/text/shell.ts";
+import { commandPath, needsPrograms, run } from "../support/programs.ts";
 import { runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
 import { shellUser } from "../support/shell-user.ts";
 
@@ -141,4 +143,38 @@ test("a name cannot forge a line of arcstat, and --json prints a document when a
   assert.match((await user.run("arcstat", "-a")).stdout, /\n Name: a State: Forged\n State: /);
   const { error } = JSON.parse((await arcsub("--json", "-e", "&(executable=absent.sh)")).stdout);
   assert.equal(error.code, "not-found");
+});
+
+test("a job that waits for a failed one shows as blocked, by its name", async (t) => {
+  const { arcsub, arcbroker } = await setUp(t);
+  const jobs = "+(&(executable=/bin/false)(jobname=part))(&(executable=/bin/true)(jobname=merge)(after=part))";
+  await arcsub("--campaign", "flow", "--wait", "-e", jobs);
+  assert.match(
+    (await arcbroker("status", "flow")).stdout,
+    /\n1 blocked: a job that it depends on did not deliver\n {2}merge\n/,
+  );
+});
+
+test("a named campaign on a terminal gets a summary, and no line for each job", needsPrograms("script"), async (t) => {
+  const { site, user } = await setUp(t);
+  const words = [
+    process.execPath,
+    commandPath("arcsub"),
+    "-C",
+    site.endpoint,
+    "--campaign",
+    "c",
+    "--parameters",
+    "rows.csv",
+    "job.xrsl",
+    "--fetch",
+    "out",
+  ];
+  const { stdout } = await run("script", ["-qc", words.map(shellWord).join(" "), "/dev/null"], {
+    cwd: user.home,
+    env: user.env,
+  });
+  assert.match(stdout, /Results stored under out: 2 jobs/);
+  assert.match(stdout, /Kept apart under out\/\.failed: 2 jobs/);
+  assert.doesNotMatch(stdout, /with jobid|stored at/);
 });

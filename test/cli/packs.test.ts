@@ -5,7 +5,14 @@ import fc from "fast-check";
 import { readPackLog } from "../../src/sites/launcher/manifest.ts";
 import { packSeconds, packSize } from "../../src/tracker/packs/sizes.ts";
 import { eventually } from "../support/programs.ts";
-import { failureToCreate, IN_CACHE, runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
+import {
+  failureToCreate,
+  IN_CACHE,
+  pretendFor,
+  runForReal,
+  scriptedUser,
+  startScriptedArex,
+} from "../support/scripted-arex.ts";
 import { jobIdsIn, shellUser } from "../support/shell-user.ts";
 
 /** Notes each start in a diary, waits while a file tells it to, spoils its input, and fails on request. */
@@ -161,4 +168,64 @@ test("packs fit their queues, and shrink as the work runs out", () => {
   };
   fc.assert(fc.property(count, count, seconds, seconds, property), { seed: 1 });
   assert.equal(packSize({ remaining: 1000, width: 14 }), 36);
+});
+
+test("cancelling a queued task says that its running neighbour starts afresh, and the history shows it", async (t) => {
+  const { user, submit, starts, states } = await setUp(t, "local");
+  writeFileSync(user.path("hold-4"), "");
+  await submit("", "--array", "4-5", "--pack", "2");
+  await eventually(async () => String(await states()) === "Running,Accepted");
+  assert.match((await user.run("arckill", "-k", "t5")).stderr, /whole pack, so t4 will start afresh/);
+  rmSync(user.path("hold-4"));
+  await user.run("arcbroker", "wait", "c");
+  assert.deepEqual(starts(), ["4", "4"]);
+  assert.match(
+    (await user.run("arcbroker", "history", "t4")).stdout,
+    /left: its pack was stopped: another of its tasks was cancelled/,
+  );
+});
+
+for (const batchSystem of ["slurm", "condor"]) {
+  test(`nothing is left of a packed campaign that is killed and cleaned, however slow its site is to kill: ${batchSystem}`, async (t) => {
+    const site = await startScriptedArex(t, { batchSystem, run: pretendFor(3600) });
+    const user = shellUser(t, { environment: scriptedUser(t).environment });
+    await user.run(
+      "arcsub",
+      "-C",
+      site.endpoint,
+      "--campaign",
+      "c",
+      "--array",
+      "1-40",
+      "--pack",
+      "5",
+      "-e",
+      "&(executable=/bin/sleep)(arguments=$(INDEX))",
+    );
+    const kills = [];
+    site.tamper = (line, answer) => (line.endsWith("action=kill") ? kills.push(answer) && { status: 500 } : answer());
+    await user.run("arckill", "--campaign", "c");
+    assert.match(
+      (await user.run("arcbroker", "status", "c")).stdout,
+      /^c: 40 tasks: 40 being stopped; waiting for the sites/,
+    );
+    site.tamper = (_, answer) => answer();
+    for (const kill of kills) await kill();
+    await eventually(() => [...site.jobs.values()].every(({ state }) => state === "FINISHED"));
+    assert.equal((await user.run("arcclean", "--campaign", "c")).status, 0);
+    assert.deepEqual([site.jobs.size, (await user.json("arcbroker", "status", "c")).counts], [0, { cancelled: 40 }]);
+  });
+}
+
+test("packed tasks that one site fails, while they succeed at another, are run again there", async (t) => {
+  const broken = (job, signal) => runForReal({ ...job, environment: { ...job.environment, BROKEN: "yes" } }, signal);
+  const sites = [await startScriptedArex(t, { run: broken }), await startScriptedArex(t, { run: runForReal })];
+  const files = {
+    "work.sh": '#!/bin/sh\n[ -z "$BROKEN" ] || exit 127\n',
+    "state/settings.toml": "tracking.waitInterval = 0.1",
+  };
+  const user = shellUser(t, { files, environment: scriptedUser(t).environment });
+  const flags = [...sites.flatMap(({ endpoint }) => ["-C", endpoint]), "--array", "1-32", "--pack", "4", "--wait"];
+  const { status, stderr } = await user.run("arcsub", ...flags, "-e", "&(executable=work.sh)(arguments=$(INDEX))");
+  assert.deepEqual([status, stderr.includes(`${sites[0].host} is a black hole`)], [0, true], stderr);
 });

@@ -34,7 +34,7 @@ export async function finishesStoredCampaigns(t, { home, env, store }) {
       .sort();
   async function fetched(name, folder = join(work, name)) {
     await arcbroker(`wait ${name} --fetch ${folder}`);
-    const current = readdirSync(folder).filter((each) => !/^\.|-[\da-f]{8}/.test(each));
+    const current = readdirSync(folder).filter((each) => !each.startsWith("."));
     return current.flatMap((each) => linesOf(join(folder, each, "result"))).sort();
   }
 
@@ -84,11 +84,12 @@ export async function finishesStoredCampaigns(t, { home, env, store }) {
     const { paused, total, counts } = await statusOf("paused");
     assert.ok(paused && total === 30 && counts.failed >= 10 && counts.held > 0, JSON.stringify(counts));
     writeFileSync(join(home, "mended"), "");
+    edit(join(work, "fit.sh"), "first", "second");
     await arcbroker("rerun paused");
     assert.deepEqual(
       await fetched("paused"),
       numbered("paused", 30)
-        .map((name) => `${name} broken first`)
+        .map((name) => `${name} broken second`)
         .sort(),
     );
   });

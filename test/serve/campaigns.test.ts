@@ -40,7 +40,7 @@ async function withScriptedSite(t, options, tracking) {
     users: ["ann"],
   });
   await service.users.ann.put("/credentials", credentials);
-  return { site, ann: service.users.ann };
+  return { site, service, ann: service.users.ann };
 }
 
 test("a campaign's routes", async (t) => {
@@ -204,4 +204,25 @@ test("a ticket lapses after a minute, or when its user has asked for eight more"
   assert.deepEqual([bobs, anns[0], anns[1]].map(tickets.redeem).map(Boolean), [true, false, true]);
   time = 60;
   assert.equal(tickets.redeem(anns[2]), undefined);
+});
+
+test("a bulk action that is resumed counts what it had done before the crash", async (t) => {
+  const { site, service, ann } = await withScriptedSite(t, {}, { interval: 600 });
+  site.pause();
+  await ann.post("/tasks", { description: "&(executable=/bin/true)(arguments=$(INDEX))", array: "1-4", hold: false });
+  await ann.post("/tasks/cancel", { refs: idsOf((await ann.get("/tasks")).tasks) });
+  await eventually(async () => (await ann.get("/tasks?refresh=true&states=cancelled")).tasks.length === 4);
+  const killed = new Promise((resolve) => {
+    site.tamper = (line, answer) => {
+      if (line.endsWith("action=new")) resolve(service.stop("SIGKILL"));
+      return answer();
+    };
+  });
+  await ann.post("/bulk", { action: "rerun", tasks: {} });
+  await killed;
+  site.tamper = (_, answer) => answer();
+  await service.start();
+  await eventually(async () => (await ann.get("/bulk")).bulks[0].endedAt);
+  const { done, passedOver } = (await ann.get("/bulk")).bulks[0];
+  assert.deepEqual([done, passedOver], [4, 0]);
 });

@@ -207,3 +207,29 @@ test("a folder that was only partly fetched does not pass for complete once the 
   assert.deepEqual(readdirSync(user.path("results", ".incomplete", partial)), ["out"]);
   assert.match(stderr, /^ERROR: https:/);
 });
+
+test("two waits that fetch at once both end well, and tidy up after a fetch that was killed", async (t) => {
+  const { site, user, arcsub } = await setUp(t);
+  await arcsub("--campaign", "c", "--instances-max", "12", "--wait");
+  const victim = startVictim(t, user, "arcbroker", "wait", "c", "--fetch", "out");
+  let reads = 0;
+  site.tamper = (line, answer) => {
+    if (/^GET .*session\/out$/.test(line) && ++reads === 6) victim.kill();
+    return answer();
+  };
+  assert.equal((await victim.ended).signal, "SIGKILL");
+
+  const waits = await Promise.all([1, 2].map(() => user.run("arcbroker", "wait", "c", "--fetch", "out")));
+  assert.deepEqual(
+    waits.map(({ status, stderr }) => [status, stderr]),
+    [
+      [0, ""],
+      [0, ""],
+    ],
+  );
+  const folders = readdirSync(user.path("out"));
+  assert.deepEqual(
+    [folders.map((name) => readdirSync(user.path("out", name))), site.jobs.size],
+    [Array(12).fill(["out"]), 0],
+  );
+});

@@ -39,14 +39,15 @@ test("a newer schema, a file of another kind and an unknown kind of store are re
   const path = join(folder, "tasks.db");
   const store = openStore(path);
   await store.putDocument("key", 1, 0);
-  await store.close();
   await tamper(path, "INSERT INTO arcbroker_schema VALUES (99)");
+  await assert.rejects(store.putDocument("key", 2, 1), { code: "unsupported" }, "also by one that had it open");
+  await store.close();
   await assert.rejects(openStore(path).find({}), { code: "unsupported", message: /schema version 99/ });
   await assert.rejects(openStore(join(folder, "notes.txt")).find({}), { code: "store-failed", message: /notes.txt/ });
   assert.throws(() => openStore("mysql://localhost/tasks"), { code: "unsupported" });
 });
 
-for (const body of ['{"format":1,"task":{"own', "null", '{"format":1,"task":{"state":"queued"}}', '{"format":2}']) {
+for (const body of ['{"format":1,"task":{"own', "null", '{"format":1,"task":{"state":"queued"}}', '{"format":3}']) {
   test(`a record that reads ${body} is isolated, reported once, and can be removed`, async (t) => {
     const world = createWorld(t);
     const [bad, ...good] = await world.submit(jobs(3));

@@ -139,8 +139,7 @@ async function collect(task: Task, fetch: (task: Task) => Promise<void>): Promis
 
 async function fetchOutputs(task: Task, folder: string, sent: SentInputs, env: CommandEnv): Promise<void> {
   const streams = Object.values(STREAMS);
-  if (task.job.outputs.some(({ name }) => !streams.includes(name)))
-    await fetchAmongFiles(task, folder, { sent, streams }, env);
+  if (task.job.outputs.some(({ name }) => !streams.includes(name))) await fetchAmongFiles(task, folder, sent, env);
 }
 
 /** A second Ctrl-C ends the process, and so this too. */

@@ -55,7 +55,7 @@ async function filesIn({ name, source, unpackTo }: InputFile): Promise<{ path: s
 export async function fetchAmongFiles(
   task: Task,
   folder: string,
-  { sent, streams }: { readonly sent: SentInputs; readonly streams: readonly string[] },
+  sent: SentInputs,
   { broker, signal, warn }: CommandEnv,
 ): Promise<void> {
   const hasFailed = task.state !== "finished";
@@ -69,7 +69,7 @@ export async function fetchAmongFiles(
   const shelved: string[] = [];
 
   async function place(path: string, fetched: string): Promise<void> {
-    if (streams.includes(path) || (sent.has(path) && sent.get(path)?.has(await digestOf(fetched)))) return;
+    if (sent.has(path) && sent.get(path)?.has(await digestOf(fetched))) return;
     const own = await prepareDestination(folder, path);
     const stats = await unlessMissing(lstat(own));
     if (!stats) return rename(fetched, own);

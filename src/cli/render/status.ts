@@ -1,5 +1,6 @@
 import { formatDuration } from "../../model/format.ts";
 import type { JobState, JobStatus } from "../../model/status.ts";
+import { asDeleted } from "../../model/status.ts";
 import type { Task, TaskState } from "../../model/task.ts";
 import { jobIdOf, shortIdOf } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
@@ -21,7 +22,7 @@ const STATE_WITHOUT_REPORT: Readonly<Record<TaskState, JobState>> = {
 export function statusOf(task: Task): JobStatus {
   const reported = task.uri === undefined ? undefined : task.attempts.findLast(({ uri }) => uri === task.uri)?.status;
   const cause = task.attempts.at(-1)?.cause;
-  if (reported?.state === "Finished" && cause === "expiry") return { ...reported, state: "Deleted", rawState: "WIPED" };
+  if (reported?.state === "Finished" && cause === "expiry") return asDeleted(reported);
   // To ARC, a job that left out an output has finished.
   const isAsArcHasIt = reported?.state === "Deleted" || (task.state === "failed" && cause === "missing-output");
   const siteKnowsBest = task.state === "queued" || task.state === "running" || isAsArcHasIt;

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { covers, isPattern } from "../../io/text/patterns.ts";
 import type { Job } from "../../model/job.ts";
+import { asDeleted } from "../../model/status.ts";
 import type { SessionFile } from "../../sites/site.ts";
 import type { Call } from "../call/call.ts";
 import type { Answer } from "../call/site-client.ts";
@@ -10,10 +11,11 @@ import { hasExpired } from "../record/transitions/ending.ts";
 
 /** The outputs that the job must leave at its site. One may be a folder or a pattern, but `@list` only names others. */
 function requiredOutputsOf({ outputs, logDirectory }: Job): string[] {
-  const log = logDirectory && posix.normalize(logDirectory);
-  return outputs.flatMap(({ name, destination, optional }) =>
-    destination || optional || name.startsWith("@") || name === log || posix.join("/", name, ".") === "/" ? [] : name,
-  );
+  const unlisted = ["/", logDirectory && posix.join("/", logDirectory, ".")];
+  // No site lists arcbroker's own files.
+  const isListed = (name: string): boolean =>
+    !/^(@|\.arcbroker)/.test(name) && !unlisted.includes(posix.join("/", name, "."));
+  return outputs.flatMap(({ name, destination, optional }) => (destination || optional || !isListed(name) ? [] : name));
 }
 
 export function missingOutputs(job: Job, files: readonly SessionFile[]): string[] {
@@ -58,7 +60,8 @@ export async function withOutputsChecked(
     if (!answer.failure) return { ...report, missing: answer.value };
     const isExpired =
       answer.failure.code === "not-found" && hasExpired(call, { ...report.attempt, status: report.status });
-    const deleted = { ...report.status, state: "Deleted", rawState: "WIPED" } as const;
-    return isExpired ? { ...report, status: deleted } : { ...report, status: undefined, failure: answer.failure };
+    return isExpired
+      ? { ...report, status: asDeleted(report.status) }
+      : { ...report, status: undefined, failure: answer.failure };
   });
 }

@@ -84,8 +84,10 @@ async function isAnyUnderWay(call: Call, ids: readonly string[]): Promise<boolea
   const paused = new Set<string>();
   const packs = byId(await openPacks(call, ids));
   const goesOnByItself = (record: TaskRecord): boolean => {
-    if (record.state === "held" || record.state === "waiting") return record.delay?.kind === "blame";
-    return !isStalled(call, packs.get(record.packedIn?.id ?? "") ?? record);
+    // A task hears only in the next round that its pack has been sent.
+    const carrier = packs.get(record.packedIn?.id ?? "") ?? record;
+    if (carrier.state === "held" || carrier.state === "waiting") return carrier.delay?.kind === "blame";
+    return !isStalled(call, carrier);
   };
   for await (const page of openTasks(call, ids)) {
     const held = page.filter(({ state, campaign }) => state === "held" && !paused.has(campaign));

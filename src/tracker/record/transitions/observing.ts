@@ -1,6 +1,6 @@
 import { withoutUndefined } from "../../../model/collections.ts";
 import { formatDuration } from "../../../model/format.ts";
-import { hasEnded, type JobState, type JobStatus } from "../../../model/status.ts";
+import { asDeleted, hasEnded, type JobState, type JobStatus } from "../../../model/status.ts";
 import { MINUTE } from "../../../model/time.ts";
 import { type AttemptRecord, liveAttempt, type TaskRecord, whileLive, withLastAttempt } from "../record.ts";
 import type { Change } from "../repository.ts";
@@ -102,7 +102,7 @@ function afterTheEnd(rules: Rules, { record, attempt, status, failure }: Report)
   if (!status) return !failure && hasExpired(rules, attempt) ? resultsLost(record) : undefined;
   if (status.state === "Deleted" && attempt.status?.state !== "Deleted") {
     const deleted = withLastAttempt(record, {
-      status: { ...attempt.status, ...withoutUndefined(status), state: "Deleted", rawState: status.rawState },
+      status: asDeleted({ ...attempt.status, ...withoutUndefined(status) }),
     });
     return resultsLost(deleted) ?? deleted;
   }

@@ -1,5 +1,5 @@
 import type { JobStatus } from "../../../model/status.ts";
-import { limitReached } from "../../../model/status.ts";
+import { asDeleted, limitReached } from "../../../model/status.ts";
 import { idsOf, isFinal, type TaskState } from "../../../model/task.ts";
 import type { PackedRun } from "../../../sites/launcher/pack.ts";
 import { packedUri } from "../../../sites/launcher/packed-tasks.ts";
@@ -125,7 +125,7 @@ function statusOfCutRun(
   { state, cause, errors, exitCode, tokenExpired, resultsExpireAt }: JobStatus,
   log: PackLog,
 ): JobStatus {
-  if (state === "Deleted") return { state, rawState: "WIPED", resultsExpireAt };
+  if (state === "Deleted") return asDeleted({ resultsExpireAt });
   const failure = { state: "Failed", rawState: "FAILED", tokenExpired } as const;
   if (cause === "memory" && log.size > 0) return { ...failure, blame: "job", cause, errors };
   const words =
