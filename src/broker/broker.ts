@@ -69,6 +69,8 @@ export interface RerunOptions extends CallOptions, RerunTerms, Pick<RankOptions,
 export interface FetchOptions extends CallOptions, FetchTerms {
   /** Hears of each task as soon as all its files are on the disk. */
   readonly onFetched?: (result: FetchResult) => void;
+  /** @internal Tasks that were seen to finish. Any that another command has cleaned must be in the directory already. */
+  readonly expected?: readonly Task[];
 }
 
 export interface ReadOptions extends CallOptions {

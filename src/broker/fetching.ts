@@ -26,7 +26,7 @@ export function fetchingMethods(
   const atOnce = settings.tracking.transfersPerSite;
   return {
     async fetch(into, options = {}) {
-      const { owner, credentials, signal, onFetched } = options;
+      const { owner, credentials, signal, onFetched, expected } = options;
       const call = { owner, credentials, signal };
       const holder: ResultHolder = {
         tasks: (search) => broker.tasks({ ...search, ...call }),
@@ -39,7 +39,7 @@ export function fetchingMethods(
         noteCopied: (ids) => access.noteCopied(ids, call),
       };
       const place = { directory: resolve(directory, into), home, atOnce };
-      return fetchResults(holder, { ...termsOf(TERMS.fetch, options), ...place, signal, warn, onFetched });
+      return fetchResults(holder, { ...termsOf(TERMS.fetch, options), ...place, signal, warn, onFetched, expected });
     },
 
     async download(ref, into, { owner, credentials, signal } = {}) {

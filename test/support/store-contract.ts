@@ -40,8 +40,8 @@ export function storeContract(name, prepare, options = {}) {
 
     const tallies = await store.summaries.tallies("ann", "scan");
     assert.deepEqual(tallies.map(Object.values).sort(), [
-      ["scan", "failed", "x", "exit code 1", undefined, 1, 10, 20],
-      ["scan", "held", undefined, undefined, undefined, 1, 10, undefined],
+      ["scan", "failed", "x", "exit code 1", 1, 10, 20, undefined],
+      ["scan", "held", undefined, undefined, 1, 10, undefined, undefined],
     ]);
     const found = async (filter) =>
       (await store.summaries.find({ owner: "ann", ...filter })).map(

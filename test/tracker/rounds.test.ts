@@ -88,10 +88,11 @@ test("the agent fetches what it can of a task with an unreadable file, names the
   world.a.before.read = (_, path) => path === "file3" && Promise.reject(new BrokerError("not-found", "gone"));
   const outputDirectory = join(world.folder, "out");
   await world.round({ outputDirectory });
-  assert.equal(readdirSync(join(outputDirectory, task.id)).length, 30);
+  const partial = join(outputDirectory, ".incomplete", `${task.id}-j0`);
+  assert.equal(readdirSync(partial).length, 30);
   assert.equal(
     world.warnings().at(-1).message,
-    `cannot fetch the outputs of task ${task.id}: file3 is listed, but cannot be read`,
+    `cannot fetch the outputs of task ${task.id}: file3 is listed, but cannot be read; its other files are in ${partial}`,
   );
 
   world.a.before = {};
@@ -101,6 +102,7 @@ test("the agent fetches what it can of a task with an unreadable file, names the
     [readdirSync(join(outputDirectory, task.id)).length, (await world.task(task)).reason],
     [31, undefined],
   );
+  assert.deepEqual(readdirSync(outputDirectory), [task.id]);
 });
 
 test("a site that is down costs the agent's fetching one call and then a pause, and at last it gives up", async (t) => {

@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
 import { sumOf } from "../../model/collections.ts";
 import { formatBytes, formatCount } from "../../model/format.ts";
-import type { FetchTerms } from "../../model/requests.ts";
 import type { FetchResult, Task } from "../../model/task.ts";
+import type { FetchOptions } from "../../policy/channels/subscriptions.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";
@@ -16,7 +16,7 @@ interface Printing {
 /** Fetches, says where each job's files are as soon as they all are, and keeps ARC's job list in step. */
 export async function fetchJobs(
   directory: string,
-  { isQuiet, ...terms }: FetchTerms & Printing,
+  { isQuiet, ...terms }: FetchOptions & Printing,
   { broker, jobList, signal }: CommandEnv,
 ): Promise<JobResult[]> {
   const fetched = { jobs: 0, bytes: 0 };

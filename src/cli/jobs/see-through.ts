@@ -7,6 +7,7 @@ import { formatCount } from "../../model/format.ts";
 import type { FetchTerms, TaskSearch } from "../../model/requests.ts";
 import { idsOf, jobIdOf, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
+import type { FetchOptions } from "../../policy/channels/subscriptions.ts";
 import { withThoseLeft } from "../../tracker/results/fetch.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printAside, printError, printWarning } from "../output.ts";
@@ -41,7 +42,7 @@ export async function seeThrough(tasks: readonly Task[], args: WaitArguments, en
 
   // Someone who has named a campaign, and is looking on, wants a summary and no line for each job.
   const isQuiet = args.json || (args.campaign !== undefined && process.stdout.isTTY);
-  const fetchSome = (terms: FetchTerms): Promise<JobResult[]> =>
+  const fetchSome = (terms: FetchOptions): Promise<JobResult[]> =>
     fetchJobs(String(args.fetch), { ...terms, isQuiet }, env);
 
   const lookUp = { tasks: (search: TaskSearch) => broker.tasks({ ...search, signal }) };
@@ -69,8 +70,9 @@ export async function seeThrough(tasks: readonly Task[], args: WaitArguments, en
 
   if (args.fetch !== undefined) {
     // By campaign too, so that the results of rows which have left its table are put apart even if nothing is left to fetch.
-    const refs = idsOf(waited).filter((id) => !fetched.has(id));
-    const late = await fetchSome({ refs, campaign: args.campaign });
+    const rest = waited.filter(({ id }) => !fetched.has(id));
+    const expected = rest.filter(({ state }) => state === "finished");
+    const late = await fetchSome({ refs: idsOf(rest), expected, campaign: args.campaign });
     printFailures(late);
     for (const result of late) fetched.set(result.task.id, result);
   }

@@ -11,6 +11,7 @@ import type { FetchTerms, TaskSearch } from "../../model/requests.ts";
 import type { FetchResult, Task, TaskResult } from "../../model/task.ts";
 import { idsOf, isFinal, shortIdOf, TASK_STATES } from "../../model/task.ts";
 import { hasRunWell } from "../record/transitions/fetching.ts";
+import { REMOVED_ELSEWHERE } from "../record/transitions/requests.ts";
 import type { FileSource } from "./copy.ts";
 import type { Place } from "./folders.ts";
 import { folderNameOf, ResultFolders, SHELVES, shelfOf, writingInto } from "./folders.ts";
@@ -31,6 +32,7 @@ export interface Fetching extends FetchTerms {
   readonly atOnce: number;
   readonly signal?: AbortSignal;
   readonly warn: Warn;
+  readonly expected?: readonly Task[];
   onFetched?(result: FetchResult): void;
 }
 
@@ -46,7 +48,9 @@ export async function fetchResults(holder: ResultHolder, options: Fetching): Pro
   const { refs, campaign, states = TASK_STATES, layout = "current" } = options;
   const found = await holder.tasks({ refs, campaign, states: states.filter(isFinal) });
   const tasks = (refs ? found : found.toReversed()).filter(({ uri }) => uri !== undefined);
-  if (layout === "current") return fetchCurrent(holder, tasks, options);
+  const known = byId(found);
+  const removed = (options.expected ?? []).flatMap((task) => (known.has(task.id) ? [] : { ...task, uri: undefined }));
+  if (layout === "current") return fetchCurrent(holder, [...tasks, ...removed], options);
   const folders = jobFolders(options.directory, options);
   const saved = await saveAll(
     tasks.filter((task) => !isDeleted(task)),
@@ -71,6 +75,8 @@ async function fetchCurrent(holder: ResultHolder, tasks: readonly Task[], option
 
   const save: Save = async (task, place) => {
     try {
+      if (!task.uri)
+        throw new BrokerError("not-found", `${task.job.name ?? "the job"} finished, but ${REMOVED_ELSEWHERE}`);
       if (isDeleted(task))
         throw new BrokerError("not-found", `the site of ${task.job.name ?? "the job"} has deleted its results`);
       const source = await holder.open(task);

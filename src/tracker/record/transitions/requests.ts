@@ -25,6 +25,7 @@ export interface FoundJob extends ForeignJob {
 }
 
 export const CANCELLED = "cancelled by its owner";
+export const REMOVED_ELSEWHERE = "it was removed by another command, such as arcget or arcclean";
 const RESUBMITTED = "resubmitted by its owner";
 
 export function cancelling(rules: Rules, record: TaskRecord, reason = CANCELLED): TaskRecord | undefined {
@@ -119,6 +120,5 @@ export function closedAgain(record: TaskRecord, earlier: TaskRecord): TaskRecord
 
 /** Never stored: what is left to say of a task that another command has cleaned away, given how it was seen to end. */
 export function removedElsewhere(record: TaskRecord, state: TaskState = "cancelled"): TaskRecord {
-  const reason = "it was removed by another command, such as arcget or arcclean";
-  return { ...withLastAttempt(record, { discarded: true }), state, reason, stop: undefined };
+  return { ...withLastAttempt(record, { discarded: true }), state, reason: REMOVED_ELSEWHERE, stop: undefined };
 }
