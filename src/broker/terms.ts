@@ -20,7 +20,8 @@ export const nameSchema = v.pipe(v.string(), v.nonEmpty(), v.maxLength(4096));
 const names = v.pipe(v.array(nameSchema), v.maxLength(MAX_NAMES));
 const toggle = (description: string) => described(v.boolean(), description);
 /** Plain JavaScript may pass one ID, whose letters would each be taken for a job's name. */
-export const refsSchema = v.array(v.string(), "tasks are named by a list of IDs, URIs or names, such as [task.id]");
+const AS_A_LIST = "tasks are named by a list of IDs, URIs or names, such as [task.id]";
+export const refsSchema = v.array(v.string(AS_A_LIST), AS_A_LIST);
 const refs = v.optional(refsSchema);
 const campaigns = described(nameSchema, "A campaign's name, or a pattern with * and ?");
 const states = v.optional(v.array(v.picklist(TASK_STATES)));

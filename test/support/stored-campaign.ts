@@ -9,7 +9,7 @@ export async function storeCampaign(service, campaign, count, fieldsOf) {
   const store = openStore(join(service.home, "tasks.db"));
   const taskOf = (row) => {
     const { job, ...fields } = fieldsOf(row);
-    const common = { version: 1, campaign, owner: "ann", attempts: [], createdAt: 1, updatedAt: 1 };
+    const common = { version: 1, campaign, owner: "ann", attempts: [], course: {}, createdAt: 1, updatedAt: 1 };
     return encodeRecord({ ...common, id: storedId(campaign, row), job: createJob(job ?? {}), ...fields });
   };
   const rows = Array.from({ length: count }, (_, index) => index + 1);

@@ -1,8 +1,8 @@
 import { join, relative } from "node:path";
+import type { FetchOptions } from "../../broker/broker.ts";
 import { sumOf } from "../../model/collections.ts";
 import { formatBytes, formatCount } from "../../model/format.ts";
 import type { FetchResult, Task } from "../../model/task.ts";
-import type { FetchOptions } from "../../policy/channels/subscriptions.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print } from "../output.ts";
 import { withProgress } from "../progress.ts";

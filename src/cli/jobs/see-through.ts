@@ -1,4 +1,5 @@
 import { dirname } from "node:path";
+import type { FetchOptions } from "../../broker/broker.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { pause } from "../../io/pacing/pause.ts";
 import { byId, groupBy } from "../../model/collections.ts";
@@ -7,7 +8,6 @@ import { formatCount } from "../../model/format.ts";
 import type { FetchTerms, TaskSearch } from "../../model/requests.ts";
 import { idsOf, jobIdOf, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
-import type { FetchOptions } from "../../policy/channels/subscriptions.ts";
 import { withThoseLeft } from "../../tracker/results/fetch.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printAside, printError, printWarning } from "../output.ts";

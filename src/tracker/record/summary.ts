@@ -7,7 +7,7 @@ import type { JobStatus, RunCause } from "../../model/status.ts";
 import { isFinal, partsOfId } from "../../model/task.ts";
 import { type AttemptRecord, lastAttempt, type TaskRecord } from "./record.ts";
 import { inputVersionsOf } from "./sources.ts";
-import { isOwnFailure, LIMIT_REASONS } from "./transitions/ending.ts";
+import { isOwnFailure } from "./transitions/ending.ts";
 import { runSecondsOf } from "./view.ts";
 
 const MAX_CAUSE_LENGTH = 200;
@@ -17,8 +17,10 @@ const MAX_TERMS = 100;
 const PLAIN_FAILURE =
   /^(LRMS error: \(\d+\) (Job failed|Job finished with (non-zero|wrong) exit code.*)|.*exit(ed with)? code \d+)\.?$/i;
 
-const COMMON_REASONS: typeof LIMIT_REASONS = {
-  ...LIMIT_REASONS,
+/** The same words for every kind of site, so that a campaign counts like with like. */
+const COMMON_REASONS: Readonly<Partial<Record<RunCause, string>>> = {
+  time: "it ran out of time",
+  memory: "it ran out of memory",
   "missing-output": "it did not write an output that it declares",
   expiry: "its site deleted the results before they were fetched",
 };

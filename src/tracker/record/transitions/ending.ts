@@ -21,12 +21,6 @@ export interface RunEnd extends Pick<Report, "missing"> {
 
 type Verdict = Pick<AttemptRecord, "result" | "cause" | "endReason"> & { readonly state: TaskState };
 
-/** The same words for every kind of site, so that a campaign counts like with like. */
-export const LIMIT_REASONS: Readonly<Partial<Record<RunCause, string>>> = {
-  time: "it ran out of time",
-  memory: "it ran out of memory",
-};
-
 /** Every run ends here: this closes the live attempt, names its cause, and decides whether the task goes again. */
 export function ended(rules: Rules, record: TaskRecord, end: RunEnd): TaskRecord {
   const attempt = liveAttempt(record);
@@ -69,7 +63,7 @@ function verdictOn({ site }: AttemptRecord, { status, missing = [], stoppedFor }
   if (status.tokenExpired) return failed("expiry", `${words} (at ${site})`);
   if (!isOwnFailure(status)) return failed("site", `${site} failed the job: ${words}`, "site-failed");
   const { cause = "exit-code" } = status;
-  return failed(cause, `${LIMIT_REASONS[cause] ?? words} (at ${site})`, "job-failed");
+  return failed(cause, `${words} (at ${site})`, "job-failed");
 }
 
 export function isOwnFailure({ state, blame, cause, exitCode }: JobStatus): boolean {
