@@ -21,7 +21,9 @@ async function campaignOf(size) {
   const copyOf = (number) => {
     const record = originals[number % originals.length];
     const copy = { ...record, id: `${record.id.split("-")[0]}c-${String(number).padStart(6, "0")}` };
-    return number < size / 2 ? copy : { ...copy, state: "held", reason: undefined, attempts: [] };
+    return number < size / 2
+      ? copy
+      : { ...copy, state: "held", delay: { kind: "turn" }, reason: undefined, attempts: [] };
   };
   const numbers = Array.from({ length: size - originals.length }, (_, number) => number);
   for (const chunk of chunksOf(numbers, 10_000)) await store.add(chunk.map(copyOf).map(encodeRecord));

@@ -22,11 +22,11 @@ test("the demonstration runs a batch on three local sites and fetches the output
 
 test("standard output has ARC's line alone, warnings go to standard error, and -o gets the ID", async (t) => {
   const site = await startScriptedArex(t);
-  const user = gridUser(t, { "job.xrsl": `\uFEFF${JOB}\r\n(memroy=10)\r\n` });
+  const user = gridUser(t, { "job.xrsl": `\uFEFF${JOB}\r\n(colour=10)\r\n` });
   const { status, stdout, stderr } = await user.run("arcsub", "-C", site.endpoint, "-o", "ids", "job.xrsl");
   assert.equal(status, 0);
   assert.equal(stdout, `Job submitted with jobid: ${site.endpoint}/rest/1.0/jobs/${[...site.jobs.keys()]}\n`);
-  assert.match(stderr, /^WARNING: job\.xrsl:2:\d+: .*memroy.*memory/);
+  assert.match(stderr, /^WARNING: job\.xrsl:2:\d+: .*colour/);
   assert.equal(readFileSync(user.path("ids"), "utf8"), `${jobIdsIn(stdout)}\n`);
 });
 

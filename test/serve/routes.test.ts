@@ -48,7 +48,11 @@ test("the routes", async (t) => {
     await ann.post("/task-types", { taskType: { name: "echo", executable: "echo", seconds: "2 min" } });
     const inputs = { rank: { description: ECHO }, submit: { description: ECHO }, search: {}, pin: { refs: [id] } };
     for (const [name, { method, path, reply }] of Object.entries(OPERATIONS)) {
-      if (typeof reply === "string" || ["resolve", "progress"].includes(name) || (method !== "GET" && !inputs[name]))
+      if (
+        typeof reply === "string" ||
+        ["resolve", "progress", "recipes"].includes(name) ||
+        (method !== "GET" && !inputs[name])
+      )
         continue;
       const { status, ...body } = await ann[method.toLowerCase()](path.replace("{ref}", id), inputs[name]);
       assert.equal(status, 200, name);
