@@ -74,15 +74,6 @@ below() {
   done
 }
 
-# keep PATH... Gathers files, and the files in folders, in $arc_own/outputs.
-keep() {
-  walk keep_file "$@"
-}
-
-keep_file() {
-  [ -e "$arc_own/outputs/$1" ] || duplicate "$1" "$arc_own/outputs/$1"
-}
-
 # shellcheck disable=SC2034
 duplicate() {
   { [ -d "${2%/*}" ] || mkdir -p "${2%/*}"; } && { ln -Lf "$1" "$2" 2>/dev/null || cp "$1" "$2"; } || arc_lost=1

@@ -78,6 +78,15 @@ mend_links() {
   done' sh {} + || arc_lost=1
 }
 
+# keep PATH... Gathers files, and the files in folders, in $arc_own/outputs.
+keep() {
+  walk keep_file "$@"
+}
+
+keep_file() {
+  [ -e "$arc_own/outputs/$1" ] || duplicate "$1" "$arc_own/outputs/$1"
+}
+
 # gather NUMBER INTO PATH [CODE]. The file or folder at PATH, or what the code keeps below it, become INTO/NUMBER.
 gather() {
   arc_number=$1 arc_into=$2/$1 arc_base=./root$3
