@@ -9,6 +9,7 @@ import { requireCampaignName } from "../model/campaign.ts";
 import { mapValues } from "../model/collections.ts";
 import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
+import type { SiteSelection } from "../model/selection.ts";
 import type { ForeignJob, Task } from "../model/task.ts";
 import type { Site } from "../sites/site.ts";
 import { parseJobUri } from "../sites/uri.ts";
@@ -123,9 +124,12 @@ export async function assembleBroker(configuration: Configuration, options: Brok
   }
 
   /** What the options leave out stays as each task was submitted. */
-  function brokeringAgain(options: RankOptions): Resubmission {
+  function brokeringAgain(options: RankOptions, defaultSites: SiteSelection = {}): Resubmission {
     return {
-      fallback: { policy: choosePolicy(undefined, configuration).spec, selection: {} },
+      fallback: {
+        policy: choosePolicy(undefined, configuration).spec,
+        selection: chooseSites(defaultSites, configuration),
+      },
       policy: options.policy && choosePolicy(options.policy, configuration).spec,
       selection: namesSites(options) ? chooseSites(options, configuration) : undefined,
     };
@@ -151,9 +155,9 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       const batches = await calling(options, (call) => batchesOf(call, campaign));
       return new Map([...batches].flatMap(([id, { recipe }]) => (recipe ? [[id, recipe] as const] : [])));
     },
-    async revise(given, options) {
+    async revise(given, options, defaultSites) {
       const revision = await withJobsChanged(given, toBeRun);
-      return calling(options, (call) => revise(call, revision, brokeringAgain(options)));
+      return calling(options, (call) => revise(call, revision, brokeringAgain(options, defaultSites)));
     },
   };
 

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { prepareJobs } from "../describe/prepare.ts";
 import { validate } from "../io/text/validate.ts";
 import type { Recipe } from "../model/recipe.ts";
+import type { SiteSelection } from "../model/selection.ts";
 import type { CampaignHolder, Rerunning } from "../tracker/campaigns/holder.ts";
 import type { Revision, StepResult } from "../tracker/campaigns/revision.ts";
 import type { Broker, CallOptions, RerunOptions } from "./broker.ts";
@@ -11,7 +12,8 @@ import { nameSchema, TERMS, termsOf } from "./terms.ts";
 /** What a broker has besides its public methods, so that its campaigns can be rerun. */
 export interface CampaignAccess {
   recipes(campaign: string, call: CallOptions): Promise<ReadonlyMap<string, Recipe>>;
-  revise(revision: Revision, options: RerunOptions): Promise<readonly StepResult[]>;
+  /** `defaultSites` are for the tasks of a batch of which it is no longer known where it was sent. */
+  revise(revision: Revision, options: RerunOptions, defaultSites?: SiteSelection): Promise<readonly StepResult[]>;
 }
 
 /** The same for a broker of one's own, for a service's, and within the service. They differ in where the files are. */

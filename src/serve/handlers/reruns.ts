@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { CallOptions } from "../../broker/broker.ts";
+import type { CampaignAccess } from "../../broker/rerunning.ts";
 import { rerunOn } from "../../broker/rerunning.ts";
 import { TERMS, termsOf } from "../../broker/terms.ts";
 import { tableOf } from "../../describe/recipe.ts";
@@ -17,6 +18,9 @@ import { bounded } from "./brokering.ts";
 export function rerunHandlers(context: ServiceContext): Handlers<"rerun" | "recipes" | "revise"> {
   const { broker, access, configuration, guard, uploads, audience } = context;
   const { maxJobsPerRequest, allowServerFiles } = configuration.settings.service;
+
+  const revise: CampaignAccess["revise"] = async (revision, options) =>
+    access.revise(revision, options, await guard.selection({}, options));
 
   /** The one batch that a request's files are for. */
   async function batchMeant({ campaign, batch }: InputOf<"rerun">, call: CallOptions): Promise<string | undefined> {
@@ -46,7 +50,7 @@ export function rerunHandlers(context: ServiceContext): Handlers<"rerun" | "reci
           : undefined;
       const warn: Warn = (warning) => audience.tell({ type: "warning", owner: call.owner, warning });
       const options = { ...termsOf(TERMS.rerun, input), ...call, policy: guard.policy(input.policy) };
-      return rerunOn(broker, access, { readingOf, warn })(campaign, options);
+      return rerunOn(broker, { ...access, revise }, { readingOf, warn })(campaign, options);
     },
 
     recipes: async ({ campaign }, { call }) => ({ recipes: Object.fromEntries(await access.recipes(campaign, call)) }),
@@ -55,7 +59,7 @@ export function rerunHandlers(context: ServiceContext): Handlers<"rerun" | "reci
       for (const { steps } of revision.batches) bounded(steps, maxJobsPerRequest);
       const sender = { owner: call.owner, uploads, allowServerFiles };
       const located = await withJobsChanged(revision, (jobs) => withSentFiles(jobs, files, sender));
-      return { results: await access.revise(located, { ...call, policy: guard.policy(policy) }) };
+      return { results: await revise(located, { ...call, policy: guard.policy(policy) }) };
     },
   };
 }

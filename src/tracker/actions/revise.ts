@@ -17,6 +17,7 @@ import { followPacks, openPacks } from "../packs/following.ts";
 import type { TaskRecord, Work } from "../record/record.ts";
 import { siteJobOf } from "../record/site-job.ts";
 import { sourcesOf } from "../record/sources.ts";
+import { summaryOf } from "../record/summary.ts";
 import type { Limits } from "../record/transitions/mending.ts";
 import { limitsFor, mendedWith, withLimits } from "../record/transitions/mending.ts";
 import type { Resubmission } from "../record/transitions/requests.ts";
@@ -51,6 +52,7 @@ export async function revise(call: Call, revision: Revision, options: Resubmissi
 
 async function requireBasis(call: Call, { campaign, basis }: Revision, steps: readonly Step[]): Promise<void> {
   const tasks = tasksIn((await talliesOf(call, campaign)).get(campaign) ?? []);
+  if (tasks === 0) throw new BrokerError("not-found", `no campaign is known as ${campaign}`);
   if (tasks === basis || steps.every(({ id }) => id)) return;
   throw new BrokerError("conflict", `${campaign} has gained tasks meanwhile`, { suggestion: "rerun it once more" });
 }
@@ -112,10 +114,18 @@ async function carryOut(
   await mark(call, revision.upToDate, undefined);
 
   const current = byId(await repository.find(stepped));
+  const unstopped = sift(
+    [...current.values()],
+    (record) => summaryOf(record).standing === "stopping" && "its site has yet to confirm its kill",
+  ).conflicts;
   const resultOf = ({ id = "" }: Step): StepResult => {
     const record = current.get(id);
     const edited = changedInputs?.get(id);
-    const result = { id, uri: record && siteJobOf(record)?.uri, failure: misfits.get(id) ?? failures.get(id) };
+    const result = {
+      id,
+      uri: record && siteJobOf(record)?.uri,
+      failure: misfits.get(id) ?? failures.get(id) ?? unstopped.get(id),
+    };
     return edited?.length ? { ...result, changedInputs: edited } : result;
   };
   return new Map(steps.map((step) => [step, added.get(step) ?? resultOf(step)]));

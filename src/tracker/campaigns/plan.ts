@@ -87,8 +87,8 @@ async function matchesOf(
 ): Promise<{ matches: Kept[]; recipe?: Recipe }> {
   const { stored, warn } = planner;
   const isFree = (task: TaskSummary): boolean =>
-    task.state === "held" || (task.state !== "blocked" && isToRunAgain(task, planner));
-  if (reading?.recipe) {
+    (task.state === "held" && !task.standing) || (task.state !== "blocked" && isToRunAgain(task, planner));
+  if (reading?.recipe && canBeReadAgain(reading.recipe)) {
     const matched = await unlessMissing(matchBatch({ ...planner, recipe: reading.recipe, tasks, edits, isFree }));
     if (matched) return matched;
   }
@@ -102,6 +102,11 @@ async function matchesOf(
     return job?.inputs.some(({ source }) => source.kind === "local") ? { task, job } : { task, keepsFiles: true };
   });
   return { matches };
+}
+
+/** What came through a pipe, as with `<(…)`, is gone. */
+function canBeReadAgain({ files = [], parameters = "" }: Recipe): boolean {
+  return ![...files, parameters].some((path) => /^\/(dev\/(stdin|fd\/)|proc\/)/.test(path));
 }
 
 function isToRunAgain(

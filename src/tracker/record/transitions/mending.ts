@@ -36,11 +36,12 @@ export function revisedJob(old: Job, job: Job): Job {
   const isInherited = ({ source }: InputFile): boolean => source.kind === "parent";
   const inherited = new Map(old.inputs.filter(isInherited).map((input) => [input.name, input]));
   const inputs = job.inputs.map((input) => (isInherited(input) && inherited.get(input.name)) || input);
-  const names = new Set([...job.inputs, ...job.outputs].map(({ name }) => name));
+  const lacks = (files: readonly { readonly name: string }[], name: string): boolean =>
+    files.every((file) => file.name !== name);
   return {
     ...job,
-    inputs: [...inputs, ...[...inherited.values()].filter(({ name }) => !names.has(name))],
-    outputs: [...job.outputs, ...old.outputs.filter(({ name, optional }) => optional && !names.has(name))],
+    inputs: [...inputs, ...[...inherited.values()].filter(({ name }) => lacks(job.inputs, name))],
+    outputs: [...job.outputs, ...old.outputs.filter(({ name, optional }) => optional && lacks(job.outputs, name))],
     after: old.after,
     pinned: job.pinned ?? old.pinned,
   };
