@@ -22,7 +22,10 @@ function setUp(t) {
     const holder = {
       tasks: async ({ refs }) => tasks.filter(({ id }) => refs.includes(id)),
       retired: async () => [],
-      open: async (task) => ({ files: [{ path: "out", sizeBytes: task.uri.length }], read: async () => read(task) }),
+      async open(task) {
+        options?.onOpen?.(task);
+        return { files: [{ path: "out", sizeBytes: task.uri.length }], read: async () => read(task) };
+      },
       noteCopied: async () => {},
     };
     return fetchResults(holder, {
@@ -48,13 +51,12 @@ for (const options of [{}, { layout: "name", overwrite: true }]) {
     const { directory, fetch } = setUp(t);
     const long = "x".repeat(59);
     const names = ["Co", "CO", `${long}😀`, `${long}😁`, "😀".repeat(70), "😀".repeat(71), "same", "same"];
-    if (!process.env.FOLDERS_ON) {
-      // As on a disk that ignores letter case.
-      mkdirSync(directory);
-      symlinkSync("Co", join(directory, "CO"));
-    }
+    // As on a disk that ignores letter case.
+    const onOpen = ({ job }) =>
+      !process.env.FOLDERS_ON && job.name === "Co" && symlinkSync("Co", join(directory, "CO"));
+    mkdirSync(directory);
     const tasks = names.map((name, index) => taskOf(`t-${index}`, name));
-    holdTheirOwn(await fetch(tasks, options));
+    holdTheirOwn(await fetch(tasks, { ...options, onOpen }));
   });
 }
 

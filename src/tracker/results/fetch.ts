@@ -51,7 +51,7 @@ export async function fetchResults(holder: ResultHolder, options: Fetching): Pro
   const known = byId(found);
   const removed = (options.expected ?? []).flatMap((task) => (known.has(task.id) ? [] : { ...task, uri: undefined }));
   if (layout === "current") return fetchCurrent(holder, [...tasks, ...removed], options);
-  const folders = jobFolders(options.directory, options);
+  const folders = await writingInto(options.directory, async () => jobFolders(options.directory, options));
   const saved = await saveAll(
     tasks.filter((task) => !isDeleted(task)),
     options,

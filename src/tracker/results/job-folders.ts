@@ -1,4 +1,4 @@
-import { mkdirSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { removeDrafts } from "../../io/disk/files.ts";
 import { BrokerError } from "../../model/errors.ts";
@@ -16,22 +16,24 @@ export function jobFolders(
     signal,
   }: { readonly overwrite?: boolean; readonly atOnce: number; readonly signal?: AbortSignal },
 ): Pick<ResultFolders, "save"> {
-  /** The task whose each folder is, by the disk's own number for it, since several names may lead to one. */
-  const users = new Map<bigint, string>();
-  const numberOf = (folder: string): bigint | undefined =>
-    statSync(folder, { bigint: true, throwIfNoEntry: false })?.ino;
+  const before = new Set(existsSync(directory) ? readdirSync(directory) : []);
+  const users = new Map<string, string>();
 
-  function claim(task: Task, { name, isNamesake }: Place): string {
-    const preferred = join(directory, name);
+  /** A folder that is there, but not under this very name, is one for which the disk takes several. */
+  function isAnothers(name: string, task: Task): boolean {
+    return users.has(name) ? users.get(name) !== task.id : !before.has(name) && existsSync(join(directory, name));
+  }
+
+  function claim(task: Task, { name: preferred, isNamesake }: Place): string {
     // One job must never overwrite another's results, not even by force.
-    const isAnothers = isNamesake || (users.get(numberOf(preferred) ?? -1n) ?? task.id) !== task.id;
-    const folder = isAnothers ? `${preferred}-${folderNameOf(shortIdOf(task))}` : preferred;
-    const number = numberOf(folder);
-    if (number !== undefined && users.get(number) !== task.id && !overwrite) {
+    const name =
+      isNamesake || isAnothers(preferred, task) ? `${preferred}-${folderNameOf(shortIdOf(task))}` : preferred;
+    const folder = join(directory, name);
+    if (before.has(name) && !overwrite) {
       throw new BrokerError("conflict", `${folder} exists already`, { suggestion: "arcget -f overwrites it" });
     }
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    users.set(numberOf(folder) ?? -1n, task.id);
+    users.set(name, task.id);
     return folder;
   }
 
