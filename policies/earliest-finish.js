@@ -2,18 +2,14 @@
 // Sends each job where it should end soonest, counting the delay that it causes our other jobs. A watcher does the same
 // as a one-shot client, and then moves queued jobs to the sites that run out of them.
 /** @import { Policy } from "arcbroker" */
-/** @import { Settings, Size } from "arcbroker:lib/grid-plan" */
+/** @import { Quote, Settings, Size } from "arcbroker:lib/grid-plan" */
 import { GridPlan } from "arcbroker:lib/grid-plan";
 import { HOLDING_PARAMETERS, openTargets, placeInLine } from "arcbroker:lib/holding";
 import { hasInputs } from "arcbroker:lib/link";
 import { moveOf, placeAmongMoves } from "arcbroker:lib/moving";
-import { WAIT_WEIGHT } from "arcbroker:lib/site-plan";
 import { runSource, transferSource, waitSource } from "arcbroker:lib/sources";
 
-/** Only enough to make a pool's front ends take turns. */
-const SECONDS_PER_QUEUED_JOB = 1e-6;
-
-/** @type {Policy<Settings, { grid: GridPlan, size: Size, hasInputs: boolean }>} */
+/** @type {Policy<Settings, { grid: GridPlan, size: Size, quotes: (Quote | undefined)[] }>} */
 export default {
   name: "earliest-finish",
   description: "Where the job should end soonest, at the least delay to our other jobs; holds and moves jobs if it may",
@@ -22,7 +18,7 @@ export default {
   needs: ["cachedBytes"],
   pure: true,
 
-  setup: () => ({ grid: new GridPlan(), size: { cores: 1, length: 0, trafficWeight: 0 }, hasInputs: false }),
+  setup: () => ({ grid: new GridPlan(), size: { cores: 1, length: 0, trafficWeight: 0 }, quotes: [] }),
   learn: (outcome, { state }) => state.grid.learn(outcome),
   refresh: (context) => context.state.grid.refresh(context),
 
@@ -33,14 +29,13 @@ export default {
 
   prepare(job, _targets, { state }) {
     state.size = state.grid.sizeOf(job);
-    state.hasInputs = hasInputs(job);
+    state.quotes = state.grid.quotesFor(job, state.size);
   },
 
+  // This runs for every job on every queue, so like jobs share each queue's quote until its load changes.
   score(job, target, { state }) {
-    const site = state.grid.siteOf(target);
-    const transferCost = state.hasInputs ? WAIT_WEIGHT * state.grid.transferSeconds(job, target) : 0;
-    const turn = SECONDS_PER_QUEUED_JOB * target.ours.queued.size;
-    return -(site.runCost(state.size) + site.waitCost(job.cores) + transferCost + turn);
+    const quote = state.quotes[target.index] ?? state.grid.addQuote(state.quotes, job, state.size, target);
+    return -quote.fixedCost - quote.costPerSecond * state.size.length;
   },
 
   explain: (job, target, { state: { grid, size } }) => ({

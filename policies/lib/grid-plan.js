@@ -9,6 +9,7 @@ import { SitePlan, WAIT_WEIGHT } from "arcbroker:lib/site-plan";
 
 /** @typedef {{ lead: number, maxHold: number, typicalJob?: number }} Settings */
 /** @typedef {{ cores: number, length: number, trafficWeight: number }} Size All of a job that its costs depend on. */
+/** @typedef {{ fixedCost: number, costPerSecond: number }} Quote What a job costs on one queue, by its length. */
 
 /** How often our running jobs are gone through, to see how old they are and when they should end. */
 const SURVEY_SECONDS = 600;
@@ -26,6 +27,8 @@ const TRAFFIC_WEIGHT = 4;
 const TRAFFIC_WEIGHT_IF_HELD = 0.3;
 /** Jobs that are sent within this time of each other count as sent together. */
 const TOGETHER_SECONDS = 10;
+/** Only enough to make a pool's front ends take turns. */
+const SECONDS_PER_QUEUED_JOB = 1e-6;
 
 export class GridPlan {
   lengths = new JobLengths();
@@ -46,6 +49,8 @@ export class GridPlan {
   abandoned = new Set();
   /** @type {Map<readonly PolicyTarget[], Size>} For each list of targets, the latest job that found none open. */
   refused = new Map();
+  /** @type {Map<string, (Quote | undefined)[]>} For each kind of job, the quotes that still stand, by target index. */
+  quotes = new Map();
 
   /** @type {readonly PolicyTarget[]} */
   #targets = [];
@@ -77,6 +82,7 @@ export class GridPlan {
     Object.assign(this, { now, mayHold, mayMove, lead: parameters.lead, maxHold: parameters.maxHold });
     this.othersRunSeconds = parameters.typicalJob ?? OTHERS_RUN_SECONDS;
     this.refused.clear();
+    this.quotes.clear();
     this.#latestSentAndStarted = undefined;
 
     const isSurvey = Math.abs(now - this.#surveyedAt) >= SURVEY_SECONDS;
@@ -116,6 +122,24 @@ export class GridPlan {
     if (!this.lengths.dwarfsJobsOf(job, BULKY_HOURS)) return size;
     size.trafficWeight = this.paysToHold(job) ? TRAFFIC_WEIGHT_IF_HELD : TRAFFIC_WEIGHT;
     return size;
+  }
+
+  /** Only jobs with no inputs to send can share theirs. @param {PolicyJob} job @param {Size} size */
+  quotesFor(job, { cores, trafficWeight }) {
+    const key = hasInputs(job) ? undefined : `${cores} ${trafficWeight}`;
+    const quotes = (key && this.quotes.get(key)) || new Array(this.sites.length).fill(undefined);
+    if (key) this.quotes.set(key, quotes);
+    return quotes;
+  }
+
+  /** @param {(Quote | undefined)[]} quotes @param {PolicyJob} job @param {Size} size @param {PolicyTarget} target */
+  addQuote(quotes, job, { cores, trafficWeight }, target) {
+    const site = this.siteOf(target);
+    const turn = SECONDS_PER_QUEUED_JOB * target.ours.queued.size;
+    const fixedCost = site.waitCost(cores) + WAIT_WEIGHT * this.transferSeconds(job, target) + turn;
+    const quote = { fixedCost, costPerSecond: site.runCost({ cores, length: 1, trafficWeight }) };
+    quotes[target.index] = quote;
+    return quote;
   }
 
   /** @param {PolicyJob} job @param {PolicyTarget | undefined} target */

@@ -19,8 +19,8 @@ export function poolOf({ id, site, queue, totalSlots, batchSystem, nodeTypes }) 
 
 /** In the order in which they were sent. @param {readonly PolicyTarget[]} frontEnds @param {"queued" | "running"} state */
 function jobsAt(frontEnds, state) {
-  const jobs = frontEnds.flatMap(({ ours }) => [...ours[state]]);
-  return frontEnds.length > 1 ? jobs.sort((a, b) => (a.placedAt ?? 0) - (b.placedAt ?? 0)) : jobs;
+  if (frontEnds.length === 1) return [...(frontEnds[0]?.ours[state] ?? [])];
+  return frontEnds.flatMap(({ ours }) => [...ours[state]]).sort((a, b) => (a.placedAt ?? 0) - (b.placedAt ?? 0));
 }
 
 /** For a site that does not publish its free slots. @param {PolicyTarget} target @param {number} slots */

@@ -58,6 +58,8 @@ export class SiteHistory {
   /** @param {Outcome} outcome */
   learn(outcome) {
     const { cores, siteWasFull, endedAt, seenAt, waitSeconds, runSeconds = 0 } = outcome;
+    // A packed task had no place of its own in the queue. Its pack tells of that.
+    if (outcome.startedAt === undefined && waitSeconds === undefined) return;
     const { startedAt = endedAt - runSeconds } = outcome;
     const stay = { cores, placedAt: startedAt - (waitSeconds ?? 0), startedAt, endedAt, siteWasFull };
     this.ended.push(stay);

@@ -76,7 +76,8 @@ export class SitePlan {
   /** @param {number} elapsedSeconds @param {boolean} isSurvey */
   refresh(elapsedSeconds, isSurvey) {
     const { frontEnds, grid, history } = this;
-    history.ended = history.ended.filter(({ endedAt }) => frontEnds.every((it) => endedAt > it.publishedAt));
+    if (history.ended.length > 0)
+      history.ended = history.ended.filter(({ endedAt }) => frontEnds.every((it) => endedAt > it.publishedAt));
     const occupancy = new Occupancy(frontEnds, history.ended, grid.now);
     this.occupancy = occupancy;
     this.#traffic *= Math.exp(-elapsedSeconds / TRAFFIC_MEMORY_SECONDS);
@@ -233,5 +234,7 @@ export class SitePlan {
     this.#costPerCoreSecond = fastCorePrice / speed;
     this.#trafficPerCoreSecond = this.room < 0 ? this.#traffic / slots / speed : 0;
     this.#wait.cores = 0;
+    if (grid.quotes.size === 0) return;
+    for (const quotes of grid.quotes.values()) for (const { index } of this.frontEnds) quotes[index] = undefined;
   }
 }

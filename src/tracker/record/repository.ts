@@ -91,7 +91,7 @@ export function createRepository(
 
   async function announce(revisions: readonly Revision[]): Promise<void> {
     cache?.keep(revisions.map(({ after }) => after));
-    const outcomes = outcomesIn(revisions);
+    const outcomes = outcomesIn(revisions).map((outcome) => ({ ...outcome, seenAt: now() }));
     if (outcomes.length > 0) {
       await store.addOutcomes(outcomes, OUTCOMES_KEPT);
       observer.outcomesAdded();
