@@ -5,7 +5,7 @@ import type { Failure } from "../model/errors.ts";
 import type { BrokerEvent } from "../model/events.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
-import type { FetchTerms, ResubmitTerms, SubmitTerms, TaskSearch } from "../model/requests.ts";
+import type { FetchTerms, ResubmitTerms, SubmitTerms, TaskSearch, WaitTerms } from "../model/requests.ts";
 import type { RerunReport, RerunTerms } from "../model/rerun.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
@@ -94,7 +94,7 @@ export interface Broker {
   /** A few facts on each task, at little cost. They are kept for 90 days after the task is cleaned. */
   summaries(query?: SummaryQuery): Promise<readonly TaskSummary[]>;
   /** Does the agent's work for these tasks until each is final, or stays doubtful or paused without its owner's help. */
-  wait(refs: readonly string[], options?: CallOptions & Pick<SubmitOptions, "maxFailures">): Promise<readonly Task[]>;
+  wait(refs: readonly string[], options?: CallOptions & WaitTerms): Promise<readonly Task[]>;
 
   cancel(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
   /** Removes ended tasks from their sites and forgets them. `force` also forgets those whose site is silent. */

@@ -186,12 +186,7 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     campaigns: (query) => calling(query, (call) => campaigns(call, termsOf(TERMS.campaigns, query))),
     summaries: (query) => calling(query, (call) => summaries(call, termsOf(TERMS.summaries, query))),
     wait: async (refs, options) =>
-      waitFor(
-        services,
-        () => callerOf({ ...options, fresh: false }),
-        listed(refs),
-        termsOf(TERMS.wait, options).maxFailures,
-      ),
+      waitFor(services, () => callerOf({ ...options, fresh: false }), listed(refs), termsOf(TERMS.wait, options)),
 
     cancel: (refs, options) => calling(options, (call) => cancel(call, listed(refs))),
     clean: (refs, options) => calling(options, (call) => clean(call, listed(refs), termsOf(TERMS.clean, options))),

@@ -78,7 +78,7 @@ export const TERMS = {
     limit: v.optional(v.number()),
     after: described(nameSchema, "The `next` of the previous page"),
   },
-  wait: { maxFailures },
+  wait: { maxFailures, sendNow: toggle("Sends the held tasks at once, and answers when no more can be sent") },
   clean: { force: toggle("Also forgets tasks whose site is silent") },
   resubmit: {
     where: v.optional(v.picklist(["same-site", "other-site"])),

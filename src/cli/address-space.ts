@@ -29,6 +29,8 @@ export async function ranWithinLimit(): Promise<boolean> {
   const env = { MALLOC_ARENA_MAX: "2", ...process.env };
   const child = fork(program, words, { env, execArgv: [...process.execArgv, FRUGAL] });
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => child.send("interrupt", () => {}));
+  // Whether a hang-up ends the command is for the command to say.
+  process.on("SIGHUP", () => child.kill("SIGHUP"));
   child.on("exit", (status, signal) => {
     process.exitCode = status ?? 1;
     if (!signal || !ABORTS.includes(signal)) return;

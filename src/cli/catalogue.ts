@@ -43,6 +43,11 @@ export const COMMANDS: Catalogue = [
     load: () => import("./commands/wait.ts"),
   },
   {
+    usage: "send <campaign>",
+    summary: "Send a campaign's held jobs now",
+    load: () => import("./commands/send.ts"),
+  },
+  {
     usage: "rerun <campaign>",
     summary: "Run a campaign's failed jobs again, with today's files",
     load: () => import("./commands/rerun.ts"),

@@ -65,6 +65,14 @@ export interface FailureGroup {
   readonly examples: readonly TaskSummary[];
 }
 
+/** A process that looks after tasks. */
+export interface Watcher {
+  readonly kind: "agent" | "wait";
+  readonly host: string;
+  /** Absent for an agent that runs from cron, between its rounds. */
+  readonly pid?: number;
+}
+
 /** The tasks that were submitted under one name. */
 export interface Campaign {
   readonly name: string;
@@ -84,6 +92,8 @@ export interface Campaign {
   readonly secondsLeft?: number;
   /** Why its held tasks are not being sent. */
   readonly paused?: string;
+  /** Present where campaigns were asked for by name or pattern. */
+  readonly watchers?: readonly Watcher[];
   /** The most common cause of failure. */
   readonly mainCause?: string;
   /** The ten most common causes. Present where the campaign was asked for by name. */

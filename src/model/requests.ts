@@ -58,3 +58,8 @@ export interface FetchTerms extends Pick<TaskSearch, "refs" | "campaign" | "stat
   /** Leaves the jobs at their sites. Otherwise each is cleaned once all of it is on the disk, unless it is to be mended. */
   readonly keep?: boolean;
 }
+
+export interface WaitTerms extends Pick<SubmitTerms, "maxFailures"> {
+  /** Sends the held tasks at once, whatever their policy would hold, and returns when no more can be sent. */
+  readonly sendNow?: boolean;
+}

@@ -7,6 +7,8 @@ import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
 import { figure, toggle, value } from "../flags/kinds.ts";
+import { lastingOptionsOf } from "../flags/watching.ts";
+import { outlastHangUp } from "../jobs/detach.ts";
 import { print, printJson } from "../output.ts";
 import { formatLocalTime } from "../render/status.ts";
 
@@ -30,6 +32,7 @@ export default defineCommand({
       print(systemdUnit(lastingOptionsOf(args)));
       return 0;
     }
+    outlastHangUp();
     const outputDirectory = args.fetch && resolve(args.fetch);
     return withBroker(args, context, async ({ broker, signal }) => {
       if (!args.json) broker.subscribe(logChange);
@@ -44,16 +47,6 @@ function logChange(event: BrokerEvent): void {
   if (event.type !== "task") return;
   const { task } = event;
   print(`${formatLocalTime(task.updatedAt)} ${jobIdOf(task)} ${task.state}${task.reason ? `: ${task.reason}` : ""}`);
-}
-
-/** The options that were given, in a form that means the same in any folder. */
-function lastingOptionsOf(args: Readonly<Record<string, unknown>>): string[] {
-  const given = (names: readonly string[]): string[] => names.filter((name) => args[name]);
-  return [
-    ...given(["interval", "timeout", "debug"]).flatMap((name) => [`--${name}`, String(args[name])]),
-    ...given(["fetch", "joblist", "conffile"]).flatMap((name) => [`--${name}`, resolve(String(args[name]))]),
-    ...given(Object.keys({ ...connectionFlags, ...delegationFlags })).map((name) => `--${name}`),
-  ];
 }
 
 function systemdUnit(options: readonly string[]): string {

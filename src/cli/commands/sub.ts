@@ -4,6 +4,8 @@ import { jobIdOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
+import { isWatched } from "../flags/watching.ts";
+import { type Detached, detach, outlastHangUp } from "../jobs/detach.ts";
 import { preview } from "../jobs/preview.ts";
 import { readJobs } from "../jobs/read.ts";
 import type { JobResult } from "../jobs/report.ts";
@@ -22,21 +24,32 @@ export default defineCommand({
   run: (args, context) =>
     withBroker(args, context, async (env) => {
       if (args.dumpdescription) return preview(args, env);
+      if (isWatched(args)) outlastHangUp();
       const submitted = await submitJobs(await readJobs(args, env), args, env);
       const accepted = submitted.tasks.filter((task) => !wasRefused(task));
       const campaign = accepted[0]?.campaign;
       // Standard output stays as ARC's, and scripts that watch standard error hear only of trouble.
       if (campaign && accepted.length > 1 && process.stderr.isTTY)
         printAside(`Follow it with: arcbroker status ${campaign}`);
-      const waits = args.wait || args.fetch !== undefined;
-      const ended = waits ? await seeThrough(accepted, { ...args, json: args.json || args.parsable }, env) : [];
-      if (!waits) await warnOfUnsent(accepted, env);
+      const { watcher, ended = [] } = await lookAfter(accepted, args, env);
 
-      if (args.json) printJson({ campaign, jobs: documentsOf(submitted, ended, args) });
+      if (args.json) printJson({ campaign, watcher, jobs: documentsOf(submitted, ended, args) });
       const allWell = ended.every(({ task, failure }) => task.state === "finished" && !failure);
       return allWell && submitted.areIdsKept && accepted.length === submitted.tasks.length ? 0 : 1;
     }),
 });
+
+async function lookAfter(
+  tasks: readonly Task[],
+  args: BrokeringArguments,
+  env: CommandEnv,
+): Promise<{ watcher?: Detached; ended?: JobResult[] }> {
+  const campaign = tasks[0]?.campaign;
+  if (args.detach) return campaign ? { watcher: await detach(campaign, args, env) } : {};
+  if (isWatched(args)) return { ended: await seeThrough(tasks, { ...args, json: args.json || args.parsable }, env) };
+  await warnOfUnsent(tasks, env);
+  return {};
+}
 
 async function warnOfUnsent(tasks: readonly Task[], { broker, signal }: CommandEnv): Promise<void> {
   const unsent = tasks.filter(

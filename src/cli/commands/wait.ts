@@ -3,7 +3,9 @@ import { withBroker } from "../command-env.ts";
 import { maxFailuresFlag } from "../flags/brokering.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
 import { value } from "../flags/kinds.ts";
+import { goingAwayFlags } from "../flags/watching.ts";
 import { CAMPAIGN_ARGUMENT, requireCampaigns } from "../jobs/campaign.ts";
+import { detach, outlastHangUp } from "../jobs/detach.ts";
 import { seeThrough } from "../jobs/see-through.ts";
 import { print, printJson } from "../output.ts";
 import { formatCampaign, formatProgress } from "../render/campaigns.ts";
@@ -14,6 +16,7 @@ export default defineCommand({
       .positional("campaign", { ...CAMPAIGN_ARGUMENT, demandOption: true })
       .options({
         fetch: value(undefined, "Fetch each job's outputs into a folder under this one"),
+        ...goingAwayFlags,
         ...maxFailuresFlag,
         ...jobListFlag,
         ...connectionFlags,
@@ -23,7 +26,13 @@ export default defineCommand({
 
   run: (args, context) =>
     withBroker(args, context, async (env) => {
+      outlastHangUp();
       await requireCampaigns(args.campaign, env);
+      if (args.detach) {
+        const watcher = await detach(args.campaign, args, env);
+        if (args.json) printJson({ watcher });
+        return 0;
+      }
       const tasks = await env.broker.tasks({ campaign: args.campaign, signal: env.signal });
       const results = await seeThrough(tasks.toReversed(), args, env);
       const campaigns = await requireCampaigns(args.campaign, env);

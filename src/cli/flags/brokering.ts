@@ -4,6 +4,7 @@ import { connectionFlags, delegationFlags, jobListFlag } from "./connection.ts";
 import { descriptionFlags, policyFlag } from "./descriptions.ts";
 import { count, toggle, value } from "./kinds.ts";
 import { clusterFlag, interfaceFlags, siteFlags } from "./sites.ts";
+import { goingAwayFlags } from "./watching.ts";
 
 export const maxFailuresFlag = {
   "max-failures": count(undefined, "Send no more of a watched campaign once more than this many have failed"),
@@ -35,6 +36,7 @@ export function withBrokeringFlags(parser: Argv<GlobalArguments>) {
     hold: toggle(undefined, "Let the policy keep jobs here even if no agent is running yet"),
     wait: toggle(undefined, "Look after the jobs until they end; exit 0 if all finished"),
     fetch: value(undefined, "As --wait, and fetch each job's outputs into a folder under this one"),
+    ...goingAwayFlags,
   });
 }
 

@@ -16,11 +16,13 @@ import { formatLocalTime, statusOf } from "../render/status.ts";
 import { suggestPacking } from "./campaign.ts";
 import { fetchJobs } from "./fetch.ts";
 import { withTaskProgress } from "./follow.ts";
+import { withNotices } from "./notify.ts";
 import { type JobResult, printFailures } from "./report.ts";
 
 export interface WaitArguments {
   readonly fetch?: string;
   readonly maxFailures?: number;
+  readonly notify?: string;
   readonly json?: boolean;
   readonly campaign?: string;
 }
@@ -33,8 +35,17 @@ const DOUBT_REMEDY =
   "doubtful jobs may still be running, so they were not sent again; if they are lost, give them up with arcclean --force and submit them anew";
 
 /** Waits for the tasks, fetches their results if asked to, and says how they ended. */
-export async function seeThrough(tasks: readonly Task[], args: WaitArguments, env: CommandEnv): Promise<JobResult[]> {
+export function seeThrough(tasks: readonly Task[], args: WaitArguments, env: CommandEnv): Promise<JobResult[]> {
   const campaigns = [...new Set(tasks.flatMap(({ campaign }) => campaign ?? []))];
+  return withNotices(args.notify, campaigns, env, () => waitAndFetch(tasks, campaigns, args, env));
+}
+
+async function waitAndFetch(
+  tasks: readonly Task[],
+  campaigns: readonly string[],
+  args: WaitArguments,
+  env: CommandEnv,
+): Promise<JobResult[]> {
   const fetched = new Map<string, JobResult>();
   const over = new AbortController();
   const { broker } = env;
@@ -62,10 +73,7 @@ export async function seeThrough(tasks: readonly Task[], args: WaitArguments, en
   const waited = await withTaskProgress(env, tasks, wait).finally(async () => {
     over.abort();
     await meanwhile;
-    if (env.signal.aborted)
-      printWarning({
-        message: `stopped waiting, but the jobs go on; ${resumption(campaigns)} takes up the wait, and arckill stops them`,
-      });
+    if (env.signal.aborted) await printWhatIsLeft(campaigns, env);
   });
 
   if (args.fetch !== undefined) {
@@ -97,6 +105,18 @@ function printWhere(results: readonly JobResult[]): void {
   );
   for (const [folder, all] of groupBy(folders, (each) => each.folder)) {
     print(`${all[0]?.isApart ? "Kept apart" : "Results stored"} under ${folder}: ${formatCount(all.length, "job")}`);
+  }
+}
+
+async function printWhatIsLeft(names: readonly string[], { broker }: CommandEnv): Promise<void> {
+  printWarning({
+    message: `stopped waiting, but the jobs go on; ${resumption(names)} takes up the wait, and arckill stops them`,
+  });
+  for (const campaign of names) {
+    const [{ counts, paused } = {}] = await broker.campaigns({ campaign }).catch(() => []);
+    if (!counts?.held || paused) continue;
+    const held = `${formatCount(counts.held, "job")} ${counts.held === 1 ? "is" : "are"} still held here`;
+    printWarning({ message: `${held}; arcbroker send ${campaign} sends them all now` });
   }
 }
 

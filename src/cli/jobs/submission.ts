@@ -4,6 +4,7 @@ import type { Task } from "../../model/task.ts";
 import { jobIdOf } from "../../model/task.ts";
 import type { CommandEnv } from "../command-env.ts";
 import type { BrokeringArguments } from "../flags/brokering.ts";
+import { isWatched } from "../flags/watching.ts";
 import { print, printAside, printError } from "../output.ts";
 import { type DecidedJob, formatDecisions, formatRejections, jobLabel } from "../render/decisions.ts";
 import { withTaskProgress } from "./follow.ts";
@@ -40,7 +41,7 @@ export async function submitJobs(
   });
   const options = rankOptionsOf(args, env);
   const targets = args.explain && !args.json ? await targetsSeen(options, env) : undefined;
-  const hold = args.hold || args.wait || args.fetch !== undefined || undefined;
+  const hold = args.hold || isWatched(args) || undefined;
   const tasks = await withTaskProgress(env, [], () =>
     broker.submit(jobs, {
       ...options,

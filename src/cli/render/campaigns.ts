@@ -34,6 +34,7 @@ export function formatCampaign(campaign: Campaign): string {
   const unlisted = (counts.failed ?? 0) + (counts.blocked ?? 0) - sumOf(failures, ({ count }) => count);
   return [
     formatProgress(campaign),
+    campaign.endedAt === undefined && formatWatchers(campaign),
     rows.length > 0 && formatTable(["Site", ...states], rows),
     ...failures.map(formatFailures),
     unlisted > 0 && `${unlisted} more failed for other causes; arcbroker status ${name} --csv lists them all.`,
@@ -46,6 +47,15 @@ export function formatCampaign(campaign: Campaign): string {
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+function formatWatchers({ name, watchers }: Campaign): string | undefined {
+  if (watchers?.length === 0) return `Nothing is watching it; arcbroker wait ${name} --detach would.`;
+  const each = watchers?.map(({ kind, host, pid }) => {
+    const where = pid === undefined ? `from cron on ${host}` : `process ${pid} on ${host}`;
+    return `${kind === "agent" ? "the agent" : "a wait"} (${where})`;
+  });
+  return each && `Watched by ${each.join(" and ")}.`;
 }
 
 function outlookOf({ createdAt, endedAt, paused, secondsLeft, stopping }: Campaign): string {

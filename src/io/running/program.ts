@@ -12,6 +12,8 @@ interface ProgramOptions {
   readonly environment?: Environment;
   /** What a failure calls it, in place of its own name. */
   readonly name?: string;
+  /** For its standard input. */
+  readonly input?: string;
   readonly signal: AbortSignal;
   readonly maxBytes: number;
 }
@@ -19,7 +21,7 @@ interface ProgramOptions {
 /** Runs a program without a shell. `signal` kills it. */
 export function runProgram(
   [program = "", ...args]: readonly string[],
-  { directory, environment, name = program, signal, maxBytes }: ProgramOptions,
+  { directory, environment, name = program, input, signal, maxBytes }: ProgramOptions,
 ): Promise<ProgramResult> {
   return new Promise((resolve) => {
     const options = { cwd: directory, env: environment, signal, maxBuffer: maxBytes };
@@ -30,6 +32,7 @@ export function runProgram(
       const reason = error.code === "ENOENT" ? "it is not installed" : errors.trim() || error.message;
       return resolve({ output, failure: `${name} failed: ${reason.split("\n", 1)[0]}` });
     });
-    child.stdin?.end();
+    // A program need not read it.
+    child.stdin?.on("error", () => {}).end(input);
   });
 }

@@ -192,6 +192,7 @@ export const campaignSchema = v.object({
   retired: number,
   secondsLeft: number,
   paused: text,
+  watchers: v.optional(v.array(v.object({ kind: v.picklist(["agent", "wait"]), host: v.string(), pid: number }))),
   mainCause: text,
   failures: v.optional(v.array(failureGroupSchema)),
 } satisfies Entries<Campaign>);

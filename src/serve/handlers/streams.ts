@@ -70,12 +70,12 @@ export function streamHandlers(context: ServiceContext): Handlers<Names> {
       return { path: `download/${tickets.issue({ operation, input, bearer })}` };
     },
 
-    async wait({ refs, seconds, maxFailures }, request) {
+    async wait({ refs, seconds, ...terms }, request) {
       const held = hold(request, closing);
       const timeUp = new Error("the time is up");
       const timer = seconds === undefined ? undefined : setTimeout(() => held.abort(timeUp), seconds * 1000);
       const tasks = await broker
-        .wait(refs, { ...request.call, maxFailures, signal: held.signal })
+        .wait(refs, { ...request.call, ...terms, signal: held.signal })
         .catch((error) => {
           if (held.signal.reason === timeUp) return broker.tasks({ ...request.call, refs });
           throw held.signal.reason ?? error;

@@ -5,7 +5,7 @@ import { idsOf } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
 import { requireSummaries } from "../call/call.ts";
 import { findByRefs } from "../call/refs.ts";
-import { isOwnerWatched } from "../call/roster.ts";
+import { isOwnerWatched, watchersOf } from "../call/roster.ts";
 import { byCause, campaignOf, namesMatching, pauseOf, talliesOf, tasksIn } from "../campaigns/tallies.ts";
 import { timeLeftOf } from "../campaigns/time-left.ts";
 import type { SummaryFilter, Tally } from "../record/store/store.ts";
@@ -33,7 +33,8 @@ export async function campaigns(call: Call, { campaign: name, refresh }: Campaig
   const found: Campaign[] = [];
   for (const [each, tallies] of await talliesOf(call, name)) {
     const failures = each === name ? await withErrorTails(call, await failuresOf(call, each, tallies)) : undefined;
-    found.push({ ...(await outlineOf(call, each, tallies)), failures });
+    const watchers = name === undefined ? undefined : await watchersOf(call, each);
+    found.push({ ...(await outlineOf(call, each, tallies)), failures, watchers });
   }
   return found.sort((a, b) => b.createdAt - a.createdAt);
 }

@@ -47,6 +47,8 @@ export interface Manner {
   readonly transfers?: TransferQueue;
   /** In place of the limits that the tasks were submitted with. */
   readonly maxFailures?: number;
+  /** Policies must place every task now. */
+  readonly holdsNothing?: boolean;
   /** In place of one that repeats nothing within the call alone. */
   readonly warn?: Warn;
 }

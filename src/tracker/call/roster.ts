@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
+import type { Watcher } from "../../model/campaign.ts";
+import { idsOf } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import { claimSchema } from "../record/claims.ts";
-import type { Claim } from "../record/record.ts";
+import type { Claim, TaskRecord } from "../record/record.ts";
 import type { Call, Services } from "./call.ts";
 
 type RosterServices = Pick<Services, "repository" | "claims" | "now">;
@@ -15,14 +17,48 @@ const TURNS = `${LEASES}turn/`;
 /** An agent that runs from cron has no process between its rounds, and says when it will be back instead. */
 const entrySchema = v.object({ owners: v.array(v.string()), claim: claimSchema, backBy: v.optional(v.number()) });
 
-const waiterSchema = v.object({ ...claimSchema.entries, ids: v.array(v.string()) });
+const waiterSchema = v.object({
+  ...claimSchema.entries,
+  ids: v.array(v.string()),
+  owner: v.optional(v.string()),
+  campaigns: v.optional(v.array(v.string())),
+});
 
-/** The owners whose tasks some agent, in any process, is looking after. */
-export async function watchedOwners({ repository, claims, now }: RosterServices): Promise<ReadonlySet<string>> {
+/** The agents that run now, in any process, or will be back. */
+async function agentsOf({ repository, claims, now }: RosterServices) {
   const entries = (await repository.documents(AGENTS)).flatMap(({ value }) => (v.is(entrySchema, value) ? value : []));
-  if (entries.length === 0) return new Set();
+  if (entries.length === 0) return [];
   const isAlive = await claims.liveness();
-  return new Set(entries.flatMap(({ owners, claim, backBy = 0 }) => (isAlive(claim) || backBy > now() ? owners : [])));
+  return entries.filter(({ claim, backBy = 0 }) => isAlive(claim) || backBy > now());
+}
+
+async function waitersOf({ repository, claims }: RosterServices) {
+  const waiters = (await repository.documents(WAITERS)).flatMap(({ value }) =>
+    v.is(waiterSchema, value) ? value : [],
+  );
+  return waiters.length > 0 ? waiters.filter(await claims.liveness()) : [];
+}
+
+/** The owners whose tasks some agent is looking after. */
+export async function watchedOwners(services: RosterServices): Promise<ReadonlySet<string>> {
+  return new Set((await agentsOf(services)).flatMap(({ owners }) => owners));
+}
+
+export async function watchersOf(call: Call, campaign: string): Promise<Watcher[]> {
+  const agents = (await agentsOf(call)).filter(({ owners }) => owners.includes(call.owner));
+  const waiters = (await waitersOf(call)).filter(
+    ({ owner, campaigns }) => owner === call.owner && campaigns?.includes(campaign),
+  );
+  const hostOf = ({ machine }: Claim): string => machine.split(" ")[0] ?? machine;
+  // Each round from cron leaves an entry of its own.
+  const fromCron = new Set(agents.flatMap(({ claim, backBy }) => (backBy ? hostOf(claim) : [])));
+  return [
+    ...Array.from(fromCron, (host): Watcher => ({ kind: "agent", host })),
+    ...agents.flatMap(({ claim, backBy }): Watcher[] =>
+      backBy ? [] : [{ kind: "agent", host: hostOf(claim), pid: claim.pid }],
+    ),
+    ...waiters.map((waiter): Watcher => ({ kind: "wait", host: hostOf(waiter), pid: waiter.pid })),
+  ];
 }
 
 /** Whether something will come back for the owner's tasks. */
@@ -32,13 +68,14 @@ export async function isOwnerWatched(call: Call): Promise<boolean> {
 
 /** Lets other processes know, while `work` lasts, that these tasks are looked after. */
 export function whileWaitingFor<Result>(
-  { repository, claims }: RosterServices,
-  ids: readonly string[],
+  { repository, claims, owner }: Call,
+  records: readonly TaskRecord[],
   work: () => Promise<Result>,
 ): Promise<Result> {
   return claims.during(async ({ claim }) => {
     const key = WAITERS + claim().holder;
-    await repository.putDocument(key, { ...claim(), ids }, 0);
+    const campaigns = [...new Set(records.flatMap(({ campaign }) => campaign ?? []))];
+    await repository.putDocument(key, { ...claim(), ids: idsOf(records), owner, campaigns }, 0);
     try {
       return await work();
     } finally {
@@ -47,11 +84,8 @@ export function whileWaitingFor<Result>(
   });
 }
 
-async function areAllAwaited({ repository, claims }: RosterServices, ids: readonly string[]): Promise<boolean> {
-  const waiters = (await repository.documents(WAITERS)).flatMap(({ value }) =>
-    v.is(waiterSchema, value) ? value : [],
-  );
-  const awaited = new Set(waiters.filter(await claims.liveness()).flatMap((waiter) => waiter.ids));
+async function areAllAwaited(services: RosterServices, ids: readonly string[]): Promise<boolean> {
+  const awaited = new Set((await waitersOf(services)).flatMap((waiter) => waiter.ids));
   return ids.every((id) => awaited.has(id));
 }
 

@@ -64,7 +64,8 @@ export async function placeStored(
     const tasks = group.filter(needsPlace);
     const queued = byId(group.filter((record) => !needsPlace(record)));
     const isWatched = hold === true || (await isOwnerWatched(call));
-    const options = { brokering, isWatched, mayHold: hold ?? isWatched, movable: queued, barred };
+    const mayHold = !call.manner.holdsNothing && (hold ?? isWatched);
+    const options = { brokering, isWatched, mayHold, movable: queued, barred };
     const decisions = await place(call, tasks, { ...options, store: call.repository.change }).catch((error) =>
       postpone(call, tasks, failureOf(error)),
     );

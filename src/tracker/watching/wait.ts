@@ -1,5 +1,6 @@
 import { pause } from "../../io/pacing/pause.ts";
 import { byId } from "../../model/collections.ts";
+import type { WaitTerms } from "../../model/requests.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf, OPEN_STATES } from "../../model/task.ts";
 import { HOUR } from "../../model/time.ts";
@@ -31,12 +32,12 @@ export async function waitFor(
   services: Services,
   callerNow: () => Promise<Caller>,
   refs: readonly string[],
-  maxFailures?: number,
+  terms: WaitTerms,
 ): Promise<Task[]> {
   return withCall(services, await callerNow(), async (call) => {
     const awaited = await requireByRefs(call, refs);
     const ids = await withAncestors(call, awaited);
-    await whileWaitingFor(services, idsOf(awaited), () => goInRounds(call, callerNow, ids, maxFailures));
+    await whileWaitingFor(call, awaited, () => goInRounds(call, callerNow, ids, terms));
     return tasksOf(call, await lastWordOn(call, awaited));
   });
 }
@@ -45,7 +46,7 @@ async function goInRounds(
   first: Call,
   callerNow: () => Promise<Caller>,
   ids: readonly string[],
-  maxFailures?: number,
+  { maxFailures, sendNow }: WaitTerms,
 ): Promise<void> {
   const { waitInterval, interval } = first.settings.tracking;
   const transfers = createTransferQueue();
@@ -54,14 +55,22 @@ async function goInRounds(
     patienceSeconds: waitInterval,
     transfers,
     maxFailures,
+    holdsNothing: sendNow,
     warn: withoutRepeats(warnerOf(first, first.owner), HOUR),
   };
   const beganMs = performance.now();
   let cursor: Cursor = {};
+  let stillHeld = Number.POSITIVE_INFINITY;
   try {
     for (;;) {
       const round = async (call: Call): Promise<boolean> => {
         cursor = await runRound(call, cursor, ids);
+        if (sendNow) {
+          await transfers.drain();
+          const before = stillHeld;
+          stillHeld = (await call.repository.find({ ids, states: ["held"] })).length;
+          return stillHeld > 0 && (stillHeld < before || cursor.held !== undefined);
+        }
         if (await isAnyUnderWay(call, ids)) return true;
         // What is in the queue may yet send a waiting task on its way.
         await transfers.drain();
