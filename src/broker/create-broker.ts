@@ -11,7 +11,6 @@ import { BrokerError } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { ForeignJob, Task } from "../model/task.ts";
-import type { Site } from "../sites/site.ts";
 import { parseJobUri } from "../sites/uri.ts";
 import { pin, renew, resume } from "../tracker/actions/adjust.ts";
 import { adopt, sync } from "../tracker/actions/adopt.ts";
@@ -35,6 +34,8 @@ import type { Brokering, TaskRecord } from "../tracker/record/record.ts";
 import type { Resubmission } from "../tracker/record/transitions/requests.ts";
 import type { Editor } from "../tracker/record/types/registry.ts";
 import { tasksOf } from "../tracker/record/view.ts";
+import type { Site } from "../sites/site.ts";
+import type { JobFiles } from "../tracker/results/saved.ts";
 import { atSite, filesOf, noteCopied, sourceOf } from "../tracker/results/source.ts";
 import { endOf } from "../tracker/results/tail.ts";
 import { waitFor } from "../tracker/watching/wait.ts";
@@ -106,7 +107,7 @@ export async function assembleBroker(configuration: Configuration, options: Brok
   function reading(
     ref: string,
     options: ReadOptions,
-    open: (site: Site, uri: string, lastBytes?: number) => Promise<Readable>,
+    open: (site: JobFiles, uri: string, lastBytes?: number) => Promise<Readable>,
   ) {
     return calling(options, async (call) => {
       const { lastBytes } = termsOf(TERMS.read, options);

@@ -28,6 +28,7 @@ export function openTracking(workspace: Workspace): Tracking {
   const services = createServices({
     store,
     spoolDirectory,
+    savedDirectory: settingsPath("saved", home, configuration.environment),
     charge:
       storageQuotaBytes === undefined ? undefined : createQuota({ store, spoolDirectory, now }, storageQuotaBytes),
     sharesRecords,

@@ -7,8 +7,9 @@ export type StateCounts = Readonly<Partial<Record<TaskState, number>>>;
 /**
  * `stopping`: it has been cancelled, which its site has yet to confirm. `outdated`: it finished on an earlier version of
  * an input than the last rerun found. `retired`: its row has left the table, and it no longer counts in its campaign.
+ * `on-hold`: its site's batch system holds it.
  */
-export const STANDINGS = ["stopping", "outdated", "retired"] as const;
+export const STANDINGS = ["stopping", "outdated", "retired", "on-hold"] as const;
 
 export type Standing = (typeof STANDINGS)[number];
 
@@ -84,6 +85,10 @@ export interface Campaign {
   readonly sites: Readonly<Record<string, StateCounts>>;
   /** Those among `counts` that have been cancelled, which their sites have yet to confirm. */
   readonly stopping?: StateCounts;
+  /** How many of the queued tasks their sites' batch systems hold. */
+  readonly onHold?: number;
+  /** When a site is to delete the first result that has not been fetched. Present where the campaign was asked for by name. */
+  readonly expiresAt?: EpochSeconds;
   /** How many finished tasks used an earlier version of an input than the last rerun found. */
   readonly outdated?: number;
   /** How many tasks are left out of all these figures, as their rows have left the table. */

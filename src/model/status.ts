@@ -29,7 +29,7 @@ export interface JobStatus {
   readonly state: JobState;
   /** The site's own word for the state. */
   readonly rawState: string;
-  /** For a failed job: whether running it elsewhere could help. */
+  /** For a failed job, or a held one that will never go on: whether running it elsewhere could help. */
   readonly blame?: "job" | "site";
   /** A site gives it where it killed the job for a limit. The tracker works out the others. */
   readonly cause?: RunCause;

@@ -4,7 +4,8 @@ import { randomUUID } from "node:crypto";
 import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { minigrid, PATIENT, STORAGE } from "../support/grid.ts";
+import { findCredentials } from "../../src/credentials/lookup.ts";
+import { minigrid, openSite, PATIENT, STORAGE } from "../support/grid.ts";
 import { filesIn } from "../support/launcher-contract.ts";
 import { eventually } from "../support/programs.ts";
 import { shellUser } from "../support/shell-user.ts";
@@ -119,10 +120,82 @@ describe("batch systems", { concurrency: true }, () => {
     assert.deepEqual([await user.fetched(), user.started().sort()], [THREE, [1, 2, 2, 3]]);
   });
 
+  for (const [mishap, command] of [
+    ["evicts", "condor_vacate_job"],
+    ["holds", "condor_hold"],
+  ]) {
+    for (const [what, flags, starts] of [
+      ["job", [], [1, 2, 2, 3]],
+      ["pack", ["--pack", "3"], [1, 1, 2, 2, 3]],
+    ]) {
+      test(`a ${what} that HTCondor ${mishap} runs again there, and never twice at once`, async (t) => {
+        const user = userAt(t, 5, 'stuckAfter = "1 s"');
+        user.stall(2);
+        await user.submit(user.work, "--array", "1-3", ...flags);
+        await minigrid("site", 5, command, await user.batchJobOf(2));
+        if (mishap === "holds") {
+          await eventually(async () => (await user.json("arcbroker", "status", "c")).onHold > 0, PATIENCE);
+          assert.match((await user.run("arcstat", "t2")).stdout, /HTCondor holds the job: via condor_hold/);
+        }
+        assert.deepEqual([await user.fetched(), user.started().sort()], [THREE, starts]);
+      });
+    }
+  }
+
+  test("a site's limit on jobs makes us wait, and fails none", async (t) => {
+    const user = userAt(t, 6);
+    const { status, stderr } = await user.submit("&(executable=/bin/true)", "--array", "1-7");
+    assert.match(stderr, /No more jobs allowed/);
+    await user.run("arcbroker", "wait", "c");
+    assert.deepEqual([status, (await user.json("arcbroker", "status", "c")).counts], [0, { finished: 7 }], stderr);
+  });
+
   test("on HTCondor, a pack that runs out of time keeps its finished tasks", async (t) => {
     const user = userAt(t, 5, '[sites."ce5.grid.test"]\nmaxWallTime = "40 s"');
     user.stall(2);
     await user.submit(user.work, "--array", "1-3", "--pack", "3");
     assert.deepEqual([await user.fetched(), user.started().sort()], [THREE, [1, 2, 2, 3]]);
+  });
+});
+
+// These two trouble all of a site.
+describe("whole sites", { concurrency: true }, () => {
+  test("a job that Slurm refuses for a while is sent to the same site again", async (t) => {
+    const user = userAt(t, 4);
+    const partition = (state) => minigrid("site", 4, "scontrol", "update", "partition=main", `state=${state}`);
+    await user.run("arcinfo", "-C", "ce4.grid.test");
+    await partition("drain");
+    t.after(() => partition("up"));
+    const submitting = user.submit(user.work, "--array", "1", "--fetch", "out");
+    await eventually(async () => (await user.tasks())[0]?.attempts[0]?.cause === "site", PATIENCE);
+    await partition("up");
+    const { status, stderr } = await submitting;
+    assert.deepEqual([status, user.started()], [0, [1]], stderr);
+  });
+
+  test("results that expire are announced, and then either saved by a watcher or run again", async (t) => {
+    const [watched, unwatched] = [userAt(t, 6), userAt(t, 6, "saveLimit = 0")];
+    const finish = async (user) => {
+      await user.submit(user.work, "--array", "1", "--wait");
+      return (await user.tasks())[0].uri;
+    };
+    const uris = await Promise.all([watched, unwatched].map(finish));
+    assert.match((await unwatched.run("arcbroker", "status", "c")).stdout, /Sites delete unfetched results from/);
+    const isSaved = async () => {
+      await watched.run("arcbroker", "agent", "--once");
+      return (await watched.json("arcbroker", "status", "c")).expiresAt === undefined;
+    };
+    await eventually(isSaved, PATIENCE);
+    const site = openSite("ce6", await findCredentials({ environment: process.env }));
+    const areGone = async () => {
+      await minigrid("expire", 6);
+      return (await site.status(uris)).size === 0;
+    };
+    await eventually(areGone, { ...PATIENCE, everyMs: 3000 });
+
+    await watched.run("arcget", "-J", "t1");
+    assert.equal(readFileSync(watched.path("t1/out"), "utf8"), "1\n");
+    assert.match((await unwatched.run("arcbroker", "rerun", "c")).stdout, /run again: 1/);
+    assert.deepEqual([await unwatched.fetched(), unwatched.started()], [{ "t1/out": "1\n" }, [1, 1]]);
   });
 });

@@ -30,6 +30,8 @@ const DEFAULTS = {
   publishSeconds: 0,
   /** With "condor", nodes have no shared disk: see scripted-arex/condor.ts. */
   batchSystem: "slurm",
+  /** How long it says that it keeps results. Only a test deletes them. */
+  keptSeconds: undefined,
   /** Whether a job's streams appear in its session directory as it starts. */
   sharesSession: true,
   /** `(job, signal)` gives `{ exitCode?, failure?, files? }`: see `pretendFor` and `runForReal`. */

@@ -1,4 +1,4 @@
-import { isFinal, type Task } from "../../model/task.ts";
+import { idsOf, isFinal, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
 import { confirm } from "../confirm.ts";
@@ -14,7 +14,10 @@ const QUESTION = "Their sites say nothing of some jobs, which may still be runni
 export default defineCommand({
   options: (parser) =>
     withJobSelection(parser)
-      .options({ ...jobsAtSiteFlag, force: toggle("f", "Also forget jobs of which their sites say nothing") })
+      .options({
+        ...jobsAtSiteFlag,
+        force: toggle("f", "Also forget jobs that their sites hold, do not stop, or say nothing of"),
+      })
       .example("arcclean -s Failed", "Remove the failed jobs, results and all"),
 
   run: (args, context) =>
@@ -26,10 +29,14 @@ export default defineCommand({
       const forgets = args.force || (namedByState && (await confirm(QUESTION, env.signal)));
       if (namedByState && !forgets) printNotice(args, "Jobs missing information will not be cleaned!");
 
-      const chosen = new Set(forgets ? [...ended, ...unknown] : ended);
-      const skipped = tasks.filter((task) => !chosen.has(task));
+      // The broker knows which of the others are beyond reach, and turns the rest down.
+      const known = forgets ? [...ended, ...unknown] : ended;
+      const knownIds = new Set(idsOf(known));
+      const tried = await cleanJobs(args.force ? tasks : known, env, forgets);
+      const cleaned = tried.filter(({ task, failure }) => knownIds.has(task.id) || failure?.code !== "conflict");
+      const chosen = new Set(cleaned.map(({ task }) => task.id));
+      const skipped = tasks.filter(({ id }) => !chosen.has(id));
       warnOfSkipped(skipped);
-      const cleaned = await cleanJobs([...chosen], env, forgets);
       // As to ARC, a job that has yet to end is processed, and is no error.
       const untouched = gone + skipped.filter((task) => !isUnknown(task)).length;
       if (cleaned.length + untouched === 0) return reportNoJobs(args);

@@ -28,7 +28,7 @@ export function formatProgress(campaign: Campaign): string {
 }
 
 export function formatCampaign(campaign: Campaign): string {
-  const { name, counts, sites, paused, outdated, retired, failures = [] } = campaign;
+  const { name, counts, sites, paused, outdated, retired, onHold, expiresAt, failures = [] } = campaign;
   const states = TASK_STATES.filter((state) => Object.values(sites).some((here) => here[state]));
   const rows = Object.entries(sites).map(([site, here]) => [site, ...states.map((state) => here[state] ?? 0)]);
   const unlisted = (counts.failed ?? 0) + (counts.blocked ?? 0) - sumOf(failures, ({ count }) => count);
@@ -38,6 +38,10 @@ export function formatCampaign(campaign: Campaign): string {
     rows.length > 0 && formatTable(["Site", ...states], rows),
     ...failures.map(formatFailures),
     unlisted > 0 && `${unlisted} more failed for other causes; arcbroker status ${name} --csv lists them all.`,
+    onHold &&
+      `${formatCount(onHold, "task")} ${onHold === 1 ? "is" : "are"} on hold in a batch system; arcstat --campaign ${name} says why.`,
+    expiresAt &&
+      `Sites delete unfetched results from ${formatLocalTime(expiresAt).slice(0, 16)} on. To fetch them: arcbroker wait ${name} --fetch FOLDER`,
     outdated && `${formatCount(outdated, "finished task")} used an earlier version of an input.`,
     retired &&
       `${formatCount(retired, "task")} of rows that have left the table ${retired === 1 ? "is" : "are"} not counted.`,

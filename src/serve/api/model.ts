@@ -188,6 +188,8 @@ export const campaignSchema = v.object({
   counts: countsSchema,
   sites: v.record(v.string(), countsSchema),
   stopping: v.optional(countsSchema),
+  onHold: number,
+  expiresAt: number,
   outdated: number,
   retired: number,
   secondsLeft: number,

@@ -10,7 +10,7 @@ export interface CondorState {
   readonly hasStarted: boolean;
   /** The job works on a copy of its folder, which comes back only at its end. */
   readonly isOnCopy: boolean;
-  readonly hold?: Pick<JobStatus, "errors" | "cause">;
+  readonly hold?: Pick<JobStatus, "errors" | "cause" | "blame">;
 }
 
 /** For a job that is in the batch system. Absent where that is not HTCondor. */
@@ -49,6 +49,8 @@ export function readCondorEvents(log = ""): CondorState | undefined {
   const last = events.findLast(({ kind }) => kind === HELD || kind === RELEASED || kind === ABORTED);
   if (last?.kind !== HELD || FOR_SPOOLING.test(last.details)) return state;
   const errors = [`HTCondor holds the job: ${last.details.trim().split("\n")[0]}`];
-  if (FOR_MEMORY.test(last.details)) return { ...state, hold: { errors, cause: "memory" } };
-  return { ...state, hold: FOR_TIME.test(last.details) ? { errors, cause: "time" } : { errors } };
+  const cause = (FOR_MEMORY.test(last.details) && "memory") || (FOR_TIME.test(last.details) && "time") || undefined;
+  // A-REX has HTCondor remove a job that would start a second time.
+  const blame = state.hasStarted ? (cause && "job") || "site" : undefined;
+  return { ...state, hold: { errors, cause, blame } };
 }

@@ -46,7 +46,15 @@ export function returnsOf(job: Job, isFlat: boolean): Return[] {
     // A name without a dot may well be a folder's.
     return { declared: [output], step: onPath("expect", name), needsLauncher: isFlat && !name.includes(".") };
   };
-  return job.outputs.map(returnOf);
+  // Keeping the whole folder is then the launcher's work, and no longer covers the streams that the site writes.
+  const streams = isFlat
+    ? [...new Set(sitesOwn)].flatMap((name) => (name && !isListed(job, name) ? { name } : []))
+    : [];
+  return [...job.outputs, ...streams].map(returnOf);
+}
+
+function isListed({ outputs }: Job, name: string): boolean {
+  return outputs.some((output) => posix.normalize(output.name) === posix.normalize(name));
 }
 
 /** The steps that put all these outputs into the archive, each file once where that is plain from the names. */

@@ -11,6 +11,7 @@ import { timeLeftOf } from "../campaigns/time-left.ts";
 import type { SummaryFilter, Tally } from "../record/store/store.ts";
 import { summaryOf } from "../record/summary.ts";
 import { noteErrorTails } from "../results/error-tails.ts";
+import { confirmExpiry, firstExpiry } from "../results/expiry.ts";
 import { recover } from "../watching/recover.ts";
 import { refreshed } from "./search.ts";
 
@@ -30,11 +31,13 @@ const POLLS_PER_PAGE = 1_000;
 /** Newest first. */
 export async function campaigns(call: Call, { campaign: name, refresh }: CampaignSearch): Promise<Campaign[]> {
   if (refresh && !(await isOwnerWatched(call))) await askSites(call, name);
+  if (refresh && name) await confirmExpiry(call, name);
   const found: Campaign[] = [];
   for (const [each, tallies] of await talliesOf(call, name)) {
     const failures = each === name ? await withErrorTails(call, await failuresOf(call, each, tallies)) : undefined;
     const watchers = name === undefined ? undefined : await watchersOf(call, each);
-    found.push({ ...(await outlineOf(call, each, tallies)), failures, watchers });
+    const expiresAt = each === name ? await firstExpiry(call, each) : undefined;
+    found.push({ ...(await outlineOf(call, each, tallies)), failures, watchers, expiresAt });
   }
   return found.sort((a, b) => b.createdAt - a.createdAt);
 }

@@ -8,9 +8,10 @@ import { sweepBatches } from "../campaigns/batches.ts";
 import { sweepSpool } from "../inputs/spool.ts";
 import { removeSpentPacks } from "../packs/following.ts";
 import { removeLeftovers } from "../placing/leftovers.ts";
-import { liveAttempt, type TaskRecord } from "../record/record.ts";
-import { allSiteJobsOf } from "../record/site-job.ts";
+import { isOnHold, liveAttempt, type TaskRecord } from "../record/record.ts";
+import { allSiteJobsOf, liveSiteJobsOf } from "../record/site-job.ts";
 import { noteErrorTails } from "../results/error-tails.ts";
+import { sweepSaved } from "../results/saved.ts";
 import { childrenOf, handOver } from "../workflows/handover.ts";
 import type { TaskFailures } from "./act.ts";
 import { act, failuresByTask, sift } from "./act.ts";
@@ -31,7 +32,7 @@ async function cleanRecords(call: Call, records: readonly TaskRecord[], force: b
   const waiting = (await reload(call, children)).filter(({ state }) => state === "waiting");
   const needed = new Set(waiting.flatMap(({ awaits = [] }) => awaits));
   const { fit, conflicts } = sift(records, (record) => {
-    if (!isFinal(record.state) && !(force && isSilent(record))) return `it is still ${record.state}`;
+    if (!isFinal(record.state) && !(force && isBeyondReach(record))) return `it is still ${record.state}`;
     return needed.has(record.id) && !force && "jobs that depend on it have yet to receive its outputs";
   });
   // The tally outlasts the job, and should still be able to say what went wrong.
@@ -43,6 +44,7 @@ async function cleanRecords(call: Call, records: readonly TaskRecord[], force: b
   const noted = updatedBy(fit, await noteErrorTails(call, examples));
   const tidied = updatedBy(noted, await removeLeftovers(call, noted));
   const jobs = allSiteJobsOf(tidied);
+  await call.sites.act("kill", liveSiteJobsOf(tidied));
   const siteFailures = await call.sites.act("clean", jobs);
   // The site of an earlier, failed attempt may be gone for good, and removes old jobs by itself.
   const essential = jobs.filter(
@@ -55,12 +57,15 @@ async function cleanRecords(call: Call, records: readonly TaskRecord[], force: b
   const overtaken = sift(gone, ({ id }) => !removed.has(id) && "another command changed it meanwhile").conflicts;
   if (gone.some(({ packing }) => packing)) await removeSpentPacks(call);
   await sweepSpool(call);
+  await sweepSaved(call);
   if (removed.size > 0) await call.repository.summaries?.forget(SUMMARY_LIFE_SECONDS);
   await sweepBatches(call);
   return new Map([...conflicts, ...failures, ...overtaken]);
 }
 
-function isSilent(record: TaskRecord): boolean {
+/** Whether its site says nothing of it, holds it, or has yet to confirm a kill. */
+function isBeyondReach(record: TaskRecord): boolean {
+  if (record.stop || record.packedIn?.isCancelled || isOnHold(record)) return true;
   if (record.packedIn) return record.state === "doubtful";
   const attempt = liveAttempt(record);
   return attempt !== undefined && (attempt.silentSince !== undefined || !attempt.status) && !record.claim;

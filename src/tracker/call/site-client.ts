@@ -34,6 +34,9 @@ export class SiteClient {
   private readonly failuresByEndpoint = new Map<string, Failure>();
   private readonly lostReplies = new Map<string, number>();
 
+  /** Whether a site is avoided only because it has as many jobs as it allows. */
+  lacksRoom = false;
+
   constructor(private readonly options: SiteClientOptions) {}
 
   /** The sites that get no further jobs, with the reason. */
@@ -82,10 +85,7 @@ export class SiteClient {
 
   /** As `use`, with a failure as a value. */
   ask<Value>(address: SiteAddress, request: (site: Site) => Promise<Value>): Promise<Answer<Value>> {
-    return this.use(address, request).then(
-      (value) => ({ value }),
-      (error) => ({ failure: failureOf(error) }),
-    );
+    return answerOf(this.use(address, request));
   }
 
   /** Asks each site about all its jobs at once. */
@@ -125,6 +125,13 @@ export class SiteClient {
   ): Promise<Result[]> {
     return perSite(items, (_, group) => mapInParallel(group, work, this.options.requestsPerSite));
   }
+}
+
+export function answerOf<Value>(asking: Promise<Value>): Promise<Answer<Value>> {
+  return asking.then(
+    (value) => ({ value }),
+    (error) => ({ failure: failureOf(error) }),
+  );
 }
 
 /** Works on all sites at once, so that a slow one holds up none of the others, and joins the results. */

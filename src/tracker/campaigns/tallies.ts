@@ -42,6 +42,7 @@ export function campaignOf(name: string, all: readonly Tally[], now: EpochSecond
     counts: countsOf(tallies),
     sites: Object.fromEntries(bySite.flatMap(([site, here]) => (site === undefined ? [] : [[site, countsOf(here)]]))),
     stopping: having("stopping").length > 0 ? countsOf(having("stopping")) : undefined,
+    onHold: tasksIn(having("on-hold")) || undefined,
     outdated: tasksIn(having("outdated")) || undefined,
     retired: tasksIn(having("retired")) || undefined,
     mainCause: byCause(tallies)[0]?.[0],

@@ -62,6 +62,7 @@ function giveUp(call: Call, address: SiteAddress, { message }: Failure): void {
 function turnedAway(call: Call, submission: Submission, { code, message }: Failure): Change {
   if (code === "unreachable") {
     call.sites.avoid(submission.attempt, message);
+    call.sites.lacksRoom = true;
     return withdrawn(submission, message);
   }
   call.warn("job-refused", `a job was refused: ${message}`);

@@ -165,6 +165,6 @@ export async function reasonsToRefuse(
 }
 
 function prospectsOf({ sites, manner }: Call, known: Pick<Prospects, "targets" | "isWatched">): Prospects {
-  const { avoided, lacksCredential } = sites;
-  return { ...known, avoided, lacksCredential, userIsWaiting: manner.userIsWaiting ?? false };
+  const { avoided, lacksCredential, lacksRoom } = sites;
+  return { ...known, avoided, lacksCredential, lacksRoom, userIsWaiting: manner.userIsWaiting ?? false };
 }

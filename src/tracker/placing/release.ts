@@ -1,8 +1,10 @@
 import type { ErrorCode } from "../../model/errors.ts";
+import { MINUTE } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
 import { inputProblemOf } from "../inputs/capture.ts";
 import { type TaskRecord, type Transition, whileLive } from "../record/record.ts";
 import { liveSiteJobsOf, type SiteJob } from "../record/site-job.ts";
+import { ended } from "../record/transitions/ending.ts";
 import { postponed } from "../record/transitions/placing.ts";
 import { released, uploadFailed } from "../record/transitions/sending.ts";
 import { stopping } from "../record/transitions/stopping.ts";
@@ -10,6 +12,8 @@ import { jobToSend } from "./create.ts";
 import { killStopping } from "./stop.ts";
 
 const TRIES = 3;
+/** A-REX waits for ten minutes. */
+const SAFE_UPLOAD_SECONDS = 9 * MINUTE;
 const PASSING: readonly ErrorCode[] = ["outcome-unknown", "bad-reply"];
 
 /**
@@ -39,7 +43,14 @@ export async function releaseJobs(
 async function resume(call: Call, siteJob: SiteJob, tries = 1): Promise<Transition> {
   const progress = await call.sites.progressOf(siteJob);
   const hasGoneAhead = progress === "started" || progress === "finished" || progress === "ended";
-  return hasGoneAhead ? released() : release(call, siteJob, tries);
+  return hasGoneAhead ? ((await unlessTooLate(call, siteJob)) ?? released()) : release(call, siteJob, tries);
+}
+
+/** A-REX takes uploads even for a job that it has failed for lack of them, as after this machine has slept. */
+async function unlessTooLate(call: Call, siteJob: SiteJob): Promise<Transition | undefined> {
+  if (call.now() - siteJob.attempt.submittedAt < SAFE_UPLOAD_SECONDS) return undefined;
+  const [{ status } = {}] = await call.sites.statusesOf([siteJob]);
+  return status?.state === "Failed" && status.neverStarted ? (record) => ended(call, record, { status }) : undefined;
 }
 
 /** `tries` is how often the job's release has been begun before. */
@@ -56,7 +67,7 @@ async function release(call: Call, siteJob: SiteJob, tries: number): Promise<Tra
   );
   const change = inputProblemOf(call, record);
   if (change?.isFinal) return stopping(call, "fail", change.message);
-  if (!failure) return released(call.now() - beganAt);
+  if (!failure) return (await unlessTooLate(call, siteJob)) ?? released(call.now() - beganAt);
   if (PASSING.includes(failure.code) && tries + 1 < TRIES) return resume(call, siteJob, tries + 1);
   call.warn("upload-failed", `an upload to ${attempt.site} failed: ${failure.message}`);
   return uploadFailed(call, attempt, failure);

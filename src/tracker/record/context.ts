@@ -31,6 +31,8 @@ export interface TrackerContext {
   readonly store: Store;
   /** Where snapshots of inputs are kept. */
   readonly spoolDirectory: string;
+  /** Where a watcher saves results before their sites delete them. */
+  readonly savedDirectory?: string;
   readonly charge?: Charge;
   /** The callers never change what they are given, so a record that was read once may serve them all. */
   readonly sharesRecords?: boolean;

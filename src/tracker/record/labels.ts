@@ -1,6 +1,14 @@
 import { hash } from "node:crypto";
 import { inVersion } from "../../sites/uri.ts";
-import { type Fingerprint, isInTransit, isUnplaced, type Snapshot, type TaskRecord } from "./record.ts";
+import {
+  expiryOf,
+  type Fingerprint,
+  isInTransit,
+  isUnplaced,
+  lastAttempt,
+  type Snapshot,
+  type TaskRecord,
+} from "./record.ts";
 import { siteJobOf } from "./site-job.ts";
 
 type LabelKind =
@@ -21,7 +29,9 @@ type LabelKind =
   /** It has work that some call began and did not end. */
   | "unsettled"
   /** It has finished, and no agent has fetched its outputs. */
-  | "unfetched";
+  | "unfetched"
+  /** Followed by the campaign of a task whose results are only at its site, which will delete them. */
+  | "perishable";
 
 /** Hashed, so that a label is short and plain whatever the user called the job. */
 export function label(kind: LabelKind, owner: string, value = ""): string {
@@ -54,6 +64,7 @@ export function labelsOf(record: TaskRecord): string[] {
     add("name", record.job.name);
     add("campaign", campaign);
     if (isUnfetched(record)) add("unfetched", "");
+    add("perishable", perishableIn(record));
   }
   return [...labels];
 }
@@ -65,6 +76,12 @@ function digestOf(file: Snapshot | Fingerprint): string | undefined {
 function isUnfetched({ state, brokering, course: { fetchedTo, fetchTrouble } }: TaskRecord): boolean {
   const isGivenUp = fetchTrouble && fetchTrouble.retryAt === undefined;
   return state === "finished" && brokering !== undefined && !fetchedTo && !isGivenUp;
+}
+
+function perishableIn(record: TaskRecord): string | undefined {
+  const { isCopied, isSaved, fetchedTo } = record.course;
+  const attempt = record.state === "finished" && !isCopied && !isSaved && !fetchedTo && lastAttempt(record);
+  return attempt && expiryOf(attempt) ? record.campaign : undefined;
 }
 
 /** ARC's tools write a job's ID with the port, and people and other tools often leave it out. */

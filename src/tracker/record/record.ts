@@ -30,6 +30,8 @@ export interface AttemptRecord extends Attempt {
   readonly siteWasFull?: boolean;
   readonly expectedSeconds?: number;
   readonly transferSeconds?: number;
+  /** How long its site says that it keeps results. */
+  readonly keptSeconds?: number;
   readonly startedAt?: EpochSeconds;
   /** Live evidence showed it running, which outweighs a published state. */
   readonly seenRunning?: boolean;
@@ -51,7 +53,8 @@ export interface AttemptRecord extends Attempt {
 
 /** The intent to stop the present attempt. It is stored before the kill is sent. */
 export interface Stop {
-  readonly purpose: "move" | "take-back" | "resubmit" | "cancel" | "fail";
+  /** `abandon` is for a job that its batch system holds, and will never go on with. */
+  readonly purpose: "move" | "take-back" | "resubmit" | "cancel" | "fail" | "abandon";
   readonly reason: string;
   readonly askedAt: EpochSeconds;
   /** Leaves the job's files at its site. */
@@ -115,6 +118,8 @@ export interface Course {
   readonly isRefused?: boolean;
   /** Its owner has a whole copy of its results, so nothing is lost when its site deletes them. */
   readonly isCopied?: boolean;
+  /** A watcher has saved its results in the home folder, where they are read from. */
+  readonly isSaved?: boolean;
   /** Where the agent put its outputs. */
   readonly fetchedTo?: string;
   /** The agent has failed to fetch its outputs ever since. Without `retryAt`, it has given up. */
@@ -156,7 +161,12 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri" | "isRefused">
   /** It goes to a site only inside a pack: of this many tasks, or with `true` of as many as suits the grid. */
   readonly packing?: number | true;
   /** The pack that it is in now. A task in a pack has no live attempt of its own. */
-  readonly packedIn?: { readonly id: string; readonly site?: string; readonly isCancelled?: boolean };
+  readonly packedIn?: {
+    readonly id: string;
+    readonly site?: string;
+    readonly isCancelled?: boolean;
+    readonly isOnHold?: boolean;
+  };
   /** Makes the record a pack, which is placed as a task is, and is never shown to its owner. */
   readonly pack?: { readonly members: readonly string[]; readonly isSettled?: boolean };
 
@@ -179,6 +189,16 @@ export function lastAttempt(record: TaskRecord): AttemptRecord | undefined {
 export function liveAttempt(record: TaskRecord): AttemptRecord | undefined {
   const attempt = lastAttempt(record);
   return attempt?.endedAt === undefined ? attempt : undefined;
+}
+
+/** When the site deletes its results. A site publishes the date only some time after the end. */
+export function expiryOf({ status, endedAt, keptSeconds }: AttemptRecord): EpochSeconds | undefined {
+  return status?.resultsExpireAt ?? (endedAt && keptSeconds ? endedAt + keptSeconds : undefined);
+}
+
+/** Whether its site's batch system holds it, or the pack that it is in. */
+export function isOnHold(record: TaskRecord): boolean {
+  return record.packedIn ? record.packedIn.isOnHold === true : liveAttempt(record)?.status?.state === "Hold";
 }
 
 export function withLastAttempt(record: TaskRecord, fields: Partial<AttemptRecord>): TaskRecord {

@@ -12,6 +12,7 @@ const tracking = v.strictObject({
   store: v.optional(v.string()),
   spool: v.optional(v.string()),
   snapshotLimit: v.optional(sizeSchema, 16 * MEGABYTE),
+  saveLimit: v.optional(sizeSchema, 2048 * MEGABYTE),
   interval: v.optional(period, 30),
   waitInterval: v.optional(period, 2),
   lease: v.optional(period, MINUTE),

@@ -2,7 +2,7 @@ import type { Outcome } from "../../model/history.ts";
 import type { JobStatus } from "../../model/status.ts";
 import type { Attempt, Task } from "../../model/task.ts";
 import type { Clock, EpochSeconds } from "../../model/time.ts";
-import { type AttemptRecord, jobOf, liveAttempt, type TaskRecord } from "./record.ts";
+import { type AttemptRecord, isOnHold, jobOf, liveAttempt, type TaskRecord } from "./record.ts";
 import { siteJobOf } from "./site-job.ts";
 
 /** An estimate alone never says that a job is done. */
@@ -45,7 +45,7 @@ function attemptOf(attempt: AttemptRecord): Attempt {
 export function fractionDoneOf(record: TaskRecord, now: EpochSeconds): number | undefined {
   if (record.state === "finished") return 1;
   const attempt = liveAttempt(record);
-  if (attempt?.startedAt === undefined) return undefined;
+  if (attempt?.startedAt === undefined || isOnHold(record)) return undefined;
   if (record.fractionDone !== undefined) return record.fractionDone;
   if (!attempt.expectedSeconds) return undefined;
   return Math.min(MOST_ESTIMATED_FRACTION, Math.max(0, now - attempt.startedAt) / attempt.expectedSeconds);

@@ -1,9 +1,9 @@
 import { BrokerError, hasCode } from "../../model/errors.ts";
-import type { SessionFile, Site } from "../../sites/site.ts";
+import type { SessionFile } from "../../sites/site.ts";
 import type { Call } from "../call/call.ts";
 import { findByRefs } from "../call/refs.ts";
 import type { TaskRecord } from "../record/record.ts";
-import { jobOf, lastAttempt } from "../record/record.ts";
+import { expiryOf, jobOf, lastAttempt } from "../record/record.ts";
 import type { SiteJob } from "../record/site-job.ts";
 import { siteJobOf } from "../record/site-job.ts";
 import { expiryReason, hasExpired, resultsLost } from "../record/transitions/ending.ts";
@@ -11,7 +11,9 @@ import { fetched, hasRunWell } from "../record/transitions/fetching.ts";
 import type { FileSource } from "./copy.ts";
 import { withLog } from "./copy.ts";
 import { missingOutputs } from "./outputs.ts";
-// A task's files, as its site has them.
+import { type JobFiles, savedCopyOf } from "./saved.ts";
+
+// A task's files, as its site has them, or as they were saved from there.
 
 export function requireSiteJob(record: TaskRecord): SiteJob {
   const job = siteJobOf(record);
@@ -22,10 +24,11 @@ export function requireSiteJob(record: TaskRecord): SiteJob {
 export function atSite<Result>(
   call: Call,
   record: TaskRecord,
-  use: (site: Site, uri: string) => Promise<Result>,
+  use: (site: JobFiles, uri: string) => Promise<Result>,
 ): Promise<Result> {
   const { attempt, uri } = requireSiteJob(record);
-  return call.sites.use(attempt, (site) => use(site, uri));
+  const saved = savedCopyOf(call, record);
+  return saved ? use(saved, uri) : call.sites.use(attempt, (site) => use(site, uri));
 }
 
 /** A finished task that proves to have lost a result has failed. */
@@ -47,7 +50,7 @@ export async function filesOf(call: Call, record: TaskRecord): Promise<readonly 
   } catch (cause) {
     if (!hasCode(cause, "not-found") || !hasExpired(call, attempt)) throw cause;
     await noteLoss();
-    throw new BrokerError("not-found", expiryReason(attempt.site, attempt.status), { cause });
+    throw new BrokerError("not-found", expiryReason(attempt.site, { resultsExpireAt: expiryOf(attempt) }), { cause });
   }
 }
 

@@ -10,6 +10,7 @@ import { placeAgain, placeStored } from "../placing/place.ts";
 import { isDelayed, liveAttempt, needsPlace, type TaskRecord } from "../record/record.ts";
 import type { RecordPage } from "../record/repository.ts";
 import type { TaskFilter } from "../record/store/store.ts";
+import { saveExpiring } from "../results/expiry.ts";
 import { handOver } from "../workflows/handover.ts";
 import { settleBlame } from "./blame.ts";
 import { renewDelegations } from "./credentials.ts";
@@ -57,6 +58,7 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
   await move(call, await placeStored(call, due, { movable }));
   // After placing, since the jobs that were just sent may be those that will tell.
   await settleBlame(call, held.records);
+  await saveExpiring(call);
   return { polled: atSites.next, held: held.next };
 }
 

@@ -3,6 +3,7 @@ import { groupBy, isDefined } from "../../model/collections.ts";
 import type { ParentOutput } from "../../model/job.ts";
 import { idsOf } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
+import { answerOf } from "../call/site-client.ts";
 import { snapshotStream } from "../inputs/spool.ts";
 import { label } from "../record/labels.ts";
 import type { TaskRecord, Transition } from "../record/record.ts";
@@ -11,6 +12,7 @@ import { type SiteJob, siteJobsOf } from "../record/site-job.ts";
 import { sourceKey } from "../record/sources.ts";
 import { advanced, asParent, awaitedOutputsOf, blocked, type Delivery } from "../record/transitions/depending.ts";
 import { transferListed } from "../results/copy.ts";
+import { atSite } from "../results/source.ts";
 
 export function childrenOf({ repository, owner }: Call, parents: readonly TaskRecord[]): Promise<TaskRecord[]> {
   return repository.find({ owner, labels: parents.map(({ id }) => label("awaits", owner, id)) });
@@ -75,8 +77,8 @@ async function fetchOutputs(
   return deliveries;
 }
 
-async function fetchOutput(call: Call, { record, attempt, uri }: SiteJob, file: string): Promise<Delivery> {
-  const { value, failure } = await call.sites.ask(attempt, async (site) => {
+async function fetchOutput(call: Call, { record }: SiteJob, file: string): Promise<Delivery> {
+  const fetching = atSite(call, record, async (site, uri) => {
     const source = {
       files: await site.files(uri, call.signal),
       read: (path: string) => site.read(uri, path, call.signal),
@@ -84,6 +86,7 @@ async function fetchOutput(call: Call, { record, attempt, uri }: SiteJob, file: 
     const listed = source.files.find(({ path }) => path === posix.normalize(file));
     return listed && transferListed(source, listed, (content) => snapshotStream(call, content), call.signal);
   });
+  const { value, failure } = await answerOf(fetching);
   if (!failure) return value ?? { isFinal: true, problem: `${asParent(record)} left no file ${file}` };
   const problem = `cannot fetch ${file} of ${asParent(record)}: ${failure.message}`;
   call.warn("output-unavailable", problem);

@@ -43,7 +43,6 @@ export function activityOf(job, isRunning) {
     StartTime: isoTime(job.startedAt),
     ComputingManagerEndTime: job.startedAt && isoTime(job.endedAt),
     EndTime: job.failure ? undefined : isoTime(job.endedAt),
-    WorkingAreaEraseTime: isoTime(job.expiresAt),
   };
 }
 
@@ -97,6 +96,7 @@ export function infoDocument(options, endpoint, { usedSlots, runningJobs, waitin
     ComputingManager: {
       ID: `urn:Manager:${host}`,
       ProductName: options.batchSystem,
+      WorkingAreaLifeTime: options.keptSeconds,
       TotalSlots: slots,
       ExecutionEnvironments: {
         ExecutionEnvironment: {

@@ -46,7 +46,7 @@ export function* putSummaries(tasks: readonly IndexedTask[]): Transaction<void> 
 export function markCleaned(dialect: Dialect, ids: readonly string[]): Statement {
   return [
     `UPDATE arcbroker_summaries SET cleaned_at = ${dialect.now}, ended_at = coalesce(ended_at, ${dialect.now}),
-       state = CASE WHEN ended_at IS NULL THEN 'cancelled' ELSE state END, standing = nullif(standing, 'stopping')
+       state = CASE WHEN ended_at IS NULL THEN 'cancelled' ELSE state END, standing = nullif(nullif(standing, 'stopping'), 'on-hold')
      WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")})`,
     JSON.stringify(ids),
   ];

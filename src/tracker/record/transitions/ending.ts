@@ -3,7 +3,7 @@ import { isQuickFailure } from "../../../model/history.ts";
 import type { JobStatus, RunCause } from "../../../model/status.ts";
 import type { TaskState } from "../../../model/task.ts";
 import type { AttemptRecord, TaskRecord } from "../record.ts";
-import { lastAttempt, liveAttempt, withCourse, withExcluded, withLastAttempt } from "../record.ts";
+import { expiryOf, lastAttempt, liveAttempt, withCourse, withExcluded, withLastAttempt } from "../record.ts";
 import type { Report } from "../site-job.ts";
 import { outcomeOf } from "../view.ts";
 import type { Rules } from "./rules.ts";
@@ -117,13 +117,15 @@ export function blamed(record: TaskRecord, site: string, blame: "site" | "job"):
 /** A task stays finished only while its results can be had. `missing` are outputs that its site does not list. */
 export function resultsLost(record: TaskRecord, missing?: readonly string[]): TaskRecord | undefined {
   const attempt = lastAttempt(record);
-  if (!attempt || record.state !== "finished" || record.course.isCopied) return undefined;
-  const reason = missing ? missingReason(attempt.site, missing) : expiryReason(attempt.site, attempt.status);
+  if (!attempt || record.state !== "finished" || record.course.isCopied || record.course.isSaved) return undefined;
+  const reason = missing
+    ? missingReason(attempt.site, missing)
+    : expiryReason(attempt.site, { resultsExpireAt: expiryOf(attempt) });
   const cause = missing ? "missing-output" : "expiry";
   return { ...withLastAttempt(record, { cause, endReason: reason }), state: "failed", reason };
 }
 
 /** Whether a site that denies having a job is known to have deleted it. It might otherwise be another identity's. */
-export function hasExpired({ now }: Rules, { status }: AttemptRecord): boolean {
-  return status?.resultsExpireAt !== undefined && status.resultsExpireAt <= now();
+export function hasExpired({ now }: Rules, attempt: AttemptRecord): boolean {
+  return (expiryOf(attempt) ?? Number.POSITIVE_INFINITY) <= now();
 }

@@ -18,6 +18,10 @@ const VAGUE: readonly JobState[] = ["Hold", "Other", "Undefined"];
 const PASSING: readonly JobState[] = [...VAGUE, "Accepted", "Submitting"];
 /** For this long, a site may go on publishing the failure from which a job was resumed. */
 const RESUME_LAG_SECONDS = 5 * MINUTE;
+/** A denial that is to be expected need only outlast a slip of the site's. */
+const EXPIRY_PATIENCE_SECONDS = 20;
+/** Long enough for the hold to be seen, and for its cause to pass. */
+const HOLD_PATIENCE_SECONDS = 5 * MINUTE;
 
 /**
  * Silence loses no job: the task stays as it is, and past the grace period it is called doubtful. `isDenied` is for a
@@ -30,16 +34,24 @@ export function unheard({ now, settings }: Rules, record: TaskRecord, isDenied =
   const silent = withLastAttempt(record, { silentSince, isDenied: isDenied || undefined });
   const isNews = !attempt.silentSince || isDenied !== Boolean(attempt.isDenied);
   const seconds = now() - silentSince;
-  if (seconds < settings.tracking.doubtfulAfter && record.state !== "doubtful") {
-    return isNews
-      ? { ...silent, reason: isDenied ? `this state may be stale: ${denialBy(site)}` : record.reason }
-      : undefined;
+  const mayHaveExpired = isDenied && attempt.submittedAt + (attempt.keptSeconds ?? Number.POSITIVE_INFINITY) <= now();
+  const patience = Math.min(
+    settings.tracking.doubtfulAfter,
+    mayHaveExpired ? EXPIRY_PATIENCE_SECONDS : Number.POSITIVE_INFINITY,
+  );
+  const denial = denialBy(attempt, mayHaveExpired);
+  if (seconds < patience && record.state !== "doubtful") {
+    return isNews ? { ...silent, reason: isDenied ? `this state may be stale: ${denial}` : record.reason } : undefined;
   }
-  const reason = isDenied ? denialBy(site) : `${site} has said nothing of the job for ${formatDuration(seconds)}`;
+  const reason = isDenied ? denial : `${site} has said nothing of the job for ${formatDuration(seconds)}`;
   return isNews || record.state !== "doubtful" ? { ...silent, state: "doubtful", reason } : undefined;
 }
 
-function denialBy(site: string): string {
+function denialBy({ site, keptSeconds = 0 }: AttemptRecord, mayHaveExpired: boolean): string {
+  if (mayHaveExpired) {
+    const likely = `it keeps results for ${formatDuration(keptSeconds)}, and has probably deleted these`;
+    return `${site} says that it has no such job; ${likely}, unless the job was sent under another identity`;
+  }
   return `${site} says that it has no such job; either it was sent under another identity, or the site has lost it`;
 }
 
@@ -51,21 +63,38 @@ export function heard(rules: Rules, record: TaskRecord, news: RunEnd): TaskRecor
   const now = rules.now();
   const isNews = status.rawState !== attempt.status?.rawState;
   const statusSince = isNews ? now : (attempt.statusSince ?? now);
-  // ARC calls a job that is being killed running, even one that never left its queue.
-  const isVague = VAGUE.includes(status.state) || record.stop !== undefined;
-  const hasBegun = isVague ? attempt.startedAt !== undefined : BEGUN.includes(status.state);
-  const state = hasBegun || attempt.seenRunning ? "running" : "queued";
-  const isStuck = PASSING.includes(status.state) && now - statusSince >= rules.settings.tracking.stuckAfter;
-  const reason =
-    isStuck && !record.job.dryRun ? `it is stuck at ${attempt.site} in the state ${status.rawState}` : undefined;
+  const hasBegun = isBegun(record, attempt, status);
+  const state = status.state !== "Hold" && hasBegun ? "running" : "queued";
+  const reason = troubleOf(rules, record, status, now - statusSince);
+  if (news.mayRetry && isLostToHold(rules, record, status, now - statusSince)) {
+    return { ...withLastAttempt(record, { status }), stop: { purpose: "abandon", reason: reason ?? "", askedAt: now } };
+  }
   if (!isNews && !attempt.silentSince && state === record.state && reason === record.reason) return undefined;
   const firstSeenAt = attempt.startedAt ?? now - (status.usedWallSeconds ?? 0);
-  const startedAt = state === "running" ? (status.startedAt ?? firstSeenAt) : undefined;
+  const startedAt = hasBegun ? (status.startedAt ?? firstSeenAt) : undefined;
   return {
     ...withLastAttempt(record, { status, statusSince, startedAt, silentSince: undefined, resumedAt: undefined }),
     state,
     reason,
   };
+}
+
+function isBegun({ stop }: TaskRecord, { seenRunning, startedAt }: AttemptRecord, { state }: JobStatus): boolean {
+  // ARC calls a job that is being killed running, even one that never left its queue.
+  const isVague = VAGUE.includes(state) || stop !== undefined;
+  return seenRunning || (isVague ? startedAt !== undefined : BEGUN.includes(state));
+}
+
+function troubleOf({ settings }: Rules, record: TaskRecord, status: JobStatus, seconds: number): string | undefined {
+  const site = liveAttempt(record)?.site;
+  if (status.state === "Hold" && status.errors?.length) return `it is on hold at ${site}: ${status.errors[0]}`;
+  const isStuck = PASSING.includes(status.state) && seconds >= settings.tracking.stuckAfter && !record.job.dryRun;
+  return isStuck ? `it is stuck at ${site} in the state ${status.rawState}` : undefined;
+}
+
+function isLostToHold({ settings }: Rules, { brokering }: TaskRecord, status: JobStatus, seconds: number): boolean {
+  if (!brokering || status.state !== "Hold" || !status.blame) return false;
+  return status.blame === "job" || seconds >= Math.min(settings.tracking.stuckAfter, HOLD_PATIENCE_SECONDS);
 }
 
 export function seenRunning({ now }: Rules, record: TaskRecord): TaskRecord | undefined {
@@ -99,7 +128,9 @@ export function reported(rules: Rules, report: Report, mayRetry: boolean): Chang
 
 /** Sites publish the details of an end late, and remove the results in time. */
 function afterTheEnd(rules: Rules, { record, attempt, status, failure }: Report): TaskRecord | undefined {
-  if (!status) return !failure && hasExpired(rules, attempt) ? resultsLost(record) : undefined;
+  // No site is asked for the status of a packed task, so silence says nothing of one.
+  if (!status) return !failure && !attempt.packId && hasExpired(rules, attempt) ? resultsLost(record) : undefined;
+  if (status.state === "Deleted" && record.course.isSaved) return undefined;
   if (status.state === "Deleted" && attempt.status?.state !== "Deleted") {
     const deleted = withLastAttempt(record, {
       status: asDeleted({ ...attempt.status, ...withoutUndefined(status) }),

@@ -4,7 +4,7 @@ import { idsOf, isFinal, type TaskState } from "../../../model/task.ts";
 import type { PackedRun } from "../../../sites/launcher/pack.ts";
 import { packedUri } from "../../../sites/launcher/packed-tasks.ts";
 import type { AttemptRecord } from "../record.ts";
-import { lastAttempt, liveAttempt, type TaskRecord, withCourse } from "../record.ts";
+import { isOnHold, lastAttempt, liveAttempt, type TaskRecord, withCourse } from "../record.ts";
 import type { Change } from "../repository.ts";
 import { siteJobOf } from "../site-job.ts";
 import type { RunEnd } from "./ending.ts";
@@ -62,10 +62,11 @@ export function followingPack(rules: Rules, record: TaskRecord, news: PackNews):
 
   const site = liveAttempt(pack)?.site;
   const state = stateWithin(pack, run);
-  if (state === record.state && site === packedIn.site) return undefined;
-  const reason =
-    pack.state === "doubtful" ? pack.reason : site && `it is in a pack of ${pack.pack?.members.length} at ${site}`;
-  const moved = { ...record, state, reason, delay: undefined, packedIn: { ...packedIn, site } };
+  const onHold = isOnHold(pack) || undefined;
+  if (state === record.state && site === packedIn.site && onHold === packedIn.isOnHold) return undefined;
+  const isTroubled = pack.state === "doubtful" || onHold;
+  const reason = isTroubled ? pack.reason : site && `it is in a pack of ${pack.pack?.members.length} at ${site}`;
+  const moved = { ...record, state, reason, delay: undefined, packedIn: { ...packedIn, site, isOnHold: onHold } };
   return state === "held" ? heldFor(moved, { kind: "pack" }) : moved;
 }
 
@@ -86,10 +87,10 @@ function statusOfRun({ startedAt, endedAt = startedAt, cause, ...figures }: Pack
 function withOwnAttempt(record: TaskRecord, pack: TaskRecord, { log, number }: PackNews): TaskRecord {
   const shared = lastAttempt(pack);
   if (!shared) return record;
-  const { site, queue, endpoint, submittedAt, reason, speed, cpuType } = shared;
+  const { site, queue, endpoint, submittedAt, reason, speed, cpuType, keptSeconds } = shared;
   const { startedAt, endedAt } = log.get(number) ?? {};
   const attempt: AttemptRecord = {
-    ...{ site, queue, endpoint, submittedAt, reason, speed, cpuType, startedAt },
+    ...{ site, queue, endpoint, submittedAt, reason, speed, cpuType, keptSeconds, startedAt },
     uri: shared.uri && endedAt !== undefined ? packedUri(shared.uri, number) : undefined,
     marker: `${shared.marker}-${number}`,
     packId: pack.id,
@@ -107,7 +108,7 @@ function leftByPack(rules: Rules, record: TaskRecord, news: PackNews): TaskRecor
   if (pack && status && wasCutShort && !status.neverStarted) {
     const own = withOwnAttempt(record, pack, news);
     if (!isCancelled && pack.state !== "cancelled")
-      return ended(rules, own, { status: statusOfCutRun(status, log), mayRetry: true });
+      return cutShort(rules, own, status, news);
     const stoppedFor = isCancelled ? CANCELLED : `its pack was stopped: ${endReason}`;
     const stopped = ended(rules, own, { status: { state: "Killed", rawState: "KILLED" }, stoppedFor });
     return isCancelled ? stopped : heldFor(stopped);
@@ -118,6 +119,16 @@ function leftByPack(rules: Rules, record: TaskRecord, news: PackNews): TaskRecor
   if (pack?.state === "failed" && log.size === 0)
     return withCourse(failed(free, String(pack.reason)), { isRefused: pack.course.isRefused });
   return heldFor({ ...free, reason: undefined });
+}
+
+function cutShort(rules: Rules, record: TaskRecord, ofPack: JobStatus, { log, number }: PackNews): TaskRecord {
+  if (ofPack.cause !== "time" || !log.has(number))
+    return ended(rules, record, { status: statusOfCutRun(ofPack, log), mayRetry: true });
+  // A pack's deadline is no fault of the site's. Nor is it the task's, until it has had several packs' whole time.
+  const retries = (record.course.retries ?? 0) + Number(number === 0);
+  const status = { rawState: "FAILED", ...limitReached("time") };
+  if (retries > rules.settings.tracking.maxRetries) return ended(rules, record, { status });
+  return heldFor(withCourse(ended(rules, record, { status, stoppedFor: "its pack ran out of time" }), { retries }));
 }
 
 /** A pack has its tasks' memory, but its time and its exit code are its own, and no fault of theirs. */

@@ -70,6 +70,7 @@ export function boundFor(
     alternative,
     speed: target.speed,
     cpuType,
+    keptSeconds: target.limits.maxLifetimeSeconds,
     siteWasFull: isFull(target),
     expectedSeconds: byCpuType.get(cpuType ?? "") ?? (referenceSeconds && referenceSeconds / (target.speed || 1)),
   };
@@ -127,6 +128,8 @@ export interface Prospects {
   readonly isWatched: boolean;
   readonly userIsWaiting: boolean;
   readonly lacksCredential: boolean;
+  /** A site has turned jobs away only because it has as many as it allows. */
+  readonly lacksRoom: boolean;
 }
 
 /**
@@ -139,21 +142,21 @@ export function rejected(
   decision: Decision,
   prospects: Prospects,
 ): TaskRecord | undefined {
-  const { isWatched, userIsWaiting, lacksCredential, avoided } = prospects;
+  const { isWatched, userIsWaiting, lacksCredential, lacksRoom, avoided } = prospects;
   const reason = rejectionReason(record, decision);
   if (record.course.failedAt) return pausedBeforeReturning(rules, record);
-  const hasHope = (isWatched || !userIsWaiting) && mayFindPlaceLater(record, prospects);
+  const hasHope = (isWatched || !userIsWaiting || lacksRoom) && mayFindPlaceLater(record, prospects);
   const isRefused = (userIsWaiting && record.attempts.length === 0) || undefined;
   if (!hasHope) return withCourse(failed({ ...record, decision }, reason), { isRefused });
   // A site that fails now and then would otherwise have thousands of held tasks rewritten in every round.
   const hold = standingHold(record);
   if (avoided.size > 0 && !lacksCredential && hold && decision.at - hold.at < MINUTE) return undefined;
-  // Time spent waiting for a new credential does not count.
-  const delay = lacksCredential ? undefined : record.delay;
+  // Time spent waiting for a new credential, or for room, does not count.
+  const delay = lacksCredential || lacksRoom ? undefined : record.delay;
   return stranded(
     rules,
     { ...withoutPlans(record), decision, state: isWatched ? "held" : "submitting", delay },
-    reason,
+    lacksRoom && avoided.size > 0 ? `it waits for room: ${[...avoided.values()].join("; ")}` : reason,
   );
 }
 

@@ -103,6 +103,10 @@ function stopped(
   end: RunEnd,
 ): TaskRecord {
   const { purpose, reason, keep } = stop;
+  if (purpose === "abandon") {
+    const status = { ...attempt.status, state: "Failed", rawState: "FAILED" } as const;
+    return ended(rules, record, { status, mayRetry: true });
+  }
   // Where outputs are missing, the kill may have cost them.
   const ranItsCourse = (end.status.state === "Finished" && !end.missing?.length) || isOwnFailure(end.status);
   if (ranItsCourse && (sparesBegunJob(stop) || purpose === "cancel")) {
