@@ -88,6 +88,9 @@ describe("a site's ways", { concurrency: 2 }, () => {
     await user.run("arcbroker", "wait", "c");
     const [{ state }] = (await user.json("arcbroker", "history")).jobs;
     assert.deepEqual([state, site.runs.size], ["doubtful", 1]);
-    assert.match((await user.run("arcstat", "-a")).stdout, /has probably deleted these, unless the job was sent under another identity/);
+    assert.match(
+      (await user.run("arcstat", "-a")).stdout,
+      /has probably deleted these, unless the job was sent under another identity/,
+    );
   });
 });

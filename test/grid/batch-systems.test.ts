@@ -57,14 +57,12 @@ describe("batch systems", { concurrency: true }, () => {
     test(`ce${site}: a kill for memory or time has that cause, and the job is not run again`, async (t) => {
       const user = userAt(t, site);
       const hog = `&(executable=/usr/bin/perl)(arguments=-e "my @a = (1) x 1e7; sleep 600")(memory=100)`;
-      // Slurm counts in minutes, and looks every half minute, so only the long suite waits for it.
-      const isTimed = site === 5 || process.env.SWEEP === "full";
-      const slow = isTimed ? '(&(executable=/bin/sleep)(arguments=900)(walltime="10 s"))' : "";
+      const slow = '(&(executable=/bin/sleep)(arguments=900)(walltime="10 s"))';
       await user.submit(`+(${hog})${slow}`, "--wait");
       const ends = (await user.tasks()).flatMap(({ attempts }) =>
         attempts.map(({ status }) => `${status.blame} ${status.cause}`),
       );
-      assert.deepEqual(ends.sort(), isTimed ? ["job memory", "job time"] : ["job memory"]);
+      assert.deepEqual(ends.sort(), ["job memory", "job time"]);
     });
   }
 
@@ -144,7 +142,8 @@ describe("batch systems", { concurrency: true }, () => {
 
   test("a site's limit on jobs makes us wait, and fails none", async (t) => {
     const user = userAt(t, 6);
-    const { status, stderr } = await user.submit("&(executable=/bin/true)", "--array", "1-7");
+    // Unasked, the site cannot tell of its limit beforehand.
+    const { status, stderr } = await user.submit(user.work, "-Q", "NONE", "--array", "1-7");
     assert.match(stderr, /No more jobs allowed/);
     await user.run("arcbroker", "wait", "c");
     assert.deepEqual([status, (await user.json("arcbroker", "status", "c")).counts], [0, { finished: 7 }], stderr);
@@ -177,7 +176,7 @@ describe("whole sites", { concurrency: true }, () => {
     const [watched, unwatched] = [userAt(t, 6), userAt(t, 6, "saveLimit = 0")];
     const finish = async (user) => {
       await user.submit(user.work, "--array", "1", "--wait");
-      return (await user.tasks())[0].uri;
+      return (await user.tasks())[0].attempts[0].uri;
     };
     const uris = await Promise.all([watched, unwatched].map(finish));
     assert.match((await unwatched.run("arcbroker", "status", "c")).stdout, /Sites delete unfetched results from/);

@@ -107,8 +107,7 @@ function leftByPack(rules: Rules, record: TaskRecord, news: PackNews): TaskRecor
   const wasCutShort = log.has(number) || (log.size === 0 && pack?.state !== "cancelled" && !isCancelled);
   if (pack && status && wasCutShort && !status.neverStarted) {
     const own = withOwnAttempt(record, pack, news);
-    if (!isCancelled && pack.state !== "cancelled")
-      return cutShort(rules, own, status, news);
+    if (!isCancelled && pack.state !== "cancelled") return cutShort(rules, own, status, news);
     const stoppedFor = isCancelled ? CANCELLED : `its pack was stopped: ${endReason}`;
     const stopped = ended(rules, own, { status: { state: "Killed", rawState: "KILLED" }, stoppedFor });
     return isCancelled ? stopped : heldFor(stopped);
