@@ -1,6 +1,7 @@
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
 import { byId, chunksOf } from "../../model/collections.ts";
+import { failureOf } from "../../model/errors.ts";
 import { idsOf } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
 import { requireSummaries } from "../call/call.ts";
@@ -11,7 +12,8 @@ import { timeLeftOf } from "../campaigns/time-left.ts";
 import type { SummaryFilter, Tally } from "../record/store/store.ts";
 import { summaryOf } from "../record/summary.ts";
 import { noteErrorTails } from "../results/error-tails.ts";
-import { confirmExpiry, firstExpiry } from "../results/expiry.ts";
+import { firstExpiry, overdueIn } from "../results/expiry.ts";
+import { filesOf } from "../results/source.ts";
 import { recover } from "../watching/recover.ts";
 import { refreshed } from "./search.ts";
 
@@ -31,7 +33,7 @@ const POLLS_PER_PAGE = 1_000;
 /** Newest first. */
 export async function campaigns(call: Call, { campaign: name, refresh }: CampaignSearch): Promise<Campaign[]> {
   if (refresh && !(await isOwnerWatched(call))) await askSites(call, name);
-  if (refresh && name) await confirmExpiry(call, name);
+  if (refresh && name) for (const each of await namesMatching(call, name)) await confirmExpiry(call, each);
   const found: Campaign[] = [];
   for (const [each, tallies] of await talliesOf(call, name)) {
     const failures = each === name ? await withErrorTails(call, await failuresOf(call, each, tallies)) : undefined;
@@ -74,6 +76,22 @@ async function askSites(call: Call, campaign?: string): Promise<void> {
   }
   for (const page of chunksOf(due.slice(0, limit), POLLS_PER_PAGE)) {
     await refreshed(call, await call.repository.find({ ids: idsOf(page) }));
+  }
+}
+
+/** Asks for the results whose time is up, which fails the tasks that have lost theirs. Only a listing tells of a packed one. */
+async function confirmExpiry(call: Call, campaign: string): Promise<void> {
+  for await (const overdue of overdueIn(call, campaign)) {
+    await refreshed(
+      call,
+      overdue.filter(({ packing }) => !packing),
+    );
+    const packed = overdue.filter(({ packing }) => packing);
+    await mapInParallel(
+      packed,
+      (record) => filesOf(call, record).catch(failureOf),
+      call.settings.tracking.transfersPerSite,
+    );
   }
 }
 

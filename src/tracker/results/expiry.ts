@@ -1,4 +1,3 @@
-import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { sumOf } from "../../model/collections.ts";
 import { failureOf } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
@@ -9,7 +8,7 @@ import { label } from "../record/labels.ts";
 import { expiryOf, lastAttempt, type TaskRecord, withCourse } from "../record/record.ts";
 import { copyFiles } from "./copy.ts";
 import { savedBytes, savedFolderOf, sweepSaved } from "./saved.ts";
-import { filesOf, sourceOf } from "./source.ts";
+import { sourceOf } from "./source.ts";
 
 // Results that are only at their sites, which will delete them.
 
@@ -39,19 +38,12 @@ export async function firstExpiry(call: Call, campaign: string): Promise<EpochSe
   return deadlines.length > 0 ? Math.min(...deadlines) : undefined;
 }
 
-/** Asks the sites for the campaign's results whose time is up, which fails the tasks that have lost theirs. */
-export async function confirmExpiry(call: Call, campaign: string): Promise<void> {
-  if (((await firstExpiry(call, campaign)) ?? Number.POSITIVE_INFINITY) > call.now()) return;
-  for await (const page of call.repository.pages({
-    owner: call.owner,
-    labels: [label("perishable", call.owner, campaign)],
-  })) {
-    const overdue = page.filter((record) => deadlineOf(record) <= call.now());
-    await mapInParallel(
-      overdue,
-      (record) => filesOf(call, record).catch(failureOf),
-      call.settings.tracking.transfersPerSite,
-    );
+/** The tasks whose results may have been deleted by now, a page at a time. */
+export async function* overdueIn(call: Call, campaign: string): AsyncGenerator<TaskRecord[]> {
+  const { repository, owner, now } = call;
+  if (((await firstExpiry(call, campaign)) ?? Number.POSITIVE_INFINITY) > now()) return;
+  for await (const page of repository.pages({ owner, labels: [label("perishable", owner, campaign)] })) {
+    yield page.filter((record) => deadlineOf(record) <= now());
   }
 }
 
