@@ -56,11 +56,12 @@ export async function signIn(token: string): Promise<void> {
   isSignedIn.value = true;
 }
 
-/** Loading the page again leaves nothing of this user's in it. */
+/** Loading the page again leaves nothing of this user's in it. One who has not chosen to leave keeps their place. */
 export function signOut(reason = ""): void {
-  sessionStorage.removeItem(TOKEN);
+  sessionStorage.clear();
   sessionStorage.setItem(FAREWELL, reason);
-  location.replace(location.pathname);
+  if (reason) location.reload();
+  else location.replace(location.pathname);
 }
 
 /** Why the last session ended. It is told once. */

@@ -12,10 +12,10 @@ export function Account() {
   const { subject, expiresAt } = account?.identity ?? {};
 
   async function leave(fields: FormData): Promise<void> {
-    const [text = ""] = await Promise.all(filesIn(fields, "credential").map(readText));
-    await ask("PUT /credentials", text.includes("-----BEGIN") ? { proxy: text } : { token: text.trim() });
+    for (const file of filesIn(fields, "credential")) await ask("PUT /credentials", await credentialIn(file));
     refreshAll();
   }
+  const withdraw = () => ask("DELETE /credentials", {}).then(refreshAll);
 
   return (
     <form class="panel form narrow" onSubmit={submitting((fields) => attempt.run(() => leave(fields)))}>
@@ -34,9 +34,24 @@ export function Account() {
         </small>
       </label>
       <Problem>{attempt.problem}</Problem>
-      <button type="submit" class="primary" aria-disabled={attempt.isBusy}>
-        Give it to the service
-      </button>
+      <div class="actions">
+        <button type="submit" class="primary" aria-disabled={attempt.isBusy}>
+          Give it to the service
+        </button>
+        {account?.identity && (
+          <button type="button" class="danger" onClick={() => attempt.run(withdraw)}>
+            Withdraw what it has
+          </button>
+        )}
+      </div>
     </form>
   );
+}
+
+/** The service takes any word for a token, as some issuers' are opaque, and it would replace a good credential. */
+async function credentialIn(file: File): Promise<{ proxy: string } | { token: string }> {
+  const text = (await readText(file)).trim();
+  if (text.includes("-----BEGIN")) return { proxy: `${text}\n` };
+  if (/^eyJ[\w-]+\.[\w-]+\.[\w-]*$/.test(text)) return { token: text };
+  throw new Error(`the file ${file.name} holds neither a proxy nor a grid token, so nothing was changed`);
 }

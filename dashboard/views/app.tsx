@@ -9,7 +9,7 @@ import { Masthead } from "./masthead.tsx";
 import { Notices, useHeartbeat } from "./notices.tsx";
 import { SignIn } from "./sign-in.tsx";
 import { Sites } from "./sites.tsx";
-import { Submit } from "./submit.tsx";
+import { Submit } from "./submit/form.tsx";
 import { TaskDrawer } from "./task/drawer.tsx";
 import { TaskList } from "./tasks/list.tsx";
 

@@ -107,9 +107,11 @@ function Policies() {
       <Staleness of={polled} />
       <div class="policies">
         {[...new Set([usual ?? [], ...descriptions.keys()].flat())].map((name) => (
-          <label key={name} class="choice" title={descriptions.get(name)}>
-            <input type="checkbox" name="policy" value={name} defaultChecked={name === usual || name === RIVAL} />{" "}
-            {name}
+          <label key={name} class="choice">
+            <input type="checkbox" name="policy" value={name} defaultChecked={name === usual || name === RIVAL} />
+            <span>
+              {name} <small>{descriptions.get(name)}</small>
+            </span>
           </label>
         ))}
       </div>
@@ -118,10 +120,14 @@ function Policies() {
 }
 
 function verdictOn(answers: readonly Answer[]): string {
-  const outcomes = answers.flatMap(({ decisions }) => decisions?.map(outcomeOf).join("\n") ?? []);
+  const outcomes = answers.flatMap(({ decisions }) => (decisions ? [decisions.map(outcomeOf)] : []));
+  const areAlike = (lists: readonly string[][]): boolean => new Set(lists.map((list) => list.join("\n"))).size === 1;
   if (outcomes.length === 0) return "No policy could answer.";
   if (outcomes.length === 1) return "One policy answered. Choose another to compare it with.";
-  return `The ${outcomes.length} policies that answered ${new Set(outcomes).size === 1 ? "agree" : "differ"}.`;
+  const subject = `The ${outcomes.length} policies that answered`;
+  if (areAlike(outcomes)) return `${subject} agree.`;
+  const haveOneSpread = areAlike(outcomes.map((list) => list.toSorted()));
+  return haveOneSpread ? `${subject} send as many jobs to each place, in another order.` : `${subject} differ.`;
 }
 
 function outcomeOf(decision: Decision): string {

@@ -1,8 +1,8 @@
-import { signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import type { BulkAction } from "../../src/serve/api/bulk-actions.ts";
 import type { ReplyOf } from "../../src/serve/api/operations.ts";
 import { formatAmount, formatClock, formatNumber, sentence } from "../lib/format.ts";
+import { noteOn, notes } from "../lib/notes.ts";
 import { PATIENCE_MS, refreshAll, usePolled } from "../lib/polling.ts";
 import { ask, outage } from "../lib/service.ts";
 import { Gauge, useNow } from "../parts/basics.tsx";
@@ -18,8 +18,6 @@ const VERBS: Record<BulkAction, readonly [doing: string, done: string]> = {
   unpin: ["Unpinning", "Unpinned"],
   clean: ["Cleaning", "Cleaned"],
 };
-
-const dismissed = signal<readonly string[]>([]);
 
 /** Follows the bulk actions. That costs the service nothing, so it is also the test of whether it answers. */
 export function useHeartbeat(): readonly Bulk[] {
@@ -40,7 +38,7 @@ export function useHeartbeat(): readonly Bulk[] {
 export function Notices({ bulks }: { bulks: readonly Bulk[] }) {
   const time = useNow();
   const isShown = ({ id, failed, endedAt = time }: Bulk): boolean =>
-    !dismissed.value.includes(id) && (failed > 0 || time - endedAt < SUCCESS_SHOWN_SECONDS);
+    !notes.value[id]?.isHidden && (failed > 0 || time - endedAt < SUCCESS_SHOWN_SECONDS);
   const since = outage.value?.since;
   return (
     <>
@@ -60,11 +58,8 @@ export function Notices({ bulks }: { bulks: readonly Bulk[] }) {
 
 function Toast({ id, action, campaign, total, done, passedOver, failed, problems, endedAt }: Bulk) {
   const [doing, did] = VERBS[action];
-  const tasks = formatAmount(total, "task") + (campaign ? ` of ${campaign}` : "");
+  const tasks = notes.value[id]?.name ?? formatAmount(total, "task") + (campaign ? ` of ${campaign}` : "");
   const succeeded = total - passedOver - failed;
-  const dismiss = (): void => {
-    dismissed.value = [...dismissed.value, id];
-  };
   return (
     <div class="toast">
       <p class="spread">
@@ -73,7 +68,7 @@ function Toast({ id, action, campaign, total, done, passedOver, failed, problems
             ? `${did} ${succeeded < total ? `${formatNumber(succeeded)} of ` : ""}${tasks}.`
             : `${doing} ${tasks}…`}
         </b>
-        <button type="button" class="link" onClick={dismiss}>
+        <button type="button" class="link" onClick={() => noteOn(id, { isHidden: true })}>
           Hide
         </button>
       </p>
@@ -81,7 +76,8 @@ function Toast({ id, action, campaign, total, done, passedOver, failed, problems
       {passedOver > 0 && <p class="muted">{formatAmount(passedOver, "task")} had changed state in the meantime.</p>}
       {problems.map(({ message, count }) => (
         <p key={message} class="bad">
-          {formatAmount(count, "task")}: {sentence(message)}
+          {total > 1 && `${formatAmount(count, "task")}: `}
+          {sentence(message)}
         </p>
       ))}
     </div>

@@ -18,6 +18,7 @@ const STATUS_BY_CODE = { "invalid-input": 400, "not-found": 404, conflict: 409 }
 export function createApp({ broker, signIn, sites }) {
   const app = new Hono();
   app.use(secureHeaders({ contentSecurityPolicy: { defaultSrc: ["'self'"] }, referrerPolicy: "same-origin" }));
+  app.get("/", (context) => context.text("This is the sorting portal. Open the link that it printed for you."));
   app.get("/:file", serveStatic({ root: join(import.meta.dirname, "public") }));
   app.onError((error, context) => {
     if (error instanceof HTTPException) return error.getResponse();

@@ -25,6 +25,7 @@ export async function arrayMembers(options: ArrayOptions): Promise<Member[] | un
 
 export async function readTable({ parametersFile: file, parameters }: ArrayOptions): Promise<Table | undefined> {
   if (file === undefined) return undefined;
+  if (/\.(xls[xmb]?|ods|numbers)$/i.test(file)) throw invalid(`${file} is a workbook`, "save its sheet as CSV");
   const { parseTable } = await import("./table.ts");
   const text = parameters?.replace(/^\uFEFF/, "") ?? (await readTextFile(file, MAX_FILE_BYTES));
   return { file, rows: parseTable(text, file) };

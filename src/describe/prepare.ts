@@ -32,7 +32,7 @@ export async function prepareJobs(jobs: readonly Job[], directory: string): Prom
       throw invalid(`the input "${input.name}" names a directory, but ${path} is a file`);
     if (executable !== undefined && input.name === posix.normalize(executable) && !programs.has(path)) {
       programs.add(path);
-      await requireUnixScript(path);
+      await requireUnixScript(path, input.name);
     }
     return { ...input, source: { kind: "local", path }, sizeBytes };
   };
@@ -135,10 +135,10 @@ async function sizeOfInput(path: string): Promise<number | Listing> {
 }
 
 /** The kernel takes the CR for part of the #! line, and the node then says only "not found". Perl's switches bear it. */
-async function requireUnixScript(path: string): Promise<void> {
+async function requireUnixScript(path: string, name: string): Promise<void> {
   if (!/^#!(?!.*perl -).*\r/.test(await text(createReadStream(path, { end: 255 })))) return;
   throw invalid(
-    `the script ${path} has Windows line ends, so it cannot start`,
+    `the script ${name} has Windows line ends, so it cannot start`,
     "save it with LF ends, or run dos2unix",
   );
 }

@@ -35,7 +35,11 @@ export function reportPage(
     ),
     element("p", {}, [textElement("code", `${command.join(" ")} ./PROGRAM`)]),
     textElement("h2", "Candidates"),
-    htmlTable(reordered(headings).with(2, "Margin"), rows.map(reordered)),
+    textElement(
+      "p",
+      "Each machine's name is followed by the number of ranks that it runs. Clustered ranks are grouped by who talks most.",
+    ),
+    htmlTable(reordered(headings).with(2, "Longer by"), rows.map(reordered)),
     textElement("h2", "Timeline"),
     timeline(best, platform),
   ]);
@@ -44,18 +48,18 @@ export function reportPage(
 function timeline(best: Candidate, platform: Platform): string {
   const { placement } = best;
   const stride = Math.ceil(placement.length / MAX_ROWS);
-  const byHost = [...groupBy(placement.keys(), (rank) => placement[rank]).values()].flat();
+  const byHost = [...groupBy(placement.keys(), (rank) => placement[rank]).values()];
   const runSeconds = best.computeSeconds + best.communicationSeconds || 1;
   const ticks = axisTicks(runSeconds, 4).map((seconds) => ({ at: seconds / runSeconds, label: `${seconds}` }));
   const bands = bandsOf(
     best,
     platform,
-    byHost.filter((_, position) => position % stride === 0),
+    byHost.flatMap((ranks) => ranks.filter((_, position) => position % stride === 0)),
     runSeconds,
   );
   const title =
     "Each rank is blue while it computes, orange while it communicates, and blank while it waits for other ranks." +
-    (stride > 1 ? ` One rank in ${stride} is drawn.` : "");
+    (stride > 1 ? ` Of each machine, one rank in ${stride} is drawn.` : "");
   const chart = heatMap(title, { title: "Seconds from the start", ticks }, bands);
   return element("figure", {}, [textElement("figcaption", title), chart]);
 }

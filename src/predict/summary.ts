@@ -1,4 +1,5 @@
 import { groupBy } from "../model/collections.ts";
+import { formatDuration } from "../model/format.ts";
 import type { Candidate, Origin } from "./predict.ts";
 
 /** A candidate as plain data. */
@@ -32,9 +33,9 @@ export function summarise(candidate: Candidate): CandidateSummary {
   };
 }
 
-/** Runs last from milliseconds to days, and near rivals must still differ, so this keeps four digits. */
+/** Runs last from milliseconds to days, and near rivals must still differ, so a short one keeps four digits. */
 export function formatSeconds(seconds: number): string {
-  return `${seconds >= 1000 || seconds === 0 ? Math.round(seconds) : seconds.toPrecision(4)} s`;
+  return seconds >= 1000 || seconds === 0 ? formatDuration(seconds) : `${seconds.toPrecision(4)} s`;
 }
 
 export function describeAllocation({ allocation }: Candidate): string {
@@ -71,6 +72,10 @@ export function tabulate(candidates: readonly Candidate[]): { headings: string[]
   };
 }
 
-function behind({ seconds }: Candidate, best: Candidate | undefined): string {
-  return best?.seconds ? `+${Math.round((seconds / best.seconds - 1) * 100)} %` : "";
+function behind(candidate: Candidate, best: Candidate | undefined): string {
+  return best?.seconds ? `+${percentLonger(candidate, best)} %` : "";
+}
+
+export function percentLonger({ seconds }: Candidate, best: Candidate): number {
+  return Math.round((seconds / best.seconds - 1) * 100);
 }

@@ -18,7 +18,7 @@ interface Watch {
   done?: Promise<void>;
 }
 
-const LOOKING = ["tesGet", "tesList", "campaigns", "summaries"];
+const LOOKING = ["tesGet", "tesList", "campaigns", "progress", "summaries"];
 /** New work makes a long wait a short one again. */
 const SUBMITTING = ["tesCreate", "submit", "resubmit", "rerun"];
 const LAPSE_MS = 30_000;

@@ -58,11 +58,20 @@ export function createMetrics(): Metrics {
         family("arcbroker_decisions_total", "counter", "Decisions on tasks.", decisions),
         family("arcbroker_task_transitions_total", "counter", "Times that a task entered a state.", changes),
         family("process_cpu_seconds_total", "counter", "CPU time used.", [["", (user + system) / 1e6]]),
-        family("process_resident_memory_bytes", "gauge", "Resident memory.", [["", process.memoryUsage.rss()]]),
+        family("process_resident_memory_bytes", "gauge", "Resident memory.", residentBytes()),
         family("process_start_time_seconds", "gauge", "Start time.", [["", performance.timeOrigin / 1000]]),
       ].join("");
     },
   };
+}
+
+/** On Linux, Node reads this from /proc, which a host may hide. */
+function residentBytes(): [string, number][] {
+  try {
+    return [["", process.memoryUsage.rss()]];
+  } catch {
+    return [];
+  }
 }
 
 export function formatTaskCounts(owners: readonly TaskCounts[]): string {

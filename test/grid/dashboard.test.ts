@@ -39,7 +39,7 @@ test("a campaign is run from the dashboard at a real site", needsPrograms("chrom
   const { length } = await output.textContent();
   await eventually(async () => (await output.textContent()).length > length);
   await act(page, buttonOf(page, "This task", "Cancel"), "Cancel job-3?");
-  await page.getByText("Cancelled 1 task.").waitFor();
+  await page.getByText("Cancelled job-3.").waitFor();
   await page.keyboard.press("Escape");
 
   await page.getByText("ended with failures").waitFor(SLOW);

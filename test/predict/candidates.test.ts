@@ -169,7 +169,17 @@ test("the report opens with the best candidate, its clustered ranks, its total t
   const page = reportPage(best, rivals, platform, ["--platform", "my hosts.json"]);
   assert.match(
     page,
-    /<\/h1>\n<p><strong>The fastest of 3 candidates is m1:2 \+ m2:2 with clustered ranks, which takes 0\.001\d+ s in all: 99 % less than m1:2 \+ m2:2, the next best, because it spends 0\.1\d+ s less communicating\./,
+    /<\/h1>\n<p><strong>The fastest of 3 candidates is 2 ranks on m1 and 2 on m2 \(clustered\), which takes 0\.001\d+ s in all\. The next, 2 ranks on m1 and 2 on m2, takes (\d+) % longer, because it spends 0\.1\d+ s more communicating\..*>\+\1 %</s,
   );
   assert.match(page, /<code>arcbroker predict --trace t --platform &#39;my hosts\.json&#39; --launch -- /);
+});
+
+test("the timeline has every machine, and a long time has its units", () => {
+  const platform = platformOf(machines([61, 1, 2]));
+  const candidates = predict([parse(traceText(...Array(64).fill("compute 5.4e12")))], platform, {
+    warn: ignoreWarnings,
+  });
+  const page = reportPage(candidates[0], candidates, platform, []);
+  assert.deepEqual([...new Set(page.match(/m\d(?=, rank)/g))].sort(), ["m1", "m2", "m3"]);
+  assert.match(page, /takes 1 h 30 min in all/);
 });

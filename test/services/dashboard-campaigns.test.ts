@@ -5,6 +5,8 @@ import {
   act,
   assertAccessible,
   buttonOf,
+  checkOnPage,
+  confirmSubmission,
   downloadBy,
   drawerOf,
   expectRows,
@@ -13,7 +15,6 @@ import {
   rowOf,
   shownIds,
   signIn,
-  submitFromPage,
   tabTo,
 } from "../support/dashboard.ts";
 import { eventually, needsPrograms, run } from "../support/programs.ts";
@@ -62,15 +63,16 @@ test("a campaign with failures and a black hole is run from the page alone", nee
     await page.getByText(/your credential as .*Ann Lee/).waitFor();
     await assertAccessible(page);
 
-    await submitFromPage(page, { name: "scan", description: DESCRIPTION, array: "1-100" });
-    await page.getByText("The input fit.sh is not among").waitFor();
+    await checkOnPage(page, { name: "scan", description: DESCRIPTION, array: "1-100" });
+    await page.getByText("The description names fit.sh; add it under Input files").waitFor();
     await assertAccessible(page);
     await page.getByLabel("Input files").setInputFiles(fileOf("fit.sh", "#!/bin/sh\n"));
     // The first reply is lost, and trying again must not double the campaign.
     await page.route("**/v1/tasks?", async (route) => (await route.fetch()) && route.abort(), { times: 1 });
     await page.getByRole("button", { name: "Submit" }).click();
+    await confirmSubmission(page);
     await page.getByText("The service answers again").waitFor();
-    await page.getByRole("button", { name: "Submit" }).click();
+    await confirmSubmission(page);
     await page.getByText("100 tasks, submitted").waitFor();
   });
 

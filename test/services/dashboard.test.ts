@@ -310,9 +310,11 @@ test("the dashboard of a service with local sites", needsPrograms("chromium"), a
   );
 
   await t.test("a revoked token signs its holder out", async () => {
+    await visit({ view: "sites" });
     await service.tokens.revoke(ann.id);
     await page.getByText("Your token has expired or was revoked.").waitFor();
     assert.equal(await page.evaluate(() => sessionStorage.length), 0);
+    assert.match(page.url(), /view=sites/);
   });
 
   assertWellBehaved();

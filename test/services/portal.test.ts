@@ -103,6 +103,33 @@ test("two users share the portal and one browser", needsPrograms("chromium"), as
     assert.equal(await post(ann, "tasks", { formKey: "b", name: "n".repeat(101), text: "a" }), 400);
   });
 
+  await t.test("a slow submission shows as busy, and wipes nothing that is typed meanwhile", async () => {
+    const held = new Promise((resolve) => ann.route("**/tasks", resolve, { times: 1 }));
+    await fillForm(ann, "slow", "a");
+    await pressSubmit(ann);
+    await ann.getByRole("button", { name: "Submitting…" }).waitFor();
+    await fillForm(ann, "next", "typed meanwhile");
+    await (await held).continue();
+    await ann.getByRole("button", { name: "Submit", exact: true }).waitFor();
+    assert.equal(await typedOn(ann), "typed meanwhile");
+  });
+
+  await t.test(
+    "an eighth tab is kept up to date, a long name breaks no button, and the root says what to do",
+    async () => {
+      const tabs = await Promise.all(Array.from({ length: 7 }, () => ann.context().newPage()));
+      for (const tab of tabs) await tab.goto(ann.url());
+      const last = tabs.at(-1);
+      await last.setViewportSize({ width: 390, height: 700 });
+      arex.pause();
+      await submitForm(last, "n".repeat(100), "a");
+      assert.ok((await last.getByRole("button", { name: "Cancel" }).first().boundingBox()).height < 40);
+      arex.pause(false);
+      await Promise.all(tabs.map((tab) => tab.close()));
+      assert.match(await (await fetch(new URL("/", ann.url()))).text(), /Open the link/);
+    },
+  );
+
   await t.test("an open tab says that the portal is down, and goes on after a restart", async () => {
     await portal.stop();
     await alertOn(ann, "may be out of date").waitFor();

@@ -21,7 +21,7 @@ const REPORTS = {
   prediction: {
     args: ["predict", "--trace", "run", "--platform", "hosts.json"],
     answer: /^The fastest of \d+ candidates is .* in all/,
-    deciding: ["Time", "Margin"],
+    deciding: ["Time", "Longer by"],
   },
 };
 

@@ -21,15 +21,22 @@ export async function submit(user, jobs, options) {
   return tasks;
 }
 
-/** Fills in the form for a new campaign. `files` are contents by name. */
-export async function submitFromPage(page, { name, description, array = "", files = {} }) {
+export async function submitFromPage(page, form) {
+  await checkOnPage(page, form);
+  await confirmSubmission(page);
+}
+
+export const confirmSubmission = (page) => page.getByRole("dialog").locator("[type=submit]").click();
+
+/** Fills in the form for a new campaign, and has it checked. `files` are contents by name. */
+export async function checkOnPage(page, { name, description, array = "", files = {} }) {
   await page.getByRole("link", { name: "Campaigns" }).click();
   await page.getByRole("link", { name: "New campaign" }).click();
   await page.getByLabel("Job description").fill(description);
   await page.getByLabel("Name of the campaign").fill(name);
   await page.getByLabel("Range of").fill(array);
   await page.getByLabel("Input files").setInputFiles(Object.entries(files).map(([name, text]) => fileOf(name, text)));
-  await page.getByRole("button", { name: "Submit" }).click();
+  await page.getByRole("button", { name: "Submit…" }).click();
 }
 
 export const fileOf = (name, text) => ({ name, mimeType: "text/plain", buffer: Buffer.from(text) });

@@ -1,5 +1,5 @@
 import type { Campaign, FailureGroup, TaskSummary } from "../../../src/model/campaign.ts";
-import { sumOf } from "../../../src/model/collections.ts";
+import { groupBy, sumOf } from "../../../src/model/collections.ts";
 import { formatSome } from "../../../src/model/format.ts";
 import { address } from "../../lib/address.ts";
 import { explainCause, formatAmount, formatNumber, nameOf, parametersOf, sentence } from "../../lib/format.ts";
@@ -42,7 +42,10 @@ export function Failures({ campaign: { name, counts, failures = [] } }: { campai
 function Cause({ campaign, group: { cause, count, sites, examples } }: { campaign: string; group: FailureGroup }) {
   const tasks = { campaign, cause, states: STAGES.failed.states };
   const { data: counted } = usePolled((signal) => ask("GET /summaries/counts", tasks, { signal }), count, LONG_REST_MS);
-  const example = examples.find(({ errorTail }) => errorTail) ?? examples[0];
+  const distinct = [...groupBy(examples, ({ errorTail }) => errorTail).values()].flatMap(([first]) =>
+    first?.errorTail ? first : [],
+  );
+  const shown = distinct.length > 0 ? distinct : examples.slice(0, 1);
   return (
     <li>
       <div>
@@ -58,15 +61,17 @@ function Cause({ campaign, group: { cause, count, sites, examples } }: { campaig
           only="rerun"
         />
       </div>
-      {example && (
-        <figure>
-          <figcaption class="muted">
-            {captionFor(example)} <Link to={{ ...address.value, task: example.id }}>{nameOf(example)}</Link>{" "}
-            <code>{parametersOf(example)}</code>
-          </figcaption>
-          {example.errorTail && <pre class="terminal">{readable(example.errorTail)}</pre>}
-        </figure>
-      )}
+      <div class="form">
+        {shown.map((example) => (
+          <figure key={example.id}>
+            <figcaption class="muted">
+              {captionFor(example)} <Link to={{ ...address.value, task: example.id }}>{nameOf(example)}</Link>{" "}
+              <code>{parametersOf(example)}</code>
+            </figcaption>
+            {example.errorTail && <pre class="terminal">{readable(example.errorTail)}</pre>}
+          </figure>
+        ))}
+      </div>
     </li>
   );
 }

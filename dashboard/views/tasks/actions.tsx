@@ -1,13 +1,15 @@
 import { useState } from "preact/hooks";
 import type { StateCounts } from "../../../src/model/campaign.ts";
-import { TASK_STATES, type TaskState } from "../../../src/model/task.ts";
+import { idsOf, TASK_STATES, type TaskState } from "../../../src/model/task.ts";
 import { MINUTE } from "../../../src/model/time.ts";
 import { BULK_ACTIONS, type BulkAction } from "../../../src/serve/api/bulk-actions.ts";
 import type { RequestOf } from "../../../src/serve/api/operations.ts";
 import { useAttempt } from "../../lib/attempt.ts";
 import { formatAmount } from "../../lib/format.ts";
 import { submitting, textIn } from "../../lib/forms.ts";
-import { PATIENCE_MS, refreshAll } from "../../lib/polling.ts";
+import { allMatching, MOST_LISTED } from "../../lib/matching.ts";
+import { noteOn } from "../../lib/notes.ts";
+import { LONG_REST_MS, PATIENCE_MS, refreshAll, usePolled } from "../../lib/polling.ts";
 import { ask, download } from "../../lib/service.ts";
 import { countIn, STAGES } from "../../lib/states.ts";
 import { Problem } from "../../parts/basics.tsx";
@@ -122,12 +124,17 @@ function Question({ action, states, tasks, counts, one, onStarted, onClose }: Qu
   const { label, question, effect, isGrave } = WORDS[action];
   // What the user has read must not change under their hand.
   const [agreed] = useState(states);
-  const amount = formatAmount(countIn(counts, agreed), "task");
+  const { amount, ids } = useTaken(action, { ...tasks, states: agreed }, countIn(counts, agreed));
   const title = question(one?.name ?? amount + (tasks.campaign ? ` of ${tasks.campaign}` : ""));
 
   async function start(fields: FormData): Promise<void> {
-    const request = { action, tasks: { ...tasks, states: agreed }, options: rerunOptionsIn(fields) };
-    await ask("POST /bulk", request, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const request = {
+      action,
+      tasks: { ...tasks, ...(ids && { ids }), states: agreed },
+      options: rerunOptionsIn(fields),
+    };
+    const { bulk } = await ask("POST /bulk", request, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (one) noteOn(bulk.id, { name: one.name });
     onClose();
     onStarted?.();
     refreshAll();
@@ -151,6 +158,18 @@ function Question({ action, states, tasks, counts, one, onStarted, onClose }: Qu
       </form>
     </Dialog>
   );
+}
+
+/** Counts by state do not tell how many are pinned, so for pinning the tasks are listed. */
+function useTaken(action: BulkAction, tasks: TaskFilter, count: number): { amount: string; ids?: string[] } {
+  const isOfPins = action === "pin" || action === "unpin";
+  const { data } = usePolled(
+    async (signal) => (isOfPins && count <= MOST_LISTED ? allMatching(tasks, signal) : undefined),
+    "",
+    LONG_REST_MS,
+  );
+  const ids = data && idsOf(data.filter(({ isPinned = false }) => isPinned === (action === "unpin")));
+  return { amount: `${isOfPins && !ids ? "up to " : ""}${formatAmount(ids?.length ?? count, "task")}`, ids };
 }
 
 function RerunOptions() {

@@ -3,11 +3,13 @@ import type { StateCounts, TaskSummary } from "../../../src/model/campaign.ts";
 import { byId, groupBy, sortedBy } from "../../../src/model/collections.ts";
 import { idsOf, TASK_STATES } from "../../../src/model/task.ts";
 import { address, pageNumber } from "../../lib/address.ts";
+import { useAttempt } from "../../lib/attempt.ts";
 import { formatAmount, formatNumber, nameOf } from "../../lib/format.ts";
+import { allMatching, MOST_LISTED } from "../../lib/matching.ts";
 import { usePolled } from "../../lib/polling.ts";
 import { ask } from "../../lib/service.ts";
 import { countIn } from "../../lib/states.ts";
-import { Panel, Staleness } from "../../parts/basics.tsx";
+import { Panel, Problem, Staleness } from "../../parts/basics.tsx";
 import { offsetAmong, PAGE_SIZE, Pager, Search } from "../../parts/listing.tsx";
 import { Actions, type TaskFilter, uncleaned } from "./actions.tsx";
 import { Filters, focusFilters } from "./filters.tsx";
@@ -39,10 +41,16 @@ export function TaskList() {
   const [selection, setSelection] = useState(NONE);
   useEffect(() => setSelection(NONE), [JSON.stringify(filter)]);
 
+  const picking = useAttempt();
+
   function select(some: readonly TaskSummary[], isSelected: boolean): void {
-    const next = new Map(selection === "all" ? byId(rows) : selection);
-    for (const row of some) isSelected ? next.set(row.id, row) : next.delete(row.id);
-    setSelection(next);
+    const among = (tasks: Iterable<TaskSummary>): void => {
+      const next = byId([...tasks]);
+      for (const row of some) isSelected ? next.set(row.id, row) : next.delete(row.id);
+      setSelection(next);
+    };
+    if (selection !== "all") among(selection.values());
+    else void picking.run(async () => among(await listed(filter, total)));
   }
   /** The bar that has the focus goes with the selection, once a dialog over it has closed. */
   function clear(): void {
@@ -57,6 +65,7 @@ export function TaskList() {
     <Panel title="Tasks" aside={<Search label="Find by name, parameter, ID or URI" />}>
       <Filters counts={counts} />
       <Staleness of={polled} />
+      <Problem>{picking.problem}</Problem>
       <div class="task-page" aria-busy={isOutdated}>
         {rows.length > 0 && (
           <TaskTable
@@ -88,6 +97,11 @@ export function TaskList() {
       <Pager total={total} />
     </Panel>
   );
+}
+
+async function listed(filter: TaskFilter, total: number): Promise<TaskSummary[]> {
+  if (total <= MOST_LISTED) return allMatching(filter);
+  throw new Error(`single tasks can be left out of ${formatNumber(MOST_LISTED)} at most, so narrow the list first`);
 }
 
 /** The task with `heldId` has the focus, and stays until the focus leaves it, even if it no longer belongs here. */

@@ -26,14 +26,22 @@ async function refresh() {
   byId(focusedId)?.focus();
 }
 
+function showBusy(isBusy) {
+  form.ariaBusy = String(isBusy);
+  form.querySelector("button").textContent = isBusy ? "Submitting…" : "Submit";
+}
+
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
+  if (form.ariaBusy === "true") return;
   const body = new FormData(form);
   body.set("formKey", formKey);
-  const reply = await post("tasks", body);
+  showBusy(true);
+  const reply = await post("tasks", body).finally(() => showBusy(false));
   // After any other failure the task may exist, so the next try has the same key.
   if (reply?.ok || reply?.status === CONFLICT) formKey = crypto.randomUUID();
-  if (reply?.ok) form.reset();
+  const isAsSent = [...new FormData(form)].every(([name, value]) => body.get(name) === value);
+  if (reply?.ok && isAsSent) form.reset();
   if (reply?.status === CONFLICT)
     byId("problem").textContent = "Your earlier text arrived. Submit again to send this one too.";
 });
@@ -44,6 +52,16 @@ byId("tasks").addEventListener("click", async ({ target }) => {
   if (target.tagName === "BUTTON") await refresh();
 });
 
-// The browser reopens a broken stream by itself, and changes may have been missed until then.
-const events = new EventSource("events");
-for (const type of ["open", "message", "error"]) events.addEventListener(type, refresh);
+// A browser has six connections to a server, so one tab keeps the stream, for as long as it is open, and tells the others.
+const tabs = new BroadcastChannel(location.pathname);
+tabs.addEventListener("message", refresh);
+navigator.locks.request(location.pathname, () => {
+  const events = new EventSource("events");
+  // The browser reopens a broken stream by itself, and changes may have been missed until then.
+  for (const type of ["open", "message", "error"]) {
+    events.addEventListener(type, refresh);
+    events.addEventListener(type, () => tabs.postMessage(type));
+  }
+  return new Promise(() => {});
+});
+refresh();

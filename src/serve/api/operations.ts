@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { SELECTION, TERMS } from "../../broker/terms.ts";
 import { taskTypeSchema } from "../../config/task-type.ts";
+import { jobSchema } from "../../describe/job-schema.ts";
 import { recipeSchema } from "../../describe/recipe.ts";
 import {
   avoidedSiteSchema,
@@ -122,6 +123,18 @@ export const OPERATIONS = {
     summary: "Where jobs would go, and why. Submits nothing, and needs no files",
     input: requests.rankRequest,
     reply: reply({ decisions: v.array(decisionSchema) }),
+  },
+
+  check: {
+    method: "POST",
+    path: "/check",
+    summary: "How a description is read, and which files must come with it. Submits nothing, and asks no site",
+    input: v.pick(requests.rankRequest, ["description", "array", "parameters"]),
+    reply: reply({
+      count: v.number(),
+      jobs: v.pipe(v.array(jobSchema), v.description("The first three")),
+      localInputs: v.array(v.string()),
+    }),
   },
 
   upload: {

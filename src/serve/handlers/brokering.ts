@@ -1,3 +1,7 @@
+import { posix } from "node:path";
+import { requireWork } from "../../describe/check.ts";
+import { completeJobs } from "../../describe/prepare.ts";
+import { sourcesOf } from "../../tracker/record/sources.ts";
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy, namesSites } from "../../broker/brokering.ts";
 import { TERMS, termsOf } from "../../broker/terms.ts";
@@ -16,8 +20,9 @@ import { knowsOwners } from "../guard/sites.ts";
 import { chunksOfBody } from "../http/input.ts";
 import { replyOf } from "./tasks.ts";
 
-type Names = "sites" | "policies" | "rank" | "upload" | "submit" | "resubmit" | "sync" | "adopt";
+type Names = "sites" | "policies" | "rank" | "check" | "upload" | "submit" | "resubmit" | "sync" | "adopt";
 
+const JOBS_SHOWN = 3;
 const MAX_KEY_LENGTH = 255;
 /** Each gets a line for every target. */
 const MAX_JOBS_EXPLAINED = 1000;
@@ -68,6 +73,13 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
     async rank(input, request) {
       const options = { ...(await guarded(input, request)), inputsElsewhere: true };
       return { decisions: await broker.rank((await jobsIn(input, request, true)).jobs, options) };
+    },
+
+    async check(input, request) {
+      const jobs = await completeJobs((await jobsIn(input, request)).jobs);
+      requireWork(jobs);
+      const paths = jobs.flatMap(sourcesOf).flatMap((source) => (source.kind === "local" ? posix.normalize(source.path) : []));
+      return { count: jobs.length, jobs: jobs.slice(0, JOBS_SHOWN), localInputs: allowServerFiles ? [] : [...new Set(paths)] };
     },
 
     async upload(_, { call, incoming }) {

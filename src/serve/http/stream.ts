@@ -13,9 +13,16 @@ export async function streamResponse(
   outgoing.writeHead(200, {
     ...INERT,
     "content-type": "application/octet-stream",
-    "content-disposition": `attachment; filename="${name.replace(/[^\w.-]/g, "_")}"`,
+    "content-disposition": dispositionOf(name),
   });
   // A failure cuts the connection, which is HTTP's only way to say that a body is incomplete.
   await pipeline(content, outgoing, { signal }).catch(() => outgoing.destroy());
   return RESPONSE_ALREADY_SENT;
+}
+
+/** RFC 6266: a plain name for old clients, and the true one where that differs. */
+function dispositionOf(name: string): string {
+  const plain = name.replace(/[^\w.-]/g, "_");
+  const encoded = Buffer.from(name).toString("hex").replace(/../g, "%$&");
+  return `attachment; filename="${plain}"${plain === name ? "" : `; filename*=UTF-8''${encoded}`}`;
 }

@@ -57,6 +57,10 @@ export function createLocalSites({
       id: `${endpoint}?slots=${slots}${speed ? `&speed=${speed}` : ""}`,
       cacheSeconds: 0,
       async query({ signal }) {
+        if (process.platform !== "linux") {
+          const suggestion = "use an ARC site, an SSH site on a Linux machine, or somebody's service";
+          throw new BrokerError("unsupported", "a local site needs Linux", { suggestion });
+        }
         const fetchedAt = now();
         const { usedSlots, runningJobs, waitingJobs } = await readLoad(runnerOf(name), signal);
         const load = { totalSlots: slots, freeSlots: Math.max(0, slots - usedSlots), runningJobs, waitingJobs };

@@ -1,0 +1,140 @@
+import assert from "node:assert/strict";
+import { utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import {
+  act,
+  assertAccessible,
+  buttonOf,
+  checkOnPage,
+  confirmSubmission,
+  downloadBy,
+  drawerOf,
+  fileOf,
+  signIn,
+  submit,
+} from "../support/dashboard.ts";
+import { temporaryFolder } from "../support/files.ts";
+import { eventually, needsPrograms } from "../support/programs.ts";
+import { scriptedUser } from "../support/scripted-arex.ts";
+import { startService } from "../support/service.ts";
+
+const SCRIPT = '#!/bin/sh\necho 1 >"résumé №1.txt"; echo "trouble $1" >&2; exit 3\n';
+const DESCRIPTION =
+  '&(jobname=m$(INDEX))(executable=m.sh)(arguments=$(INDEX))(stderr=err)(outputfiles=("résumé №1.txt" ""))(maxtime=5)';
+
+test("the page's forms and buttons say what is so", needsPrograms("chromium"), async (t) => {
+  const service = await startService(t, {
+    settings: {
+      local: { here: { default: true, slots: 1 } },
+      service: { allowLocalSites: true },
+      tracking: { interval: 3600 },
+    },
+    users: ["ann"],
+  });
+  const { ann } = service.users;
+  const { page, assertWellBehaved } = await signIn(t, service, ann);
+  const alert = (text) => page.getByRole("alert").getByText(text).waitFor();
+  const check = () => page.getByRole("button", { name: "Submit…" }).click();
+  const [dialog, inputs] = [page.getByRole("dialog"), page.getByLabel("Input files")];
+  const form = { name: "scan", description: DESCRIPTION, array: "1-2", files: { "m.sh": SCRIPT } };
+
+  await t.test("slips are refused by the user's own names", async () => {
+    await checkOnPage(page, { ...form, description: "&(executable=m.sh)(arguments=$(mass))", array: "" });
+    await alert("$(mass) is not defined");
+    await checkOnPage(page, { ...form, files: { "m.sh": "#!/bin/sh\r\ntrue\r\n" } });
+    await confirmSubmission(page);
+    await alert("the script m.sh has Windows line ends");
+    await page.keyboard.press("Escape");
+    await page.getByLabel("Table of parameters").setInputFiles(fileOf("rows.xlsx", "PK"));
+    await check();
+    await alert("rows.xlsx is a workbook; save its sheet as CSV");
+    await page.getByLabel("Table of parameters").setInputFiles([]);
+
+    const path = join(temporaryFolder(t, { "m.sh": "old" }), "m.sh");
+    await inputs.setInputFiles(path);
+    await check();
+    await page.getByRole("button", { name: "Go back" }).click();
+    writeFileSync(path, SCRIPT);
+    utimesSync(path, 1e9, 1e9);
+    await check();
+    await alert("m.sh has changed; choose it again");
+  });
+
+  await t.test("the form is kept, and its warnings and first jobs are shown before anything is sent", async () => {
+    await inputs.setInputFiles(fileOf("m.sh", SCRIPT));
+    await page.getByRole("link", { name: "Sites" }).click();
+    await page.goBack();
+    await check();
+    await dialog.getByRole("heading", { name: "Submit 2 tasks?" }).waitFor();
+    assert.match(
+      await dialog.innerText(),
+      /maxtime has no effect.*m1\s+'?m.sh'? '?1'?\s+Keeps résumé №1.txt, err\s+m2/s,
+    );
+    await assertAccessible(page);
+    assert.deepEqual((await ann.get("/tasks")).tasks, []);
+    await confirmSubmission(page);
+  });
+
+  await t.test(
+    "between the agent's rounds, both errors of one exit code appear, and a file keeps its name",
+    async () => {
+      for (const text of ["trouble 1", "trouble 2"])
+        await page.getByRole("region", { name: "Failures" }).getByText(text).waitFor();
+      await assertAccessible(page);
+      await page.getByRole("link", { name: "m1" }).first().click();
+      await page.getByLabel("File to show").selectOption("résumé №1.txt");
+      const saving = drawerOf(page).getByRole("figure").filter({ hasText: "résumé" }).getByRole("button");
+      assert.equal((await downloadBy(page, saving)).name, "résumé №1.txt");
+      await page.keyboard.press("Escape");
+    },
+  );
+
+  await t.test("a name that is in use is asked about", async () => {
+    await checkOnPage(page, form);
+    await dialog.getByRole("heading", { name: "Add 2 tasks to scan?" }).waitFor();
+    await page.keyboard.press("Escape");
+  });
+
+  await t.test("one task can be left out of all, pins are counted, and a notice is in nobody's way", async () => {
+    const waiting = Array.from({ length: 39 }, (_, n) => ({ name: `w${n}`, after: ["first"], pinned: n < 4 }));
+    const tasks = await submit(ann, [{ name: "first", executable: "/bin/sleep", arguments: ["600"] }, ...waiting], {
+      campaign: "many",
+    });
+    t.after(() => ann.post("/tasks/cancel", { refs: [tasks[0].id] }));
+    await page.goto(`${service.url}/?campaign=many`);
+    await page.getByLabel("Select first").check();
+    await page.getByRole("button", { name: "Select all 40" }).click();
+    await page.getByLabel("Select w0", { exact: true }).click();
+    await page.getByText("39 tasks selected").waitFor();
+    await act(page, buttonOf(page, "The selected tasks", "Unpin"), /^Unpin 3 tasks of many/);
+    await page.getByText("Unpinned 3 tasks of many.").waitFor();
+
+    await page.getByLabel("Select w0", { exact: true }).check();
+    await act(page, buttonOf(page, "The selected tasks", "Unpin"), "Unpin w0?");
+    await page.getByLabel("Select w1", { exact: true }).check();
+    const notice = page.locator(".toast", { hasText: "Unpinned w0." });
+    const [{ y, height }, bar] = [await notice.boundingBox(), await page.locator(".selection").boundingBox()];
+    assert.ok(y + height <= bar.y);
+    await notice.getByRole("button", { name: "Hide" }).click();
+    await page.reload();
+    await page.getByLabel("Select w1", { exact: true }).waitFor();
+    assert.equal(await notice.count(), 0);
+  });
+
+  await t.test("a word does not replace a proxy, which can be withdrawn", async () => {
+    await page.goto(`${service.url}/?view=account`);
+    for (const file of [fileOf("x509up", scriptedUser(t).credentials.proxy), fileOf("note.txt", "hello\n")]) {
+      await page.getByLabel("A proxy file").setInputFiles(file);
+      await page.getByRole("button", { name: "Give it" }).click();
+      await page.getByText(/your credential as .*Ann Lee/).waitFor();
+    }
+    await alert("note.txt holds neither a proxy nor a grid token");
+    assert.match((await ann.get("/account")).identity.subject, /Ann Lee/);
+    await assertAccessible(page);
+    await page.getByRole("button", { name: "Withdraw" }).click();
+    await eventually(async () => !(await ann.get("/account")).identity);
+  });
+
+  assertWellBehaved();
+});
