@@ -90,6 +90,20 @@ test("the page's forms and buttons say what is so", needsPrograms("chromium"), a
     },
   );
 
+  await t.test("a campaign is mended with a new script, after a look at what would change", async () => {
+    await page.getByRole("button", { name: "Mend…" }).click();
+    assert.equal(await page.getByLabel("Job description").inputValue(), DESCRIPTION);
+    await confirmSubmission(page);
+    await alert("The description names m.sh; add it under Input files");
+    await inputs.setInputFiles(fileOf("m.sh", SCRIPT.replace("exit 3", "")));
+    await confirmSubmission(page);
+    await dialog.getByText("To run again: 2 tasks. m1, m2").waitFor();
+    await assertAccessible(page);
+    assert.deepEqual((await ann.get("/summaries/counts")).counts, { failed: 2 });
+    await confirmSubmission(page);
+    await page.getByText("2 of 2 finished").waitFor();
+  });
+
   await t.test("a name that is in use is asked about", async () => {
     await checkOnPage(page, form);
     await dialog.getByRole("heading", { name: "Add 2 tasks to scan?" }).waitFor();
@@ -98,10 +112,9 @@ test("the page's forms and buttons say what is so", needsPrograms("chromium"), a
 
   await t.test("one task can be left out of all, pins are counted, and a notice is in nobody's way", async () => {
     const waiting = Array.from({ length: 39 }, (_, n) => ({ name: `w${n}`, after: ["first"], pinned: n < 4 }));
-    const tasks = await submit(ann, [{ name: "first", executable: "/bin/sleep", arguments: ["600"] }, ...waiting], {
+    await submit(ann, [{ name: "first", executable: "/bin/sleep", arguments: ["600"] }, ...waiting], {
       campaign: "many",
     });
-    t.after(() => ann.post("/tasks/cancel", { refs: [tasks[0].id] }));
     await page.goto(`${service.url}/?campaign=many`);
     await page.getByLabel("Select first").check();
     await page.getByRole("button", { name: "Select all 40" }).click();
@@ -120,6 +133,26 @@ test("the page's forms and buttons say what is so", needsPrograms("chromium"), a
     await page.reload();
     await page.getByLabel("Select w1", { exact: true }).waitFor();
     assert.equal(await notice.count(), 0);
+  });
+
+  await t.test("a held task of a paused campaign names the pause, and a packed one shows its own facts", async () => {
+    await ann.post("/tasks/cancel", { refs: ["first"] });
+    const broken = { executable: "/bin/sh", arguments: ["-c", "exit 4"] };
+    const tasks = await submit(ann, Array(6).fill(broken), {
+      campaign: "broken",
+      hold: true,
+      policy: "fcfs",
+      maxFailures: 0,
+    });
+    await ann.post("/tasks/wait", { refs: tasks.map(({ id }) => id) });
+    await page.goto(`${service.url}/?task=${tasks[5].id}`);
+    await drawerOf(page).getByText("It is not sent while its campaign is paused").waitFor();
+
+    const packed = await submit(ann, [broken, { executable: "/bin/true" }], { pack: 2 });
+    await ann.post("/tasks/wait", { refs: packed.map(({ id }) => id) });
+    await page.goto(`${service.url}/?task=${packed[0].id}&file=/log`);
+    await drawerOf(page).getByText("exit code 4").first().waitFor();
+    await drawerOf(page).getByText("The log of its whole pack", { exact: true }).last().waitFor();
   });
 
   await t.test("a word does not replace a proxy, which can be withdrawn", async () => {

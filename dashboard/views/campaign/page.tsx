@@ -7,6 +7,7 @@ import { Age, Legend, Panel, Staleness, StateBar } from "../../parts/basics.tsx"
 import { Actions, uncleaned } from "../tasks/actions.tsx";
 import { TaskList } from "../tasks/list.tsx";
 import { Failures } from "./failures.tsx";
+import { Mend } from "./mend.tsx";
 import { outlookOf, percentFinished, Standing } from "./outlook.tsx";
 import { Plot } from "./plot.tsx";
 import { CampaignSites } from "./sites.tsx";
@@ -33,12 +34,15 @@ export function CampaignPage({ name }: { name: string }) {
             </p>
           )}
         </div>
-        <Actions label="The whole campaign" tasks={{ campaign: name }} counts={kept} sparesCancelled />
+        <div class="actions">
+          {campaign && <Mend campaign={name} />}
+          <Actions label="The whole campaign" tasks={{ campaign: name }} counts={kept} sparesCancelled />
+        </div>
       </div>
       <Staleness of={polled} />
       {campaign?.paused && (
         <p class="callout" data-tone="warning">
-          <b>Paused.</b> {sentence(campaign.paused)} Running the failed tasks again lifts the pause.
+          <b>Paused.</b> {sentence(campaign.paused)} Mending it, or running the failed tasks again, lifts the pause.
         </p>
       )}
       {campaign && (

@@ -18,10 +18,13 @@ export function TaskDrawer({ id, children }: { id: string; children: ComponentCh
       ask("GET /summaries", { ids: [id] }, { signal }),
       ask("GET /tasks", { refs: [id], limit: 1 }, { signal }),
     ]);
-    if (!summaries[0]) throw new Error(`no task is known as ${id}`);
-    return { summary: summaries[0], task: tasks[0] };
+    const [summary] = summaries;
+    if (!summary) throw new Error(`no task is known as ${id}`);
+    const { campaign } =
+      summary.state === "held" ? await ask("GET /progress", { campaign: summary.campaign }, { signal }) : {};
+    return { summary, task: tasks[0], pause: campaign?.paused };
   });
-  const { summary, task } = polled.data ?? {};
+  const { summary, task, pause } = polled.data ?? {};
   const close = (): void => go({ ...address.value, task: undefined, file: undefined });
 
   return (
@@ -39,20 +42,23 @@ export function TaskDrawer({ id, children }: { id: string; children: ComponentCh
       {summary && (
         <section>
           <Facts {...summary} />
-          <Ending summary={summary} task={task} />
+          <Ending summary={summary} task={task} pause={pause} />
           <Actions
             label="This task"
             tasks={{ ids: [id] }}
             counts={task ? { [task.state]: 1 } : {}}
             one={{ name: nameOf(summary), isPinned: summary.isPinned }}
           />
+          {task?.state === "running" && !task.uri && (
+            <p class="muted">It runs in a pack, so its files can be read once it has ended.</p>
+          )}
           {!task && <p class="muted">It has been cleaned away, so its files and its history are gone.</p>}
           {!task && summary.errorTail && <pre class="terminal">{readable(summary.errorTail)}</pre>}
         </section>
       )}
       {task?.uri && <Outputs key={task.uri} task={task} />}
       {task && <Attempts task={task} />}
-      {task && <LatestDecision task={task} />}
+      {task && !pause && <LatestDecision task={task} />}
       {children}
     </Dialog>
   );

@@ -11,6 +11,7 @@ import { isBinary, readable } from "./text.ts";
 
 /** In place of a path, which never begins with a slash. */
 const SITE_LOG = "/log";
+const PACK_LOG = "The log of its whole pack";
 const SHOWN_BYTES = 64 * 1024;
 const FILES_IN_VIEW = 6;
 const ENDED_REST_MS = 20 * LONG_REST_MS;
@@ -48,21 +49,32 @@ export function Outputs({ task }: { task: Task }) {
             {file.sizeBytes !== undefined && ` (${formatBytes(file.sizeBytes)})`}
           </option>
         ))}
-        <option value={SITE_LOG}>The site's log of the job</option>
+        <option value={SITE_LOG}>{isPacked(task) ? PACK_LOG : "The site's log of the job"}</option>
       </select>
       {path && <Preview key={path} task={task} path={path} />}
     </section>
   );
 }
 
-function mostTelling({ state, job: { stdout, stderr } }: Task, files: readonly TaskFile[]): string {
+const isPacked = ({ uri = "" }: Task): boolean => uri.includes("#");
+
+/** A pack's log tells how the pack ended, which is not how its task did. */
+function mostTelling(task: Task, files: readonly TaskFile[]): string | undefined {
+  const {
+    state,
+    job: { stdout, stderr },
+  } = task;
   const listed = (path?: string) => files.find((file) => file.path === path);
   const streams = (state === "failed" ? [stderr, stdout] : [stdout, stderr]).map(listed);
   if (!isFinal(state) && stdout) return stdout;
-  return (streams.find((file) => file?.sizeBytes !== 0 && file) ?? files[0])?.path ?? SITE_LOG;
+  return (
+    (streams.find((file) => file?.sizeBytes !== 0 && file) ?? files[0])?.path ?? (isPacked(task) ? undefined : SITE_LOG)
+  );
 }
 
-function Preview({ task: { id: ref, state }, path }: { task: Task; path: string }) {
+function Preview({ task, path }: { task: Task; path: string }) {
+  const { id: ref, state } = task;
+  const logName = isPacked(task) ? PACK_LOG : "The site's log";
   const isLive = !isFinal(state);
   const polled = usePolled((signal) => endOf(ref, path, signal), state, isLive ? REST_MS : ENDED_REST_MS);
   const saving = useAttempt();
@@ -75,7 +87,7 @@ function Preview({ task: { id: ref, state }, path }: { task: Task; path: string 
     <figure>
       <figcaption class="spread">
         <span>
-          <code>{path === SITE_LOG ? "The site's log" : path}</code>{" "}
+          <code>{path === SITE_LOG ? logName : path}</code>{" "}
           {isCut && !notice && <span class="muted">the last {formatBytes(SHOWN_BYTES)} </span>}
           {state === "running" && <Badge tone="busy">following</Badge>}
         </span>

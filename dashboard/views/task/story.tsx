@@ -14,9 +14,18 @@ const HEADINGS = {
 };
 
 /** Why the task is as it is. The other parts of its story leave that out, so that it is said once. */
-export function Ending({ summary: { state, cause }, task }: { summary: TaskSummary; task?: Task }) {
-  const reason =
-    (cause?.startsWith("exit code") ? `the program ended with ${explainCause(cause)}` : task?.reason) ?? cause;
+export function Ending({
+  summary: { state, cause },
+  task,
+  pause,
+}: {
+  summary: TaskSummary;
+  task?: Task;
+  pause?: string;
+}) {
+  const reason = pause
+    ? `it is not sent while its campaign is paused: ${pause}`
+    : ((cause?.startsWith("exit code") ? `the program ended with ${explainCause(cause)}` : task?.reason) ?? cause);
   if (!reason) return null;
   return (
     <p class="callout" data-tone={toneOf(state)}>

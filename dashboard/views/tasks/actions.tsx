@@ -56,8 +56,7 @@ const WORDS: Record<BulkAction, { label: string; question(what: string): string;
   clean: {
     label: "Clean",
     question: (what) => `Clean ${what}?`,
-    effect:
-      "The results are deleted from the sites for good, so download them first. A cleaned task cannot be run again.",
+    effect: "The results are deleted from the sites for good, so download them first.",
     isGrave: true,
   },
 };

@@ -1,11 +1,10 @@
 import { posix } from "node:path";
-import { requireWork } from "../../describe/check.ts";
-import { completeJobs } from "../../describe/prepare.ts";
-import { sourcesOf } from "../../tracker/record/sources.ts";
 import type { RankOptions } from "../../broker/broker.ts";
 import { choosePolicy, namesSites } from "../../broker/brokering.ts";
 import { TERMS, termsOf } from "../../broker/terms.ts";
 import { membersOf } from "../../describe/array.ts";
+import { requireWork } from "../../describe/check.ts";
+import { completeJobs } from "../../describe/prepare.ts";
 import { jobsOfRecipe, tableOf, withRowsSeen } from "../../describe/recipe.ts";
 import { mapValues } from "../../model/collections.ts";
 import type { Decision } from "../../model/decision.ts";
@@ -13,6 +12,7 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { Recipe } from "../../model/recipe.ts";
 import { surveyPolicies } from "../../tools/policies/survey.ts";
+import { sourcesOf } from "../../tracker/record/sources.ts";
 import type { InputOf } from "../api/operations.ts";
 import type { AuthenticatedRequest, Handlers, ServiceContext } from "../context.ts";
 import { withoutServerPaths, withSentFiles } from "../guard/inputs.ts";
@@ -78,8 +78,14 @@ export function brokeringHandlers(context: ServiceContext): Handlers<Names> {
     async check(input, request) {
       const jobs = await completeJobs((await jobsIn(input, request)).jobs);
       requireWork(jobs);
-      const paths = jobs.flatMap(sourcesOf).flatMap((source) => (source.kind === "local" ? posix.normalize(source.path) : []));
-      return { count: jobs.length, jobs: jobs.slice(0, JOBS_SHOWN), localInputs: allowServerFiles ? [] : [...new Set(paths)] };
+      const paths = jobs
+        .flatMap(sourcesOf)
+        .flatMap((source) => (source.kind === "local" ? posix.normalize(source.path) : []));
+      return {
+        count: jobs.length,
+        jobs: jobs.slice(0, JOBS_SHOWN),
+        localInputs: allowServerFiles ? [] : [...new Set(paths)],
+      };
     },
 
     async upload(_, { call, incoming }) {
