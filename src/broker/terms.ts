@@ -151,7 +151,7 @@ const OTHERS: { readonly [Name in keyof Methods]: readonly [number, readonly (ke
   taskTypes: [0, CALL],
   addTaskType: [1, CALL],
   removeTaskType: [1, CALL],
-  runAgent: [0, ["once", "intervalSeconds", "outputDirectory", "signal"]],
+  runAgent: [0, ["once", "intervalSeconds", "outputDirectory", "dueOwners", "signal"]],
   hasAgent: [0, [...CALL, "ids"]],
 };
 

@@ -102,6 +102,8 @@ export interface AgentOptions {
   readonly intervalSeconds?: number;
   /** Fetches each finished task's outputs into a folder under this one. */
   readonly outputDirectory?: string;
+  /** Asked every `waitInterval`. The owners that it names get a round at once, besides the usual ones. */
+  readonly dueOwners?: () => readonly string[];
   /** The agent runs until this aborts, and then resolves. */
   readonly signal?: AbortSignal;
 }

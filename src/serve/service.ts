@@ -51,7 +51,11 @@ export async function serve(configuration: Configuration, options: ServeOptions)
     }
     const server = await createHttpServer(configuration, getRequestListener(app.fetch));
     const url = await listen(server, configuration);
-    const work = [context.broker.runAgent({ signal: closing.signal }), sweepUploads(context), tes.run()];
+    const work = [
+      context.broker.runAgent({ signal: closing.signal, dueOwners: context.attention.dueOwners }),
+      sweepUploads(context),
+      tes.run(),
+    ];
     if (peering) work.push(peering.run());
     options.signal.addEventListener("abort", () => closing.abort());
     if (options.signal.aborted) closing.abort();
@@ -63,7 +67,6 @@ export async function serve(configuration: Configuration, options: ServeOptions)
   } finally {
     closing.abort();
     await context.bulks.stopped();
-    await context.attention.stopped();
     await tes?.close();
     await peering?.close();
     await context.broker.close();
@@ -104,7 +107,7 @@ async function openContext(
   const parts = { broker, overview, access, now, warn, closing };
   const bulks = await openBulks({ ...parts, home });
   const tickets = createTickets(now);
-  const attention = createAttention({ ...parts, configuration });
+  const attention = createAttention(now);
   return { ...parts, attention, configuration, accounts, uploads, guard, limits, audience, metrics, bulks, tickets };
 }
 

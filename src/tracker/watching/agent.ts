@@ -80,7 +80,7 @@ class Agent {
       // The first time throws, as a store that cannot be opened is a mistake in the settings.
       await this.startRounds();
       for (;;) {
-        await pause(this.intervalSeconds, this.signal);
+        await this.awaitNextRounds();
         await this.startRounds().catch((error) => this.report(this.warn, error));
       }
     } finally {
@@ -101,13 +101,27 @@ class Agent {
     const backBy = options.once && options.intervalSeconds ? services.now() + 2 * options.intervalSeconds : undefined;
     if (backBy || !options.once) await enrol(services, this.claim(), [...grids.keys()], backBy);
     await sweepClaims(services);
-    for (const [owner, grid] of grids) {
-      if (this.underWay.has(owner)) continue;
-      const round = this.inTurn(() => this.serve({ owner, grid, signal: this.signal }, withTasks.has(owner)))
-        .catch((error) => this.report(this.roundsOf(owner).warn, error))
-        .finally(() => this.underWay.delete(owner));
-      this.underWay.set(owner, round);
+    for (const [owner, grid] of grids) this.startRound(owner, grid, withTasks.has(owner));
+  }
+
+  private async awaitNextRounds(): Promise<void> {
+    const { dueOwners } = this.options;
+    const stepSeconds = dueOwners ? this.services.settings.tracking.waitInterval : this.intervalSeconds;
+    for (let left = this.intervalSeconds; left > 0; left -= stepSeconds) {
+      await pause(Math.min(left, stepSeconds), this.signal);
+      for (const owner of (left > stepSeconds && dueOwners?.()) || []) {
+        const grid = await this.clients.gridOf(owner).catch((error) => this.report(this.roundsOf(owner).warn, error));
+        if (grid) this.startRound(owner, grid, true);
+      }
     }
+  }
+
+  private startRound(owner: string, grid: Grid, hasTasks: boolean): void {
+    if (this.underWay.has(owner)) return;
+    const round = this.inTurn(() => this.serve({ owner, grid, signal: this.signal }, hasTasks))
+      .catch((error) => this.report(this.roundsOf(owner).warn, error))
+      .finally(() => this.underWay.delete(owner));
+    this.underWay.set(owner, round);
   }
 
   private async serve(caller: Caller, hasTasks: boolean): Promise<void> {
