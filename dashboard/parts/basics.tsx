@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import type { ComponentChildren, HTMLAttributes } from "preact";
 import { useId } from "preact/hooks";
 import type { StateCounts } from "../../src/model/campaign.ts";
+import type { Warning } from "../../src/model/errors.ts";
 import { type Address, go, hrefOf } from "../lib/address.ts";
 import { describeError, formatClock, formatNumber, formatRoughly } from "../lib/format.ts";
 import type { Polled } from "../lib/polling.ts";
@@ -109,4 +110,16 @@ export function Staleness({ of: { error, loadedAt } }: { of: Polled<unknown> }) 
   if (!error || outage.value) return <Problem />;
   const age = loadedAt === undefined ? "" : ` What you see here is from ${formatClock(loadedAt, true)}.`;
   return <Problem>{describeError(error) + age}</Problem>;
+}
+
+export function Warnings({ of: warnings = [] }: { of?: readonly Warning[] }) {
+  return (
+    <>
+      {warnings.map(describeError).map((text) => (
+        <p key={text} class="callout" data-tone="warning">
+          {text}
+        </p>
+      ))}
+    </>
+  );
 }

@@ -7,7 +7,7 @@ import { submitting, textIn } from "../lib/forms.ts";
 import { useDiscovery } from "../lib/grid.ts";
 import { LONG_REST_MS, usePolled } from "../lib/polling.ts";
 import { ask, type ServiceError } from "../lib/service.ts";
-import { Problem, Staleness } from "../parts/basics.tsx";
+import { Problem, Staleness, Warnings } from "../parts/basics.tsx";
 import { destinationOf, Explanation } from "../parts/decision.tsx";
 import { DescriptionField, pointAt } from "../parts/description.tsx";
 import { NO_QUEUES } from "./sites.tsx";
@@ -134,7 +134,7 @@ function outcomeOf(decision: Decision): string {
   return destinationOf(decision) ?? (decision.action === "hold" ? "held for now" : "no queue");
 }
 
-function Card({ policy, decisions = [], warnings = [], error }: Answer) {
+function Card({ policy, decisions = [], warnings, error }: Answer) {
   const [first, second] = decisions;
   const spread = [...groupBy(decisions, outcomeOf)].sort(([, a], [, b]) => b.length - a.length);
   return (
@@ -148,11 +148,7 @@ function Card({ policy, decisions = [], warnings = [], error }: Answer) {
       ))}
       {second && <h3>The first of {formatNumber(decisions.length)}</h3>}
       {first && <Explanation decision={first} />}
-      {warnings.map(describeError).map((text) => (
-        <p key={text} class="callout" data-tone="warning">
-          {text}
-        </p>
-      ))}
+      <Warnings of={warnings} />
     </article>
   );
 }

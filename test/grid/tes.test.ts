@@ -26,6 +26,9 @@ function startSprocket(t, { service, folder }) {
 
 describe("TES on real A-REX", { ...NEEDS_APPTAINER, concurrency: true }, () => {
   tesContract(tesOnGrid);
+  describe("at HTCondor, with no shared disk", { concurrency: true }, () =>
+    tesContract((t, files) => tesOnGrid(t, files, { sites: ["ce5"] })),
+  );
 
   describe("Sprocket", { ...needsConda("sprocket"), concurrency: true }, () => wdlContract(startSprocket));
 

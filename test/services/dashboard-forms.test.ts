@@ -14,10 +14,12 @@ import {
   signIn,
   submit,
 } from "../support/dashboard.ts";
+import { runCampaignFrom } from "../support/dashboard-contract.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { eventually, needsPrograms } from "../support/programs.ts";
 import { scriptedUser } from "../support/scripted-arex.ts";
 import { startService } from "../support/service.ts";
+import { NEEDS_SSH, startSshHosts } from "../support/sshd.ts";
 
 const SCRIPT = '#!/bin/sh\necho 1 >"résumé №1.txt"; echo "trouble $1" >&2; exit 3\n';
 const DESCRIPTION =
@@ -155,6 +157,33 @@ test("the page's forms and buttons say what is so", needsPrograms("chromium"), a
     await drawerOf(page).getByText("The log of its whole pack", { exact: true }).last().waitFor();
   });
 
+  await t.test("policies that differ only in their order are not said to differ, and each is explained", async () => {
+    const orders = [
+      ["a", "b"],
+      ["b", "a"],
+    ];
+    await page.route("**/v1/rank?", async (route) => {
+      const { decisions } = await (await route.fetch()).json();
+      const sites = orders.pop();
+      const placed = (decision, n) => ({
+        ...decision,
+        site: sites[n],
+        ranked: [{ ...decision.ranked[0], site: sites[n] }],
+      });
+      await route.fulfill({ json: { decisions: decisions.map(placed) } });
+    });
+    await page.goto(`${service.url}/?view=compare`);
+    await page
+      .locator(".policies small")
+      .first()
+      .getByText(/\w+ \w+/)
+      .waitFor();
+    await page.getByLabel("Job description").fill("+(&(executable=/bin/true))(&(executable=/bin/true))");
+    await page.getByRole("button", { name: "Compare" }).click();
+    await page.getByText("send as many jobs to each place, in another order").waitFor();
+    await assertAccessible(page);
+  });
+
   await t.test("a word does not replace a proxy, which can be withdrawn", async () => {
     await page.goto(`${service.url}/?view=account`);
     for (const file of [fileOf("x509up", scriptedUser(t).credentials.proxy), fileOf("note.txt", "hello\n")]) {
@@ -169,5 +198,19 @@ test("the page's forms and buttons say what is so", needsPrograms("chromium"), a
     await eventually(async () => !(await ann.get("/account")).identity);
   });
 
+  assertWellBehaved();
+});
+
+test("a campaign is run from the page at an SSH site", {
+  skip: needsPrograms("chromium").skip || NEEDS_SSH.skip,
+}, async (t) => {
+  const hosts = await startSshHosts(["box"]);
+  t.after(() => hosts.stop());
+  const service = await startService(t, {
+    settings: { ssh: { box: { host: "box", slots: 3, default: true } } },
+    environment: { PATH: hosts.environment.PATH },
+  });
+  const { page, assertWellBehaved } = await signIn(t, service, await service.user("operator", "operator"));
+  await runCampaignFrom(page);
   assertWellBehaved();
 });

@@ -5,11 +5,11 @@ import type { Recipe } from "../../../src/model/recipe.ts";
 import type { RerunChange, RerunReport } from "../../../src/model/rerun.ts";
 import type { ReplyOf, RequestOf } from "../../../src/serve/api/operations.ts";
 import { useAttempt } from "../../lib/attempt.ts";
-import { describeError, formatAmount } from "../../lib/format.ts";
+import { formatAmount } from "../../lib/format.ts";
 import { filesIn, readText, submitting, textIn } from "../../lib/forms.ts";
 import { refreshAll } from "../../lib/polling.ts";
 import { ask } from "../../lib/service.ts";
-import { Problem } from "../../parts/basics.tsx";
+import { Problem, Warnings } from "../../parts/basics.tsx";
 import { Dialog } from "../../parts/dialog.tsx";
 import { upload } from "../submit/request.ts";
 
@@ -121,7 +121,7 @@ function MendForm({ campaign, recipes, onClose }: { campaign: string; recipes: R
   );
 }
 
-function Plan({ changes, outdated, warnings = [] }: RerunReport & Pick<ReplyOf<"rerun">, "warnings">) {
+function Plan({ changes, outdated, warnings }: RerunReport & Pick<ReplyOf<"rerun">, "warnings">) {
   return (
     <>
       {changes.length === 0 && <p>Nothing would change.</p>}
@@ -136,11 +136,7 @@ function Plan({ changes, outdated, warnings = [] }: RerunReport & Pick<ReplyOf<"
       {outdated > 0 && (
         <p>{formatAmount(outdated, "task")} finished with an earlier version of an input, and will stay so.</p>
       )}
-      {warnings.map(describeError).map((text) => (
-        <p key={text} class="callout" data-tone="warning">
-          {text}
-        </p>
-      ))}
+      <Warnings of={warnings} />
     </>
   );
 }

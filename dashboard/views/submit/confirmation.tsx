@@ -2,10 +2,10 @@ import { shellWord } from "../../../src/io/text/shell.ts";
 import type { Job } from "../../../src/model/job.ts";
 import { go } from "../../lib/address.ts";
 import { useAttempt } from "../../lib/attempt.ts";
-import { describeError, formatAmount } from "../../lib/format.ts";
+import { formatAmount } from "../../lib/format.ts";
 import { submitting } from "../../lib/forms.ts";
 import { ask } from "../../lib/service.ts";
-import { Problem } from "../../parts/basics.tsx";
+import { Problem, Warnings } from "../../parts/basics.tsx";
 import { Dialog } from "../../parts/dialog.tsx";
 import { type Checked, upload } from "./request.ts";
 
@@ -17,7 +17,7 @@ interface Props extends Checked {
 
 export function Confirmation({ request, files, reading, earlierTasks, idempotencyKey, onSubmitted, onClose }: Props) {
   const attempt = useAttempt();
-  const { count, jobs, warnings = [] } = reading;
+  const { count, jobs, warnings } = reading;
   const action =
     earlierTasks > 0
       ? `Add ${formatAmount(count, "task")} to ${request.campaign}`
@@ -40,11 +40,7 @@ export function Confirmation({ request, files, reading, earlierTasks, idempotenc
             another name.
           </p>
         )}
-        {warnings.map(describeError).map((text) => (
-          <p key={text} class="callout" data-tone="warning">
-            {text}
-          </p>
-        ))}
+        <Warnings of={warnings} />
         <p class="muted">{jobs.length < count ? `The first ${jobs.length} will run:` : "This will run:"}</p>
         <ol class="first-jobs">
           {jobs.map((job, index) => (
