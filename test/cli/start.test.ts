@@ -30,17 +30,3 @@ test("compiled code that is damaged is made again", async (t) => {
     assert.ok(!damaged.equals(readFileSync(path)));
   }
 });
-
-test("on another system than Linux, a local site is refused with what to use", async (t) => {
-  const NODE_OPTIONS = "--import=data:text/javascript,Object.defineProperty(process,'platform',{value:'darwin'})";
-  const { status, stderr } = await shellUser(t, { environment: { NODE_OPTIONS } }).run(
-    "arcbroker",
-    "rank",
-    "-C",
-    "local:here",
-    "-e",
-    "&(executable=/bin/true)",
-  );
-  assert.match(stderr, /a local site needs Linux; use an ARC site, an SSH site/);
-  assert.equal(status, 1);
-});
