@@ -108,7 +108,13 @@ function Policies() {
       <div class="policies">
         {[...new Set([usual ?? [], ...descriptions.keys()].flat())].map((name) => (
           <label key={name} class="choice">
-            <input type="checkbox" aria-label={name} name="policy" value={name} defaultChecked={name === usual || name === RIVAL} />
+            <input
+              type="checkbox"
+              aria-label={name}
+              name="policy"
+              value={name}
+              defaultChecked={name === usual || name === RIVAL}
+            />
             <span>
               {name} <small>{descriptions.get(name)}</small>
             </span>
