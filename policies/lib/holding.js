@@ -41,12 +41,15 @@ export function wantsMore(site, cores) {
 
 /** @param {SitePlan} site @param {Size} size */
 function hasTrialLoad(site, { cores: width, length }) {
-  const { frontEnds, occupancy, history, speed } = site;
+  const { frontEnds, occupancy, history, speed, grid } = site;
   if (site.isContested && length < BRIEF_SECONDS) return !wantsMore(site, width);
   const { start, news } = history.usualDelays;
   let cores = 0;
   for (const { ours } of frontEnds) cores += ours.runningCores + ours.queuedCores;
-  return cores * Math.min(length / speed, SHORT_RUN_SECONDS) >= occupancy.slots * (start + news);
+  // Still shorter jobs get more, but not at a site that has yet to finish one: it may be a black hole.
+  const isProven = (history.finished.at(-1)?.endedAt ?? -Infinity) > grid.now - TRIAL_SECONDS;
+  const seconds = isProven ? Math.min(length / speed, SHORT_RUN_SECONDS) : SHORT_RUN_SECONDS;
+  return cores * seconds >= occupancy.slots * (start + news);
 }
 
 /** @param {PolicyJob} job @param {GridPlan} grid */

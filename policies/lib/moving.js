@@ -10,6 +10,8 @@ import { wantsMore } from "arcbroker:lib/holding";
 const MOVED_WAIT_WEIGHT = 1.5;
 /** The wait behind our own jobs is forecast with a margin for stragglers, which is no reason to leave. */
 const OWN_QUEUE_WEIGHT = 0.5;
+/** A queue that is this many times as long as another is evened out at once, in case the watcher goes away. */
+const LOPSIDED = 3;
 /** Where a kill could cut a run short, the job's turn must be this many times as far off as the kill. */
 const HIDDEN_START_MARGIN = 3;
 /** A bulky job that has queued for this long is taken back, so that small ones can pass. */
@@ -35,12 +37,13 @@ function willStillWait(job, site, { jobsAhead, seconds }) {
   return isListed && seconds > HIDDEN_START_MARGIN * unseenSeconds && jobsAhead >= site.standing.recentStarts;
 }
 
-/** @param {SitePlan} site @param {number} cores */
-function isRefuge(site, cores) {
+/** @param {SitePlan} site @param {number} cores @param {number} knownWait Where the job is, or 0 if that is a guess. */
+function isRefuge(site, cores, knownWait) {
   // A site that never starts a job looks idle again as soon as our last one has left it.
   const isAbandoned = site.frontEnds.some(({ site: name }) => site.grid.abandoned.has(name));
   const isDoubted = isAbandoned && site.standing.cores + site.standing.recentStarts === 0;
-  return !isDoubted && !site.isStalled && wantsMore(site, cores);
+  if (isDoubted || site.isStalled) return false;
+  return wantsMore(site, cores) || (site.occupancy.ourCores > 0 && LOPSIDED * site.waitSeconds(cores) < knownWait);
 }
 
 /**
@@ -50,11 +53,12 @@ function isRefuge(site, cores) {
 function betterSite(job, here, place, targets) {
   const { grid } = here;
   const size = grid.sizeOf(job);
+  const knownWait = here.isContested && here.share.isLimit ? place.seconds : 0;
   let best;
   let bestCost = size.length / here.speed + place.seconds * (here.isContested ? 1 : OWN_QUEUE_WEIGHT);
   for (const site of grid.fastestFirst(targets)) {
     if (size.length / site.speed >= bestCost) break;
-    if (site === here || !isRefuge(site, size.cores)) continue;
+    if (site === here || !isRefuge(site, size.cores, knownWait)) continue;
     const delay = here.history.delays.news + site.history.delays.start + grid.transferCost(job, site);
     const cost = site.runCost(size) + delay + MOVED_WAIT_WEIGHT * site.waitSeconds(size.cores);
     if (cost < bestCost) [best, bestCost] = [site, cost];
