@@ -1,12 +1,9 @@
 // The simulator's figures, as Markdown tables. It needs the logs that the files in bench/scenarios name.
 //   node --import tsx bench/simulation.ts [reference] [standing] [full] [generated] [watching] [realism] [herding] [sweep]
-//                                         [check] [speed] [plot]
-import { writeFileSync } from "node:fs";
-import { packagePath } from "../src/io/disk/package.ts";
+//                                         [check] [speed]
 import { HOUR } from "../src/model/time.ts";
 import { loadPolicy } from "../src/policy/catalogue.ts";
 import { createScheduler } from "../src/rank/host/create-scheduler.ts";
-import { waitChart } from "../src/simulate/report/report.ts";
 import { BUSY_SHARES, CHECK_SEEDS, CONDITIONS, generateGrid } from "./simulation/grids.ts";
 import {
   departures,
@@ -226,16 +223,6 @@ export async function benchmarkSpeed() {
   printRow(`${POLICY}, ten times the jobs`, [tenfold.seconds, tenfold.cpuSeconds], 1);
 }
 
-async function drawPlot() {
-  const scenario = await loadReference("hpc2n-wide");
-  const oneShot = await runShipped(scenario, POLICY, ONE_SHOT);
-  const results = [await runShipped(scenario, POLICY), { ...oneShot, policy: "the same, one-shot" }];
-  for (const policy of ["es-resched-best", "arc-fastestqueue-batch"]) results.push(await runShipped(scenario, policy));
-  const plot = waitChart("Jobs started within a given wait, %", results);
-  const chart = plot.replace('width="100%"', 'width="720" style="background: white"');
-  writeFileSync(packagePath("docs", "default-policy.svg"), `${chart}\n`);
-}
-
 if (process.argv[1] === import.meta.filename) {
   const tables = {
     reference: benchmarkReference,
@@ -249,12 +236,11 @@ if (process.argv[1] === import.meta.filename) {
     check: () => benchmarkSweep(CHECK_COMBINATIONS),
     speed: benchmarkSpeed,
   };
-  const parts = { ...tables, plot: drawPlot };
   // While one sandbox lives, the others reuse its compiled interpreter.
   await createScheduler(await loadPolicy("Random", { home: "/nonexistent" }));
   const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(tables);
   for (const name of names) {
-    if (!Object.hasOwn(parts, name)) throw new Error(`${name} is not one of ${Object.keys(parts).join(", ")}`);
-    await parts[name]();
+    if (!Object.hasOwn(tables, name)) throw new Error(`${name} is not one of ${Object.keys(tables).join(", ")}`);
+    await tables[name]();
   }
 }

@@ -6,7 +6,7 @@ import { withChangingShares } from "../../src/simulate/scenario/generate.ts";
 
 /** The share of the sites that other people keep full. A broken grid is a mixed one with two black holes. */
 export const BUSY_SHARES = { idle: 0, mixed: 0.6, busy: 1, broken: 0.6 };
-/** A check on the policies, so choose nothing on these. */
+/** The grids of the manual's tables. Check a change to the policies on other seeds too. */
 export const CHECK_SEEDS = [101, 102, 103, 104];
 const CAMPAIGNS = 8;
 

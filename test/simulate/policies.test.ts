@@ -168,7 +168,7 @@ test("earliest-finish", async (t) => {
       assert.deepEqual(countBySite(await decide({ targets }, jobs, AGENT)), { a: 20 });
       assert.deepEqual(countBySite(await decide({ targets: [site("a", HTCONDOR)] }, jobs, AGENT)), { a: 40 });
       assert.deepEqual(countBySite(await decide({ targets }, arrivals(200, { wallSeconds: 1 }), AGENT)), { a: 20 });
-    const outcomes = [outcome("a", { runSeconds: 4, waitSeconds: 1 })];
+      const outcomes = [outcome("a", { runSeconds: 4, waitSeconds: 1 })];
       assert.deepEqual(countBySite(await decide({ targets, outcomes }, jobs, AGENT)), { a: 100 });
       assert.deepEqual(countBySite(await decide({ targets }, jobs, { ...AGENT, now: NOW + 5 * MINUTE })), { a: 200 });
     },

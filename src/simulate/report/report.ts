@@ -113,7 +113,7 @@ function figure(title: string, chart: string): string {
   return element("figure", {}, [textElement("figcaption", title), chart]);
 }
 
-export function waitChart(title: string, results: readonly Result[]): string {
+function waitChart(title: string, results: readonly Result[]): string {
   const limits = Array.from(
     { length: WAIT_STEPS + 1 },
     (_, step) => LONGEST_PLOTTED_WAIT_SECONDS ** (step / WAIT_STEPS),
