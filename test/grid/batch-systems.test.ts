@@ -149,29 +149,6 @@ describe("batch systems", { concurrency: true }, () => {
     assert.deepEqual([status, (await user.json("arcbroker", "status", "c")).counts], [0, { finished: 7 }], stderr);
   });
 
-  test("on HTCondor, a pack that runs out of time keeps its finished tasks", async (t) => {
-    const user = userAt(t, 5, '[sites."ce5.grid.test"]\nmaxWallTime = "40 s"');
-    user.stall(2);
-    await user.submit(user.work, "--array", "1-3", "--pack", "3");
-    assert.deepEqual([await user.fetched(), user.started().sort()], [THREE, [1, 2, 2, 3]]);
-  });
-});
-
-// These two trouble all of a site.
-describe("whole sites", { concurrency: true }, () => {
-  test("a job that Slurm refuses for a while is sent to the same site again", async (t) => {
-    const user = userAt(t, 4);
-    const partition = (state) => minigrid("site", 4, "scontrol", "update", "partition=main", `state=${state}`);
-    await user.run("arcinfo", "-C", "ce4.grid.test");
-    await partition("drain");
-    t.after(() => partition("up"));
-    const submitting = user.submit(user.work, "--array", "1", "--fetch", "out");
-    await eventually(async () => (await user.tasks())[0]?.attempts[0]?.cause === "site", PATIENCE);
-    await partition("up");
-    const { status, stderr } = await submitting;
-    assert.deepEqual([status, user.started()], [0, [1]], stderr);
-  });
-
   test("results that expire are announced, and then either saved by a watcher or run again", async (t) => {
     const [watched, unwatched] = [userAt(t, 6), userAt(t, 6, "saveLimit = 0")];
     const finish = async (user) => {
@@ -197,4 +174,25 @@ describe("whole sites", { concurrency: true }, () => {
     assert.match((await unwatched.run("arcbroker", "rerun", "c")).stdout, /run again: 1/);
     assert.deepEqual([await unwatched.fetched(), unwatched.started()], [{ "t1/out": "1\n" }, [1, 1]]);
   });
+
+  test("on HTCondor, a pack that runs out of time keeps its finished tasks", async (t) => {
+    const user = userAt(t, 5, '[sites."ce5.grid.test"]\nmaxWallTime = "40 s"');
+    user.stall(2);
+    await user.submit(user.work, "--array", "1-3", "--pack", "3");
+    assert.deepEqual([await user.fetched(), user.started().sort()], [THREE, [1, 2, 2, 3]]);
+  });
+});
+
+// This troubles all of a site, and so comes after the others.
+test("a job that Slurm refuses for a while is sent to the same site again", async (t) => {
+  const user = userAt(t, 4);
+  const partition = (state) => minigrid("site", 4, "scontrol", "update", "partition=main", `state=${state}`);
+  await user.run("arcinfo", "-C", "ce4.grid.test");
+  await partition("drain");
+  t.after(() => partition("up"));
+  const submitting = user.submit(user.work, "--array", "1", "--fetch", "out");
+  await eventually(async () => (await user.tasks())[0]?.attempts[0]?.cause === "site", PATIENCE);
+  await partition("up");
+  const { status, stderr } = await submitting;
+  assert.deepEqual([status, user.started()], [0, [1]], stderr);
 });

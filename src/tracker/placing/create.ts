@@ -63,6 +63,7 @@ function turnedAway(call: Call, submission: Submission, { code, message }: Failu
   if (code === "unreachable") {
     call.sites.avoid(submission.attempt, message);
     call.sites.lacksRoom = true;
+    call.warn("site-full", `jobs wait for room: ${message}`);
     return withdrawn(submission, message);
   }
   call.warn("job-refused", `a job was refused: ${message}`);
