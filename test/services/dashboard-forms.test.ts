@@ -102,8 +102,12 @@ test("the page's forms and buttons say what is so", needsPrograms("chromium"), a
     await dialog.getByText("To run again: 2 tasks. m1, m2").waitFor();
     await assertAccessible(page);
     assert.deepEqual((await ann.get("/summaries/counts")).counts, { failed: 2 });
+    // A local site keeps results for ever.
+    const json = { campaigns: [{ expiresAt: Date.UTC(2100, 5, 15, 12) / 1000 }] };
+    await page.route("**/v1/campaigns?campaign=scan", (route) => route.fulfill({ json }));
     await confirmSubmission(page);
     await page.getByText("2 of 2 finished").waitFor();
+    await page.getByText(/Sites delete results from 1[56] Jun/).waitFor();
   });
 
   await t.test("a name that is in use is asked about", async () => {

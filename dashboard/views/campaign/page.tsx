@@ -1,5 +1,5 @@
 import type { Campaign } from "../../../src/model/campaign.ts";
-import { formatAmount, formatNumber, sentence } from "../../lib/format.ts";
+import { formatAmount, formatClock, formatNumber, sentence } from "../../lib/format.ts";
 import { usePolled } from "../../lib/polling.ts";
 import { ask } from "../../lib/service.ts";
 import { countIn, stagesIn } from "../../lib/states.ts";
@@ -11,6 +11,8 @@ import { Mend } from "./mend.tsx";
 import { outlookOf, percentFinished, Standing } from "./outlook.tsx";
 import { Plot } from "./plot.tsx";
 import { CampaignSites } from "./sites.tsx";
+
+const EXPIRY_REST_MS = 300_000;
 
 export function CampaignPage({ name }: { name: string }) {
   const polled = usePolled(async (signal) => {
@@ -45,6 +47,7 @@ export function CampaignPage({ name }: { name: string }) {
           <b>Paused.</b> {sentence(campaign.paused)} Mending it, or running the failed tasks again, lifts the pause.
         </p>
       )}
+      {Boolean(kept.finished) && <Expiry name={name} />}
       {campaign && (
         <>
           <Summary campaign={campaign} />
@@ -59,6 +62,18 @@ export function CampaignPage({ name }: { name: string }) {
         </>
       )}
     </>
+  );
+}
+
+/** Only the full report on a campaign has this, and that may ask the sites, so it is fetched seldom. */
+function Expiry({ name }: { name: string }) {
+  const { data } = usePolled((signal) => ask("GET /campaigns", { campaign: name }, { signal }), "", EXPIRY_REST_MS);
+  const expiresAt = data?.campaigns[0]?.expiresAt;
+  if (expiresAt === undefined) return null;
+  return (
+    <p class="callout" data-tone="plain">
+      Sites delete results from {formatClock(expiresAt)} on, so download them before then.
+    </p>
   );
 }
 
