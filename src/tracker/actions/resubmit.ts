@@ -42,6 +42,12 @@ export async function resubmitRecords(
     ),
   );
   const records = await withFullDescriptions(call, named, options);
+  // Each task gains an attempt, and keeps the options.
+  const { jobs, ...kept } = options;
+  await call.charge?.(
+    call.owner,
+    records.length * (TASK_OVERHEAD_BYTES + JSON.stringify(kept).length) + JSON.stringify(jobs ?? "").length,
+  );
   const renewed = byId(await withNewJobs(call, records, options));
   const proposed = updatedBy(records, [...renewed.values()]);
   const problems = inputProblemsOf(call, proposed);
@@ -66,12 +72,6 @@ export async function resubmitRecords(
     const after = renewed.get(record.id);
     if (after) changedInputs.set(record.id, inputsChangedBetween(record, after));
   }
-  // Each task gains an attempt, and keeps the options.
-  const { jobs, ...kept } = options;
-  await call.charge?.(
-    call.owner,
-    fit.length * (TASK_OVERHEAD_BYTES + JSON.stringify(kept).length) + JSON.stringify(jobs ?? "").length,
-  );
   const changed = await call.repository.change(
     fit.map((seen) => [
       seen,

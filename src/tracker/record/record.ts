@@ -241,6 +241,11 @@ export function needsPlace(record: TaskRecord): boolean {
   return !record.packing && isUnplaced(record);
 }
 
+/** It has been cancelled, which its site has yet to confirm. */
+export function isStopping({ stop, packedIn }: TaskRecord): boolean {
+  return stop?.purpose === "cancel" || packedIn?.isCancelled === true;
+}
+
 export function isDelayed({ delay }: TaskRecord, now: EpochSeconds): boolean {
   return (delay?.until ?? 0) > now;
 }

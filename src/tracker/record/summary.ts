@@ -5,7 +5,7 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { JobStatus, RunCause } from "../../model/status.ts";
 import { isFinal, partsOfId } from "../../model/task.ts";
-import { type AttemptRecord, isOnHold, lastAttempt, type TaskRecord } from "./record.ts";
+import { type AttemptRecord, isOnHold, isStopping, lastAttempt, type TaskRecord } from "./record.ts";
 import { inputVersionsOf } from "./sources.ts";
 import { isOwnFailure } from "./transitions/ending.ts";
 import { runSecondsOf } from "./view.ts";
@@ -68,8 +68,8 @@ export function summaryOf(record: TaskRecord): TaskSummary {
 }
 
 function standingOf(record: TaskRecord): Standing | undefined {
-  const { state, stop, packedIn, mended } = record;
-  if (stop?.purpose === "cancel" || packedIn?.isCancelled) return "stopping";
+  const { state, mended } = record;
+  if (isStopping(record)) return "stopping";
   if (isOnHold(record)) return "on-hold";
   const isOutdated =
     state === "finished" && mended && !isDeepStrictEqual(inputVersionsOf(record), inputVersionsOf(mended));
