@@ -50,6 +50,23 @@ test("a row that is gone is stopped, its results lie apart, its index is not use
   assert.deepEqual([counts, retired], [{ finished: 3 }, 3]);
 });
 
+test("the agent and arcget keep the results of a row that is gone apart too", async (t) => {
+  const user = campaignUser(t, ["A 1", "B 2"]);
+  const byAgent = () => user.command(0, "arcbroker", "agent", "--once", "--fetch", "out");
+  await user.submit(0, "--wait");
+  await byAgent();
+  user.setRows(["B 2"]);
+  await user.rerun();
+  await byAgent();
+  await user.command(0, "arcget", "--campaign", "c", "-J", "-D", "out/.got");
+  assert.deepEqual(["", ".earlier", ".got", ".got/.earlier"].map(user.results), [
+    ["B 2 v1"],
+    ["A 1 v1"],
+    ["B 2 v1"],
+    ["A 1 v1"],
+  ]);
+});
+
 for (const packing of [[], ["--pack", "2"]]) {
   test(`all that a paused campaign has yet to send takes the mended script and table ${packing}`, async (t) => {
     const rows = Array.from({ length: 20 }, (_, index) => `R${index} ${index}`);

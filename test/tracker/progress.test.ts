@@ -21,7 +21,10 @@ test("a campaign's progress counts each task from its creation, its start and it
       return { id, owner: "ann", state: life.state, version: 1, labels: [], body: "{}", summary };
     }),
   );
-  const points = await progressOf({ repository: store, owner: "ann", now: () => 2000 }, { name: "scan", createdAt: 1000 });
+  const points = await progressOf(
+    { repository: store, owner: "ann", now: () => 2000 },
+    { name: "scan", createdAt: 1000 },
+  );
   const countsAt = (time) => Object.values(points.findLast(({ at }) => at <= time)).slice(1);
   assert.ok(points.length > 64 && points.length <= 130);
   // Total, running, finished, failed and cancelled.

@@ -18,11 +18,13 @@ const FETCHES_AT_ONCE = 4;
 /** Into a folder named after each task's ID. The jobs stay at their sites, so that `arcget` still works. */
 export async function fetchFinished(call: Call, folders: ResultFolders): Promise<void> {
   const { repository, owner } = call;
+  const retired = new Set(await repository.summaries?.ids({ owner, retired: "only" }));
+  for (const id of retired) folders.shelve(id, [id]);
   for await (const page of repository.pages({ owner, labels: [label("unfetched", owner)] }, FETCHES_PER_WRITE)) {
     const due = siteJobsOf(page.filter(({ course }) => (course.fetchTrouble?.retryAt ?? 0) <= call.now()));
     const changes = await perSite(due, async (_, jobs) => {
       const fetchAll = (some: readonly SiteJob[]): Promise<Change[]> =>
-        mapInParallel(some, (job) => fetchOne(call, job, folders), FETCHES_AT_ONCE);
+        mapInParallel(some, (job) => fetchOne(call, job, folders, retired.has(job.record.id)), FETCHES_AT_ONCE);
       // One goes ahead, so that a site which is down is asked only once.
       return [...(await fetchAll(jobs.slice(0, 1))), ...(await fetchAll(jobs.slice(1)))];
     });
@@ -31,12 +33,17 @@ export async function fetchFinished(call: Call, folders: ResultFolders): Promise
   }
 }
 
-async function fetchOne(call: Call, { record, attempt }: SiteJob, folders: ResultFolders): Promise<Change> {
+async function fetchOne(
+  call: Call,
+  { record, attempt }: SiteJob,
+  folders: ResultFolders,
+  isRetired: boolean,
+): Promise<Change> {
   const isTried = !call.sites.isDown(attempt);
   const save = async (): Promise<Saved> => {
     const task = taskOf(record, call.now());
     const source = await sourceOf(call, record);
-    return folders.save(task, source, { name: task.id, shelf: shelfOf(task, source) });
+    return folders.save(task, source, { name: task.id, shelf: shelfOf(task, source, isRetired) });
   };
   const saved = await save().catch(failureOf);
   const failure = "code" in saved ? saved : undefined;

@@ -19,7 +19,8 @@ import { jobFolders } from "./job-folders.ts";
 /** What fetching needs of whoever has the tasks: this process's tracker, or a service. */
 export interface ResultHolder {
   tasks(search: TaskSearch): Promise<readonly Task[]>;
-  retired(campaign: string): Promise<readonly TaskSummary[]>;
+  /** Of one campaign, or of all. */
+  retired(campaign?: string): Promise<readonly TaskSummary[]>;
   open(task: Task): Promise<FileSource>;
   clean(ids: readonly string[]): Promise<readonly TaskResult[]>;
   noteCopied(ids: readonly string[]): Promise<void>;
@@ -51,11 +52,17 @@ export async function fetchResults(holder: ResultHolder, options: Fetching): Pro
   const known = byId(found);
   const removed = (options.expected ?? []).flatMap((task) => (known.has(task.id) ? [] : { ...task, uri: undefined }));
   if (layout === "current") return fetchCurrent(holder, [...tasks, ...removed], options);
+  const retired = byId(tasks.length > 0 ? await holder.retired() : []);
   const folders = await writingInto(options.directory, async () => jobFolders(options.directory, options));
+  const save: Save = async (task, place) =>
+    folders.save(task, await holder.open(task), {
+      ...place,
+      shelf: retired.has(task.id) ? SHELVES.earlier : undefined,
+    });
   const saved = await saveAll(
     tasks.filter((task) => !isDeleted(task)),
     options,
-    async (task, place) => folders.save(task, await holder.open(task), place),
+    save,
   );
   return tidyUp(holder, saved, () => !options.keep);
 }
@@ -80,7 +87,7 @@ async function fetchCurrent(holder: ResultHolder, tasks: readonly Task[], option
       if (isDeleted(task))
         throw new BrokerError("not-found", `the site of ${task.job.name ?? "the job"} has deleted its results`);
       const source = await holder.open(task);
-      const shelf = shelfOf(task, source) ?? (retired.has(task.id) ? SHELVES.earlier : undefined);
+      const shelf = shelfOf(task, source, retired.has(task.id));
       return { ...(await folders.save(task, source, { ...place, shelf })), isApart: shelf ? true : undefined };
     } catch (error) {
       // Another fetch may have had the job cleaned, or an earlier one that then died. That is no loss.

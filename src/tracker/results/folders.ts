@@ -40,11 +40,12 @@ export function folderNameOf(text: string): string {
   return letters.join("");
 }
 
-/** Only a finished task with all its outputs is a current result. */
-export function shelfOf({ state, job }: Task, { files }: FileSource): string | undefined {
+/** Only a finished task that has all its outputs, and still has its row, is a current result. */
+export function shelfOf({ state, job }: Task, { files }: FileSource, isRetired: boolean): string | undefined {
   const isWhole =
     state === "finished" && [job, ...(job.alternatives ?? [])].some((each) => missingOutputs(each, files).length === 0);
-  return isWhole ? undefined : SHELVES.failed;
+  if (!isWhole) return SHELVES.failed;
+  return isRetired ? SHELVES.earlier : undefined;
 }
 
 /**
