@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { commandPath } from "../../test/support/programs.ts";
+import { ROOT } from "../../test/support/files.ts";
 import { timed } from "../timing.ts";
 
 export const HOSTS = ["ce1.grid.test", "ce2.grid.test", "ce3.grid.test"];
@@ -19,14 +19,14 @@ process.on("exit", () => {
 });
 
 /** A user of one client, `ours`, `arc` (ARC 6's) or `arc7`, with a job list and a state folder of their own. */
-export function clientOf(kind, files = {}) {
+export function clientOf(kind, files = {}, checkout = ROOT) {
   const folder = mkdtempSync(join(tmpdir(), "arcbroker-bench-"));
   folders.push(folder);
   for (const [name, content] of Object.entries({ "client.conf": "", ...files }))
     writeFileSync(join(folder, name), content);
   const commandLine = (name, ...args) => [
     ...["env", "-u", "NODE_EXTRA_CA_CERTS", `ARCBROKER_HOME=${folder}`],
-    ...(kind === "ours" ? [process.execPath, commandPath(name)] : [`/usr/bin/${name}`]),
+    ...(kind === "ours" ? [process.execPath, join(checkout, "dist", `${name}.js`)] : [`/usr/bin/${name}`]),
     ...args,
     ...["-z", join(folder, "client.conf")],
   ];

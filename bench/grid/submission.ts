@@ -28,8 +28,8 @@ const FLAGS = {
 };
 const BIG_FILE_MB = 2048;
 
-const userOf = (kind, job, count) =>
-  clientOf(kind, { [UPLOAD.name]: UPLOAD.content, "jobs.xrsl": `+${`(${job})\n`.repeat(count)}` });
+const userOf = (kind, job, count, checkout) =>
+  clientOf(kind, { [UPLOAD.name]: UPLOAD.content, "jobs.xrsl": `+${`(${job})\n`.repeat(count)}` }, checkout);
 const countIn = (stdout, pattern) => stdout.match(pattern)?.length ?? 0;
 const forEachClient = (measure) => Object.fromEntries(Object.keys(FLAGS).map((kind) => [kind, () => measure(kind)]));
 
@@ -182,8 +182,31 @@ async function bigFile() {
   }
 }
 
+/** The built checkout in BESIDE takes the bare requests' column. */
+async function besideOther() {
+  for (const [count, runs] of [
+    [1, 21],
+    [50, 9],
+    [1000, 5],
+  ]) {
+    const contender = async (checkout) => {
+      const user = userOf("ours", DORMANT, count, checkout);
+      if (count === 1) await submit("ours", user, count);
+      return async () => {
+        if (count > 50) await discardSubmitted();
+        return submit("ours", count === 1 ? user : userOf("ours", DORMANT, count, checkout), count);
+      };
+    };
+    const { ours, other } = await sideBySide(runs, {
+      ours: await contender(),
+      other: await contender(process.env.BESIDE),
+    });
+    printRow(`Submit ${count}, beside the other checkout`, { ours, bare: other });
+  }
+}
+
 const QUICK = { one: oneJob, fifty };
-const CASES = { ...QUICK, big: bigFile, outputs, thousand };
+const CASES = { ...QUICK, big: bigFile, outputs, thousand, ...(process.env.BESIDE && { beside: besideOther }) };
 const { values, positionals } = parseArgs({ options: { full: { type: "boolean" } }, allowPositionals: true });
 
 console.log(

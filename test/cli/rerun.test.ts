@@ -175,6 +175,19 @@ test("a task that runs is left alone though its input is gone, and cancelled one
   assert.deepEqual(user.results(), made(["A 1", "B 2"]));
 });
 
+test("a wait that is under way takes on the rows that a rerun adds", async (t) => {
+  const user = campaignUser(t, ["A 1"]);
+  user.write("hold-A", "");
+  await user.submit(0);
+  const waiting = user.wait();
+  await eventually(async () => (await user.status()).watchers?.length);
+  user.setRows(["A 1", "B 2"]);
+  await user.rerun();
+  rmSync(user.path("hold-A"));
+  await waiting;
+  assert.deepEqual(user.results(), made(["A 1", "B 2"]));
+});
+
 test("two reruns at once add a new row once", async (t) => {
   const user = campaignUser(t, ["A 1"]);
   await user.submit(0, "--wait");

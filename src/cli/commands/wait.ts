@@ -34,7 +34,7 @@ export default defineCommand({
         return 0;
       }
       const tasks = await env.broker.tasks({ campaign: args.campaign, signal: env.signal });
-      const results = await seeThrough(tasks.toReversed(), args, env);
+      const results = await seeThrough(tasks.toReversed(), { ...args, takesAdded: true }, env);
       const campaigns = await requireCampaigns(args.campaign, env);
       const jobs = results.map(({ task: { id, job, state }, details, failure }) => ({
         task: id,

@@ -25,6 +25,8 @@ export interface WaitArguments {
   readonly notify?: string;
   readonly json?: boolean;
   readonly campaign?: string;
+  /** Goes on with the tasks that the campaign gains meanwhile, as by a rerun. */
+  readonly takesAdded?: boolean;
 }
 
 /** Sites delete results after some days, so those of a long campaign are fetched as they come. */
@@ -57,8 +59,18 @@ async function waitAndFetch(
     fetchJobs(String(args.fetch), { ...terms, isQuiet }, env);
 
   const lookUp = { tasks: (search: TaskSearch) => broker.tasks({ ...search, signal }) };
-  const wait = () =>
-    withThoseLeft(lookUp, idsOf(tasks), (ids) => broker.wait(ids, { maxFailures: args.maxFailures, signal }));
+  async function wait(): Promise<Task[]> {
+    const ended = new Map<string, Task>();
+    const awaited = new Set<string>();
+    const waitFor = (ids: readonly string[]) => broker.wait(ids, { maxFailures: args.maxFailures, signal });
+    for (let ids = idsOf(tasks); ids.length > 0; ) {
+      for (const id of ids) awaited.add(id);
+      for (const task of await withThoseLeft(lookUp, ids, waitFor)) ended.set(task.id, task);
+      const present = args.takesAdded ? await lookUp.tasks({ campaign: args.campaign }) : [];
+      ids = idsOf(present.toReversed()).filter((id) => !awaited.has(id));
+    }
+    return [...ended.values()];
+  }
   const meanwhile = mapInParallel(
     [
       () => logProgress(campaigns, env, signal),

@@ -24,10 +24,10 @@ export function jobFolders(
     return users.has(name) ? users.get(name) !== task.id : !before.has(name) && existsSync(join(directory, name));
   }
 
-  function claim(task: Task, { name: preferred, isNamesake }: Place): string {
+  function claim(task: Task, { name: preferred, isNamesake, shelf }: Place): string {
     // One job must never overwrite another's results, not even by force.
-    const name =
-      isNamesake || isAnothers(preferred, task) ? `${preferred}-${folderNameOf(shortIdOf(task))}` : preferred;
+    const isTaken = shelf || isNamesake || isAnothers(preferred, task);
+    const name = isTaken ? join(shelf ?? "", `${preferred}-${folderNameOf(shortIdOf(task))}`) : preferred;
     const folder = join(directory, name);
     if (before.has(name) && !overwrite) {
       throw new BrokerError("conflict", `${folder} exists already`, { suggestion: "arcget -f overwrites it" });
