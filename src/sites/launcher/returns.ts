@@ -15,6 +15,9 @@ const MOVED = ".arcbroker-output-";
 const SITES_NAME =
   /^(log|tmp|var|user\.proxy|condorjob\.(sh|jdl)|_?condor_[^/]*|\.(job|machine|update|execution_overlay)\.ad|\.chirp\.config)(\/|$)/;
 
+/** Any other, such as `res`, `run.d` or `mass_0.5`, may well be a folder's. */
+const FILES_NAME = /\.(?!(dir|zarr)$)[a-z][a-z\d]{1,5}$/i;
+
 export interface Return {
   /** What the site is asked to keep or send. */
   readonly declared: readonly OutputFile[];
@@ -43,8 +46,7 @@ export function returnsOf(job: Job, isFlat: boolean): Return[] {
     if (destination) return isFlat ? sentFromFlatSite(output, destination, index) : { declared: [output] };
     if (isPattern(name) || (isFlat && !survivesFlatSite(name)))
       return { declared: [], step: storing(name), needsLauncher: true };
-    // A name without a dot may well be a folder's.
-    return { declared: [output], step: onPath("expect", name), needsLauncher: isFlat && !name.includes(".") };
+    return { declared: [output], step: onPath("expect", name), needsLauncher: isFlat && !FILES_NAME.test(name) };
   };
   // Keeping the whole folder is then the launcher's work, and no longer covers the streams that the site writes.
   const streams = isFlat
