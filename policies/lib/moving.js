@@ -53,7 +53,8 @@ function isRefuge(site, cores, knownWait) {
 function betterSite(job, here, place, targets) {
   const { grid } = here;
   const size = grid.sizeOf(job);
-  const knownWait = here.isContested && here.share.isLimit ? place.seconds : 0;
+  // Among jobs of very different sizes, the forecasts are too rough to act on so early.
+  const knownWait = here.isContested && here.share.isLimit && size.trafficWeight === 0 ? place.seconds : 0;
   let best;
   let bestCost = size.length / here.speed + place.seconds * (here.isContested ? 1 : OWN_QUEUE_WEIGHT);
   for (const site of grid.fastestFirst(targets)) {
