@@ -27,7 +27,8 @@ const FOR_SPOOLING = /Code 16 /;
 
 export function createCondorEvents(api: RestApi): CondorEvents {
   let isCondor: boolean | undefined;
-  return async (id, signal) => {
+  let firstAnswer: Promise<unknown> | undefined;
+  const read: CondorEvents = async (id, signal) => {
     if (isCondor === false) return undefined;
     const log = await api
       .send(sessionPath(id, "log"), { signal })
@@ -37,6 +38,13 @@ export function createCondorEvents(api: RestApi): CondorEvents {
     if (state) isCondor = true;
     // A-REX removes the file once the job has ended.
     else if (!isCondor && (await api.diagnose(id, "status", signal))?.trim() === "INLRMS") isCondor ??= false;
+    return state;
+  };
+  // The first answer mostly tells the batch system, which spares other sites the requests for the other jobs.
+  return (id, signal) => {
+    if (firstAnswer) return firstAnswer.then(() => read(id, signal));
+    const state = read(id, signal);
+    firstAnswer = state.catch(() => undefined);
     return state;
   };
 }
