@@ -40,6 +40,13 @@ export function filesIn(folder) {
   return Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name), "utf8")]));
 }
 
+function filesOfFailedRun(home) {
+  const failed = join(home, "results", ".failed");
+  const folders = readdirSync(failed);
+  assert.equal(folders.length, 1);
+  return filesIn(join(failed, folders[0]));
+}
+
 /**
  * What the launcher must do at every kind of site, through the commands. `open(t)` gives `{ home, run, site }`: a shell
  * user, and the flags that name the site. `sentBytes()`, where present, counts what has left the client. A job
@@ -69,9 +76,9 @@ export function launcherContract(name, open, { concurrency = true, cores = 1 } =
       symlinkSync("a b", join(home, "code/deep/link"));
 
       const { status, stderr } = await run("arcsub", ...site, "--fetch", "results", "job.xrsl");
-      assert.equal(status, 0, stderr);
-      assert.match(stderr, /without writing its output outside\/pass\*, none\*/);
-      assert.deepEqual(filesIn(join(home, "results/odd")), {
+      assert.equal(status, 1, stderr);
+      assert.match(stderr, /odd failed: it did not write its output outside\/pass\*, none\*/);
+      assert.deepEqual(filesOfFailedRun(home), {
         ...odd("plots", ".csv.png"),
         ...odd("copy.d", ""),
         "copy.d/link": "a b",
@@ -205,7 +212,7 @@ export function launcherContract(name, open, { concurrency = true, cores = 1 } =
       });
       const { stderr } = await run("arcsub", ...site, "--fetch", "results", "job.xrsl");
       assert.match(stderr, /boxed failed: .*255/);
-      assert.deepEqual(filesIn(join(home, "results/boxed")), {
+      assert.deepEqual(filesOfFailedRun(home), {
         out: "inside\ndata\nfed\n$x y it's\n",
         err: "oops\n",
         "a.dat": "made\n",

@@ -35,7 +35,7 @@ export function trackerOf(home, grid, context) {
     read: onTask((call, record, path) => atSite(call, record, (site, uri) => site.read(uri, path))),
     download: onTask(async (call, record, into) => copyFiles(await sourceOf(call, record), into, 8, call.signal)),
     count: ({ owner }) => count(services, owner),
-    wait: (caller, refs) => waitFor(services, async () => caller, refs),
+    wait: (caller, refs) => waitFor(services, async () => caller, refs, {}),
     hasAgent: ({ owner }) => hasAgent(services, owner),
     async runAgent({ outputDirectory, ...run } = {}) {
       const folders = outputDirectory && (await ResultFolders.open(home, outputDirectory, { atOnce: 8, ...run }));

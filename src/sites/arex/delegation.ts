@@ -36,6 +36,7 @@ interface Remembered {
 }
 
 const MAX_REQUEST_BYTES = 64 * 1024;
+const MAX_CREDENTIAL_BYTES = 1024 * 1024;
 const POST = { method: "POST", repeatable: true } as const;
 
 /** A delegation that holds the current credential: the one made earlier if it still does, or a new one. */
@@ -159,7 +160,9 @@ async function renewToken(context: DelegationContext, id: string, token: string,
  * accepts a job that names it without complaint.
  */
 export async function contentOf(api: RestApi, id: string): Promise<string | undefined> {
-  return (await unlessMissing(api.text(`${pathOf(id)}?action=get`, POST)))?.trim();
+  const reply = await unlessMissing(api.send(`${pathOf(id)}?action=get`, POST));
+  // As text, it would come with our own token hidden.
+  return (await reply?.bytes(MAX_CREDENTIAL_BYTES))?.toString().trim();
 }
 
 function required(credential: string | undefined, kind: string): string {
