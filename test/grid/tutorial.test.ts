@@ -24,5 +24,5 @@ test("the tutorial's sweep runs on ARC 6 and 7, as a member of a VO, with a mend
     X509_VOMSES: VOMSES,
   });
   assert.match(stdout, /Jobs ended: (10 finished, 2 failed|2 failed, 10 finished)\n/);
-  assert.ok(stdout.endsWith(`s\n${SQUARE_ROOTS}`), stdout);
+  assert.equal(stdout.match(/^\d+ \d+\n/gm)?.join(""), SQUARE_ROOTS);
 });
