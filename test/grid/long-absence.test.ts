@@ -29,8 +29,9 @@ describe("after a long absence", { concurrency: true, skip }, () => {
     arcsub.freeze();
     await eventually(async () => (await site.status([uri])).get(uri)?.state === "Failed", PATIENCE);
     arcsub.thaw();
-    assert.equal((await arcsub.ended).status, 0);
-    assert.equal((await attempts()).length, 2);
+    const ending = await arcsub.ended;
+    const history = await user.json("arcbroker", "history");
+    assert.deepEqual([ending.status, history.jobs[0].attempts.length], [0, 2], JSON.stringify({ ending, history }));
     assert.equal((await user.run("arcbroker", "wait", "c", "--fetch", "out")).status, 0);
     assert.equal(readFileSync(user.path("out/t/out"), "utf8"), "ran\n");
   });

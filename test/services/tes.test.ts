@@ -96,7 +96,8 @@ describe("TES at a local site", { ...NEEDS_APPTAINER, concurrency: 2 }, () => {
         });
         if (id) ended.push(tes.until(id));
       }
-      const printed = (await Promise.all(ended)).map(({ log }) => log.logs[0]?.stdout);
+      // A task that met the link after it was taken has been stopped, and printed nothing.
+      const printed = (await Promise.all(ended)).flatMap(({ log }) => log.logs[0]?.stdout ?? []);
       assert.deepEqual(new Set(printed), new Set(["mine"]));
     } finally {
       swapper.kill("SIGKILL");
