@@ -16,7 +16,6 @@ export default {
   parameters: HOLDING_PARAMETERS,
   figures: { optional: ["loadPerCore", "bandwidthMbps", "fetchMbps"] },
   needs: ["cachedBytes"],
-  pure: true,
 
   setup: () => ({ grid: new GridPlan(), size: { cores: 1, length: 0, trafficWeight: 0 }, quotes: [] }),
   learn: (outcome, { state }) => state.grid.learn(outcome),

@@ -156,10 +156,7 @@ export interface PolicyDeclaration {
   readonly strictOrder?: boolean;
   /** Offers the script every target that the job is not barred from, whatever the job asks for. */
   readonly skipMatching?: boolean;
-  /**
-   * Promises that ranking a job changes no later job's scores until `placed` is called, and that `refresh` does not read
-   * `context.waiting`. A busy service may then answer many `rank` requests after one `refresh`.
-   */
+  /** Has no effect. */
   readonly pure?: boolean;
 }
 

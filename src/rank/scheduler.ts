@@ -57,8 +57,6 @@ export interface DecisionBatch {
   /** How many ranked and rejected targets each decision lists. `Infinity` lists them all. */
   readonly listed: number;
   readonly identity?: Identity;
-  /** Nothing is counted as carried out, and the jobs are forgotten. For a pure policy, without `mayHold` or `mayMove`. */
-  readonly isTrial?: boolean;
 }
 
 /**
@@ -72,8 +70,6 @@ export interface Scheduler {
   readonly needs: readonly PolicyNeed[];
   /** Whether the policy ever moves a job or takes one back. */
   readonly moves: boolean;
-  /** Whether a trial leaves no trace in the policy. */
-  readonly isPure: boolean;
   learn(news: News): void;
   /**
    * In the order in which to carry them out. Every arrival gets one; a job that stays held gets no further one.

@@ -3,8 +3,8 @@ import { test } from "node:test";
 import { createBroker, createJob, createTarget } from "../../dist/index.js";
 import { temporaryFolder } from "../support/files.ts";
 
-const COUNTING = (pure) => `export default {
-  pure: ${pure},
+const COUNTING = `export default {
+  pure: true,
   setup: () => ({ seen: 0 }),
   prepare(job, _targets, { state }) {
     if (job.name === "bad") throw new Error("bad job");
@@ -25,7 +25,7 @@ test("ranking for many callers at once", async (t) => {
       ...{ totalSlots, freeSlots: 3, runningJobs: totalSlots - 3, waitingJobs: 0, speed: 3 - speed },
     }),
   );
-  const home = temporaryFolder(t, { "policies/pure.js": COUNTING(true), "policies/impure.js": COUNTING(false) });
+  const home = temporaryFolder(t, { "policies/counting.js": COUNTING });
   const sources = [{ id: "mine", cacheSeconds: 3600, query: async () => targets }];
   const broker = await createBroker({ home, environment: { HOME: home, TMPDIR: home }, sources });
   t.after(() => broker.close());
@@ -39,14 +39,13 @@ test("ranking for many callers at once", async (t) => {
     assert.deepEqual(await Promise.all(jobs.map((job) => rank(job, "earliest-finish"))), alone);
   });
 
-  await t.test("shares a policy's state only if it says that it is pure", async () => {
-    assert.deepEqual(new Set(await scoresOf("impure")), new Set([1]));
-    assert.ok(Math.max(...(await scoresOf("pure"))) > 1);
+  await t.test("shares no state of a policy between them", async () => {
+    assert.deepEqual(new Set(await scoresOf("counting")), new Set([1]));
   });
 
   await t.test("fails only the caller whose job breaks the policy", async () => {
     const results = await Promise.allSettled(
-      jobs.with(30, { ...jobs[0], name: "bad" }).map((job) => rank(job, "pure")),
+      jobs.with(30, { ...jobs[0], name: "bad" }).map((job) => rank(job, "counting")),
     );
     const failed = results.flatMap(({ reason }, index) => (reason ? [[index, reason.code]] : []));
     assert.deepEqual(failed, [[30, "policy-failed"]]);

@@ -231,13 +231,3 @@ for (const [hooks, expected] of [
     });
   });
 }
-
-test("trials that are played together are each matched for their own user", async (t) => {
-  const scheduler = await schedulerFor(t, "earliest-finish");
-  const targets = [site("physics", { allowedVos: ["atlas"] }), site("biology", { allowedVos: ["biomed"] })];
-  scheduler.learn({ targets });
-  const trialOf = (vo, index) =>
-    scheduler.decide({ now: NOW, arrivals: [arrival(index)], listed: 9, identity: { vos: [vo] }, isTrial: true });
-  const rounds = await Promise.all(["atlas", "biomed", "atlas", "other"].map(trialOf));
-  assert.deepEqual(rounds.flat().map(sitesOf), [["physics"], ["biology"], ["physics"], []]);
-});

@@ -88,7 +88,6 @@ export interface RoundOrders {
   readonly arrivals: readonly string[];
   readonly mayHold: boolean;
   readonly mayMove: boolean;
-  readonly isTrial?: boolean;
   readonly listed: number;
 }
 

@@ -33,8 +33,7 @@ export function place(
   const target = bookings.targets[best[0]?.index ?? -1];
   if (!target) throw new Error("it has changed the list of targets");
   entry.description = shortlist.description;
-  if (engine.isTrial) bookings.forget(entry.job.id);
-  else book(engine, entry, target);
+  book(engine, entry, target);
   engine.lastHeld = undefined;
   return Object.assign(verdictOn(engine, entry, "place", withPassedOver(shortlist, others)), { best, all, passedOver });
 }

@@ -36,14 +36,13 @@ export class Rounds {
     for (const entry of unanswered) yield holdOrReject(this.engine, entry);
   }
 
-  private begin({ now, arrivals: ids, mayHold, mayMove, listed, isTrial }: RoundOrders): Entry[] {
+  private begin({ now, arrivals: ids, mayHold, mayMove, listed }: RoundOrders): Entry[] {
     const { engine } = this;
     const { policy, context, bookings } = engine;
     setClock(engine, now);
     context.mayHold = mayHold;
     context.mayMove = mayMove;
     engine.listed = listed;
-    engine.isTrial = isTrial;
     engine.lastHeld = undefined;
 
     const arrivals: Entry[] = [];

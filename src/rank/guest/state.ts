@@ -27,8 +27,6 @@ export interface EngineState extends LoadedPolicy {
   readonly history: Outcome[];
   /** How many targets the raw decisions of this round list. */
   listed: number;
-  /** Whether the placements of this round are left unbooked. */
-  isTrial?: boolean;
   lastScreened?: { readonly key: string; readonly shortlist: Shortlist };
   /** The `matchIds` of the job before, which all jobs of its shape share, if it was held and ranked. */
   lastHeld?: readonly number[];

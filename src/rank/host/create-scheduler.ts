@@ -54,10 +54,7 @@ export async function createScheduler(policy: LoadedPolicy, options: SchedulerOp
   }
 
   function canJoin({ rounds: [first], arrivals }: Batch, round: DecisionBatch): boolean {
-    if (round.isTrial !== first.isTrial) return false;
-    // A trial's jobs are gone by the next round, so nothing needs matching again for another user.
-    const keepsMatches = round.identity === first.identity || round.isTrial === true;
-    const isMatchedAlike = keepsMatches && round.listed === first.listed;
+    const isMatchedAlike = round.identity === first.identity && round.listed === first.listed;
     return isMatchedAlike && !isTimeSensitive && !round.arrivals.some(({ id }) => arrivals.has(id));
   }
 
@@ -65,7 +62,6 @@ export async function createScheduler(policy: LoadedPolicy, options: SchedulerOp
     policy: stamp,
     needs: declaration.needs ?? [],
     moves: checking.moves,
-    isPure: declaration.pure === true,
 
     learn({ targets, placed = [], gone = [], outcomes = [] }) {
       openBatch = undefined;

@@ -64,7 +64,7 @@ export class DecisionChecker {
 
   private follow({ id, action, best }: RawDecision, known: KnownJob): void {
     const { sync, moves } = this.checking;
-    if (action === "reject" || this.round.isTrial) {
+    if (action === "reject") {
       sync.jobs.delete(id);
     } else if (action === "hold" || action === "take-back") {
       known.state = "held";

@@ -156,7 +156,7 @@ export class EngineSync {
     }
     yield* this.send([]);
     const listed = Math.min(round.listed, this.targets.length);
-    yield { type: "round", orders: { now, arrivals, mayHold, mayMove, listed, isTrial: round.isTrial } };
+    yield { type: "round", orders: { now, arrivals, mayHold, mayMove, listed } };
   }
 
   private matchesOf({ job, excluded }: ScheduledJob, conditions: MatchConditions): Match[] {

@@ -45,10 +45,6 @@ export class BorrowedScheduler implements Scheduler {
     return this.scheduler.moves;
   }
 
-  get isPure(): boolean {
-    return this.scheduler.isPure;
-  }
-
   learn(news: News): void {
     this.borrowed().learn(news);
     this.news?.push(news);

@@ -13,7 +13,6 @@ import { LISTED } from "../record/transitions/placing.ts";
 import { fractionDoneOf } from "../record/view.ts";
 import { heedExpiry } from "./expiry.ts";
 import { type Placement, placementsAt } from "./placements.ts";
-import { decideAlone, previewsOf } from "./previews.ts";
 
 export interface DecideRequest {
   readonly brokering: Brokering;
@@ -56,25 +55,20 @@ export async function decide(
   return [...moves, ...(await askPolicy(call, await withEstimates(call, jobs, targets), targets, request))];
 }
 
-function askPolicy(
+async function askPolicy(
   call: Call,
   jobs: readonly ScheduledJob[],
   targets: readonly Target[],
   { brokering: { policy }, mayHold, movable, isPreview }: DecideRequest,
 ): Promise<readonly Decision[]> {
   const listed = isPreview || call.manner.explains ? Number.POSITIVE_INFINITY : LISTED;
-  const play = isPreview && jobs.length === 1 ? previewsOf(call) : decideAlone;
-  return play({
-    policy,
-    targets,
-    withScheduler: (use) => call.grid.withScheduler(policy, use),
-    news: async () => ({ targets, ...(await workloadNews(call, targets, new Set(idsOf(jobs)), movable)) }),
-    async play(scheduler, isTrial) {
-      if (jobs.length === 0 && !scheduler.moves) return [];
-      const arrivals = await withCachedBytes(call, scheduler, jobs, targets);
-      const batch = { now: call.now(), arrivals, mayHold, listed, identity: call.grid.identity, isTrial };
-      return explainRejections(scheduler, batch, await scheduler.decide({ ...batch, mayMove: Boolean(movable?.size) }));
-    },
+  const news = await workloadNews(call, targets, new Set(idsOf(jobs)), movable);
+  return call.grid.withScheduler(policy, async (scheduler) => {
+    if (jobs.length === 0 && !scheduler.moves) return [];
+    scheduler.learn({ targets, ...news });
+    const arrivals = await withCachedBytes(call, scheduler, jobs, targets);
+    const batch = { now: call.now(), arrivals, mayHold, listed, identity: call.grid.identity };
+    return explainRejections(scheduler, batch, await scheduler.decide({ ...batch, mayMove: Boolean(movable?.size) }));
   });
 }
 
