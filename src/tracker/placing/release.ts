@@ -67,9 +67,7 @@ async function release(call: Call, siteJob: SiteJob, tries: number): Promise<Tra
   );
   const change = inputProblemOf(call, record);
   if (change?.isFinal) return stopping(call, "fail", change.message);
-  const late = await unlessTooLate(call, siteJob);
-  if (late) return late;
-  if (!failure) return released(call.now() - beganAt);
+  if (!failure) return (await unlessTooLate(call, siteJob)) ?? released(call.now() - beganAt);
   if (PASSING.includes(failure.code) && tries + 1 < TRIES) return resume(call, siteJob, tries + 1);
   call.warn("upload-failed", `an upload to ${attempt.site} failed: ${failure.message}`);
   return uploadFailed(call, attempt, failure);
