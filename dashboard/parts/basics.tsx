@@ -105,6 +105,26 @@ export function Problem({ children }: Parent) {
   );
 }
 
+interface DialogButtonsProps extends Parent {
+  readonly isBusy: boolean;
+  readonly isGrave?: boolean;
+  onClose(): void;
+}
+
+/** The children label the button that submits the dialog's form. */
+export function DialogButtons({ isBusy, isGrave, onClose, children }: DialogButtonsProps) {
+  return (
+    <div class="actions">
+      <button type="button" onClick={onClose}>
+        Go back
+      </button>
+      <button type="submit" class={isGrave ? "primary danger" : "primary"} aria-disabled={isBusy}>
+        {children}
+      </button>
+    </div>
+  );
+}
+
 /** Says that one part of the page is behind. While the whole service is silent, the banner says it for all. */
 export function Staleness({ of: { error, loadedAt } }: { of: Polled<unknown> }) {
   if (!error || outage.value) return <Problem />;

@@ -9,7 +9,7 @@ import { formatAmount } from "../../lib/format.ts";
 import { filesIn, readText, submitting, textIn } from "../../lib/forms.ts";
 import { refreshAll } from "../../lib/polling.ts";
 import { ask } from "../../lib/service.ts";
-import { Problem, Warnings } from "../../parts/basics.tsx";
+import { DialogButtons, Problem, Warnings } from "../../parts/basics.tsx";
 import { Dialog } from "../../parts/dialog.tsx";
 import { upload } from "../submit/request.ts";
 
@@ -108,14 +108,9 @@ function MendForm({ campaign, recipes, onClose }: { campaign: string; recipes: R
           {plan && <Plan {...plan.report} />}
         </div>
         <Problem>{attempt.problem}</Problem>
-        <div class="actions">
-          <button type="button" onClick={onClose}>
-            Go back
-          </button>
-          <button type="submit" class="primary" aria-disabled={attempt.isBusy}>
-            {ready ? "Do that" : "Show what would change"}
-          </button>
-        </div>
+        <DialogButtons isBusy={attempt.isBusy} onClose={onClose}>
+          {ready ? "Do that" : "Show what would change"}
+        </DialogButtons>
       </form>
     </Dialog>
   );

@@ -5,7 +5,7 @@ import { useAttempt } from "../../lib/attempt.ts";
 import { formatAmount } from "../../lib/format.ts";
 import { submitting } from "../../lib/forms.ts";
 import { ask } from "../../lib/service.ts";
-import { Problem, Warnings } from "../../parts/basics.tsx";
+import { DialogButtons, Problem, Warnings } from "../../parts/basics.tsx";
 import { Dialog } from "../../parts/dialog.tsx";
 import { type Checked, upload } from "./request.ts";
 
@@ -48,14 +48,9 @@ export function Confirmation({ request, files, reading, earlierTasks, idempotenc
           ))}
         </ol>
         <Problem>{attempt.problem}</Problem>
-        <div class="actions">
-          <button type="button" onClick={onClose}>
-            Go back
-          </button>
-          <button type="submit" class="primary" aria-disabled={attempt.isBusy}>
-            {attempt.isBusy ? "Submitting…" : action}
-          </button>
-        </div>
+        <DialogButtons isBusy={attempt.isBusy} onClose={onClose}>
+          {attempt.isBusy ? "Submitting…" : action}
+        </DialogButtons>
       </form>
     </Dialog>
   );

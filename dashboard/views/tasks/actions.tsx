@@ -12,7 +12,7 @@ import { noteOn } from "../../lib/notes.ts";
 import { LONG_REST_MS, PATIENCE_MS, refreshAll, usePolled } from "../../lib/polling.ts";
 import { ask, download } from "../../lib/service.ts";
 import { countIn, STAGES } from "../../lib/states.ts";
-import { Problem } from "../../parts/basics.tsx";
+import { DialogButtons, Problem } from "../../parts/basics.tsx";
 import { Dialog } from "../../parts/dialog.tsx";
 
 export type TaskFilter = RequestOf<"summaryCounts">;
@@ -146,14 +146,9 @@ function Question({ action, states, tasks, counts, one, onStarted, onClose }: Qu
         <p class="muted">{effect}</p>
         {action === "rerun" && <RerunOptions />}
         <Problem>{attempt.problem}</Problem>
-        <div class="actions">
-          <button type="button" onClick={onClose}>
-            Go back
-          </button>
-          <button type="submit" class={isGrave ? "primary danger" : "primary"} aria-disabled={attempt.isBusy}>
-            {label.replace(/^\w+/, (verb) => `${verb} ${one ? "the task" : amount}`)}
-          </button>
-        </div>
+        <DialogButtons isBusy={attempt.isBusy} isGrave={isGrave} onClose={onClose}>
+          {label.replace(/^\w+/, (verb) => `${verb} ${one ? "the task" : amount}`)}
+        </DialogButtons>
       </form>
     </Dialog>
   );
