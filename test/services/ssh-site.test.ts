@@ -84,7 +84,7 @@ describe("SSH sites on real sshd", NEEDS_SSH, () => {
 
     const env = { SSH_AUTH_SOCK: join(hosts.folder, "agent") };
     const agent = spawn("ssh-agent", ["-D", "-a", env.SSH_AUTH_SOCK], { stdio: "ignore" });
-    t.after(() => agent.kill());
+    t.after(() => agent.kill("SIGKILL"));
     await eventually(async () => (await run("ssh-add", [join(hosts.folder, "user_key")], { env })).status === 0);
     assert.equal((await discover(sitesUnder("keyless", withoutKey, env), "alpha")).length, 1);
   });
@@ -103,7 +103,8 @@ describe("SSH sites on real sshd", NEEDS_SSH, () => {
     const socket = join(hosts.folder, "own-socket");
     const sites = sitesUnder("own", (text) => `ControlPath ${socket}\n${text}`);
     const master = spawn("ssh", ["-F", join(hosts.folder, "own"), "-M", "-N", "alpha"], { stdio: "ignore" });
-    t.after(() => master.kill());
+    // OpenSSH before 9.6 can miss a TERM that comes just as a session ends, and would then keep this process alive.
+    t.after(() => master.kill("SIGKILL"));
     await eventually(() => existsSync(socket));
     // As with a second factor, no new login can succeed.
     renameSync(key, `${key}.away`);
