@@ -41,7 +41,7 @@ test("an image may be a path on the node, a URL or a name in a registry", NEEDS_
   const programs = temporaryFolder(t, { apptainer: script });
   chmodSync(`${programs}/apptainer`, 0o755);
   const environment = { PATH: `${programs}:${process.env.PATH}` };
-  const user = shellUser(t, { environment });
+  const user = shellUser(t, { environment, files: { "state/settings.toml": "tracking = { retryPause = 0.1 }" } });
   buildRoot(user.path("root"), { mark: "inside\n" });
   buildImage(user.path("tool.sif"), { mark: "inside\n" });
   const pages = { ...registryFor(user.path("root")), "/tool.sif": readFileSync(user.path("tool.sif")) };

@@ -54,7 +54,7 @@ const hasOwnRuntime = ["apptainer", "singularity"].some((name) => !needsPrograms
 const needs = { skip: NEEDS_SSH.skip || NEEDS_APPTAINER.skip || (hasOwnRuntime && "needs a PATH without Apptainer") };
 
 test("a site without a runtime is remembered, and the job goes elsewhere and never runs bare", needs, async (t) => {
-  const { home, run } = await sshUser(t, `setup = "PATH=${pathWithApptainer()}"`);
+  const { home, run } = await sshUser(t, `setup = "PATH=${pathWithApptainer()}"\n[tracking]\nretryPause = 0.1`);
   buildImage(join(home, "tool.sif"), { mark: "inside\n" });
   writeFileSync(
     join(home, "here.js"),

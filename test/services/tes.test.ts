@@ -53,7 +53,7 @@ describe("TES at a local site", { ...NEEDS_APPTAINER, concurrency: 2 }, () => {
       images: { tools: join(images, "tools.sif") },
     };
     const service = await startService(t, {
-      settings: { ...LOCAL_SITE, service: settings },
+      settings: { ...LOCAL_SITE, service: settings, tracking: { retryPause: 1 } },
       environment: { PATH: pathWithApptainer() },
       users: ["ann"],
     });
