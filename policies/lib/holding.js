@@ -39,17 +39,39 @@ export function wantsMore(site, cores) {
   return site.backlog.jobs < probes + JOBS_PER_START * recentStarts;
 }
 
+/** @param {SitePlan} site */
+const ourCoresAt = ({ frontEnds }) =>
+  frontEnds.reduce((sum, { ours }) => sum + ours.runningCores + ours.queuedCores, 0);
+
+/** A site that has not lately finished a job may be a black hole. @param {SitePlan} site */
+const isProven = ({ history, grid }) => (history.finished.at(-1)?.endedAt ?? -Infinity) > grid.now - TRIAL_SECONDS;
+
+/** @param {SitePlan} site */
+const isFilled = (site) => ourCoresAt(site) >= site.occupancy.slots;
+
+/** Someone may have filled it since it published, or it may be broken. @param {SitePlan} site */
+const isUntried = (site) => !site.isContested && site.occupancy.ourCores === 0 && !isProven(site);
+
+/**
+ * Brief jobs do not queue at an untried site. They fill the others, which also shows up a black hole, and the rest wait
+ * for its first start, unless that is slow to come anyway. Longer jobs spread by themselves, and can afford a move.
+ * @param {readonly PolicyTarget[]} open @param {GridPlan} grid
+ */
+function hedged(open, grid) {
+  const sites = grid.fastestFirst(open);
+  const awaited = sites.filter((site) => isUntried(site) && isFilled(site));
+  if (awaited.length === 0 || sites.length === 1) return open;
+  const spare = open.filter((target) => !isFilled(grid.siteOf(target)));
+  return spare.length === 0 && awaited.every(({ history }) => history.mayHideStarts) ? open : spare;
+}
+
 /** @param {SitePlan} site @param {Size} size */
 function hasTrialLoad(site, { cores: width, length }) {
-  const { frontEnds, occupancy, history, speed, grid } = site;
+  const { occupancy, history, speed } = site;
   if (site.isContested && length < BRIEF_SECONDS) return !wantsMore(site, width);
   const { start, news } = history.usualDelays;
-  let cores = 0;
-  for (const { ours } of frontEnds) cores += ours.runningCores + ours.queuedCores;
-  // Still shorter jobs get more, but not at a site that has yet to finish one: it may be a black hole.
-  const isProven = (history.finished.at(-1)?.endedAt ?? -Infinity) > grid.now - TRIAL_SECONDS;
-  const seconds = isProven ? Math.min(length / speed, SHORT_RUN_SECONDS) : SHORT_RUN_SECONDS;
-  return cores * seconds >= occupancy.slots * (start + news);
+  const seconds = isProven(site) ? Math.min(length / speed, SHORT_RUN_SECONDS) : SHORT_RUN_SECONDS;
+  return ourCoresAt(site) * seconds >= occupancy.slots * (start + news);
 }
 
 /** @param {PolicyJob} job @param {GridPlan} grid */
@@ -137,5 +159,6 @@ export function openTargets(job, targets, grid) {
   if (grid.paysToHold(job)) return releaseBulky(job, targets, grid);
   if (!isOnTrial(job, grid)) return targets;
   const size = grid.sizeOf(job);
-  return targets.filter((target) => !hasTrialLoad(grid.siteOf(target), size));
+  const open = targets.filter((target) => !hasTrialLoad(grid.siteOf(target), size));
+  return size.length < BRIEF_SECONDS ? hedged(open, grid) : open;
 }

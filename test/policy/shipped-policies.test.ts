@@ -275,3 +275,16 @@ test("gridway's defaults are GridWay's", needsShared("corpus/other/gridway-sched
   assert.equal(theirs.length, 7);
   for (const [, name, value] of theirs) assert.equal(parameters[name], Number(value), name);
 });
+
+test("a watched batch of brief jobs is not all staked on a site that has yet to start one", async (t) => {
+  const [fast, slow] = [site("fast", { totalSlots: 8, speed: 4000 }), site("slow")];
+  const scheduler = await schedulerFor(t, "earliest-finish");
+  const sent = async (news) =>
+    countBySite(await decideAfresh(scheduler, news, arrivals(30, { wallSeconds: MINUTE }), { mayHold: true }));
+  assert.deepEqual(await sent({ targets: [fast, slow] }), { fast: 8, slow: 4 });
+  assert.deepEqual(await sent({ targets: [fast] }), { fast: 30 });
+  const onCondor = [fast, slow].map((target) => ({ ...target, batchSystem: "condor" }));
+  assert.deepEqual(await sent({ targets: onCondor }), { fast: 26, slow: 4 });
+  const proven = await sent({ targets: [fast, slow], outcomes: [outcome("fast", { waitSeconds: 5 })] });
+  assert.ok(proven.fast > 8, JSON.stringify(proven));
+});

@@ -15,6 +15,8 @@ const START = 600;
 const POLL_SECONDS = 3;
 const MAX_MOVES = 3;
 const SUBMIT_SECONDS = 3;
+/** A-REX confirms a kill only after its next scans of the batch system. */
+const KILL_SECONDS = 65;
 
 /** Every third job is ten times as long as the others. */
 const JOBS = Array.from({ length: 42 }, (_, id) =>
@@ -78,9 +80,10 @@ async function race(t, { hasAgent, isFastSiteFilled, sharing, phaseSeconds = 0, 
       grid.cancel(stays.get(job));
       leftSites.set(job, [...(leftSites.get(job) ?? []), stays.get(job).cluster.site.name]);
     }
-    if (stays.delete(job)) moves++;
+    const isMoved = stays.delete(job);
+    if (isMoved) moves++;
     const cluster = grid.clusters.find((each) => each.site.name === ranked[0]?.site);
-    if (cluster) stays.set(job, grid.submit(job, cluster, SUBMIT_SECONDS));
+    if (cluster) stays.set(job, grid.submit(job, cluster, SUBMIT_SECONDS + (isMoved ? KILL_SECONDS : 0)));
   }
   for (let now = START; now < START + 600; now += POLL_SECONDS) {
     grid.advanceTo(now);
@@ -109,21 +112,21 @@ test("an agent moves hardly any job on a grid that behaves", async (t) => {
 
 test("an agent takes jobs off a site that was filled after it published", async (t) => {
   const { meanSeconds, lastSeconds, moves } = await race(t, { hasAgent: true, isFastSiteFilled: true });
-  assert.ok(meanSeconds < 90 && lastSeconds < 300 && moves < JOBS.length);
+  assert.ok(meanSeconds < 115 && lastSeconds < 300 && moves <= 24);
 });
 
 test("an agent finds the full site that lets our jobs overtake, and leaves the one that starts none", async (t) => {
   for (const phaseSeconds of [2, 9, 16]) {
     const middling = await race(t, { hasAgent: true, sharing: "middling", phaseSeconds });
     const fast = await race(t, { hasAgent: true, sharing: "fast", phaseSeconds });
-    assert.ok(middling.meanSeconds + fast.meanSeconds < 200 && middling.moves + fast.moves <= 24);
+    assert.ok(middling.meanSeconds + fast.meanSeconds < 200 && middling.moves + fast.moves <= 16);
   }
 });
 
 test("an agent leaves no job at a site that has room and never starts one", async (t) => {
   const sites = SITES.map((each) => (each.name === "fast" ? { ...each, blackHole: "never-starts" } : each));
   const { lastSeconds, moves } = await race(t, { hasAgent: true, sites });
-  assert.ok(lastSeconds < 300 && moves < JOBS.length);
+  assert.ok(lastSeconds < 300 && moves <= 24);
 });
 
 test("a job of ours whose start we saw late is not taken for somebody else's once it has ended", async (t) => {
