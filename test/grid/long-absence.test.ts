@@ -11,12 +11,11 @@ import { startVictim } from "../support/victims.ts";
 const PATIENCE = { seconds: 1200, everyMs: 3000 };
 const SUBMIT = ["arcsub", "-C", "ce6.grid.test", "--campaign", "c", "-e"];
 const skip = process.env.SWEEP !== "full" && "is run by test/run production";
-const todo = "the connection that broke in the meantime counts the site as down for the rest of the call";
 
 const site = openSite("ce6", await findCredentials({ environment: process.env }));
 
 describe("after a long absence", { concurrency: true, skip }, () => {
-  test("a job that A-REX failed while its upload stood still is sent again by the same arcsub", { todo }, async (t) => {
+  test("a job that A-REX failed while its upload stood still is sent again by the same arcsub", async (t) => {
     const user = shellUser(t, { files: { ...PATIENT, big: "" } });
     truncateSync(user.path("big"), 400e6);
     const arcsub = startVictim(

@@ -211,6 +211,23 @@ test("a job that timed out waiting for its upload is sent again, and the site is
   assert.deepEqual(await world.store.outcomes(10), []);
 });
 
+for (const [minutes, jobsMade] of [
+  [3, 1],
+  [60, 2],
+]) {
+  test(`an upload that ${minutes} minutes of sleep broke is seen through by the same call`, async (t) => {
+    const world = createWorld(t, { sites: ["a"] });
+    world.a.before.release = (uri) => {
+      world.a.before.release = undefined;
+      world.time += minutes * 60;
+      if (minutes > 10) world.a.set(uri, "Failed", { status: { blame: "site", neverStarted: true } });
+      failing("unreachable")();
+    };
+    const [task] = await world.submit(jobs(1));
+    assert.deepEqual([task.state, world.a.all.length, world.a.active().length], ["queued", jobsMade, 1]);
+  });
+}
+
 test("an aborted submission is finished by the next call", async (t) => {
   const world = createWorld(t, { sites: ["a"] });
   const abort = new AbortController();

@@ -72,7 +72,8 @@ export function withCall<Result>(
   const warn = (code: string, message: string): void => say({ code, message });
   return services.claims.during(async (tenure) => {
     signal?.throwIfAborted();
-    const sites = new SiteClient({ grid, signal, warn, requestsPerSite: services.settings.tracking.transfersPerSite });
+    const { now, settings } = services;
+    const sites = new SiteClient({ grid, signal, warn, now, requestsPerSite: settings.tracking.transfersPerSite });
     return work({ ...services, ...tenure, owner, grid: steady(grid, signal), signal, sites, manner, warn });
   });
 }

@@ -1,6 +1,7 @@
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { groupBy } from "../../model/collections.ts";
 import { BrokerError, type Failure, failureOf, hasCode } from "../../model/errors.ts";
+import { type Clock, MINUTE } from "../../model/time.ts";
 import { withPackedTasks } from "../../sites/launcher/packed-tasks.ts";
 import type { Failures, LiveProgress, Site } from "../../sites/site.ts";
 import type { Grid } from "../record/grid.ts";
@@ -23,10 +24,13 @@ interface SiteClientOptions {
   readonly grid: Grid;
   readonly signal?: AbortSignal;
   readonly requestsPerSite: number;
+  readonly now: Clock;
   warn(code: string, message: string): void;
 }
 
 const LOST_REPLIES_BORNE = 3;
+/** No time-out is this long. A request that breaks later may have been cut by this machine's sleep, and says nothing of the site. */
+const LONGEST_TELLING_SECONDS = 2 * MINUTE;
 
 /** The way to the sites for one call. It remembers which have failed, so that a dead one costs a single time-out. */
 export class SiteClient {
@@ -70,15 +74,17 @@ export class SiteClient {
 
   /** A site that is down, or rejects our credential, is not asked again. */
   async use<Value>(address: SiteAddress, request: (site: Site) => Promise<Value>): Promise<Value> {
-    const { grid, signal } = this.options;
+    const { grid, signal, now } = this.options;
     const known = this.failuresByEndpoint.get(address.endpoint);
     if (known) throw new BrokerError(known.code, known.message);
+    const beganAt = now();
     try {
       signal?.throwIfAborted();
       return await request(withPackedTasks(await grid.site(address.endpoint)));
     } catch (error) {
       signal?.throwIfAborted();
-      if (hasCode(error, "unreachable", "credentials")) this.markDown(address, failureOf(error));
+      const isDown = hasCode(error, "unreachable") && now() - beganAt < LONGEST_TELLING_SECONDS;
+      if (isDown || hasCode(error, "credentials")) this.markDown(address, failureOf(error));
       throw error;
     }
   }

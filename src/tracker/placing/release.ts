@@ -14,7 +14,7 @@ import { killStopping } from "./stop.ts";
 const TRIES = 3;
 /** A-REX waits for ten minutes. */
 const SAFE_UPLOAD_SECONDS = 9 * MINUTE;
-const PASSING: readonly ErrorCode[] = ["outcome-unknown", "bad-reply"];
+const PASSING: readonly ErrorCode[] = ["outcome-unknown", "bad-reply", "unreachable"];
 
 /**
  * Uploads the inputs of the tasks whose URIs are stored, which lets them start. From the first upload on, a job may
@@ -68,7 +68,8 @@ async function release(call: Call, siteJob: SiteJob, tries: number): Promise<Tra
   const change = inputProblemOf(call, record);
   if (change?.isFinal) return stopping(call, "fail", change.message);
   if (!failure) return (await unlessTooLate(call, siteJob)) ?? released(call.now() - beganAt);
-  if (PASSING.includes(failure.code) && tries + 1 < TRIES) return resume(call, siteJob, tries + 1);
+  const mayPass = PASSING.includes(failure.code) && !call.sites.isDown(attempt);
+  if (mayPass && tries + 1 < TRIES) return resume(call, siteJob, tries + 1);
   call.warn("upload-failed", `an upload to ${attempt.site} failed: ${failure.message}`);
   return uploadFailed(call, attempt, failure);
 }
