@@ -147,13 +147,21 @@ async function readEndings(api: RestApi, jobs: Map<string, Seen>, signal?: Abort
   const failed = [...jobs].filter(([, { live }]) => live === "FAILED" || live === "KILLED");
   const told = failed.filter(([, seen]) => !isUntold(seen) && seen.published !== "KILLED");
   const isUnexplained = ([, { details, ending }]: [string, Seen]): boolean => !ending && !isOwnExit(details);
-  const due = [
-    ...failed.filter(([, seen]) => isUntold(seen)),
-    ...told.filter(isUnexplained),
+  const due = [...failed.filter(([, seen]) => isUntold(seen)), ...told.filter(isUnexplained)];
+  const welcome = [
     ...told.filter((job) => !isUnexplained(job)).slice(0, MAX_REPORTS),
     ...[...jobs].filter(([, seen]) => seen.live === "FINISHED" && isUntold(seen)).slice(0, MAX_REPORTS),
   ];
-  await Promise.all(due.map(([id, seen]) => readEnding(api, id, seen, signal)));
+  const read = ([id, seen]: [string, Seen]): Promise<void> => readEnding(api, id, seen, signal);
+  await Promise.all([
+    ...due.map((job) => read(job).catch(onSlip(() => read(job)))),
+    ...welcome.map((job) => read(job).catch(onSlip())),
+  ]);
+}
+
+/** Among so many requests one is likely to fail at a shaky site, which must not cost the news of all the other jobs. */
+function onSlip(instead?: () => Promise<void>): (error: unknown) => Promise<void> | undefined {
+  return (error) => (hasCode(error, "bad-reply", "unreachable") ? instead?.() : Promise.reject(error));
 }
 
 async function readEnding(api: RestApi, id: string, seen: Seen, signal?: AbortSignal): Promise<void> {
@@ -185,7 +193,7 @@ async function probeBatchSystem(api: RestApi, condor: CondorEvents, jobs: Map<st
     seen.hasStarted = events?.hasStarted || hasOpened;
     seen.hold = events?.hold;
   };
-  await Promise.all([...odd, ...waiting.slice(0, MAX_START_PROBES)].map(probe));
+  await Promise.all([...odd, ...waiting.slice(0, MAX_START_PROBES)].map((job) => probe(job).catch(onSlip())));
 }
 
 /** A job's first document does not name its streams yet. */
