@@ -64,6 +64,8 @@ export interface Site {
     isKnown: (uri: string) => boolean,
     signal?: AbortSignal,
   ): Promise<ReadonlyMap<string, CreatedJob>>;
+  /** In lower case, for a target that was named and not queried. */
+  batchSystem?(signal?: AbortSignal): Promise<string | undefined>;
 
   /** The URIs of all the user's jobs here. */
   list(signal?: AbortSignal): Promise<readonly string[]>;

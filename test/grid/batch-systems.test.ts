@@ -66,6 +66,12 @@ describe("batch systems", { concurrency: true }, () => {
     });
   }
 
+  test("a job of several cores keeps its output at HTCondor, though no site was queried", async (t) => {
+    const user = userAt(t, 5);
+    await user.submit(`${user.work}(count=2)`, "-Q", "NONE", "--array", "1");
+    assert.deepEqual(await user.fetched(), { "t1/out": "1\n" });
+  });
+
   test("outputs that HTCondor would drop still get to storage", async (t) => {
     const user = userAt(t, 5);
     const name = randomUUID();

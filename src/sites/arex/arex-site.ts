@@ -1,6 +1,7 @@
 import { requireUsableAt, usableAt } from "../../credentials/identity.ts";
 import { currentOf, type RenewableCredentials } from "../../credentials/token-source.ts";
 import type { Cache } from "../../io/disk/cache.ts";
+import { unlessMissing } from "../../io/disk/files.ts";
 import type { HttpClient } from "../../io/net/http.ts";
 import { elementsAt, textAt, type XmlElement } from "../../io/text/xml.ts";
 import { BrokerError, type Failure, messageOf, type Warn } from "../../model/errors.ts";
@@ -45,6 +46,7 @@ export interface ArexOptions {
 
 /** The site has as many jobs as its `maxjobs` allows, and will take more later. */
 const AT_JOB_LIMIT = /No more jobs allowed/;
+const BATCH_SYSTEM = /<ProductName>([^<]+)</;
 
 /** Throws a `credentials` error if none is of use at this site. Keep the result: it remembers what it has learnt. */
 export function createArexSite(options: ArexOptions): Site {
@@ -61,6 +63,7 @@ export function createArexSite(options: ArexOptions): Site {
   const condor = createCondorEvents(api);
   const statuses = createStatusReader(api, condor, now);
   const find = createFinder(api);
+  let batchSystem: string | undefined;
   const uriOf = (id: string): string => `${endpoint}/rest/1.0/jobs/${id}`;
 
   const sharing = createSharing({
@@ -112,6 +115,10 @@ export function createArexSite(options: ArexOptions): Site {
     async find(markers, isKnown, signal) {
       const ids = await find(markers, (id) => isKnown(uriOf(id)), signal);
       return new Map([...ids].map(([marker, id]) => [marker, { uri: uriOf(id) }]));
+    },
+    async batchSystem(signal) {
+      batchSystem ??= BATCH_SYSTEM.exec((await unlessMissing(api.text("info", { signal }))) ?? "")?.[1]?.toLowerCase();
+      return batchSystem;
     },
 
     async list(signal) {

@@ -4,7 +4,7 @@ import { keepRecent } from "../../model/collections.ts";
 import { hasCode } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import { type JobStatus, limitReached } from "../../model/status.ts";
-import type { Site } from "../site.ts";
+import type { JobRequest, Site } from "../site.ts";
 import { uploadsOf } from "../transfers.ts";
 import { FAULT_FILE, withFirstLayout } from "./first-layout.ts";
 import { FLAT_VARIABLE, isFlatSite, type LaunchOptions, launched, NO_RUNTIME } from "./launcher.ts";
@@ -78,7 +78,8 @@ export function withLauncher(given: Site, { onNoRuntime, fetchesUrls }: Launchin
   return {
     ...site,
     ...unpacking(site, results),
-    async create(requests, signal) {
+    async create(given, signal) {
+      const requests = await withBatchSystem(site, given, signal);
       const created = await site.create(
         requests.map((request) => ({
           ...request,
@@ -106,4 +107,20 @@ export function withLauncher(given: Site, { onNoRuntime, fetchesUrls }: Launchin
     clean: forgetting(site.clean),
     resume: forgetting(site.resume),
   };
+}
+
+/** What a job of several cores must ask for depends on the batch system, so even under `-Q NONE` the site is asked. */
+async function withBatchSystem(
+  site: Site,
+  requests: readonly JobRequest[],
+  signal?: AbortSignal,
+): Promise<readonly JobRequest[]> {
+  const needsIt = ({ job: { cores = 1 }, target }: JobRequest): boolean =>
+    cores > 1 && target?.batchSystem === undefined;
+  if (!requests.some(needsIt)) return requests;
+  // Such a site may be named just because its information is out of order.
+  const batchSystem = await site.batchSystem?.(signal).catch(() => void signal?.throwIfAborted());
+  return requests.map((request) =>
+    request.target && needsIt(request) ? { ...request, target: { ...request.target, batchSystem } } : request,
+  );
 }
