@@ -1,8 +1,10 @@
 import { basename, isAbsolute, normalize } from "node:path";
+import { readFileBytes } from "../io/disk/files.ts";
 import { didYouMean } from "../io/text/suggest.ts";
 import { createJob, type InputFile, type Job } from "../model/job.ts";
 import { parseLocation } from "./locations.ts";
 import { columnsOf, type Member, mayLackNames, nameIn, unusedTable } from "./members.ts";
+import { MAX_FILE_BYTES } from "./parse.ts";
 import { invalid } from "./source.ts";
 
 // Jobs that have no job file.
@@ -61,6 +63,15 @@ function requireNames(members: readonly Member[] = [], words: readonly string[])
   const names = columnsOf(members[0]);
   if (!mayLackNames(members) || names.some(isUsed) || names.every((name) => HEADING.test(name))) return;
   throw invalid(...unusedTable(members, "give them only letters, digits and _"));
+}
+
+/** Over a column of plain words, only the script can tell whether the first is a name. */
+export async function requireColumnIn(script: string, members: readonly Member[] = []): Promise<void> {
+  if (!mayLackNames(members)) return;
+  const text = await readFileBytes(script, MAX_FILE_BYTES).catch(() => undefined);
+  const words = new Set(text?.toString().toLowerCase().match(/\w+/g));
+  if (!text || columnsOf(members[0]).some((name) => words.has(name.toLowerCase()))) return;
+  throw invalid(...unusedTable(members, "mention one in the script, if only in a comment"));
 }
 
 /** A member's values are also variables of the job. */

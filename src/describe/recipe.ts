@@ -6,7 +6,7 @@ import type { Job } from "../model/job.ts";
 import type { JobFlags, Recipe } from "../model/recipe.ts";
 import type { Table } from "./array.ts";
 import { membersOf, readTable } from "./array.ts";
-import { scriptJobs } from "./command.ts";
+import { requireColumnIn, scriptJobs } from "./command.ts";
 import { applyFlags } from "./flags.ts";
 import type { Member } from "./members.ts";
 import type { ParsedJobs } from "./parse.ts";
@@ -65,6 +65,7 @@ export async function jobsOfRecipe(recipe: Recipe, members: readonly Member[] | 
   for (const file of files) parsed.push(await readJobFile(nearby(directory, file), { members }));
   for (const each of texts) parsed.push(await parseJobs(each, { members, file: directory ? "-e" : "description" }));
   const described = [...parsed.flatMap(({ jobs }) => jobs), ...scripts.flatMap((path) => scriptJobs(path, members))];
+  for (const script of scripts) await requireColumnIn(nearby(directory, script), members);
   return {
     jobs: copiesOf(described.map(applyFlags(flags)), copies),
     warnings: parsed.flatMap(({ warnings }) => warnings),

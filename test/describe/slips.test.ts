@@ -7,8 +7,10 @@ import { commandJobs, scriptJobs } from "../../src/describe/command.ts";
 import { writeJsdl } from "../../src/describe/jsdl/write.ts";
 import { parseJobs } from "../../src/describe/parse.ts";
 import { completeJobs } from "../../src/describe/prepare.ts";
+import { readRecipe } from "../../src/describe/recipe.ts";
 import { writeXrsl } from "../../src/describe/xrsl/write.ts";
 import { jobWith, refusal, SEEDED } from "../support/describing.ts";
+import { temporaryFolder } from "../support/files.ts";
 
 const membersOf = (parameters) => arrayMembers({ parameters, parametersFile: "rows.csv" });
 const jobsOf = async (relations, table) => (await parseJobs(`&${relations}`, { members: await membersOf(table) })).jobs;
@@ -69,6 +71,14 @@ test("an empty cell stands for no file, folder or default", async () => {
   }
   const [job] = await jobsOf('(arguments=$(suffix))(inputfiles=(in "reads"$(suffix)".fq")(other ""))', "n,suffix\n1,");
   assert.deepEqual([job.arguments, job.inputs.map(({ source }) => source.path)], [[""], ["reads.fq", "other"]]);
+});
+
+test("a script must mention a column whose name could as well be a value", async (t) => {
+  const scripts = { "counts.sh": "sed -n $INDEX'p' list; echo alphabet", "reads.sh": 'echo "$alpha"' };
+  const directory = temporaryFolder(t, scripts);
+  const read = (script) => readRecipe({ directory, scripts: [script], table: "alpha\nbeta\ngamma" });
+  assert.match(await refusal(() => read("counts.sh")), /uses no column of the table/);
+  assert.equal((await read("reads.sh")).jobs.length, 2);
 });
 
 test("a first row is taken for names only where that loses no job", async () => {
