@@ -6,11 +6,14 @@ export interface Patience {
   readonly isRepeatable: boolean;
   /** The most that is waited in all, however long the server asks for. */
   readonly seconds: number;
+  /** The statuses by which this server says that it has done nothing. */
+  readonly busy?: readonly number[];
   readonly signal?: AbortSignal;
 }
 
-/** The server has done nothing. */
 const BUSY = [429, 503];
+/** For our own service and its peers, whose 503 passes on a site's outage, perhaps after work was done. */
+export const WITH_A_BROKER = { isRepeatable: false, seconds: 30, busy: [429] } as const satisfies Patience;
 const FAULTS = [500, 502, 504];
 const PAUSES_SECONDS = [0.2, 1];
 /** dCache says 0 in the last second of a ban. */
@@ -19,11 +22,11 @@ const SHORTEST_PAUSE_SECONDS = 0.2;
 /** Sends a request again while its server is busy, after the time that it names. Gives the last reply, whatever it is. */
 export async function patiently(
   send: () => Promise<HttpReply>,
-  { isRepeatable, seconds, signal }: Patience,
+  { isRepeatable, seconds, busy = BUSY, signal }: Patience,
 ): Promise<HttpReply> {
   for (let tries = 0, waited = 0; ; tries++) {
     const reply = await send();
-    if (!BUSY.includes(reply.status) && !(isRepeatable && FAULTS.includes(reply.status))) return reply;
+    if (!busy.includes(reply.status) && !(isRepeatable && FAULTS.includes(reply.status))) return reply;
     // A limit on the rate will pass, while a fault that lasts is an outage.
     const asked = retryAfterOf(reply) ?? (reply.status === 429 ? 2 ** tries : PAUSES_SECONDS[tries]);
     const next = Math.max(asked ?? Number.POSITIVE_INFINITY, SHORTEST_PAUSE_SECONDS);

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import * as v from "valibot";
 import { type HttpClient, type HttpReply, type HttpRequest, statusError } from "../../io/net/http.ts";
-import { pause } from "../../io/pacing/pause.ts";
+import { patiently, WITH_A_BROKER } from "../../io/net/retry.ts";
 import { parseJson } from "../../io/text/json.ts";
 import { validate } from "../../io/text/validate.ts";
 import { BrokerError, failureOf } from "../../model/errors.ts";
@@ -50,7 +50,6 @@ export interface PeerClientParts {
 
 const NOTICE_TIMEOUT_MS = 10_000;
 const MAX_ERROR_BYTES = 64 * 1024;
-const BUSY = { status: 429, pauseSeconds: 1, tries: 30 };
 const NO_BODY = hash("sha256", "");
 
 export function createPeerClient({
@@ -80,13 +79,10 @@ export function createPeerClient({
 
   /** A busy peer has done nothing, so any request may be repeated. Its refusal must never count against a job. */
   async function transmit(asked: OutgoingRequest, agreed?: Agreed): Promise<HttpReply> {
-    for (let tries = 1; ; tries++) {
-      const reply = await transmitOnce(asked, agreed);
-      if (reply.status !== BUSY.status) return reply;
-      await reply.discard();
-      if (tries >= BUSY.tries) throw new BrokerError("unreachable", `${name} is too busy to answer`);
-      await pause(BUSY.pauseSeconds, asked.signal);
-    }
+    const reply = await patiently(() => transmitOnce(asked, agreed), { ...WITH_A_BROKER, signal: asked.signal });
+    if (reply.status !== 429) return reply;
+    await reply.discard();
+    throw new BrokerError("unreachable", `${name} is too busy to answer`);
   }
 
   async function request(asked: OutgoingRequest): Promise<HttpReply> {

@@ -1,6 +1,7 @@
 import type { Readable } from "node:stream";
 import * as v from "valibot";
 import { createHttpClient, type HttpReply, statusError } from "../../io/net/http.ts";
+import { patiently, WITH_A_BROKER } from "../../io/net/retry.ts";
 import { pause } from "../../io/pacing/pause.ts";
 import { MEGABYTE } from "../../io/text/quantities.ts";
 import { BrokerError, hasCode, type Warn, type Warning } from "../../model/errors.ts";
@@ -41,7 +42,7 @@ const CONNECTIONS = 16;
 /** The service answers a submission only once it has passed the inputs on to the sites. */
 const WORK_SECONDS = HOUR;
 const RETRY_SECONDS = 1;
-const TRIES = { whileBusy: 30, afterLostReply: 10 };
+const TRIES_AFTER_LOST_REPLY = 10;
 
 export function createTransport({ url, token, ca }: ServerAddress, warn: Warn, timeoutSeconds?: number): Transport {
   const client = createHttpClient({ timeoutSeconds, connections: CONNECTIONS, tls: async () => ({ ca }) });
@@ -60,16 +61,16 @@ export function createTransport({ url, token, ca }: ServerAddress, warn: Warn, t
   }
 
   async function send(name: OperationName, input: object, sending: Sending): Promise<HttpReply> {
+    const ask = (): Promise<HttpReply> => sendOnce(OPERATIONS[name], input, sending);
     let lostReply: unknown;
     for (let tries = 1; ; tries++) {
-      const reply = await sendOnce(OPERATIONS[name], input, sending).catch((error) => {
+      const reply = await patiently(ask, { ...WITH_A_BROKER, signal: sending.signal }).catch((error) => {
         if (hasCode(error, "outcome-unknown")) lostReply = error;
         if (!lostReply || sending.idempotencyKey === undefined || sending.signal?.aborted) throw error;
-        if (tries >= TRIES.afterLostReply) throw lostReply;
+        if (tries >= TRIES_AFTER_LOST_REPLY) throw lostReply;
       });
       if (reply?.status === 200) return reply;
-      if (reply && (reply.status !== 429 || tries >= TRIES.whileBusy)) throw await errorIn(reply, sending.warn ?? warn);
-      await reply?.discard();
+      if (reply) throw await errorIn(reply, sending.warn ?? warn);
       await pause(RETRY_SECONDS, sending.signal);
     }
   }
