@@ -98,8 +98,11 @@ async function open(task: Task, wanted: Wanted, { broker, signal }: CommandEnv):
   try {
     return await broker.read(task.id, path, { signal });
   } catch (cause) {
+    if (!hasCode(cause, "not-found")) throw cause;
     // Published states lag, so only the missing file shows that a queued job really has not started.
-    if (!hasCode(cause, "not-found") || task.state !== "queued") throw cause;
-    throw new BrokerError("not-found", "the job has not started yet", { cause });
+    if (task.state === "queued") throw new BrokerError("not-found", "the job has not started yet", { cause });
+    if (task.state !== "running" || typeof wanted === "string") throw cause;
+    const why = "a site that runs jobs in scratch folders shows only their streams before the end";
+    throw new BrokerError("not-found", `${failureOf(cause).message}; ${why}`, { cause });
   }
 }
