@@ -1,5 +1,6 @@
 // How much of a small site's slot time does work, from the first start to the last end, under `arcsub --wait` and under
-// ARC's client. The clients take turns, and the two sites run side by side. An argument sets the number of runs.
+// ARC's client. The clients take turns, and the two sites run side by side. Arguments set the number of runs, and
+// choose one batch by its number of jobs, so that several grids can share the work.
 import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,6 +12,7 @@ const BATCHES = [
   { jobs: 40, seconds: 20 },
   { jobs: 20, seconds: 90 },
 ];
+const CHOSEN = BATCHES.filter(({ jobs }) => jobs === Number(process.argv[3] ?? jobs));
 const CORES = Number(process.env.MINIGRID_CORES);
 const RUNS = Number(process.argv[2] ?? 3);
 /** By then a site has published that it is empty again. */
@@ -27,7 +29,6 @@ async function shareOfSlotTime(kind, host, { jobs, seconds }) {
   const lines = () => readFileSync(marks, "utf8").split("\n").filter(Boolean);
   while (lines().length < jobs) await sleep(1000);
   const runs = lines().map((line) => line.split(" ").map(Number));
-  await sleep(SETTLING_MS);
   const span = Math.max(...runs.flat()) - Math.min(...runs.flat());
   return sumOf(runs, ([start, end]) => end - start) / (CORES * span);
 }
@@ -37,10 +38,15 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 console.log("| Site | Jobs | arcbroker `--wait` | ARC's client | Ratio |\n|---|---|--:|--:|--:|");
 await Promise.all(
   Object.entries(SITES).map(async ([host, name]) => {
-    for (const batch of BATCHES) {
+    let settled;
+    for (const batch of CHOSEN) {
       const shares = { ours: [], arc7: [] };
       for (let run = 0; run < RUNS; run++) {
-        for (const kind of Object.keys(shares)) shares[kind].push(await shareOfSlotTime(kind, host, batch));
+        for (const kind of Object.keys(shares)) {
+          await settled;
+          shares[kind].push(await shareOfSlotTime(kind, host, batch));
+          settled = sleep(SETTLING_MS);
+        }
       }
       const [ours, theirs] = Object.values(shares).map(median);
       const figures = [ours, theirs, ours / theirs].map((figure) => figure.toFixed(2));
