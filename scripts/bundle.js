@@ -78,7 +78,7 @@ await build({ ...withPackages, entryPoints: { "sandbox-worker": "src/sandbox/wor
 copyFileSync(new URL(import.meta.resolve("@jitl/quickjs-wasmfile-release-sync/wasm")), "dist/quickjs.wasm");
 copyFileSync("src/tools/plugin/arcbroker_plugin.py", "dist/arcbroker_plugin.py");
 copyFileSync("src/sites/shell/job-runner.sh", "dist/job-runner.sh");
-for (const name of ["launcher", "run", "results", "pack", "steps"]) {
+for (const name of ["launcher", "run", "results", "checkpoint", "pack", "steps"]) {
   copyFileSync(`src/sites/launcher/${name}.sh`, `dist/${name}.sh`);
 }
 copyFileSync("src/sites/ssh/slurm-runner.sh", "dist/slurm-runner.sh");

@@ -42,6 +42,7 @@ export type {
   TaskState,
 } from "./model/task.ts";
 export type { RegisteredTaskType, TaskType } from "./model/task-type.ts";
+export type { CampaignUsage, TaskUsage } from "./model/usage.ts";
 export type {
   Components,
   Move,

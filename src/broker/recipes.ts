@@ -19,6 +19,7 @@ interface RecipeArguments extends Omit<JobFlags, "taskType">, Pick<Recipe, "file
 
 export function recipeOfArguments(args: RecipeArguments, directory: string): Recipe {
   const { cores, memory, time, gpus, container, input, output, require, rank, deadline, pin, dryrun } = args;
+  const { checkpoint, checkpointSignal, checkpointGrace, maxSegments, maxTime, maxMemory } = args;
   return {
     directory,
     files: [...(args.jobdescrfile ?? []), ...(args.files ?? [])],
@@ -41,6 +42,7 @@ export function recipeOfArguments(args: RecipeArguments, directory: string): Rec
       pin,
       dryrun,
       taskType: args["task-type"],
+      ...{ checkpoint, checkpointSignal, checkpointGrace, maxSegments, maxTime, maxMemory },
     },
   };
 }

@@ -31,6 +31,7 @@ const maxFailures = described(
   "Held tasks are not sent once more than this many of their campaign have failed",
 );
 const limits = { wallSeconds: jobSchema.entries.wallSeconds, memoryMb: jobSchema.entries.memoryMb };
+const fromStart = toggle("Gives up the tasks' checkpoints");
 const reading = { lastBytes: described(lastBytesSchema, "Gives only so many bytes from the end") };
 
 export const SELECTION = {
@@ -84,9 +85,14 @@ export const TERMS = {
     where: v.optional(v.picklist(["same-site", "other-site"])),
     keep: toggle("Leaves the old job's files at its site"),
     ...limits,
+    fromStart,
   },
   rerun: {
     ...limits,
+    fromStart,
+    cause: described(nameSchema, "Takes only the tasks that failed so: time, memory, or words of a cause"),
+    rows: described(nameSchema, "Takes only these rows, such as 7,20-29"),
+    outdated: toggle("Takes the tasks that finished on an earlier version of an input too"),
     keepFiles: toggle("Uses the descriptions and inputs as they were"),
     cancelled: toggle("Takes the cancelled tasks too"),
     unconfirmed: toggle("Takes the tasks that were cleaned by force, although they may still be running"),

@@ -48,7 +48,7 @@ export function memberOf(index: string, row: Member = new Map()): Member {
 }
 
 /** Zeros in front of a part's first index give the width of them all. */
-function parseRange(range: string): string[] {
+export function parseRange(range: string): string[] {
   const indices = new Map<number, string>();
   let visited = 0;
   for (const part of range.split(",")) {

@@ -3,6 +3,7 @@ import { compileRank, compileRequirement } from "../expression/expression.ts";
 import { alternativesOf } from "../io/text/patterns.ts";
 import { isDefined } from "../model/collections.ts";
 import type { InputFile, Job } from "../model/job.ts";
+import { checkCeilings, checkCheckpoint } from "./long-runs.ts";
 import { invalid } from "./source.ts";
 import { requireWritable } from "./values.ts";
 
@@ -14,6 +15,8 @@ export function checkJob(job: Job): void {
   checkTexts({ ...job, alternatives: undefined });
   checkCores(job);
   checkFileNames(job);
+  checkCheckpoint(job);
+  checkCeilings(job);
   for (const [name] of job.environment) {
     if (!/^[^\s=]+$/.test(name)) throw invalid(`"${name}" cannot name an environment variable`);
   }
@@ -57,6 +60,7 @@ function checkFileNames(job: Job): void {
     ...[job.stdout, job.stderr].filter((name) => name !== "/dev/null"),
     job.logDirectory,
     job.progressFile,
+    ...(job.checkpoint ?? []),
     ...job.inputs.flatMap(({ name, source }) => (source.kind === "parent" ? [name, source.file] : [name])),
     ...job.inputs.map(({ unpackTo }) => unpackTo),
     ...job.outputs.map(({ name }) => name.replace(/^@/, "")).filter((name) => name !== "/"),

@@ -6,7 +6,7 @@ import type { JobFlags } from "../model/recipe.ts";
 import { MINUTE, systemClock } from "../model/time.ts";
 import { inputNamed } from "./command.ts";
 import { located } from "./source.ts";
-import { readDeadline, readInteger, readMegabytes, readSeconds } from "./values.ts";
+import { readDeadline, readInteger, readMegabytes, readSeconds, readSignal } from "./values.ts";
 export function applyFlags(args: JobFlags): (job: Job) => Job {
   const fields = withoutUndefined({
     rank: args.rank,
@@ -18,6 +18,11 @@ export function applyFlags(args: JobFlags): (job: Job) => Job {
     gpus: readFlag("gpus", args.gpus, readInteger),
     memoryMb: readFlag("memory", args.memory, (text) => readMegabytes(text, MEGABYTE)),
     wallSeconds: readFlag("time", args.time, (text) => readSeconds(text, MINUTE)),
+    checkpointSignal: readFlag("checkpoint-signal", args.checkpointSignal, readSignal),
+    checkpointGraceSeconds: readFlag("checkpoint-grace", args.checkpointGrace, (text) => readSeconds(text, MINUTE)),
+    maxSegments: readFlag("max-segments", args.maxSegments, (text) => readInteger(text, 1)),
+    maxWallSeconds: readFlag("max-time", args.maxTime, (text) => readSeconds(text, MINUTE)),
+    maxMemoryMb: readFlag("max-memory", args.maxMemory, (text) => readMegabytes(text, MEGABYTE)),
   });
   const inputs = args.input?.map(inputNamed) ?? [];
   const outputs = args.output?.map((name) => ({ name })) ?? [];
@@ -27,13 +32,14 @@ export function applyFlags(args: JobFlags): (job: Job) => Job {
     ...withoutUndefined({ container: imageAt(args.container ?? job.container) }),
     inputs: [...job.inputs.filter(({ name }) => !inputs.some((input) => input.name === name)), ...inputs],
     outputs: [...job.outputs, ...outputs],
+    ...(args.checkpoint && { checkpoint: [...(job.checkpoint ?? []), ...args.checkpoint] }),
     ...(args.require && { requirements: [...(job.requirements ?? []), ...args.require] }),
     ...(job.alternatives && { alternatives: job.alternatives.map(apply) }),
   });
   return apply;
 }
 
-function readFlag(name: string, text: string | undefined, read: (text: string) => number): number | undefined {
+function readFlag<Value>(name: string, text: string | undefined, read: (text: string) => Value): Value | undefined {
   return text === undefined
     ? undefined
     : located(

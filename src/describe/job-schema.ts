@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import type { Job } from "../model/job.ts";
+import { CHECKPOINT_SIGNALS, type Job } from "../model/job.ts";
 import { MAX_AMOUNT, MAX_PRIORITY } from "./values.ts";
 
 const LAST_INSTANT = Date.UTC(9999, 11, 31) / 1000;
@@ -106,6 +106,13 @@ const variant = {
   progressFile: v.optional(v.string()),
   pinned: v.optional(v.boolean()),
   after: v.optional(texts),
+
+  checkpoint: v.optional(v.pipe(v.array(name), v.minLength(1))),
+  checkpointSignal: v.optional(v.picklist(CHECKPOINT_SIGNALS)),
+  checkpointGraceSeconds: v.optional(amount),
+  maxSegments: v.optional(count),
+  maxWallSeconds: v.optional(amount),
+  maxMemoryMb: v.optional(amount),
 } satisfies Record<Exclude<keyof Job, "alternatives">, v.GenericSchema>;
 
 /** The shape of a `Job` from outside, whose lists may be left out. `prepareJobs` checks what the fields say. */

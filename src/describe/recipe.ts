@@ -30,6 +30,8 @@ export const recipeSchema = v.strictObject({
     v.strictObject({
       ...{ cores: text, memory: text, time: text, gpus: text, container: text, input: texts, output: texts },
       ...{ require: texts, rank: text, taskType: text, deadline: text, pin: flag, dryrun: flag },
+      ...{ checkpoint: texts, checkpointSignal: text, checkpointGrace: text, maxSegments: text },
+      ...{ maxTime: text, maxMemory: text },
     } satisfies Record<keyof JobFlags, v.GenericSchema>),
   ),
   rows: v.optional(v.array(v.record(v.string(), v.string()))),

@@ -86,6 +86,12 @@ export function reportJob(job: Job): Json {
     progressfile: job.progressFile,
     pin: job.pinned,
     after: job.after,
+    checkpoint: job.checkpoint,
+    checkpointsignal: job.checkpointSignal,
+    checkpointgrace: job.checkpointGraceSeconds,
+    maxsegments: job.maxSegments,
+    maxtime: job.maxWallSeconds,
+    maxmemory: job.maxMemoryMb,
     alternatives: job.alternatives?.map(reportJob),
   });
 }

@@ -1,5 +1,6 @@
 import { codeOf } from "../io/text/characters.ts";
 import { MEGABYTE, parseDuration, parseInstant, parseSize } from "../io/text/quantities.ts";
+import { CHECKPOINT_SIGNALS, type Job } from "../model/job.ts";
 import { type EpochSeconds, MINUTE } from "../model/time.ts";
 import { invalid } from "./source.ts";
 
@@ -49,6 +50,12 @@ export function unlessUnset<Value>(read: (text: string) => Value): (text: string
 
 export function readPriority(text: string): number {
   return Math.min(MAX_PRIORITY, readInteger(text));
+}
+
+export function readSignal(text: string): Job["checkpointSignal"] {
+  const signal = CHECKPOINT_SIGNALS.find((name) => name === text.trim().toUpperCase().replace(/^SIG/, ""));
+  if (signal) return signal;
+  throw invalid(`"${text}" is not a signal that can be used`, `name one of ${CHECKPOINT_SIGNALS.join(", ")}`);
 }
 
 export function readFlag(text: string): boolean {

@@ -1,6 +1,8 @@
 import { BrokerError } from "./errors.ts";
+import type { RunCause } from "./status.ts";
 import type { RaisedLimits, TaskState } from "./task.ts";
 import type { EpochSeconds } from "./time.ts";
+import type { CampaignUsage, TaskUsage } from "./usage.ts";
 
 export type StateCounts = Readonly<Partial<Record<TaskState, number>>>;
 
@@ -30,14 +32,21 @@ export interface TaskSummary {
   readonly uri?: string;
   /** Why it failed or is blocked, in words that are the same for all tasks that met the same end. */
   readonly cause?: string;
+  /** The kind of that end, where it was a run's. */
+  readonly runCause?: RunCause;
   readonly exitCode?: number;
   /** The last lines of a failed task's standard error, once someone has asked for them. */
   readonly errorTail?: string;
   readonly createdAt: EpochSeconds;
   readonly startedAt?: EpochSeconds;
   readonly endedAt?: EpochSeconds;
-  /** By its site's own figures. */
+  /** By its site's own figures, and over all its segments. */
   readonly runSeconds?: number;
+  /** As in `Task`. */
+  readonly segment?: number;
+  /** The segment that left its last whole checkpoint, and how long it had run by then. */
+  readonly checkpoint?: { readonly segment: number; readonly seconds: number };
+  readonly usage?: TaskUsage;
   /** How often it has been sent to a site, if more than once. */
   readonly attempts?: number;
   readonly isPinned?: boolean;
@@ -63,6 +72,17 @@ export interface FailureGroup {
   /** The first fifty. */
   readonly rows: readonly number[];
   /** The first three tasks, with the ends of their standard error. */
+  readonly examples: readonly TaskSummary[];
+  /** For tasks that ran out of time or memory: what to give `rerun`. */
+  readonly remedy?: { readonly wallSeconds?: number; readonly memoryMb?: number };
+}
+
+/** Running tasks that have taken far longer than those that have finished. */
+export interface Stragglers {
+  readonly count: number;
+  /** Nine in ten of the finished ones took no longer. */
+  readonly usualSeconds: number;
+  /** The ten that have run longest. */
   readonly examples: readonly TaskSummary[];
 }
 
@@ -103,6 +123,18 @@ export interface Campaign {
   readonly mainCause?: string;
   /** The ten most common causes. Present where the campaign was asked for by name. */
   readonly failures?: readonly FailureGroup[];
+  /** These three are present there too, and only where there is something to say. */
+  readonly usage?: CampaignUsage;
+  readonly stragglers?: Stragglers;
+  /** The first twenty tasks with a checkpoint that have not ended. */
+  readonly segmented?: readonly TaskSummary[];
+}
+
+/** How long the task has run, over all its segments. Absent before its first start. */
+export function secondsSoFar(summary: TaskSummary, now: EpochSeconds): number | undefined {
+  const { startedAt, endedAt = now, runSeconds, checkpoint } = summary;
+  if (runSeconds !== undefined || startedAt === undefined) return runSeconds ?? checkpoint?.seconds;
+  return Math.max(0, endedAt - startedAt) + (summary.endedAt === undefined ? (checkpoint?.seconds ?? 0) : 0);
 }
 
 /** How many of a campaign's tasks there were at one time, and how far they had come. */

@@ -69,6 +69,11 @@ export interface Span {
 /** The benchmark whose score is a processor's clock rate in MHz. */
 export const CLOCK_RATE = "clock rate";
 
+export const CHECKPOINT_SIGNALS = ["TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "XCPU"] as const;
+
+/** The exit code by which a job with a checkpoint asks to be continued, as in HTCondor. */
+export const TO_BE_CONTINUED = 85;
+
 /** What a user asks for, whatever language it was written in. Plain JSON; an absent field is no requirement. */
 export interface Job {
   readonly name?: string;
@@ -141,6 +146,17 @@ export interface Job {
   readonly pinned?: boolean;
   /** Jobs that must finish first, named as in `ParentOutput`. */
   readonly after?: readonly string[];
+
+  /** The files, folders or patterns that carry the job's state from one segment to the next. */
+  readonly checkpoint?: readonly string[];
+  /** Tells the job's processes that their segment is over. */
+  readonly checkpointSignal?: (typeof CHECKPOINT_SIGNALS)[number];
+  /** How long they are then waited for. */
+  readonly checkpointGraceSeconds?: number;
+  readonly maxSegments?: number;
+  /** A job that is killed for its time or its memory runs again with twice as much, up to these. */
+  readonly maxWallSeconds?: number;
+  readonly maxMemoryMb?: number;
 
   /** Complete descriptions to try, in order, if no target takes this one. */
   readonly alternatives?: readonly Job[];

@@ -16,6 +16,12 @@ export interface JobFlags {
   readonly deadline?: string;
   readonly pin?: boolean;
   readonly dryrun?: boolean;
+  readonly checkpoint?: readonly string[];
+  readonly checkpointSignal?: string;
+  readonly checkpointGrace?: string;
+  readonly maxSegments?: string;
+  readonly maxTime?: string;
+  readonly maxMemory?: string;
 }
 
 /** What a batch was read from. It is stored with the batch, so that a rerun can read the same files again. */

@@ -45,6 +45,8 @@ export interface ResubmitTerms {
   /** In place of what the jobs ask for. */
   readonly wallSeconds?: number;
   readonly memoryMb?: number;
+  /** Gives up the tasks' checkpoints. */
+  readonly fromStart?: boolean;
 }
 
 export interface FetchTerms extends Pick<TaskSearch, "refs" | "campaign" | "states"> {

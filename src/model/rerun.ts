@@ -1,7 +1,13 @@
 import type { Failure } from "./errors.ts";
 import type { TableRow } from "./recipe.ts";
 import type { ResubmitTerms } from "./requests.ts";
-export interface RerunTerms extends Pick<ResubmitTerms, "wallSeconds" | "memoryMb"> {
+export interface RerunTerms extends Pick<ResubmitTerms, "wallSeconds" | "memoryMb" | "fromStart"> {
+  /** Takes only the tasks that failed so: a `RunCause`, or words of a cause as `status` gives it. */
+  readonly cause?: string;
+  /** Takes only these rows, such as `7,20-29`. With this or `cause`, no task is added, mended or retired. */
+  readonly rows?: string;
+  /** Takes the tasks that finished on an earlier version of an input too. */
+  readonly outdated?: boolean;
   /** Uses the descriptions and inputs as they were, and reads no table. */
   readonly keepFiles?: boolean;
   /** Takes the cancelled tasks too, once those that are being stopped have stopped. */
@@ -30,6 +36,9 @@ export interface RerunChange {
   readonly changedInputs?: readonly string[];
   /** Of its description. */
   readonly changedFields?: readonly string[];
+  /** For a task that has a checkpoint: the segment after which it goes on, or else why it starts over. */
+  readonly goesOnAfter?: number;
+  readonly startsOver?: string;
   readonly failure?: Failure;
 }
 

@@ -41,6 +41,10 @@ export interface Attempt {
   readonly endReason?: string;
   /** Absent where the run finished, or was stopped. */
   readonly cause?: RunCause;
+  /** For a job with a checkpoint: which of its segments this was to be, from 1. */
+  readonly segment?: number;
+  /** What its job asked for. Release 1.0 stored none. */
+  readonly asked?: Pick<Job, "cores" | "wallSeconds" | "memoryMb">;
 }
 
 /** A job as the user thinks of it: one stable ID, however often it moves. */
@@ -64,12 +68,25 @@ export interface Task {
   /** The latest one. */
   readonly decision?: Decision;
   readonly fractionDone?: number;
+  /** For a job with a checkpoint: the segment that it is in, waits for or ended in, and how long it has run in all. */
+  readonly segment?: number;
+  readonly secondsSoFar?: number;
   readonly createdAt: EpochSeconds;
   readonly updatedAt: EpochSeconds;
 }
 
 export function isFinal(state: TaskState): boolean {
   return state === "finished" || state === "failed" || state === "cancelled" || state === "blocked";
+}
+
+/** Whether it has a job at a site, or else what earlier segments left. */
+export function hasFiles({ uri, segment = 1 }: Task): boolean {
+  return uri !== undefined || segment > 1;
+}
+
+/** Where a task's files have what one of its segments left. */
+export function segmentFolder(segment: number): string {
+  return `.segments/${segment}/`;
 }
 
 export function idsOf(tasks: readonly Pick<Task, "id">[]): string[] {

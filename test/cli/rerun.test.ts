@@ -215,3 +215,28 @@ test("run loses none of its user's files", async (t) => {
   );
   assert.deepEqual([read("data.txt"), read("res.txt"), only(".earlier")], ["edited\n", "new\n", "mine\n"]);
 });
+
+test("a rerun can be limited to a cause or to rows, and can take the results that an edit has outdated", async (t) => {
+  const user = campaignUser(t, ["A 1", "B -1", "C -2", "D 4"], { more: '(walltime="2 s")' });
+  user.write("hold-D", "");
+  await user.submit(1, "--fetch", "out");
+  const [, advised] = /To give them twice as much: arcbroker rerun c (.*)/.exec(
+    await user.command(0, "arcbroker", "status", "c"),
+  );
+  assert.equal(advised, "--cause time --time 4s");
+  const rowsOf = async (...flags) =>
+    (await user.json("arcbroker", "rerun", "c", "--preview", ...flags)).jobs.map(({ row }) => row);
+  user.write("fit.sh", scriptOf("v2"));
+  assert.deepEqual(await rowsOf(...advised.split(" ")), [4]);
+  assert.deepEqual(await rowsOf("--cause", "Exit code 3", "--rows", "1,3-4"), [3]);
+  assert.deepEqual(await rowsOf("--outdated"), [1, 2, 3, 4]);
+  assert.match(await user.command(1, "arcbroker", "rerun", "c", "--cause", "memory"), /the causes are "exit code 3"/);
+
+  await user.rerun("--outdated", "--rows", "1");
+  await user.wait(1);
+  assert.deepEqual([user.results(), user.results(".earlier")], [["A 1 v2"], ["A 1 v1"]]);
+  assert.equal((await user.status()).outdated, undefined);
+  const [header, first] = (await user.command(0, "arcbroker", "status", "c", "--csv")).split("\n");
+  assert.match(header, /,cores,core_seconds,cpu_seconds,peak_memory_mb,asked_seconds,asked_memory_mb$/);
+  assert.match(first, /,1,\d+,\d+,\d*,2,$/);
+});

@@ -124,7 +124,7 @@ test("read leniently, a misspelt attribute or variable warns once, with its plac
   assert.deepEqual((await parseJobs(text, { file: "job", lenient: true })).warnings.map(formatProblem), [
     'job:1:3: there is no attribute waltime, so the job would be refused; did you mean "walltime"?',
     'job:2:10: $(NAEM) is not defined, so the job would be refused; did you mean "NAME"?',
-    "job:2:40: the attribute maxmemory has no effect; use memory",
+    "job:2:40: maxmemory only says how far a request may grow; use memory",
   ]);
 });
 

@@ -5,6 +5,7 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync }
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { findCredentials } from "../../src/credentials/lookup.ts";
+import { assertCounted, COUNTER } from "../support/counter.ts";
 import { minigrid, openSite, PATIENT, STORAGE } from "../support/grid.ts";
 import { filesIn } from "../support/launcher-contract.ts";
 import { eventually } from "../support/programs.ts";
@@ -71,6 +72,17 @@ describe("batch systems", { concurrency: true }, () => {
     await user.submit(`${user.work}(count=2)`, "-Q", "NONE", "--array", "1");
     assert.deepEqual(await user.fetched(), { "t1/out": "1\n" });
   });
+
+  for (const site of [4, 5]) {
+    test(`ce${site}: a job with a checkpoint is stopped in time, and goes on to its end`, async (t) => {
+      const user = userAt(t, site);
+      writeFileSync(user.path("count.sh"), COUNTER);
+      const job = '&(jobname=n)(executable=count.sh)(arguments=7)(stdout=stdout.txt)(checkpoint=state)(walltime="4 s")';
+      const { status, stderr } = await user.submit(job, "--fetch", "out");
+      assert.equal(status, 0, stderr);
+      assertCounted(user.path("out/n"), 7, 2);
+    });
+  }
 
   test("outputs that HTCondor would drop still get to storage", async (t) => {
     const user = userAt(t, 5);

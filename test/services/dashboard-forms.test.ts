@@ -23,7 +23,7 @@ import { NEEDS_SSH, startSshHosts } from "../support/sshd.ts";
 
 const SCRIPT = '#!/bin/sh\necho 1 >"résumé №1.txt"; echo "trouble $1" >&2; exit 3\n';
 const DESCRIPTION =
-  '&(jobname=m$(INDEX))(executable=m.sh)(arguments=$(INDEX))(stderr=err)(outputfiles=("résumé №1.txt" ""))(maxtime=5)';
+  '&(jobname=m$(INDEX))(executable=m.sh)(arguments=$(INDEX))(stderr=err)(outputfiles=("résumé №1.txt" ""))(maxwalltime=5)';
 
 test("the page's forms and buttons say what is so", needsPrograms("chromium"), async (t) => {
   const service = await startService(t, {
@@ -71,7 +71,7 @@ test("the page's forms and buttons say what is so", needsPrograms("chromium"), a
     await dialog.getByRole("heading", { name: "Submit 2 tasks?" }).waitFor();
     assert.match(
       await dialog.innerText(),
-      /maxtime has no effect.*m1\s+'?m.sh'? '?1'?\s+Keeps résumé №1.txt, err\s+m2/s,
+      /maxwalltime has no effect.*m1\s+'?m.sh'? '?1'?\s+Keeps résumé №1.txt, err\s+m2/s,
     );
     await assertAccessible(page);
     assert.deepEqual((await ann.get("/tasks")).tasks, []);

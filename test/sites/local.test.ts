@@ -117,7 +117,8 @@ describe("a local site", { concurrency: true }, () => {
 
   test("notices a crashed supervisor, ends its job, moves on, and can run the job again", async (t) => {
     const { site, home } = openLocal(t, "local:box?slots=1");
-    const job = shellJob('[ -e again ] && exit; touch again; cut -d" " -f4 /proc/$PPID/stat; sleep 500');
+    const parentOfLeader = 'cut -d" " -f4 /proc/$(cut -d" " -f5 /proc/$$/stat)/stat';
+    const job = shellJob(`[ -e again ] && exit; touch again; ${parentOfLeader}; sleep 500`);
     const uri = await submitOne(t, site, job);
     const next = await submitOne(t, site, shellJob("true"));
     const supervisor = Number(await eventually(() => outputOf(site, uri).catch(() => "")));

@@ -271,6 +271,61 @@ exec flock -n "$2/lock-$1" sh -c 'echo "$1" >>"$2/starts"; sleep 0.1; cat data; 
   assert.ok(packsKilled > 0 && faults.counts.kills > 0);
 });
 
+test(`tasks with checkpoints go back by no more than a segment, and never run twice at once (seed ${SEED})`, async (t) => {
+  const [random, count, segments] = [seededRandom(SEED), 8, 6];
+  // The state is torn for a moment in each segment. A second copy would find its lock taken, and fail.
+  const work = `#!/bin/sh
+exec 9>>"$2/lock-$1" && flock -n 9 || exit 9
+step=$(($(cat step 2>/dev/null || echo 0) + 1))
+echo $step >>"$2/starts-$1"
+echo torn >step; echo $step >>trail; sleep 0.2; echo $step >step
+[ $step = ${segments} ] || exit 85`;
+  const user = shellUser(t, {
+    files: { "state/settings.toml": SETTINGS.replace("maxMoves", "maxRetries = 20, maxMoves"), "work.sh": work },
+    environment: scriptedUser(t).environment,
+  });
+  const store = openStore(user.path("state", "tasks.db"));
+  t.after(() => store.close());
+  const tasks = async () => store.summaries.find({ owner: (await store.owners())[0] ?? "" });
+
+  const evictions = { early: 0, late: 0 };
+  const run = async (job, signal) => {
+    const when = evictions.early < 2 || random() < 0.1 ? "early" : (evictions.late < 2 || random() < 0.1) && "late";
+    if (when) evictions[when]++;
+    const stop = when === "early" ? AbortSignal.any([signal, AbortSignal.timeout(150)]) : signal;
+    const result = await runForReal(job, stop);
+    return when ? { failure: "LRMS error: (-1) Node fail" } : result;
+  };
+  const kinds = [{ slots: 1 }, { slots: 2 }, { slots: 1, batchSystem: "condor" }];
+  const sites = await Promise.all(kinds.map((kind) => startScriptedArex(t, { ...kind, run })));
+  const faults = unleashFaults(sites, random, { ...CHANCES, wrongReply: 0.06, forgetting: 0 });
+  t.after(() => Object.assign(faults, { isOn: false }));
+  const job = `&(executable=work.sh)(arguments=$(INDEX) "${user.home}")(stdout=out)(checkpoint=step trail)`;
+  const flags = [...sites.flatMap(({ endpoint }) => ["-C", endpoint]), "-b", POLICY, "--array", `1-${count}`];
+  await user.run("arcsub", ...flags, "--hold", "-e", job);
+
+  const linesOf = (...path) =>
+    existsSync(user.path(...path)) &&
+    readFileSync(user.path(...path), "utf8")
+      .trim()
+      .split("\n")
+      .map(Number);
+  const isOver = async () => {
+    for (const site of sites) site.expireUploads(UPLOAD_PATIENCE_SECONDS);
+    return (await tasks()).every(({ id, state }) => state === "failed" || linesOf("out", id, "trail"));
+  };
+  await runAgentsUntil(isOver, { t, user, faults });
+
+  const steps = Array.from({ length: segments }, (_, index) => index + 1);
+  const outcomeOf = ({ id, row, state, cause }) => {
+    const begun = linesOf(`starts-${row}`).filter((step, index, all) => step !== all[index - 1]);
+    return [cause ?? state, linesOf("out", id, "trail"), begun];
+  };
+  assert.deepEqual((await tasks()).map(outcomeOf), Array(count).fill(["finished", steps, steps]));
+  t.diagnostic(JSON.stringify({ ...faults.counts, ...evictions }));
+  assert.ok(faults.counts.kills > 0 && faults.counts.shortBodies > 0);
+});
+
 test("twenty arcsubs at once lose nothing", async (t) => {
   const witness = createWitness();
   const sites = await Promise.all([1, 2].map(() => startScriptedArex(t, { onRun: witness.onRun })));

@@ -197,7 +197,7 @@ test("fraction done is elapsed time over the estimate, unless the job reports it
   world.time += 100;
   assert.deepEqual([(await world.task("timed")).fractionDone, (await world.task("telling")).fractionDone], [0.25, 0.9]);
   world.time += 1000;
-  assert.equal((await world.task("timed")).fractionDone, 0.99);
+  assert.equal((await world.task("timed")).fractionDone, undefined);
 });
 
 test("a progress file is read as people write it, or not at all", () => {

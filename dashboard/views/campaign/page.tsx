@@ -1,9 +1,11 @@
-import type { Campaign } from "../../../src/model/campaign.ts";
-import { formatAmount, formatClock, formatNumber, sentence } from "../../lib/format.ts";
+import { type Campaign, type Stragglers, secondsSoFar } from "../../../src/model/campaign.ts";
+import { formatDuration } from "../../../src/model/format.ts";
+import { address } from "../../lib/address.ts";
+import { formatAmount, formatClock, formatNumber, nameOf, sentence } from "../../lib/format.ts";
 import { usePolled } from "../../lib/polling.ts";
-import { ask } from "../../lib/service.ts";
+import { ask, now } from "../../lib/service.ts";
 import { countIn, stagesIn } from "../../lib/states.ts";
-import { Age, Legend, Panel, Staleness, StateBar } from "../../parts/basics.tsx";
+import { Age, Legend, Link, Panel, Staleness, StateBar } from "../../parts/basics.tsx";
 import { Actions, uncleaned } from "../tasks/actions.tsx";
 import { TaskList } from "../tasks/list.tsx";
 import { Failures } from "./failures.tsx";
@@ -11,6 +13,7 @@ import { Mend } from "./mend.tsx";
 import { outlookOf, percentFinished, Standing } from "./outlook.tsx";
 import { Plot } from "./plot.tsx";
 import { CampaignSites } from "./sites.tsx";
+import { Usage } from "./usage.tsx";
 
 const EXPIRY_REST_MS = 300_000;
 
@@ -47,6 +50,7 @@ export function CampaignPage({ name }: { name: string }) {
           <b>Paused.</b> {sentence(campaign.paused)} Mending it, or running the failed tasks again, lifts the pause.
         </p>
       )}
+      {campaign?.stragglers && <StragglerNote {...campaign.stragglers} />}
       {Boolean(kept.finished) && <Expiry name={name} />}
       {campaign && (
         <>
@@ -58,6 +62,7 @@ export function CampaignPage({ name }: { name: string }) {
             <CampaignSites campaign={campaign} />
           </div>
           {campaign.mainCause !== undefined && <Failures campaign={campaign} />}
+          {campaign.usage && <Usage campaign={name} usage={campaign.usage} hasEnded={campaign.endedAt !== undefined} />}
           <TaskList />
         </>
       )}
@@ -73,6 +78,21 @@ function Expiry({ name }: { name: string }) {
   return (
     <p class="callout" data-tone="plain">
       Sites delete results from {formatClock(expiresAt)} on, so download them before then.
+    </p>
+  );
+}
+
+function StragglerNote({ count, usualSeconds, examples }: Stragglers) {
+  return (
+    <p class="callout" data-tone="warning">
+      {formatAmount(count, "task")} {count === 1 ? "has" : "have"} run far longer than the usual{" "}
+      {formatDuration(usualSeconds)}:
+      {examples.map((task, index) => (
+        <span key={task.id}>
+          {index > 0 && ","} <Link to={{ ...address.value, task: task.id }}>{nameOf(task)}</Link> (
+          {formatDuration(secondsSoFar(task, now()) ?? 0)})
+        </span>
+      ))}
     </p>
   );
 }

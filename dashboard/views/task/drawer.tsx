@@ -1,9 +1,11 @@
 import type { ComponentChildren } from "preact";
-import type { TaskSummary } from "../../../src/model/campaign.ts";
+import { secondsSoFar, type TaskSummary } from "../../../src/model/campaign.ts";
+import { formatDuration } from "../../../src/model/format.ts";
+import { hasFiles } from "../../../src/model/task.ts";
 import { address, go } from "../../lib/address.ts";
 import { nameOf, parametersOf } from "../../lib/format.ts";
 import { usePolled } from "../../lib/polling.ts";
-import { ask } from "../../lib/service.ts";
+import { ask, now } from "../../lib/service.ts";
 import { toneOf } from "../../lib/states.ts";
 import { Age, Badge, Link, Staleness } from "../../parts/basics.tsx";
 import { Dialog } from "../../parts/dialog.tsx";
@@ -56,7 +58,7 @@ export function TaskDrawer({ id, children }: { id: string; children: ComponentCh
           {!task && summary.errorTail && <pre class="terminal">{readable(summary.errorTail)}</pre>}
         </section>
       )}
-      {task?.uri && <Outputs key={task.uri} task={task} />}
+      {task && hasFiles(task) && <Outputs key={task.uri} task={task} />}
       {task && <Attempts task={task} />}
       {task && !pause && <LatestDecision task={task} />}
       {children}
@@ -65,11 +67,13 @@ export function TaskDrawer({ id, children }: { id: string; children: ComponentCh
 }
 
 function Facts(summary: TaskSummary) {
-  const { id, row, campaign, createdAt, isPinned } = summary;
+  const { id, row, campaign, createdAt, isPinned, segment } = summary;
   return (
     <p class="muted">
       Row {row} of <Link to={{ campaign }}>{campaign}</Link>, submitted <Age at={createdAt} />
-      {isPinned && ", pinned"} · <code>{id}</code>
+      {isPinned && ", pinned"}
+      {segment && `; segment ${segment}, ${formatDuration(secondsSoFar(summary, now()) ?? 0)} so far`} ·{" "}
+      <code>{id}</code>
       <code class="parameters">{parametersOf(summary)}</code>
     </p>
   );

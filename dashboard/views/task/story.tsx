@@ -1,6 +1,7 @@
 import type { TaskSummary } from "../../../src/model/campaign.ts";
 import { formatDuration } from "../../../src/model/format.ts";
 import type { Attempt, Task } from "../../../src/model/task.ts";
+import { formatAmounts } from "../../../src/model/usage.ts";
 import { explainCause, placeOf, sentence } from "../../lib/format.ts";
 import { toneOf } from "../../lib/states.ts";
 import { Age } from "../../parts/basics.tsx";
@@ -45,7 +46,10 @@ export function Attempts({ task }: { task: Task }) {
         {attempts.map((attempt, index) => (
           <li key={attempt.submittedAt}>
             <p class="spread">
-              <b>{placeOf(attempt)}</b>
+              <b>
+                {attempt.segment && `Segment ${attempt.segment} at `}
+                {placeOf(attempt)}
+              </b>
               <span class="muted">
                 <Age at={attempt.submittedAt} />
               </span>
@@ -88,10 +92,13 @@ function newsOf({ status, endedAt, endReason = "" }: Attempt): string {
   return [...(status && endedAt === undefined ? [status.state] : []), ...errors].join("; ");
 }
 
-function usageOf({ status }: Attempt): string {
-  const { usedWallSeconds, usedMemoryMb } = status ?? {};
-  const time = usedWallSeconds !== undefined && formatDuration(usedWallSeconds);
-  return [time, usedMemoryMb && `${Math.ceil(usedMemoryMb)} MB`].filter(Boolean).join(", ");
+function usageOf({ status, asked = {} }: Attempt): string {
+  const { usedWallSeconds, usedCpuSeconds, usedMemoryMb } = status ?? {};
+  const { cores = 1, wallSeconds, memoryMb } = asked;
+  const used = formatAmounts({ wallSeconds: usedWallSeconds, memoryMb: usedMemoryMb });
+  const wanted = formatAmounts({ wallSeconds, memoryMb: memoryMb && memoryMb * cores });
+  const cpu = usedCpuSeconds === undefined ? "" : `, with ${formatDuration(usedCpuSeconds)} of CPU time`;
+  return used && `${used}${cpu}${wanted && `; it asked for ${wanted}`}`;
 }
 
 export function LatestDecision({ task: { decision, state, reason, attempts } }: { task: Task }) {

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { TaskSummary } from "../../../src/model/campaign.ts";
+import { secondsSoFar, type TaskSummary } from "../../../src/model/campaign.ts";
 import { formatDuration } from "../../../src/model/format.ts";
 import { address } from "../../lib/address.ts";
 import { explainCause, nameOf, parametersOf } from "../../lib/format.ts";
@@ -107,8 +107,13 @@ export function TaskTable({ rows, isSelected, onSelect, onFocus }: Props) {
   );
 }
 
-function Course({ fractionDone, cause, isPinned, isCleaned }: Row) {
-  const notes = [cause && explainCause(cause), isPinned && "pinned", isCleaned && "cleaned"]
+function Course({ fractionDone, segment, cause, isPinned, isCleaned }: Row) {
+  const notes = [
+    segment && `segment ${segment}`,
+    cause && explainCause(cause),
+    isPinned && "pinned",
+    isCleaned && "cleaned",
+  ]
     .filter(Boolean)
     .join(" · ");
   if (fractionDone === undefined) return notes || null;
@@ -119,8 +124,9 @@ function Course({ fractionDone, cause, isPinned, isCleaned }: Row) {
   );
 }
 
-function runTimeOf({ startedAt, endedAt = now() }: TaskSummary): string {
-  return startedAt === undefined ? "" : formatDuration(Math.max(0, endedAt - startedAt));
+function runTimeOf(task: TaskSummary): string {
+  const seconds = secondsSoFar(task, now());
+  return seconds === undefined ? "" : formatDuration(seconds);
 }
 
 function stepWithArrows(event: KeyboardEvent): void {

@@ -2,18 +2,23 @@ import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
-import { isFinal, jobIdOf, type Task } from "../../model/task.ts";
+import { isFinal, jobIdOf, segmentFolder, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { chosen } from "../flags/connection.ts";
-import { toggle, value } from "../flags/kinds.ts";
+import { count, toggle, value } from "../flags/kinds.ts";
 import { type JobResult, printFailures, reportNoJobs, reportResults } from "../jobs/report.ts";
 import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
 import { followFiles } from "../jobs/tail.ts";
 import { printAside } from "../output.ts";
 import { statusOf } from "../render/status.ts";
 
-type Wanted = "stdout" | "stderr" | "log" | { readonly path: string };
+type Wanted =
+  | "stdout"
+  | "stderr"
+  | "log"
+  | { readonly path: string }
+  | { readonly segment: number; readonly of: "stdout" | "stderr" };
 /** Gives the content, unless it has printed it. */
 type Show = (task: Task, wanted: Wanted, env: CommandEnv) => Promise<unknown>;
 
@@ -26,6 +31,10 @@ export default defineCommand({
         stderr: toggle("e", "The job's standard error"),
         joblog: toggle("l", "The site's log of the job"),
         file: value("f", "A file in the job's directory"),
+        segment: {
+          ...count(undefined, "The standard output or error of this segment, for a job with a checkpoint"),
+          conflicts: ["joblog", "file", "follow"],
+        },
         follow: {
           ...toggle("F", "Go on printing until the job ends; several jobs are followed in turn"),
           conflicts: "json",
@@ -36,7 +45,9 @@ export default defineCommand({
   run: (args, context) =>
     withBroker(args, context, async (env) => {
       const file = { path: args.file ?? "" };
-      const wanted = chosen<Wanted>(args, { stdout: "stdout", stderr: "stderr", joblog: "log", file }) ?? "stdout";
+      const named = chosen<Wanted>(args, { stdout: "stdout", stderr: "stderr", joblog: "log", file }) ?? "stdout";
+      const { segment } = args;
+      const wanted: Wanted = segment === undefined ? named : { segment, of: named === "stderr" ? named : "stdout" };
       const { tasks } = await selectJobs(args, env);
       if (tasks.length === 0) return reportNoJobs(args);
 
@@ -87,6 +98,12 @@ async function follow(task: Task, wanted: Wanted, env: CommandEnv): Promise<void
 }
 
 function pathOf(task: Task, wanted: Exclude<Wanted, "log">): string {
+  if (typeof wanted === "object" && "segment" in wanted) {
+    const { segment, of } = wanted;
+    if (segment < 1 || segment > (task.segment ?? 0))
+      throw new BrokerError("not-found", `the job has had no segment ${segment}`);
+    return (segment === task.segment ? "" : segmentFolder(segment)) + pathOf(task, of);
+  }
   const path = typeof wanted === "string" ? (task.job[wanted] ?? statusOf(task)[wanted]) : wanted.path;
   if (path !== undefined && path !== "/dev/null") return path;
   throw new BrokerError("not-found", `the job's description names no ${wanted} file`);

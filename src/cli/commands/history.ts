@@ -1,3 +1,4 @@
+import { formatDuration } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { withBroker } from "../command-env.ts";
@@ -20,18 +21,26 @@ export default defineCommand({
       if (!args.json) for (const task of tasks) print(formatHistory(task));
       else
         printJson({
-          jobs: tasks.map(({ id, job, state, attempts }) => ({ task: id, name: job.name, state, attempts })),
+          jobs: tasks.map(({ id, job, state, segment, secondsSoFar, attempts }) => ({
+            task: id,
+            name: job.name,
+            state,
+            segment,
+            secondsSoFar,
+            attempts,
+          })),
         });
       return 0;
     }),
 });
 
-function formatHistory({ id, job, state, reason, attempts }: Task): string {
-  const steps = attempts.flatMap(({ site, queue, uri, submittedAt, reason, endedAt, endReason }) => [
-    `  ${formatLocalTime(submittedAt)}  to ${queue ? `${site}/${queue}` : site}: ${reason}`,
+function formatHistory({ id, job, state, reason, segment, secondsSoFar = 0, attempts }: Task): string {
+  const steps = attempts.flatMap(({ site, queue, uri, submittedAt, reason, endedAt, endReason, segment }) => [
+    `  ${formatLocalTime(submittedAt)}  ${segment ? `segment ${segment} ` : ""}to ${queue ? `${site}/${queue}` : site}: ${reason}`,
     ...(uri ? [`${" ".repeat(23)}${uri}`] : []),
     ...(endedAt && endReason ? [`  ${formatLocalTime(endedAt)}  left: ${endReason}`] : []),
   ]);
   const heading = `Task ${id}${job.name ? ` (${job.name})` : ""}: ${state}${reason ? `, ${reason}` : ""}`;
-  return [heading, ...steps, ""].join("\n");
+  const progress = segment ? [`  Segment ${segment}, ${formatDuration(secondsSoFar)} so far`] : [];
+  return [heading, ...progress, ...steps, ""].join("\n");
 }

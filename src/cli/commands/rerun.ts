@@ -23,6 +23,10 @@ export default defineCommand({
         "keep-files": toggle(undefined, "Use the job file and inputs as they were, not as they are now"),
         cancelled: toggle(undefined, "Run the cancelled jobs again too"),
         unconfirmed: toggle(undefined, "And those that were cleaned by force, although they may still be running"),
+        outdated: toggle(undefined, "And those that finished on an earlier version of an input"),
+        cause: value(undefined, "Only the jobs that failed so: time, memory, or words of a cause that status shows"),
+        rows: value(undefined, "Only these rows, such as 7,20-29"),
+        "from-start": toggle(undefined, "Give up their checkpoints"),
         preview: toggle(undefined, "Say what would be done, and change nothing"),
         ...policyFlag,
         ...jobListFlag,
@@ -35,10 +39,11 @@ export default defineCommand({
   run: (args, context) =>
     withBroker(args, context, async (env) => {
       const { campaign, keepFiles, cancelled, unconfirmed, preview } = args;
+      const choice = { outdated: args.outdated, cause: args.cause, rows: args.rows, fromStart: args.fromStart };
       const wallSeconds = args.time === undefined ? undefined : parseDuration(args.time, MINUTE);
       const memoryMb = args.memory === undefined ? undefined : Math.ceil(parseSize(args.memory, MEGABYTE) / MEGABYTE);
       await requireCampaigns(campaign, env);
-      const terms = { wallSeconds, memoryMb, keepFiles, cancelled, unconfirmed, preview };
+      const terms = { wallSeconds, memoryMb, keepFiles, cancelled, unconfirmed, preview, ...choice };
       const report = await withProgress(
         () => `Going through ${campaign}`,
         env.broker.rerun(campaign, { ...terms, policy: args.broker, signal: env.signal }),

@@ -12,6 +12,12 @@ export const resourceFlags = {
   container: { ...value(undefined, "An image to run in: a file, a URL, a path on the node or docker://NAME"), group },
   input: { ...repeatable(undefined, "A file, folder, pattern or URL to give each job"), group },
   output: { ...repeatable(undefined, "A file, folder or pattern to keep"), group },
+  checkpoint: { ...repeatable(undefined, "A file, folder or pattern from which the job is continued"), group },
+  "checkpoint-signal": { ...value(undefined, "What tells the job to save its state, by default TERM"), group },
+  "checkpoint-grace": { ...value(undefined, "How long it has for that: minutes, or such as 90s"), group },
+  "max-segments": { ...value(undefined, "Give up after so many segments, by default 100"), group },
+  "max-time": { ...value(undefined, "Double the time of a job that runs out of it, up to this"), group },
+  "max-memory": { ...value(undefined, "Double the memory of a job that runs out of it, up to this"), group },
 } as const;
 
 export const descriptionFlags = {

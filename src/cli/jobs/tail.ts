@@ -49,7 +49,7 @@ export async function followFiles(
     const [task] = await broker.tasks({ refs: [id], refresh: true, signal });
     if (!task) throw new BrokerError("not-found", "the job was removed by another command");
     if (task.uri !== uri && passed.size > 0) {
-      warn({ code: "job-restarted", message: "the job was started again, and so is its output" });
+      warn({ code: "job-restarted", message: restartOf(task) });
       passed.clear();
     }
     uri = task.uri;
@@ -64,4 +64,8 @@ export async function followFiles(
       signal,
     );
   }
+}
+
+function restartOf({ segment }: Task): string {
+  return segment ? `this is the output of segment ${segment}` : "the job was started again, and so is its output";
 }

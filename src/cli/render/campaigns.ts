@@ -1,12 +1,23 @@
-import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
+import {
+  type Campaign,
+  type FailureGroup,
+  type Stragglers,
+  secondsSoFar,
+  type TaskSummary,
+} from "../../model/campaign.ts";
 import { groupBy, sumOf } from "../../model/collections.ts";
 import { formatCount, formatDuration, formatSome } from "../../model/format.ts";
 import { TASK_STATES } from "../../model/task.ts";
+import { MINUTE, systemClock } from "../../model/time.ts";
+import { type CampaignUsage, formatAdvice, formatCoreHours, percentLost } from "../../model/usage.ts";
 import { formatTable } from "../table.ts";
 import { formatLocalTime } from "./status.ts";
 
 const ROWS_SHOWN = 20;
-const CSV_FIELDS = ["state", "site", "exit_code", "cause", "submitted", "started", "ended", "run_seconds"];
+const CSV_FIELDS = [
+  ...["state", "site", "exit_code", "cause", "submitted", "started", "ended", "run_seconds", "segment"],
+  ...["cores", "core_seconds", "cpu_seconds", "peak_memory_mb", "asked_seconds", "asked_memory_mb"],
+];
 
 function formatCounts({ counts, stopping = {} }: Campaign): string {
   const others = TASK_STATES.map((state) => [state, (counts[state] ?? 0) - (stopping[state] ?? 0)] as const);
@@ -36,7 +47,10 @@ export function formatCampaign(campaign: Campaign): string {
     formatProgress(campaign),
     campaign.endedAt === undefined && formatWatchers(campaign),
     rows.length > 0 && formatTable(["Site", ...states], rows),
-    ...failures.map(formatFailures),
+    campaign.segmented && formatSegments(campaign.segmented),
+    campaign.stragglers && formatStragglers(campaign.stragglers),
+    campaign.usage && formatUsage(campaign.usage),
+    ...failures.map((group) => formatFailures(name, group)),
     unlisted > 0 && `${unlisted} more failed for other causes; arcbroker status ${name} --csv lists them all.`,
     onHold &&
       `${formatCount(onHold, "task")} ${onHold === 1 ? "is" : "are"} on hold in a batch system; arcstat --campaign ${name} says why.`,
@@ -69,7 +83,41 @@ function outlookOf({ createdAt, endedAt, paused, secondsLeft, stopping }: Campai
   return secondsLeft === undefined ? "time left not known yet" : `about ${formatDuration(secondsLeft)} left`;
 }
 
-function formatFailures({ cause, count, sites, rows, examples }: FailureGroup): string {
+function timeSoFar(task: TaskSummary): string {
+  return formatDuration(secondsSoFar(task, systemClock()) ?? 0);
+}
+
+function formatSegments(tasks: readonly TaskSummary[]): string {
+  const rows = tasks.map((task) => [task.name ?? `row ${task.row}`, task.state, task.segment ?? "", timeSoFar(task)]);
+  return formatTable(["Task", "State", "Segment", "Time so far"], rows);
+}
+
+function formatStragglers({ count, usualSeconds, examples }: Stragglers): string {
+  const heading = `${formatCount(count, "task")} ${count === 1 ? "has" : "have"} run far longer than the usual ${formatDuration(usualSeconds)}:`;
+  return [heading, ...examples.map((task) => `  ${labelOf(task)}: ${timeSoFar(task)} at ${task.site}`)].join("\n");
+}
+
+function formatUsage(usage: CampaignUsage): string {
+  const { coreSeconds, sites, unmeasured } = usage;
+  const bySite = Object.entries(sites).map(([site, seconds]) => `${formatCoreHours(seconds)} at ${site}`);
+  const advice = formatAdvice(usage);
+  return [
+    `Used ${formatCoreHours(coreSeconds)} core-hours: ${bySite.join(", ")}.`,
+    percentLost(usage) > 0 && `${percentLost(usage)} % of them were lost to failures, moves and cancellations.`,
+    unmeasured && `That leaves out ${formatCount(unmeasured, "run")} whose time no site told.`,
+    advice && `Of the runs that ended well: ${advice}.`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function formatRemedy(campaign: string, { wallSeconds, memoryMb }: NonNullable<FailureGroup["remedy"]>): string {
+  const time = wallSeconds && (wallSeconds % MINUTE === 0 ? `${wallSeconds / MINUTE}min` : `${wallSeconds}s`);
+  const flags = time ? `--cause time --time ${time}` : `--cause memory --memory ${memoryMb}MB`;
+  return `  To give them twice as much: arcbroker rerun ${campaign} ${flags}`;
+}
+
+function formatFailures(campaign: string, { cause, count, sites, rows, examples, remedy }: FailureGroup): string {
   const where = sites.length > 0 ? ` at ${formatSome(sites, 3)}` : "";
   const tails = [...groupBy(examples, ({ errorTail }) => errorTail)].flatMap(([tail, [first]]) =>
     tail && first ? [`  ${labelOf(first)}:`, ...tail.split("\n").map((line) => `    | ${line}`)] : [],
@@ -80,7 +128,12 @@ function formatFailures({ cause, count, sites, rows, examples }: FailureGroup): 
     names.length > 0 && names.length === examples.length
       ? formatSome(names, ROWS_SHOWN, count)
       : `${count === 1 ? "Row" : "Rows"} ${formatSome(rows, ROWS_SHOWN, count)}`;
-  return [`${count} ${examples[0]?.state ?? "failed"}${where}: ${cause}`, `  ${which}`, ...tails].join("\n");
+  return [
+    `${count} ${examples[0]?.state ?? "failed"}${where}: ${cause}`,
+    `  ${which}`,
+    ...tails,
+    ...(remedy ? [formatRemedy(campaign, remedy)] : []),
+  ].join("\n");
 }
 
 function labelOf({ row, name, parameters: { INDEX, ...parameters } = {} }: TaskSummary): string {
@@ -109,12 +162,17 @@ export function formatCsv(summaries: readonly TaskSummary[]): string[] {
       exitCode,
       cause,
       ...times,
-      summary.runSeconds && Math.round(summary.runSeconds),
+      ...figuresOf(summary).map((figure) => figure && Math.round(figure)),
     ];
   });
   return [["campaign", "row", "task", "job", ...names, ...CSV_FIELDS], ...rows].map((row) =>
     row.map(csvCell).join(","),
   );
+}
+
+function figuresOf({ runSeconds, segment, usage }: TaskSummary): (number | undefined)[] {
+  const { cores, coreSeconds, cpuSeconds, largest, asked } = usage ?? {};
+  return [runSeconds, segment, cores, coreSeconds, cpuSeconds, largest?.memoryMb, asked?.wallSeconds, asked?.memoryMb];
 }
 
 /** A spreadsheet runs a cell that begins like a formula, even in quotes, unless an apostrophe comes first. */

@@ -1,5 +1,5 @@
 import type { Campaign } from "../../model/campaign.ts";
-import { sumOf } from "../../model/collections.ts";
+import { groupBy, sumOf } from "../../model/collections.ts";
 import { formatCount, formatSome } from "../../model/format.ts";
 import type { RerunChange, RerunReport, RerunTerms } from "../../model/rerun.ts";
 
@@ -12,11 +12,9 @@ export function formatRerun(
 ): string[] {
   const done = changes.filter(({ failure }) => !failure);
   const having = (wanted: RerunChange["action"]): RerunChange[] => done.filter(({ action }) => action === wanted);
-  const rowsOf = (some: readonly RerunChange[]): string =>
-    formatSome(
-      some.map(({ name, row }) => name ?? `row ${row}`),
-      NAMED,
-    );
+  const nameOf = ({ name, row }: RerunChange): string => name ?? `row ${row}`;
+  const rowsOf = (some: readonly RerunChange[]): string => formatSome(some.map(nameOf), NAMED);
+  const goingOn = done.filter(({ goesOnAfter }) => goesOnAfter);
   const cancelled = sumOf(
     campaigns,
     ({ counts, stopping = {} }) => (counts.cancelled ?? 0) + sumOf(Object.values(stopping), Number),
@@ -30,7 +28,15 @@ export function formatRerun(
   };
   const parts = Object.entries(counts).flatMap(([what, count]) => (count === undefined ? [] : `${what}: ${count}`));
   return [
-    ...(changes.length === 0 ? ["No job has failed."] : formatEdits(done, terms)),
+    ...(changes.length === 0 ? [`No job has failed${terms.rows ? " in those rows" : ""}.`] : formatEdits(done, terms)),
+    goingOn.length > 0 &&
+      `Going on from a checkpoint: ${formatSome(
+        goingOn.map((change) => `${nameOf(change)} after segment ${change.goesOnAfter}`),
+        NAMED,
+      )}`,
+    ...[...groupBy(done, ({ startsOver }) => startsOver)].map(
+      ([why, some]) => why !== undefined && `Starting over, as ${why}: ${rowsOf(some)}`,
+    ),
     added.length > 0 && `New rows: ${rowsOf(added)}`,
     retired.length > 0 &&
       `Rows that are gone, whose tasks are stopped and whose results are kept apart: ${rowsOf(retired)}`,

@@ -1,11 +1,20 @@
 import { compileRank, compileRequirement } from "../../expression/expression.ts";
 import { MEGABYTE, parseInstant } from "../../io/text/quantities.ts";
-import { CLOCK_RATE, type Job } from "../../model/job.ts";
+import { CLOCK_RATE, type Job, requestedSecondsOf } from "../../model/job.ts";
 import { parseSoftware, type SoftwareOperator, type SoftwareRequirement } from "../../model/software.ts";
 import { type EpochSeconds, MINUTE } from "../../model/time.ts";
 import { formatUrl, parseUrl, withOptions } from "../locations.ts";
 import { invalid, type Source } from "../source.ts";
-import { readDeadline, readFlag, readInteger, readMegabytes, readPriority, readSeconds, UNSET } from "../values.ts";
+import {
+  readDeadline,
+  readFlag,
+  readInteger,
+  readMegabytes,
+  readPriority,
+  readSeconds,
+  readSignal,
+  UNSET,
+} from "../values.ts";
 import { type Field, list, one, rows } from "./field.ts";
 import { markExecutables, markOptional, readInput, readOutput } from "./files.ts";
 import { readNotifications } from "./notify.ts";
@@ -260,6 +269,24 @@ const HANDLING: Record<string, Attribute> = {
   ),
 };
 
+/** In Globus RSL these names were the request itself, so a file that has no other may well mean that. */
+function ceiling(
+  request: string,
+  askedBy: (job: Job) => number | undefined,
+  read: (text: string, reading: Reading) => Partial<Job>,
+): Attribute {
+  return {
+    read(reading) {
+      for (const { name, offset } of askedBy(reading.job) === undefined ? reading.each((field) => field) : [])
+        reading.source.warn(offset, "ceiling-alone", () => [
+          `${name} only says how far a request may grow`,
+          `use ${request}`,
+        ]);
+      return single(read).read(reading);
+    },
+  };
+}
+
 /** Ours. ARC ignores names that it does not know, so it still accepts a file that has them. */
 const BROKERING: Record<string, Attribute> = {
   requirements: {
@@ -285,6 +312,21 @@ const BROKERING: Record<string, Attribute> = {
   progressfile: single((progressFile) => ({ progressFile })),
   pin: single((value) => ({ pinned: readFlag(value) })),
   after: { read: ({ each }) => ({ after: each(list).flat() }) },
+  checkpoint: {
+    read: ({ each }) => {
+      const names = (field: Field): readonly string[] => (field.values.length > 0 ? list(field) : [one(field)]);
+      return { checkpoint: each(names).flat() };
+    },
+  },
+  checkpointsignal: single((value) => ({ checkpointSignal: readSignal(value) })),
+  checkpointgrace: period((checkpointGraceSeconds) => ({ checkpointGraceSeconds })),
+  maxsegments: single((value) => ({ maxSegments: readInteger(value, 1) })),
+  maxtime: ceiling("walltime", requestedSecondsOf, (value, reading) => ({ maxWallSeconds: seconds(value, reading) })),
+  maxmemory: ceiling(
+    "memory",
+    ({ memoryMb }) => memoryMb,
+    (value) => ({ maxMemoryMb: readMegabytes(value, MEGABYTE) }),
+  ),
 };
 
 /** In the order in which they are read: an attribute may build on those before it. */

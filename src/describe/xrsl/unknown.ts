@@ -8,8 +8,6 @@ const REPLACEMENTS = new Map([
   ["cluster", "(requirements=\"HOSTNAME = 'name'\") or arcsub -C"],
   ["maxcputime", "cputime"],
   ["maxwalltime", "walltime"],
-  ["maxtime", "walltime"],
-  ["maxmemory", "memory"],
   ["minmemory", "memory"],
   ["hostcount", "count and countpernode"],
   ["label", "jobname"],

@@ -147,5 +147,11 @@ function brokering(job: Job): Relation[] {
     scalar("progressfile", job.progressFile),
     scalar("pin", job.pinned),
     list("after", job.after),
+    list("checkpoint", job.checkpoint),
+    scalar("checkpointsignal", job.checkpointSignal),
+    scalar("checkpointgrace", period(job.checkpointGraceSeconds)),
+    scalar("maxsegments", job.maxSegments),
+    scalar("maxtime", period(job.maxWallSeconds)),
+    scalar("maxmemory", job.maxMemoryMb),
   ];
 }

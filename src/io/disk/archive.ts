@@ -1,5 +1,5 @@
 import { createReadStream, existsSync } from "node:fs";
-import { lstat, readdir, realpath, stat } from "node:fs/promises";
+import { lstat, open, readdir, realpath, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { BrokerError } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
@@ -10,9 +10,14 @@ import { MEGABYTE } from "../text/quantities.ts";
 // After its first line, each entry is a line `KIND SIZE NAME` and then that many bytes. The last line is `end`.
 
 const FIRST_LINE = "arcbroker-archive 1\n";
+const LAST_LINE = "end\n";
 const MAX_ENTRIES = 20_000;
 const MAX_BYTES = 10 * 1024 * MEGABYTE;
 const MAX_DEPTH = 64;
+/** Enough for the longest path, with every byte escaped. */
+const MAX_LINE_BYTES = 24 * 1024;
+/** Of an archive with no entries. */
+export const EMPTY_ARCHIVE_BYTES = FIRST_LINE.length + LAST_LINE.length;
 
 /** Paths are Latin-1 here, one character for each byte, since a file's name need not be UTF-8. */
 const RAW = "latin1";
@@ -97,7 +102,10 @@ function plainContent(path: Buffer, kind: Entry["kind"]): AsyncIterable<Buffer> 
 }
 
 /** The same files always give the same bytes. */
-export async function* writeArchive({ root, entries }: Listing, contentOf = plainContent): AsyncGenerator<Buffer> {
+export async function* writeArchive(
+  { root, entries }: Pick<Listing, "root" | "entries">,
+  contentOf = plainContent,
+): AsyncGenerator<Buffer> {
   yield Buffer.from(FIRST_LINE);
   for (const { kind, name, sizeBytes } of entries) {
     const escaped = name.replace(/[^!-[\]-~]/g, (byte) => `\\0${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
@@ -110,7 +118,31 @@ export async function* writeArchive({ root, entries }: Listing, contentOf = plai
     if (read === sizeBytes) continue;
     throw new BrokerError("conflict", `the input ${shown(root + name.slice(1))} changed while it was being read`);
   }
-  yield Buffer.from("end\n");
+  yield Buffer.from(LAST_LINE);
+}
+
+/** Where a file lies in an archive. */
+export interface Extent {
+  readonly start: number;
+  readonly sizeBytes: number;
+}
+
+/** The files of an archive that is on the disk, by name. */
+export async function indexArchive(path: string): Promise<Map<string, Extent>> {
+  const extents = new Map<string, Extent>();
+  const [file, buffer] = [await open(path), Buffer.alloc(MAX_LINE_BYTES)];
+  try {
+    for (let position = FIRST_LINE.length; ; ) {
+      const { bytesRead } = await file.read({ buffer, position });
+      const [line, kind, size, escaped] = /^(\w+) (\d+) (.+)\n/.exec(buffer.toString(RAW, 0, bytesRead)) ?? [];
+      if (!line || !escaped) return extents;
+      const name = escaped.replace(/\\0([0-7]{3})/g, (_, octal) => String.fromCharCode(Number.parseInt(octal, 8)));
+      if (kind !== "folder") extents.set(shown(name), { start: position + line.length, sizeBytes: Number(size) });
+      position += line.length + Number(size);
+    }
+  } finally {
+    await file.close();
+  }
 }
 
 /** What a local input comes to: a file's bytes, or the archive of a folder or pattern. */

@@ -62,10 +62,15 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
   return {
     async create(requests, signal) {
       if (owners.get(account) === undefined) owners.set(account, owner);
-      const jobs = await Promise.all(requests.map((request) => newJobOf(request, own.name)));
+      const jobs = await Promise.all(
+        requests.filter(({ job }) => !job.checkpoint).map((request) => newJobOf(request, own.name)),
+      );
       const reply = await channel.send({ type: "submitJob", phase: "create", account, jobs }, REPLIES.failures, signal);
       const failures = failuresIn(reply);
-      return requests.map(({ marker }) => failures.get(marker) ?? { uri: uriOf(marker) });
+      const refusal = { code: "refused", message: `${name} is a peer, which takes no job with a checkpoint` } as const;
+      return requests.map(({ job, marker }) =>
+        job.checkpoint ? refusal : (failures.get(marker) ?? { uri: uriOf(marker) }),
+      );
     },
     async release(uri, job, { resumed, signal } = {}) {
       const id = jobIdOf(uri);
@@ -120,8 +125,8 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
 
 async function newJobOf({ job, marker, targetId }: JobRequest, ownName: string): Promise<NewJob> {
   const inputs = await Promise.all(job.inputs.map(announced));
-  // What the job waited for has happened, and was known by names that mean nothing elsewhere.
-  const jsdl = writeJsdl({ ...job, inputs, after: undefined });
+  // What the job waited for has happened, and was known by names that mean nothing elsewhere. Its growing is ours.
+  const jsdl = writeJsdl({ ...job, inputs, after: undefined, maxWallSeconds: undefined, maxMemoryMb: undefined });
   return { id: marker, jsdl, target: targetId, path: [...pathOf(job), ownName] };
 }
 

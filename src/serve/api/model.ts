@@ -11,6 +11,7 @@ import { JOB_STATES, type JobStatus, RUN_CAUSES } from "../../model/status.ts";
 import type { QueueLimits, Target } from "../../model/target.ts";
 import { type Attempt, TASK_STATES, type Task } from "../../model/task.ts";
 import type { RegisteredTaskType } from "../../model/task-type.ts";
+import type { Amounts, CampaignUsage, TaskUsage } from "../../model/usage.ts";
 import { BULK_ACTIONS, type BulkAction } from "./bulk-actions.ts";
 import { isErrorCode, STATUSES } from "./statuses.ts";
 
@@ -105,6 +106,9 @@ const statusSchema = v.object({
   proxyExpiresAt: number,
 } satisfies Entries<JobStatus>);
 
+const amountsSchema = v.object({ wallSeconds: number, memoryMb: number } satisfies Entries<Amounts>);
+const usageEntries = { cpuSeconds: number, asked: amountsSchema, largest: amountsSchema };
+
 const attemptSchema = v.object({
   site: v.string(),
   queue: text,
@@ -117,6 +121,8 @@ const attemptSchema = v.object({
   endedAt: v.optional(instant),
   endReason: text,
   cause: statusSchema.entries.cause,
+  segment: number,
+  asked: v.optional(v.object({ cores: number, ...amountsSchema.entries })),
 } satisfies Entries<Attempt>);
 
 export const stateSchema = v.picklist(TASK_STATES);
@@ -136,6 +142,8 @@ export const taskSchema = v.object({
   attempts: v.array(attemptSchema),
   decision: v.optional(decisionSchema),
   fractionDone: number,
+  segment: number,
+  secondsSoFar: number,
   createdAt: instant,
   updatedAt: instant,
 } satisfies Entries<Task>);
@@ -166,6 +174,10 @@ export const summarySchema = v.object({
   isUnconfirmed: flag,
   standing: v.optional(v.picklist(STANDINGS)),
   runSeconds: number,
+  runCause: statusSchema.entries.cause,
+  segment: number,
+  checkpoint: v.optional(v.object({ segment: v.number(), seconds: v.number() })),
+  usage: v.optional(v.object({ ...usageEntries, coreSeconds: number, cores: v.number() } satisfies Entries<TaskUsage>)),
   likeness: text,
   isMended: flag,
   inputs: v.optional(v.record(v.string(), v.string())),
@@ -178,7 +190,16 @@ const failureGroupSchema = v.object({
   sites: v.array(v.string()),
   rows: v.array(v.number()),
   examples: v.array(summarySchema),
+  remedy: v.optional(amountsSchema),
 } satisfies Entries<FailureGroup>);
+
+const campaignUsageSchema = v.object({
+  ...usageEntries,
+  coreSeconds: v.number(),
+  lostCoreSeconds: v.number(),
+  sites: numbers,
+  unmeasured: number,
+} satisfies Entries<CampaignUsage>);
 
 export const campaignSchema = v.object({
   name: v.string(),
@@ -197,6 +218,9 @@ export const campaignSchema = v.object({
   watchers: v.optional(v.array(v.object({ kind: v.picklist(["agent", "wait"]), host: v.string(), pid: number }))),
   mainCause: text,
   failures: v.optional(v.array(failureGroupSchema)),
+  usage: v.optional(campaignUsageSchema),
+  stragglers: v.optional(v.object({ count: v.number(), usualSeconds: v.number(), examples: v.array(summarySchema) })),
+  segmented: v.optional(v.array(summarySchema)),
 } satisfies Entries<Campaign>);
 
 export const rerunChangeSchema = v.object({
@@ -208,6 +232,8 @@ export const rerunChangeSchema = v.object({
   changedValues: v.optional(v.record(v.string(), v.string())),
   changedInputs: texts,
   changedFields: texts,
+  goesOnAfter: number,
+  startsOver: text,
   failure: v.optional(failureSchema),
 } satisfies Entries<RerunChange>);
 

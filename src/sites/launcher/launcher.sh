@@ -11,7 +11,8 @@ fault() {
   exit 213
 }
 
-# unpack ARCHIVE FOLDER. See io/disk/archive.ts. A file that is there already, such as an input of its own, stays.
+# unpack ARCHIVE FOLDER [replacing]. See io/disk/archive.ts. By default a file that is there already, such as an input of
+# its own, stays.
 unpack() {
   {
     read -r arc_line && [ "$arc_line" = 'arcbroker-archive 1' ] || return
@@ -21,6 +22,7 @@ unpack() {
       case $arc_name in *\\*) arc_name=$(printf '%b/' "$arc_name") && arc_name=${arc_name%/} ;; esac
       case /$arc_name/ in */../*) return 1 ;; esac
       arc_name=./$2/$arc_name
+      [ $# = 2 ] || rm -f "$arc_name"
       if [ "$arc_kind" = folder ]; then
         mkdir -p "$arc_name"
       elif [ -e "$arc_name" ]; then

@@ -2,16 +2,18 @@ import { posix } from "node:path";
 import { shellWord } from "../../io/text/shell.ts";
 import { type InputFile, type Job, type SentSource, survivesAsVariable } from "../../model/job.ts";
 import type { Target } from "../../model/target.ts";
-import { MINUTE } from "../../model/time.ts";
 import { isVariableName } from "../shell/program.ts";
+import { GRACE_VARIABLE, segmentSteps, segmentTimes } from "./checkpoint.ts";
 import { ARCHIVE, MANIFEST } from "./manifest.ts";
 import { isSitesName, returnsOf, survivesFlatSite } from "./returns.ts";
 import {
   imagePath,
   launcherFunctions,
+  marginWithin,
   orDiskFault,
   shellFunction,
   starting,
+  streamWord,
   unpacking,
   variablesOf,
 } from "./script.ts";
@@ -42,15 +44,10 @@ export function isFlatSite({ fetchesUrls, target }: LaunchOptions): boolean {
   return Boolean(fetchesUrls && target && (target.batchSystem ?? "condor").includes("condor"));
 }
 
-/** The time that is kept free before a limit, in which to stop the program and gather what it wrote. */
-export function marginWithin(seconds: number): number {
-  return Math.ceil(Math.min(Math.max(MINUTE / 2, seconds / 10), 5 * MINUTE));
-}
-
 /**
  * A job that does the same with only what every site understands: plain files, and one program. Where the job has
- * folders, patterns, a container, literal arguments or files that this site would lose, that program is the launcher.
- * Any other job keeps its own.
+ * folders, patterns, a container, a checkpoint, literal arguments or files that this site would lose, that program is
+ * the launcher. Any other job keeps its own.
  */
 export function launched(given: Job, options: LaunchOptions = {}): Job {
   const { fetchesUrls = false, target, isFlat = isFlatSite(options) } = options;
@@ -63,7 +60,8 @@ export function launched(given: Job, options: LaunchOptions = {}): Job {
   const hasOddInputs = job.inputs.some((input) => input.unpackTo || isDisplaced(input));
   const misread = fetchesUrls ? oddStreams(job) : {};
   const hasOddNames = hasOddInputs || Object.keys(misread).length > 0 || (fetchesUrls && isOddPath(job.executable));
-  if (!container && !literal && !hasOddNames && !returns.some(({ needsLauncher }) => needsLauncher)) return job;
+  const isPlain = !container && !literal && !job.checkpoint && !hasOddNames;
+  if (isPlain && !returns.some(({ needsLauncher }) => needsLauncher)) return job;
 
   const image = container === undefined ? undefined : imageOf(container, fetchesUrls);
   const inputs = job.inputs.map((input, index) => {
@@ -76,8 +74,10 @@ export function launched(given: Job, options: LaunchOptions = {}): Job {
   const isSetBySite = (variable: Job["environment"][number]): boolean =>
     !isEmbedded(variable) || (passed.length > 0 && survivesAsVariable(variable[1]));
   const streams = { ...misread, ...(isFlat && streamsAtRisk(job)) };
+  const segment = segmentSteps(job);
   const program = [
     ...job.inputs.flatMap((input, index) => placing(input, inputs[index]?.name ?? input.name)),
+    ...segment.before,
     ...starting(job, {
       image: image?.path,
       variables: variablesOf(job).filter(isEmbedded),
@@ -89,29 +89,44 @@ export function launched(given: Job, options: LaunchOptions = {}): Job {
   const usesLog = [...job.inputs, ...job.outputs].some(({ name }) => /^log(\/|$)/.test(posix.normalize(name)));
   const text = [
     launcherFunctions(),
+    ...segment.functions,
     shellFunction("program", program),
-    shellFunction(
-      "outputs",
-      returns.flatMap(({ step }) => step ?? []),
-    ),
+    shellFunction("outputs", [...returns.flatMap(({ step }) => step ?? []), ...segment.after]),
     `arc_stdout_path=${streamWord(left.stdout)} arc_stderr_path=${streamWord(left.stderr)}`,
     ...(isFlat ? ["arc_flat=1", `clear_site_files ${usesLog ? "log" : ""}`] : []),
     'launch "$@"\n',
   ].join("\n");
   const script: SentSource = { kind: "local", path: SCRIPT, text };
-  const { wallSeconds, programSeconds } = timesOf(job, target);
+  const { limits, variables } = timingOf(job, target);
   return {
     ...left,
     executable: "/bin/sh",
     arguments: [SCRIPT, ...passed],
     environment: [
       ...variablesOf(job).filter(isSetBySite),
-      [SECONDS_VARIABLE, String(programSeconds)],
+      ...variables,
       ...(isFlat ? [[FLAT_VARIABLE, "1"] as const] : []),
     ],
-    wallSeconds,
+    ...limits,
     inputs: [...inputs, ...(image?.inputs ?? []), { name: SCRIPT, source: script }],
     outputs: [...new Set(returns.flatMap(({ declared }) => declared)), { name: MANIFEST }, { name: ARCHIVE }],
+  };
+}
+
+/** What the site is asked for, and what the launcher is told. */
+function timingOf(job: Job, target: LaunchOptions["target"]): { limits: Partial<Job>; variables: Job["environment"] } {
+  if (!job.checkpoint) {
+    const { wallSeconds, programSeconds } = timesOf(job, target);
+    return { limits: { wallSeconds }, variables: [[SECONDS_VARIABLE, String(programSeconds)]] };
+  }
+  const { wallSeconds, programSeconds, graceSeconds } = segmentTimes(job, target?.limits);
+  return {
+    // A limit on CPU time would end a segment without notice.
+    limits: { wallSeconds, cpuSeconds: undefined, cpuSecondsPerCore: undefined },
+    variables: [
+      [SECONDS_VARIABLE, String(programSeconds)],
+      [GRACE_VARIABLE, String(graceSeconds)],
+    ],
   };
 }
 
@@ -132,10 +147,6 @@ function streamsAtRisk({ stdin, stdout, stderr }: Job): Pick<Job, "stdin" | "std
     ...(isAtRisk(stdout) && { stdout }),
     ...(isAtRisk(stderr) && { stderr }),
   };
-}
-
-function streamWord(name: string | undefined): string {
-  return name === undefined ? "" : shellWord(`./${posix.normalize(name)}`);
 }
 
 /** Puts an input that came under another name in its place. A job that is resumed may have it there already. */

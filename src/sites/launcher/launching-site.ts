@@ -2,18 +2,19 @@ import { readBytes, unlessMissing } from "../../io/disk/files.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { keepRecent } from "../../model/collections.ts";
 import { hasCode } from "../../model/errors.ts";
-import type { Job } from "../../model/job.ts";
+import { type Job, TO_BE_CONTINUED } from "../../model/job.ts";
 import { type JobStatus, limitReached } from "../../model/status.ts";
 import type { JobRequest, Site } from "../site.ts";
 import { uploadsOf } from "../transfers.ts";
 import { FAULT_FILE, withFirstLayout } from "./first-layout.ts";
 import { FLAT_VARIABLE, isFlatSite, type LaunchOptions, launched, NO_RUNTIME } from "./launcher.ts";
+import type { PackedRun } from "./manifest.ts";
 import { Results } from "./results.ts";
 import { unpacking } from "./unpacking-site.ts";
 
 const FAULT_STATUS = 213;
 /** A program may exit with these too, so only the manifest tells what they mean. */
-const LAUNCHERS_STATUSES = [FAULT_STATUS, 124, 137];
+const LAUNCHERS_STATUSES = [FAULT_STATUS, TO_BE_CONTINUED, 124, 137];
 const MAX_FAULT_BYTES = 64 * 1024;
 const MANIFESTS_AT_ONCE = 4;
 const CREATIONS_KEPT = 10_000;
@@ -51,6 +52,7 @@ export function withLauncher(given: Site, { onNoRuntime, fetchesUrls }: Launchin
       .catch(read)
       .catch((error) => (hasCode(error, "bad-reply", "limit-exceeded") ? undefined : Promise.reject(error)));
     if (manifest?.cause) return { ...status, ...limitReached(manifest.cause), exitCode: undefined };
+    if (status.exitCode === TO_BE_CONTINUED) return withFigures(status, manifest?.runs.get(0));
     if (status.exitCode !== FAULT_STATUS) return status;
     const fault = manifest ? manifest.fault : await firstLayoutsFault(uri, signal);
     if (!fault) return status;
@@ -123,4 +125,11 @@ async function withBatchSystem(
   return requests.map((request) =>
     request.target && needsIt(request) ? { ...request, target: { ...request.target, batchSystem } } : request,
   );
+}
+
+/** A site misses what the processes used that outlived their parent. */
+function withFigures(status: JobStatus, run: PackedRun | undefined): JobStatus {
+  const larger = (name: "usedCpuSeconds" | "usedMemoryMb"): number | undefined =>
+    (run?.[name] ?? 0) > (status[name] ?? 0) ? run?.[name] : status[name];
+  return { ...status, usedCpuSeconds: larger("usedCpuSeconds"), usedMemoryMb: larger("usedMemoryMb") };
 }

@@ -8,6 +8,7 @@ import { secondsOfTimes } from "../shell/report.ts";
 //   arcbroker-results 1 job|pack
 //   start RUN TIME
 //   file RUN OFFSET SIZE CKSUM NAME     OFFSET is `-` for a file that lies beside the archive
+//   state file|program NAME             that file is a part of the job's checkpoint
 //   end|late|oom RUN EXIT_CODE TIME USER_TIME SYSTEM_TIME PEAK_KB     after all the run's files
 //   cut                                 the pack's own time was up
 //   fault TEXT                          the site kept the job from running
@@ -42,6 +43,8 @@ export interface Manifest {
   readonly runs: ReadonlyMap<number, PackedRun>;
   /** By run, and then by name. */
   readonly files: ReadonlyMap<number, ReadonlyMap<string, ResultFile>>;
+  /** The files of the job's checkpoint, by name. */
+  readonly state: ReadonlyMap<string, "file" | "program">;
   /** The limit that ended the whole job. */
   readonly cause?: PackedRun["cause"];
   readonly fault?: string;
@@ -59,7 +62,10 @@ export function readManifest(text: string): Manifest | undefined {
   if (!version) return undefined;
   if (version !== "1") throw new BrokerError("unsupported", "the job's results were written by a newer arcbroker");
   const files = new Map<number, Map<string, ResultFile>>();
+  const state = new Map<string, "file" | "program">();
   for (const record of records) {
+    const [, mode, saved] = /^state (file|program) (.+)$/s.exec(record) ?? [];
+    if (saved) state.set(saved, mode === "program" ? mode : "file");
     const [, run, offset, size, cksum, name] = /^file (\d+) (\d+|-) (\d+) (\d+) (.+)$/s.exec(record) ?? [];
     if (!name) continue;
     const file = { sizeBytes: Number(size), cksum: Number(cksum), ...(offset !== "-" && { offset: Number(offset) }) };
@@ -72,7 +78,7 @@ export function readManifest(text: string): Manifest | undefined {
   const isPack = kind === "pack";
   const cause = isPack ? CAUSES[records.includes("cut") ? "late" : ""] : runs.get(0)?.cause;
   const fault = records.find((record) => record.startsWith("fault "))?.slice("fault ".length);
-  return { isPack, isOver: records.includes("over"), log, runs, files, cause, fault };
+  return { isPack, isOver: records.includes("over"), log, runs, files, state, cause, fault };
 }
 
 /**

@@ -4,12 +4,12 @@ import { packagePath } from "../../io/disk/package.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import { createJob, type InputFile, type Job, requestedSecondsOf } from "../../model/job.ts";
 import { partsOfJobPath } from "../paths.ts";
-import { marginWithin } from "./launcher.ts";
 import { ARCHIVE, MANIFEST } from "./manifest.ts";
 import { storingAll } from "./returns.ts";
 import {
   imagePath,
   launcherFunctions,
+  marginWithin,
   orDiskFault,
   shellFunction,
   starting,
@@ -31,6 +31,7 @@ export function obstacleToPacking(job: Job): string | undefined {
   if (job.after?.length || job.inputs.some(({ source }) => source.kind === "parent")) return "depend on other jobs";
   if (job.outputs.some(({ name, destination }) => destination || name.startsWith("@")))
     return "send outputs to storage, or list them in a file";
+  if (job.checkpoint) return "have a checkpoint";
   if (job.alternatives?.length) return "have alternatives";
   if (/^https?:/.test(job.container ?? "")) return "have a container at a URL";
   return job.dryRun || job.notBefore || job.notifications?.length

@@ -154,6 +154,7 @@ launch() {
   run 0 "$arc_seconds" "$@"
   record arcbroker-results 1 job
   record "start 0 $arc_started"
+  [ -z "${arc_notice-}" ] || end_segment
   hand_back
   record over
   exit "$arc_exit"

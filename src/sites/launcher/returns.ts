@@ -45,7 +45,7 @@ export function returnsOf(job: Job, isFlat: boolean): Return[] {
     if (name.startsWith("@")) return isFlat ? byList(`listed ${wordFor(name.slice(1))}`) : { declared: [output] };
     if (destination) return isFlat ? sentFromFlatSite(output, destination, index) : { declared: [output] };
     if (isPattern(name) || (isFlat && !survivesFlatSite(name)))
-      return { declared: [], step: storing(name), needsLauncher: true };
+      return { declared: [], step: matching(name, "store"), needsLauncher: true };
     return { declared: [output], step: onPath("expect", name), needsLauncher: isFlat && !FILES_NAME.test(name) };
   };
   // Keeping the whole folder is then the launcher's work, and no longer covers the streams that the site writes.
@@ -64,13 +64,14 @@ export function storingAll(outputs: readonly OutputFile[]): string[] {
   const names = [...new Set(outputs.map(({ name }) => posix.join("/", name, ".")))];
   const isCovered = (name: string): boolean =>
     !isPattern(name) && names.some((other) => other !== name && covers(other, name.slice(1)));
-  return names.filter((name) => !isCovered(name)).map(storing);
+  return names.filter((name) => !isCovered(name)).map((name) => matching(name, "store"));
 }
 
-function storing(name: string): string {
+/** The steps that give the command what a name or a pattern stands for. */
+export function matching(name: string, command: string): string {
   // `a[1]` may be a file's very name, and does not match itself.
-  const steps = isPattern(name) ? shellMatches(pathOf(name), "store") : [];
-  return [...steps, ...(/[*?]/.test(name) ? [] : [onPath("store", name)])].join("\n");
+  const steps = isPattern(name) ? shellMatches(pathOf(name), command) : [];
+  return [...steps, ...(/[*?]/.test(name) ? [] : [onPath(command, name)])].join("\n");
 }
 
 function sentFromFlatSite(output: OutputFile, destination: RemoteFile, index: number): Return {

@@ -2,8 +2,7 @@
 # shellcheck disable=SC2013,SC2034,SC2154
 # Follows launcher.sh. Runs the function `program` under a time limit, and passes signals on to what that starts.
 
-GRACE_SECONDS=10
-arc_home=$arc_top arc_jobs_path=$PATH arc_stopped='' arc_child=''
+arc_grace=10 arc_home=$arc_top arc_jobs_path=$PATH arc_stopped='' arc_child=''
 PATH=$PATH:/usr/bin:/bin
 # A shell ignores these two in what it runs in the background, and not every shell can undo that by itself.
 arc_defaults="$(command -v env) --default-signal=INT,QUIT"
@@ -65,12 +64,12 @@ signal_all() {
   [ -n "$arc_living" ] && kill -s "$1" $arc_living
 } 2>/dev/null
 
-# What has yet to start its program, such as a runtime that fetches an image, has nothing to save.
+# terminate SIGNAL. What has yet to start its program, such as a runtime that fetches an image, has nothing to save.
 terminate() {
   [ -n "$arc_child" ] || return 0
   if read -r arc_pid <"$arc_own/started"; then
     arc_known="$arc_known$arc_pid "
-    signal_all TERM
+    signal_all "$1"
   else
     arc_known="$arc_known$arc_child "
     signal_all KILL
@@ -82,12 +81,18 @@ pass_on() {
   [ -n "$arc_child" ] && read -r arc_pid <"$arc_own/started" && kill -s "$1" "$arc_pid"
 } 2>/dev/null
 
-# Waits for the program's processes to end, and kills those that outlast the grace.
+# Waits for the program's processes to end, and kills those that outlast the grace. Those are $arc_overdue.
 settle() {
   clock
-  arc_patience=$((arc_now + GRACE_SECONDS * 100))
+  arc_patience=$((arc_now + arc_grace * 100))
   while find_processes && [ -n "$arc_living" ] && clock && [ "$arc_now" -lt "$arc_patience" ]; do sleep 0.2; done
+  arc_overdue=$arc_living
   for _ in 1 2 3; do signal_all KILL || break; done
+}
+
+time_is_up() {
+  terminate TERM
+  settle
 }
 
 # As `wait`, which a trap would cut short.
@@ -95,7 +100,7 @@ await() {
   while arc_woken=''; wait "$1" 2>/dev/null; arc_status=$?; [ -n "$arc_woken" ] && [ $arc_status -gt 128 ]; do :; done
 }
 
-trap 'arc_woken=1 arc_stopped=1; terminate' HUP INT TERM XCPU
+trap 'arc_woken=1 arc_stopped=1; terminate TERM' HUP INT TERM XCPU
 trap 'arc_woken=1; pass_on USR1' USR1
 
 # Sets $arc_oom_kills to how many processes the kernel has killed for lack of memory in our control group.
@@ -129,11 +134,10 @@ run() {
     ) &
   } 4<&0
   arc_child=$!
-  [ -z "$arc_stopped" ] || terminate
+  [ -z "$arc_stopped" ] || terminate TERM
   if [ -n "$arc_timer" ] && await $arc_timer && [ "$arc_status" = 0 ]; then
     arc_ending=late arc_timer=''
-    terminate
-    settle
+    time_is_up
   fi
   await $arc_child
   arc_child=''

@@ -1,21 +1,36 @@
 import { readFileSync } from "node:fs";
+import { posix } from "node:path";
 import { packagePath } from "../../io/disk/package.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import type { Job } from "../../model/job.ts";
+import { MINUTE } from "../../model/time.ts";
 import { executablePath } from "../paths.ts";
 import { isVariableName, type Streams, shellStreams } from "../shell/program.ts";
 
 /** The launcher needs the node's own PATH to find a container's runtime, so the job's goes by this name until then. */
 const JOBS_PATH = "ARCBROKER_JOB_PATH";
 
-let functions: string | undefined;
+const scripts = new Map<string, string>();
+
+/** Without its comments. */
+export function scriptNamed(name: string): string {
+  const text = scripts.get(name) ?? readFileSync(packagePath("dist", name), "utf8").replace(/^\s*#.*\n/gm, "");
+  scripts.set(name, text);
+  return text;
+}
 
 /** What the scripts of a launched job and of a pack both start with. */
 export function launcherFunctions(): string {
-  functions ??= ["launcher.sh", "run.sh", "results.sh"]
-    .map((name) => readFileSync(packagePath("dist", name), "utf8").replace(/^\s*#.*\n/gm, ""))
-    .join("");
-  return functions;
+  return ["launcher.sh", "run.sh", "results.sh"].map(scriptNamed).join("");
+}
+
+/** The time that is kept free before a limit, in which to stop the program and gather what it wrote. */
+export function marginWithin(seconds: number): number {
+  return Math.ceil(Math.min(Math.max(MINUTE / 2, seconds / 10), 5 * MINUTE));
+}
+
+export function streamWord(name: string | undefined): string {
+  return name === undefined ? "" : shellWord(`./${posix.normalize(name)}`);
 }
 
 export function shellFunction(name: string, steps: readonly string[]): string {

@@ -3,6 +3,7 @@ import { unlessMissing } from "../../io/disk/files.ts";
 import { BrokerError, hasCode } from "../../model/errors.ts";
 import { partsOfJobPath } from "../paths.ts";
 import type { SessionFile, Site } from "../site.ts";
+import { CHECKPOINT, openCheckpoint } from "./checkpoint.ts";
 import type { Manifest, ResultFile } from "./manifest.ts";
 import { DONE_FOLDER, PACK_LOG } from "./pack.ts";
 import type { Results } from "./results.ts";
@@ -73,6 +74,7 @@ export function unpacking(site: Site, results: Results): Pick<Site, "files" | "r
       (await filesOf(uri, signal, within)).filter(({ path }) => !OWN_FILE.test(path)),
     async read(uri, path, signal, part) {
       if (typeof part === "object") return site.read(uri, path, signal, part);
+      if (path === CHECKPOINT) return openCheckpoint(results, uri, signal);
       return read(uri, partsOfJobPath(path).join("/"), signal, part).catch(async (error) => {
         if (hasCode(error, "not-found")) await requireShown(uri, signal);
         throw error;

@@ -11,6 +11,7 @@
 #   jobs/ID/program   the script that runs in jobs/ID/work
 #   jobs/ID/started   TIME
 #   jobs/ID/ended     TIME OUTCOME EXIT_CODE
+#   jobs/ID/peak      the most memory that one of its processes had, in kB
 #   jobs/ID/reason    why it ended so, where the outcome does not tell
 #
 # The disk may be full at any write, so each record appears whole or not at all, and before what rests on it.
@@ -145,9 +146,13 @@ supervise() {
   read -r path <"jobs/$1/path"
   note "$1" started
   began=$(date +%s)
+  # GNU time tells the peak memory. It must outlast TERM, or the program's grace would end with it.
+  meter="env --ignore-signal=TERM /usr/bin/time -q -f %M -o jobs/$1/peak env --default-signal=TERM"
+  $meter true 2>/dev/null || meter=
   # Whichever command happened to start the job, none of its environment reaches it.
+  # shellcheck disable=SC2086
   env -i PATH="$path" HOME="$PWD/jobs/$1/work" ARCBROKER_JOB_FOLDER="$PWD/jobs/$1" \
-    setsid timeout -k $GRACE_SECONDS "$wall_seconds" sh "jobs/$1/program" 8>&- &
+    setsid timeout -k $GRACE_SECONDS "$wall_seconds" $meter sh "jobs/$1/program" 8>&- &
   leader=$!
   echo $leader >"jobs/$1/leader"
   [ ! -e "jobs/$1/killed" ] || kill $leader
@@ -225,7 +230,7 @@ restart() {
   [ ! -s "jobs/$1/ended" ] || read -r _ outcome exit_code <"jobs/$1/ended"
   [ -e "jobs/$1/started" ] && [ -n "$outcome" ] && [ "$exit_code" != 0 ] || { echo "$1 not-failed"; return; }
   put "queue/$ticket" "$1 $cores" || exit
-  rm -f "jobs/$1/started" "jobs/$1/killed" "jobs/$1/leader" "jobs/$1/times" "jobs/$1/reason" "jobs/$1/ended"
+  rm -f "jobs/$1/started" "jobs/$1/killed" "jobs/$1/leader" "jobs/$1/times" "jobs/$1/peak" "jobs/$1/reason" "jobs/$1/ended"
 }
 
 # Prints ID STATE EXIT_CODE STARTED ENDED USER_TIME SYSTEM_TIME NOTES, with a hyphen for what is not known.
@@ -238,6 +243,7 @@ report() {
   [ ! -s "jobs/$1/times" ] || { read -r _ && read -r user_time system_time; } <"jobs/$1/times"
   printf '%s\n' "$1 $state $exit_code $started $ended $user_time $system_time $notes"
   [ ! -s "jobs/$1/reason" ] || { read -r reason <"jobs/$1/reason"; printf '%s\n' "because $1 $reason"; }
+  [ ! -s "jobs/$1/peak" ] || [ "$ended" = - ] || { read -r peak <"jobs/$1/peak"; echo "peak $1 $peak"; }
 }
 
 # After `dispatch`, prints `because ID REASON` for each job that waits for more than its turn.

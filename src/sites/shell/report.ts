@@ -56,12 +56,17 @@ export interface ReportContext {
 export function readReports(lines: readonly string[], context: ReportContext): Map<string, Report> {
   const reports = new Map<string, Report>();
   for (const line of lines) {
-    const [, id = "", reason] = /^because (\S+) (.*)/.exec(line) ?? [];
+    const [, kind, id = "", rest = ""] = /^(because|peak) (\S+) (.*)/.exec(line) ?? [];
     const known = reports.get(id);
-    const report = reason === undefined ? readReport(line, context) : known && explained(known, reason.trim(), context);
+    const amend = kind === "peak" ? withPeak : explained;
+    const report = kind ? known && amend(known, rest.trim(), context) : readReport(line, context);
     if (report) reports.set(report.id, report);
   }
   return reports;
+}
+
+function withPeak(report: Report, kilobytes: string): Report {
+  return { ...report, status: { ...report.status, usedMemoryMb: Math.ceil(Number(kilobytes) / 1024) || undefined } };
 }
 
 function explained(report: Report, reason: string, { describeWait }: ReportContext): Report {

@@ -2,13 +2,15 @@ import { mapInParallel } from "../../io/pacing/parallel.ts";
 import type { Campaign, FailureGroup, TaskSummary } from "../../model/campaign.ts";
 import { byId, chunksOf } from "../../model/collections.ts";
 import { failureOf } from "../../model/errors.ts";
-import { idsOf } from "../../model/task.ts";
+import { idsOf, OPEN_STATES } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
 import { requireSummaries } from "../call/call.ts";
 import { findByRefs } from "../call/refs.ts";
 import { isOwnerWatched, watchersOf } from "../call/roster.ts";
+import { stragglersAmong } from "../campaigns/stragglers.ts";
 import { byCause, campaignOf, namesMatching, pauseOf, talliesOf, tasksIn } from "../campaigns/tallies.ts";
-import { timeLeftOf } from "../campaigns/time-left.ts";
+import { MAX_RUNNING_READ, RUNS_SAMPLED, timeLeftOf } from "../campaigns/time-left.ts";
+import { campaignUsageOf, remedyFor } from "../campaigns/usage.ts";
 import type { SummaryFilter, Tally } from "../record/store/store.ts";
 import { summaryOf } from "../record/summary.ts";
 import { noteErrorTails } from "../results/error-tails.ts";
@@ -27,6 +29,7 @@ export interface SummarySearch extends Omit<SummaryFilter, "owner" | "campaigns"
 
 const CAUSES_LISTED = 10;
 const ROWS_LISTED = 50;
+const SEGMENTED_LISTED = 20;
 export const EXAMPLES_PER_CAUSE = 3;
 const POLLS_PER_PAGE = 1_000;
 
@@ -39,7 +42,8 @@ export async function campaigns(call: Call, { campaign: name, refresh }: Campaig
     const failures = each === name ? await withErrorTails(call, await failuresOf(call, each, tallies)) : undefined;
     const watchers = name === undefined ? undefined : await watchersOf(call, each);
     const expiresAt = each === name ? await firstExpiry(call, each) : undefined;
-    found.push({ ...(await outlineOf(call, each, tallies)), failures, watchers, expiresAt });
+    const details = each === name ? await detailsOf(call, each) : undefined;
+    found.push({ ...(await outlineOf(call, each, tallies)), ...details, failures, watchers, expiresAt });
   }
   return found.sort((a, b) => b.createdAt - a.createdAt);
 }
@@ -50,6 +54,23 @@ export async function outlineOf(call: Call, name: string, tallies: readonly Tall
     ...campaignOf(name, tallies, call.now()),
     secondsLeft: await timeLeftOf(call, name, tallies),
     paused: await pauseNow(call, name, tallies),
+  };
+}
+
+/** What is said only of a campaign that is asked for by name, and needs no site. */
+export async function detailsOf(
+  call: Call,
+  campaign: string,
+): Promise<Pick<Campaign, "usage" | "stragglers" | "segmented">> {
+  const running = await summaries(call, { campaign, states: ["running"], limit: MAX_RUNNING_READ });
+  const limit = running.length > 0 ? RUNS_SAMPLED : 0;
+  const finished = await summaries(call, { campaign, states: ["finished"], limit, newestFirst: true });
+  const open = await summaries(call, { campaign, states: OPEN_STATES, limit: SEGMENTED_LISTED });
+  const segmented = open.filter(({ segment }) => segment);
+  return {
+    usage: campaignUsageOf((await requireSummaries(call).runs?.(call.owner, campaign)) ?? []),
+    stragglers: stragglersAmong(running, finished, call.now()),
+    segmented: segmented.length > 0 ? segmented : undefined,
   };
 }
 
@@ -74,7 +95,10 @@ async function askSites(call: Call, campaign?: string): Promise<void> {
       `only the oldest ${limit} jobs at sites were asked about; arcbroker wait follows all`,
     );
   }
-  for (const page of chunksOf(due.slice(0, limit), POLLS_PER_PAGE)) {
+  // A task between two segments is held.
+  const held = await summaries(call, { campaign, states: ["held"], limit: SEGMENTED_LISTED });
+  const asked = [...due.slice(0, limit), ...held.filter(({ checkpoint }) => checkpoint)];
+  for (const page of chunksOf(asked, POLLS_PER_PAGE)) {
     await refreshed(call, await call.repository.find({ ids: idsOf(page) }));
   }
 }
@@ -113,6 +137,7 @@ export function failuresOf(call: Call, campaign: string, tallies: readonly Tally
       sites: [...new Set(alike.flatMap(({ site }) => site ?? []))],
       rows: first.map(({ row }) => row),
       examples: first.slice(0, EXAMPLES_PER_CAUSE),
+      remedy: remedyFor(first),
     };
   });
 }

@@ -8,7 +8,7 @@ import { progressOf } from "../campaigns/progress.ts";
 import { talliesOf } from "../campaigns/tallies.ts";
 import { type ResultFile, resultsOf } from "../results/archive.ts";
 import { evidenceOf } from "../watching/blame.ts";
-import { failuresOf, filterOf, outlineOf, type SummarySearch, summaries } from "./campaigns.ts";
+import { detailsOf, failuresOf, filterOf, outlineOf, type SummarySearch, summaries } from "./campaigns.ts";
 
 /** What a page needs to know of very many tasks. All but the results comes from the store, and asks no site. */
 export interface Overview {
@@ -37,7 +37,8 @@ export function overviewOf(call: Call): Overview {
     async progress(name) {
       const tallies = (await talliesOf(call, name)).get(name);
       if (!tallies) throw new BrokerError("not-found", `there is no campaign named ${name}`);
-      const campaign = { ...(await outlineOf(call, name, tallies)), failures: await failuresOf(call, name, tallies) };
+      const failures = await failuresOf(call, name, tallies);
+      const campaign = { ...(await outlineOf(call, name, tallies)), ...(await detailsOf(call, name)), failures };
       return { campaign, points: await progressOf(call, campaign) };
     },
     avoided: () => avoidedSites(call),

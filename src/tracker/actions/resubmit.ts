@@ -20,6 +20,7 @@ import { LOCAL } from "../record/sources.ts";
 import type { Limits } from "../record/transitions/mending.ts";
 import { limitsFor, revisedJob, withLimits } from "../record/transitions/mending.ts";
 import { objectionToResubmitting, type Resubmission, resubmitted } from "../record/transitions/requests.ts";
+import { continueSegments } from "../watching/segments.ts";
 import { childrenOf, handOver } from "../workflows/handover.ts";
 import type { ActionResult } from "./act.ts";
 import { act, failuresByTask, sift } from "./act.ts";
@@ -50,11 +51,9 @@ export async function resubmitRecords(
   );
   const renewed = byId(await withNewJobs(call, records, options));
   const proposed = updatedBy(records, [...renewed.values()]);
-  const problems = inputProblemsOf(call, proposed);
-  const refusals = await refusalsOf(
-    call,
-    proposed.flatMap((record) => resubmitted(call, record, options) ?? []),
-  );
+  const again = proposed.flatMap((record) => resubmitted(call, record, options) ?? []);
+  const problems = inputProblemsOf(call, updatedBy(proposed, again));
+  const refusals = await refusalsOf(call, again);
   const { fit, conflicts } = sift(records, (record) => {
     const { id } = record;
     return (
@@ -83,6 +82,7 @@ export async function resubmitRecords(
   );
   const killFailures = failuresByTask(liveSiteJobsOf(changed), await killStopping(call, changed));
   await settleStops(call, changed, (free) => placeAgain(call, free));
+  await continueSegments(call, changed);
   if (changed.some(({ packing }) => packing)) {
     await sendPacked(call, idsOf(changed));
     await removeSpentPacks(call);

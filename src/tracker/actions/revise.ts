@@ -68,9 +68,9 @@ async function carryOut(
   steps: readonly BatchStep[],
   options: Resubmission,
 ): Promise<StepResult[]> {
-  const { campaign, wallSeconds, memoryMb } = revision;
+  const { campaign, wallSeconds, memoryMb, fromStart } = revision;
   const jobs = Object.fromEntries(steps.flatMap(({ id, job }) => (id && job ? [[id, job] as const] : [])));
-  const terms = { ...options, wallSeconds, memoryMb, jobs };
+  const terms = { ...options, wallSeconds, memoryMb, fromStart, jobs };
   const read = async () => byId(await call.repository.find({ owner: call.owner, ids: idsIn(steps) }));
   const batches = await batchesIn(call, revision, options);
 
@@ -117,14 +117,17 @@ async function carryOut(
 }
 
 function fateOf(
-  { job, isOtherRow, summary }: BatchStep,
+  { job, isOtherRow, isOutdated, summary }: BatchStep,
   record: TaskRecord | undefined,
   { cancelled }: Revision,
 ): Fate {
   if (!summary) return job ? "add" : "nothing more";
   const { state } = record ?? summary;
   const isToRun =
-    state === "failed" || state === "blocked" || (state === "cancelled" && (cancelled || summary.isUnconfirmed));
+    state === "failed" ||
+    state === "blocked" ||
+    (state === "finished" && isOutdated) ||
+    (state === "cancelled" && (cancelled || summary.isUnconfirmed));
   if (!record && isToRun && job) return "revive";
   // Its parents are those of its old row.
   if (isOtherRow && job && hasParents(job)) return "replace";

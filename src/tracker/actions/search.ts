@@ -12,6 +12,7 @@ import { needsPlace, type TaskRecord } from "../record/record.ts";
 import type { TaskFilter } from "../record/store/store.ts";
 import { poll } from "../watching/poll.ts";
 import { continueStops, recover } from "../watching/recover.ts";
+import { continueSegments } from "../watching/segments.ts";
 
 export async function search(call: Call, query: TaskSearch): Promise<TaskRecord[]> {
   const { states, refresh } = query;
@@ -63,13 +64,14 @@ export async function refreshed(call: Call, records: readonly TaskRecord[]): Pro
   return askSites(call, updatedBy(records, await reload(call, packed)));
 }
 
-/** A job that its inputs did not reach is sent again, as it never ran. */
+/** A job that its inputs did not reach is sent again, as it never ran. So is a next segment, where no watcher would. */
 async function askSites(call: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
   const mayRetry = records.some(({ state }) => !isFinal(state)) && (await isOwnerWatched(call));
   const polled = await poll(call, records, mayRetry);
   const resent = updatedSince(records, polled).filter((record) => needsPlace(record) && record.claim);
   await placeAgain(call, resent);
-  return updatedBy(polled, await reload(call, [...resent, ...(await continueStops(call, polled))]));
+  const continued = mayRetry ? [] : await continueSegments(call, polled);
+  return updatedBy(polled, await reload(call, [...resent, ...continued, ...(await continueStops(call, polled))]));
 }
 
 function updatedSince(before: readonly TaskRecord[], after: readonly TaskRecord[]): TaskRecord[] {

@@ -111,6 +111,9 @@ async function draftBatch(
   if (hasWaiting && !isWatched) {
     call.warn("no-agent", "some jobs wait for others, and no agent is running to send them; run arcbroker agent");
   }
+  if (!isWatched && jobs.some(({ checkpoint }) => checkpoint)) {
+    call.warn("no-agent", "a segment follows another only when something looks; run arcbroker wait, or the agent");
+  }
   const limitBytes = isWatched || hasWaiting || pack ? Number.POSITIVE_INFINITY : call.settings.tracking.snapshotLimit;
   const captured = await captureInputs(call, linked, limitBytes);
   return pack ? forPacking(call, captured, pack) : captured;

@@ -9,8 +9,10 @@ import type { RerunChange, RerunTerms } from "../../model/rerun.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf, isFinal, partsOfId, TASK_STATES } from "../../model/task.ts";
 import { limitsFor, revisedJob, withLimits } from "../record/transitions/mending.ts";
+import { choiceOf } from "./choice.ts";
 import type { Edits } from "./edits.ts";
 import { changedFields, watchEdits } from "./edits.ts";
+import { fateOfCheckpoint } from "./going-on.ts";
 import type { BatchReading, CampaignHolder, Rerunning } from "./holder.ts";
 import type { Match, Matching } from "./matching.ts";
 import { matchBatch } from "./matching.ts";
@@ -32,11 +34,12 @@ export async function planRerun(holder: CampaignHolder, campaign: string, option
   const unfinished = TASK_STATES.filter((state) => state !== "finished");
   const stored = byId(await holder.tasks({ campaign, states: unfinished }));
   let lastIndex = maxOf(all, ({ row }) => row);
-  const planner = { ...options, stored, nextIndex: () => String(++lastIndex) };
+  const [outdated, upToDate] = [new Set<TaskSummary>(), new Set<TaskSummary>()];
+  const isChosen = choiceOf(options);
+  const planner = { ...options, stored, isChosen, stale: outdated, nextIndex: () => String(++lastIndex) };
 
   const batches: BatchRevision[] = [];
   const planned: Planned[][] = [];
-  const [outdated, upToDate] = [new Set<TaskSummary>(), new Set<TaskSummary>()];
   for (const [id, tasks] of groupBy(all, (task) => task.batch ?? partsOfId(task.id).batch)) {
     const reading = options.keepFiles ? undefined : await options.readingOf(id, recipes.get(id));
     const edits = watchEdits(reading?.pathOf ?? (() => undefined), options.signal);
@@ -47,22 +50,25 @@ export async function planRerun(holder: CampaignHolder, campaign: string, option
         ((await edits.inputsEdited(job, task)).length > 0 ? outdated : upToDate).add(task);
     }
     const some = await planBatch(matches, reading, edits, planner);
-    const isNews = recipe && !reading?.isPassing && JSON.stringify(recipe) !== JSON.stringify(recipes.get(id));
+    // A recipe says which rows have been dealt with, and after a choice not all have.
+    const isNews =
+      recipe && !isChosen && !reading?.isPassing && JSON.stringify(recipe) !== JSON.stringify(recipes.get(id));
     batches.push({ id, recipe: isNews ? recipe : undefined, steps: some.flatMap(([, step]) => step ?? []) });
     planned.push(some);
   }
 
   const others = planned.flat().flatMap(([change, step]) => (step ? [] : change));
   const retired = new Set(others.flatMap(({ action, id }) => (action === "retire" && id ? id : [])));
-  const wasOutdated = all.filter((task) => task.standing === "outdated" && !retired.has(task.id));
-  const { cancelled, wallSeconds, memoryMb } = options;
+  const renewed = new Set(planned.flat().flatMap(([, step]) => step?.id ?? []));
+  const wasOutdated = all.filter(({ id, standing }) => standing === "outdated" && !retired.has(id) && !renewed.has(id));
+  const { cancelled, wallSeconds, memoryMb, fromStart } = options;
   const marks = {
     retired: [...retired],
-    outdated: idsOf([...outdated].filter(({ standing }) => !standing)),
+    outdated: idsOf([...outdated].filter(({ id, standing }) => !standing && !renewed.has(id))),
     upToDate: idsOf(wasOutdated.filter((task) => upToDate.has(task))),
   };
   return {
-    revision: { campaign, basis: all.length, batches, ...marks, cancelled, wallSeconds, memoryMb },
+    revision: { campaign, basis: all.length, batches, ...marks, cancelled, wallSeconds, memoryMb, fromStart },
     stepChanges: planned.flat().flatMap(([change, step]) => (step ? change : [])),
     others,
     outdated: wasOutdated.length + marks.outdated.length - marks.upToDate.length,
@@ -72,6 +78,9 @@ export async function planRerun(holder: CampaignHolder, campaign: string, option
 interface Planner extends Rerunning, Pick<Matching, "nextIndex"> {
   /** The tasks that have neither finished nor been cleaned. */
   readonly stored: ReadonlyMap<string, Task>;
+  /** The finished tasks whose inputs have been edited, among the batches read so far. */
+  readonly stale: ReadonlySet<TaskSummary>;
+  readonly isChosen?: (task: TaskSummary) => boolean;
 }
 
 /** A match whose task keeps its row, but has no description of today's. */
@@ -121,10 +130,15 @@ function isToRunAgain(
   );
 }
 
-function actionFor({ task, job, keepsFiles }: Kept, terms: RerunTerms): RerunChange["action"] | undefined {
+function actionFor(match: Kept, planner: Planner): RerunChange["action"] | undefined {
+  const [{ task }, { isChosen }, action] = [match, planner, actionDue(match, planner)];
+  return !isChosen || (action === "rerun" && task && isChosen(task)) ? action : undefined;
+}
+
+function actionDue({ task, job, keepsFiles }: Kept, terms: Planner): RerunChange["action"] | undefined {
   if (!task) return "add";
   if (!job && !keepsFiles) return "retire";
-  if (isToRunAgain(task, terms)) return "rerun";
+  if (isToRunAgain(task, terms) || (terms.outdated && terms.stale.has(task))) return "rerun";
   return isFinal(task.state) || task.standing === "stopping" ? undefined : "mend";
 }
 
@@ -145,7 +159,8 @@ async function planBatch(
     if (each) planned.push(each);
   }
   const refusals = matches.flatMap(({ task, job, keepsFiles }): Planned[] => {
-    if (!task?.isUnconfirmed || planner.unconfirmed || !(job || keepsFiles)) return [];
+    if (!task?.isUnconfirmed || planner.unconfirmed || !(job || keepsFiles) || planner.isChosen?.(task) === false)
+      return [];
     const message = "it was cleaned by force and may still be running; --unconfirmed runs it again all the same";
     return [[{ ...outlineOf("rerun", task), failure: { code: "conflict", message } }]];
   });
@@ -183,6 +198,15 @@ function outlineOf(action: RerunChange["action"], { id, row, name }: TaskSummary
   return { action, id, row, name };
 }
 
+const CLEANED_AWAY = {
+  code: "not-found",
+  message: "it was cleaned away with its files, and only its job file could bring it back",
+} as const;
+
+function renewedJob(before: Job | undefined, job: Job | undefined): Job | undefined {
+  return before && job ? revisedJob(before, job) : (job ?? before);
+}
+
 async function planTask(
   { action, task, job: written, changedValues }: Due,
   job: Job | undefined,
@@ -193,29 +217,23 @@ async function planTask(
   const outline = { ...outlineOf(action, task), name: job?.name ?? task.name };
   if (action === "retire") return [outline];
   const before = planner.stored.get(task.id)?.job;
-  if (task.isCleaned && !job) {
-    return [
-      {
-        ...outline,
-        failure: {
-          code: "not-found",
-          message: "it was cleaned away with its files, and only its job file could bring it back",
-        },
-      },
-    ];
-  }
+  if (task.isCleaned && !job) return [{ ...outline, failure: CLEANED_AWAY }];
 
-  const renewed = before && job ? revisedJob(before, job) : (job ?? before);
+  const renewed = renewedJob(before, job);
   const after = renewed && withLimits({ job: renewed }, limitsFor(job, task.raised, planner)).job;
   const fields = before && after ? changedFields(before, after) : [];
   const inputs = job && written ? await edits.inputsEdited(written, task) : [];
-  if (action === "mend" && !changedValues && !(task.isMended && job) && fields.length + inputs.length === 0)
-    return undefined;
+  const isAsItWas = !changedValues && fields.length + inputs.length === 0;
+  if (action === "mend" && isAsItWas && !(task.isMended && job)) return undefined;
   const changes = { changedValues, changedInputs: unlessEmpty(inputs), changedFields: unlessEmpty(fields) };
-  return [
-    { ...outline, ...changes },
-    { id: task.id, job, isOtherRow: changedValues && true },
-  ];
+  const step = {
+    id: task.id,
+    job,
+    isOtherRow: changedValues && true,
+    isOutdated: planner.stale.has(task) || undefined,
+  };
+  const change = { ...outline, ...changes };
+  return [{ ...change, ...fateOfCheckpoint(task, change, { before, after }, planner) }, step];
 }
 
 function unlessEmpty(names: readonly string[]): readonly string[] | undefined {

@@ -5,6 +5,7 @@ import { formatCount } from "../../model/format.ts";
 import type { RerunChange, RerunReport } from "../../model/rerun.ts";
 import { idsOf } from "../../model/task.ts";
 import { withThoseLeft } from "../results/fetch.ts";
+import { requireChoice } from "./choice.ts";
 import type { CampaignHolder, Rerunning } from "./holder.ts";
 import type { Plan } from "./plan.ts";
 import { planRerun } from "./plan.ts";
@@ -15,6 +16,8 @@ import { planRerun } from "./plan.ts";
 export async function rerunCampaigns(holder: CampaignHolder, name: string, options: Rerunning): Promise<RerunReport> {
   const campaigns = await holder.campaigns(name);
   if (campaigns.length === 0) throw new BrokerError("not-found", `no campaign is known as ${name}`);
+  const isChoosing = options.cause !== undefined || options.rows !== undefined;
+  requireChoice(options, isChoosing ? await holder.summaries(name) : []);
   const plans: Plan[] = [];
   for (const campaign of campaigns) {
     if (campaign.stopping && options.cancelled && !options.preview)

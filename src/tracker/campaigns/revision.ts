@@ -17,6 +17,8 @@ const step = v.strictObject({
   job: v.optional(jobSchema),
   /** The job is of another row than the task's, so no run of the task's present job may count for it. */
   isOtherRow: v.optional(v.boolean()),
+  /** The task is to run again although it has finished. */
+  isOutdated: v.optional(v.boolean()),
 });
 
 export const revisionSchema = v.strictObject({
@@ -28,6 +30,7 @@ export const revisionSchema = v.strictObject({
   outdated: ids,
   upToDate: ids,
   cancelled: v.optional(v.boolean()),
+  fromStart: v.optional(v.boolean()),
   wallSeconds: jobSchema.entries.wallSeconds,
   memoryMb: jobSchema.entries.memoryMb,
 });
@@ -36,6 +39,7 @@ export interface Step {
   readonly id?: string;
   readonly job?: Job;
   readonly isOtherRow?: boolean;
+  readonly isOutdated?: boolean;
 }
 
 export interface BatchRevision {
@@ -44,7 +48,7 @@ export interface BatchRevision {
   readonly steps: readonly Step[];
 }
 
-export interface Revision extends Limits, Pick<RerunTerms, "cancelled"> {
+export interface Revision extends Limits, Pick<RerunTerms, "cancelled" | "fromStart"> {
   readonly campaign: string;
   readonly basis: number;
   readonly batches: readonly BatchRevision[];

@@ -1,3 +1,4 @@
+import { secondsSoFar } from "../../model/campaign.ts";
 import { sumOf } from "../../model/collections.ts";
 import { isFinal } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
@@ -7,8 +8,8 @@ import { requireSummaries } from "../call/call.ts";
 import type { Tally } from "../record/store/store.ts";
 import { tasksIn } from "./tallies.ts";
 
-const RUNS_SAMPLED = 200;
-const MAX_RUNNING_READ = 2_000;
+export const RUNS_SAMPLED = 200;
+export const MAX_RUNNING_READ = 2_000;
 /** After a longer gap between runs, the campaign was standing still, and its slots were not being turned over. */
 const LONGEST_TURNOVER_SECONDS = 5 * MINUTE;
 
@@ -28,7 +29,7 @@ export async function timeLeftOf(call: Call, campaign: string, tallies: readonly
   if (runs.length === 0) return undefined;
   const running = await summaries.find({ ...filter, states: ["running"], limit: MAX_RUNNING_READ });
   const now = call.now();
-  const ages = running.flatMap(({ standing, startedAt = now }) => (standing ? [] : now - startedAt));
+  const ages = running.flatMap((task) => (task.standing ? [] : (secondsSoFar(task, now) ?? 0)));
   return Math.round(secondsLeft(runs, ages, open - ages.length));
 }
 

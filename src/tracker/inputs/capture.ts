@@ -8,6 +8,7 @@ import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { sumOf } from "../../model/collections.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import type { InputFile, Job, SentSource } from "../../model/job.ts";
+import { STATE_INPUT } from "../../sites/launcher/checkpoint.ts";
 import type { Call } from "../call/call.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../record/record.ts";
 import { LOCAL, sourceKey, sourcesOf } from "../record/sources.ts";
@@ -24,7 +25,10 @@ export async function captureInputs(
 ): Promise<TaskRecord[]> {
   const pathsOf = ({ job }: TaskRecord): string[] =>
     sourcesOf(job).flatMap((source) => (source.kind === "local" ? source.path : []));
-  const capture = async (path: string) => [path, await captureFile(call, path, limitBytes)] as const;
+  // Every segment must be given the inputs that the first had, however long after.
+  const lasting = new Set(drafts.filter(({ job }) => job.checkpoint).flatMap(pathsOf));
+  const capture = async (path: string) =>
+    [path, await captureFile(call, path, lasting.has(path) ? Number.POSITIVE_INFINITY : limitBytes)] as const;
   const captured = new Map(await mapInParallel(new Set(drafts.flatMap(pathsOf)), capture, FILES_AT_ONCE));
   const records = drafts.map((draft) => {
     const entries = pathsOf(draft).map((path) => [LOCAL + path, captured.get(path)]);
@@ -78,13 +82,14 @@ export interface InputProblem {
 
 /** Why the task cannot be sent, from here, as it was submitted. */
 export function inputProblemOf(call: Call, record: TaskRecord): InputProblem | undefined {
+  const { state, spool } = record.checkpoint ?? {};
+  const lost = state && snapshotProblemOf(call, state, spool, "its checkpoint is");
+  if (lost) return lost;
   for (const [key, file] of Object.entries(record.files ?? {})) {
     if ("digest" in file) {
-      const stats = look(snapshotPath(call, file));
-      if (typeof stats === "string") return { isFinal: false, message: `its snapshots cannot be read: ${stats}` };
-      if (stats?.size === file.sizeBytes) continue;
-      const message = `snapshots of its inputs are missing from ${call.spoolDirectory}`;
-      return { isFinal: record.spool === spoolNameOf(call), message };
+      const problem = snapshotProblemOf(call, file, record.spool, "snapshots of its inputs are");
+      if (problem) return problem;
+      continue;
     }
     const path = key.slice(LOCAL.length);
     if (isUnchanged(path, file)) continue;
@@ -92,6 +97,18 @@ export function inputProblemOf(call: Call, record: TaskRecord): InputProblem | u
     return { isFinal: true, message: `its input ${path} has changed or gone since it was submitted` };
   }
   return undefined;
+}
+
+function snapshotProblemOf(
+  call: Call,
+  snapshot: Snapshot,
+  spool: string | undefined,
+  what: string,
+): InputProblem | undefined {
+  const stats = look(snapshotPath(call, snapshot));
+  if (typeof stats === "string") return { isFinal: false, message: `its snapshots cannot be read: ${stats}` };
+  if (stats?.size === snapshot.sizeBytes) return undefined;
+  return { isFinal: spool === spoolNameOf(call), message: `${what} missing from ${call.spoolDirectory}` };
 }
 
 /** By task ID, for the tasks that have one. */
@@ -104,9 +121,8 @@ export function inputProblemsOf(call: Call, records: readonly TaskRecord[]): Rea
   return problems;
 }
 
-/** The job with each input read from its snapshot, where it has one. */
-export function withSnapshots(call: Call, { files }: TaskRecord, job: Job): Job {
-  if (!files) return job;
+/** The job with each input read from its snapshot, where it has one, and with its checkpoint. */
+export function withSnapshots(call: Call, { files = {}, checkpoint }: TaskRecord, job: Job): Job {
   const inputs = job.inputs.map((input): InputFile => {
     const file = files[sourceKey(input.source)];
     if (!file) return input;
@@ -114,10 +130,14 @@ export function withSnapshots(call: Call, { files }: TaskRecord, job: Job): Job 
     const source: SentSource = { kind: "local", path, ...(file.sharedAs && { digest: file.sharedAs }) };
     return { ...input, source, sizeBytes: file.sizeBytes };
   });
-  return { ...job, inputs };
+  const state = checkpoint?.state;
+  if (!state) return { ...job, inputs };
+  const source = { kind: "local", path: snapshotPath(call, state) } as const;
+  return { ...job, inputs: [...inputs, { name: STATE_INPUT + state.digest, source, sizeBytes: state.sizeBytes }] };
 }
 
 /** How much of the job crosses our own link. */
-export function uploadBytesOf({ files }: TaskRecord, job: Job): number {
-  return sumOf(job.inputs, ({ source }) => files?.[sourceKey(source)]?.sizeBytes ?? 0);
+export function uploadBytesOf({ files, checkpoint }: TaskRecord, job: Job): number {
+  const stateBytes = checkpoint?.state?.sizeBytes ?? 0;
+  return stateBytes + sumOf(job.inputs, ({ source }) => files?.[sourceKey(source)]?.sizeBytes ?? 0);
 }

@@ -7,6 +7,7 @@ import { parseUnlessDamaged } from "./store/json.ts";
 import type { IndexedTask, StoredTask } from "./store/store.ts";
 import { summaryOf } from "./summary.ts";
 import { fromFirstFormat } from "./upgrade.ts";
+import { runsOf } from "./usage.ts";
 
 const FORMAT = 2;
 
@@ -30,6 +31,7 @@ export function encodeRecord(record: TaskRecord): IndexedTask {
     labels: labelsOf(record),
     body,
     summary: record.pack ? undefined : summaryOf(record),
+    runs: runsOf(record),
   };
 }
 

@@ -53,6 +53,8 @@ export function labelsOf(record: TaskRecord): string[] {
   for (const { uri } of [...record.attempts, ...(record.leftovers ?? [])]) add("uri", uri);
   for (const file of [record, record.mended].flatMap((work) => Object.values(work?.files ?? {})))
     add("content", digestOf(file));
+  const { state: saved, streams = {} } = record.checkpoint ?? {};
+  add("content", saved?.digest, ...Object.values(streams).map(digestOf));
   if (state === "waiting") for (const parent of record.awaits ?? []) add("awaits", parent);
   add("key", record.idempotencyKey);
   add("member", packedIn?.id, siteJobOf(record)?.attempt.packId);

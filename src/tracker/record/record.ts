@@ -1,6 +1,6 @@
 import type { Measure } from "../../io/disk/measure.ts";
 import type { Outcome } from "../../model/history.ts";
-import type { Job } from "../../model/job.ts";
+import { type Job, requestedSecondsOf } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";
 import type { Attempt, RaisedLimits, Task } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
@@ -47,6 +47,8 @@ export interface AttemptRecord extends Attempt {
   readonly errorTail?: string;
   /** The pack at whose job its files are. */
   readonly packId?: string;
+  /** It ended in order to be continued, and left a checkpoint. */
+  readonly endsSegment?: boolean;
   /** Its files are no longer the task's concern. */
   readonly discarded?: boolean;
 }
@@ -87,6 +89,21 @@ export interface Fingerprint extends Captured {
   readonly modifiedMs: number;
 }
 
+/** What a task has of the segments that it has been through. It is all in a spool, so no site can lose it. */
+export interface Checkpoint {
+  /** The last of them, and its attempt's marker. */
+  readonly segment: number;
+  readonly marker: string;
+  /** An archive. Absent until a segment has written one of the checkpoint's files. */
+  readonly state?: Snapshot;
+  /** The segments' output streams, by their paths among the task's files. */
+  readonly streams: Readonly<Record<string, Snapshot>>;
+  readonly spool: string;
+  /** When the first began, and how long they ran in all. */
+  readonly startedAt?: EpochSeconds;
+  readonly seconds: number;
+}
+
 /** Why a task is not going on now. Every held task has one. None is tried again before its `until`. */
 export type Delay = { readonly until?: EpochSeconds } & (
   | /** Nothing keeps it: the next round places it, or puts it in a pack. */ { readonly kind: "turn" }
@@ -97,6 +114,11 @@ export type Delay = { readonly until?: EpochSeconds } & (
       readonly kind: "blame";
     }
   | /** It is in a pack that has not been sent. */ { readonly kind: "pack" }
+  | /** Its last segment's checkpoint is still to be fetched. That has failed so often, ever since. */ {
+      readonly kind: "checkpoint";
+      readonly failures?: number;
+      readonly since?: EpochSeconds;
+    }
 );
 
 /** What has come of a task since its owner last sent it. A resubmission begins a new one. */
@@ -115,6 +137,9 @@ export interface Course {
   readonly targetsAtFirst?: number;
   readonly moves?: number;
   readonly retries?: number;
+  /** How many segments have ended, and how many of the last ones left the checkpoint as it was. */
+  readonly segments?: number;
+  readonly idleSegments?: number;
   readonly isRefused?: boolean;
   /** Its owner has a whole copy of its results, so nothing is lost when its site deletes them. */
   readonly isCopied?: boolean;
@@ -137,7 +162,7 @@ export interface Work {
 }
 
 /** All that is stored of a task. Only its last attempt can be one that has not ended. */
-export interface TaskRecord extends Omit<Task, "attempts" | "uri" | "isRefused">, Work {
+export interface TaskRecord extends Omit<Task, "attempts" | "uri" | "isRefused" | "segment" | "secondsSoFar">, Work {
   /** 0 until it is stored. */
   readonly version: number;
   readonly campaign: string;
@@ -157,6 +182,7 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri" | "isRefused">
   readonly awaits?: readonly string[];
   /** Given while the task was on its way or at a site. It takes effect if the task has to be sent again. */
   readonly mended?: Work;
+  readonly checkpoint?: Checkpoint;
 
   /** It goes to a site only inside a pack: of this many tasks, or with `true` of as many as suits the grid. */
   readonly packing?: number | true;
@@ -166,6 +192,7 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri" | "isRefused">
     readonly site?: string;
     readonly isCancelled?: boolean;
     readonly isOnHold?: boolean;
+    readonly startedAt?: EpochSeconds;
   };
   /** Makes the record a pack, which is placed as a task is, and is never shown to its owner. */
   readonly pack?: { readonly members: readonly string[]; readonly isSettled?: boolean };
@@ -234,7 +261,29 @@ export function withExcluded(record: TaskRecord, siteOrTarget: string, reason: s
 /** Whether it is to be sent, alone or in a pack, and is on its way to no site yet. */
 export function isUnplaced(record: TaskRecord): boolean {
   const { state, delay, packedIn } = record;
-  return (state === "held" || state === "submitting") && !liveAttempt(record) && !packedIn && delay?.kind !== "blame";
+  return (state === "held" || state === "submitting") && !liveAttempt(record) && !packedIn && !isUnsettled(delay);
+}
+
+/** Whether what follows the task's last run has yet to be settled, which a round does by itself. */
+export function isUnsettled(delay: Delay | undefined): boolean {
+  return delay?.kind === "blame" || delay?.kind === "checkpoint";
+}
+
+/** Its last attempt, if that left a checkpoint which is only at its site so far. */
+export function unfetchedSegment(record: TaskRecord): AttemptRecord | undefined {
+  const attempt = lastAttempt(record);
+  return attempt?.endsSegment && !attempt.discarded && attempt.marker !== record.checkpoint?.marker
+    ? attempt
+    : undefined;
+}
+
+/** For a job with a checkpoint. */
+export function nextSegment({ job, checkpoint }: TaskRecord): number | undefined {
+  return job.checkpoint && (checkpoint?.segment ?? 0) + 1;
+}
+
+export function askedBy(job: Job): NonNullable<Attempt["asked"]> {
+  return { cores: job.cores, wallSeconds: requestedSecondsOf(job), memoryMb: job.memoryMb };
 }
 
 export function needsPlace(record: TaskRecord): boolean {

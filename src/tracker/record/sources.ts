@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { InputFile, Job } from "../../model/job.ts";
 import type { Fingerprint, Snapshot, Work } from "./record.ts";
 
@@ -27,4 +28,17 @@ export function inputVersionsOf({ job, files }: Work): Record<string, string> | 
     return file ? [[name, versionOf(file)] as const] : [];
   });
   return versions.length > 0 ? Object.fromEntries(versions) : undefined;
+}
+
+/** What a checkpoint rests on: the row's values, and every input but the program. It is of no use to work with others. */
+export function premisesOf(work: Work): unknown {
+  const { job } = work;
+  const versions = inputVersionsOf(work) ?? {};
+  const inputs = dataOf(job).map(({ name, source }) => [name, source.kind === "remote" ? source.url : versions[name]]);
+  return [Boolean(job.checkpoint), job.parameters ?? {}, Object.fromEntries(inputs)];
+}
+
+/** The inputs other than the program. */
+export function dataOf({ inputs, executable = "" }: Job): InputFile[] {
+  return inputs.filter(({ name }) => name !== posix.normalize(executable));
 }

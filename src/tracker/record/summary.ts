@@ -5,10 +5,11 @@ import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
 import type { JobStatus, RunCause } from "../../model/status.ts";
 import { isFinal, partsOfId } from "../../model/task.ts";
-import { type AttemptRecord, isOnHold, isStopping, lastAttempt, type TaskRecord } from "./record.ts";
+import { type AttemptRecord, isOnHold, isStopping, lastAttempt, type TaskRecord, unfetchedSegment } from "./record.ts";
 import { inputVersionsOf } from "./sources.ts";
-import { isOwnFailure } from "./transitions/ending.ts";
-import { runSecondsOf } from "./view.ts";
+import { isOwnFailure, OVERRAN } from "./transitions/ending.ts";
+import { runsOf, usageOf } from "./usage.ts";
+import { presentSecondsOf, runSecondsOf, segmentOf, wholeSegmentsOf } from "./view.ts";
 
 const MAX_CAUSE_LENGTH = 200;
 const REJECTIONS_SHOWN = 5;
@@ -32,12 +33,11 @@ export function madeUpName(taskId: string, jobName = ""): string {
 }
 
 export function summaryOf(record: TaskRecord): TaskSummary {
-  const { id, campaign, job, state, createdAt, updatedAt } = record;
+  const { id, campaign, job, state, createdAt } = record;
   const attempt = lastAttempt(record);
   const isCurrent = attempt && !attempt.discarded && (isFinal(state) || attempt.endedAt === undefined);
-  const { site, uri, status, startedAt, endedAt, errorTail, cause } = isCurrent
-    ? attempt
-    : ({} as Partial<AttemptRecord>);
+  const current: Partial<AttemptRecord> = isCurrent ? attempt : {};
+  const { site, uri, status, errorTail, cause } = current;
   const index = Number(job.parameters?.INDEX);
   return {
     id,
@@ -50,20 +50,34 @@ export function summaryOf(record: TaskRecord): TaskSummary {
     site: record.packedIn?.site ?? site,
     uri,
     cause: state === "failed" || state === "blocked" ? causeOf(record, status, cause) : undefined,
+    runCause: state === "failed" ? cause : undefined,
     exitCode: status?.exitCode,
     errorTail: state === "failed" ? (detailsOf(record, cause) ?? errorTail) : undefined,
     attempts: record.attempts.length > 1 ? record.attempts.length : undefined,
     isPinned: job.pinned || undefined,
     isPacked: record.packing ? true : undefined,
     createdAt,
-    startedAt,
-    endedAt: isFinal(state) ? (endedAt ?? updatedAt) : undefined,
-    runSeconds: isFinal(state) ? runSecondsOf(status) : undefined,
+    ...timesOf(record, current),
+    segment: segmentOf(record),
+    usage: usageOf(runsOf(record)),
     standing: standingOf(record),
     likeness: likenessOf(job),
     inputs: inputVersionsOf(record),
     isMended: record.mended && true,
     raised: (record.mended ?? record).raised,
+  };
+}
+
+/** Those of a task that has ended span all its segments. */
+function timesOf(record: TaskRecord, { startedAt, endedAt, status }: Partial<AttemptRecord>): Partial<TaskSummary> {
+  const { state, packedIn, updatedAt } = record;
+  const checkpoint = record.checkpoint?.state || unfetchedSegment(record) ? wholeSegmentsOf(record) : undefined;
+  if (!isFinal(state)) return { startedAt: packedIn?.startedAt ?? startedAt, checkpoint };
+  return {
+    startedAt: record.checkpoint?.startedAt ?? startedAt,
+    endedAt: endedAt ?? updatedAt,
+    runSeconds: checkpoint ? checkpoint.seconds + presentSecondsOf(record, updatedAt) : runSecondsOf(status),
+    checkpoint,
   };
 }
 
@@ -92,7 +106,8 @@ function detailsOf({ decision, reason }: TaskRecord, cause?: RunCause): string |
   return lines.join("\n");
 }
 
-function causeOf({ state, reason = "no reason given" }: TaskRecord, status?: JobStatus, cause?: RunCause): string {
+function causeOf({ state, job, reason = "no reason given" }: TaskRecord, status?: JobStatus, cause?: RunCause): string {
+  if (job.checkpoint && cause === "time") return OVERRAN;
   if (state === "blocked") return "a job that it depends on did not deliver";
   const common = cause && COMMON_REASONS[cause];
   if (common && !status?.tokenExpired) return common;

@@ -1,8 +1,17 @@
 import type { Outcome } from "../../model/history.ts";
 import type { JobStatus } from "../../model/status.ts";
-import type { Attempt, Task } from "../../model/task.ts";
+import { type Attempt, isFinal, type Task } from "../../model/task.ts";
 import type { Clock, EpochSeconds } from "../../model/time.ts";
-import { type AttemptRecord, isOnHold, jobOf, liveAttempt, type TaskRecord } from "./record.ts";
+import {
+  type AttemptRecord,
+  isOnHold,
+  jobOf,
+  lastAttempt,
+  liveAttempt,
+  nextSegment,
+  type TaskRecord,
+  unfetchedSegment,
+} from "./record.ts";
 import { siteJobOf } from "./site-job.ts";
 
 /** An estimate alone never says that a job is done. */
@@ -21,7 +30,9 @@ export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
     uri: siteJobOf(record)?.uri,
     attempts: record.attempts.map(attemptOf),
     decision,
-    fractionDone: fractionDoneOf(record, now),
+    fractionDone: shownFractionOf(record, now),
+    segment: segmentOf(record),
+    secondsSoFar: job.checkpoint && wholeSegmentsOf(record).seconds + presentSecondsOf(record, now),
     collection,
     campaign,
     createdAt,
@@ -32,13 +43,58 @@ export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
 function reasonForHolding({ state, delay, packing }: TaskRecord): string | undefined {
   if (state !== "held") return undefined;
   if (delay?.kind === "pack") return "its pack has yet to be sent";
+  if (delay?.kind === "checkpoint") return "its checkpoint has yet to be fetched";
   if (delay?.kind === "policy") return "the policy keeps it here for now";
   return `it has yet to be ${packing ? "put in a pack" : "placed"}`;
 }
 
 function attemptOf(attempt: AttemptRecord): Attempt {
   const { site, queue, endpoint, uri, delegationId, submittedAt, reason, status, endedAt, endReason, cause } = attempt;
-  return { site, queue, endpoint, uri, delegationId, submittedAt, reason, status, endedAt, endReason, cause };
+  const { segment, asked } = attempt;
+  return {
+    site,
+    queue,
+    endpoint,
+    uri,
+    delegationId,
+    submittedAt,
+    reason,
+    status,
+    endedAt,
+    endReason,
+    cause,
+    segment,
+    asked,
+  };
+}
+
+export function segmentOf(record: TaskRecord): number | undefined {
+  const attempt = lastAttempt(record);
+  const isItsLast = attempt && !attempt.discarded && (isFinal(record.state) || unfetchedSegment(record));
+  return isItsLast ? attempt.segment : nextSegment(record);
+}
+
+/** The last segment that left a checkpoint, fetched or not, and how long the task had run by its end. */
+export function wholeSegmentsOf(record: TaskRecord): { segment: number; seconds: number } {
+  const { segment = 0, seconds = 0 } = record.checkpoint ?? {};
+  const latest = unfetchedSegment(record);
+  return latest
+    ? { segment: segment + 1, seconds: seconds + (runSecondsOf(latest.status) ?? 0) }
+    : { segment, seconds };
+}
+
+/** Of the run that is under way, or that the task ended with, unless that is a whole segment. */
+export function presentSecondsOf(record: TaskRecord, now: EpochSeconds): number {
+  const { startedAt = now, endedAt, endsSegment, discarded, status } = lastAttempt(record) ?? {};
+  if (endedAt === undefined) return Math.max(0, now - startedAt);
+  return isFinal(record.state) && !endsSegment && !discarded ? (runSecondsOf(status) ?? 0) : 0;
+}
+
+/** An estimate says nothing of a job that has outrun it, or of one whose segments are not counted beforehand. */
+function shownFractionOf(record: TaskRecord, now: EpochSeconds): number | undefined {
+  const fraction = fractionDoneOf(record, now);
+  const isEstimate = record.state !== "finished" && record.fractionDone === undefined;
+  return isEstimate && (record.job.checkpoint || fraction === MOST_ESTIMATED_FRACTION) ? undefined : fraction;
 }
 
 /** What the job itself last reported, or else its elapsed time over its estimate. */

@@ -9,7 +9,7 @@ import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
 import { formatSome } from "../../model/format.ts";
 import type { FetchTerms, TaskSearch } from "../../model/requests.ts";
 import type { FetchResult, Task, TaskResult } from "../../model/task.ts";
-import { idsOf, isFinal, shortIdOf, TASK_STATES } from "../../model/task.ts";
+import { hasFiles, idsOf, isFinal, shortIdOf, TASK_STATES } from "../../model/task.ts";
 import { hasRunWell } from "../record/transitions/fetching.ts";
 import { REMOVED_ELSEWHERE } from "../record/transitions/requests.ts";
 import type { FileSource } from "./copy.ts";
@@ -48,7 +48,7 @@ const PASSING: readonly ErrorCode[] = ["unreachable", "bad-reply"];
 export async function fetchResults(holder: ResultHolder, options: Fetching): Promise<FetchResult[]> {
   const { refs, campaign, states = TASK_STATES, layout = "current" } = options;
   const found = await holder.tasks({ refs, campaign, states: states.filter(isFinal) });
-  const tasks = (refs ? found : found.toReversed()).filter(({ uri }) => uri !== undefined);
+  const tasks = (refs ? found : found.toReversed()).filter(hasFiles);
   const known = byId(found);
   const removed = (options.expected ?? []).flatMap((task) => (known.has(task.id) ? [] : { ...task, uri: undefined }));
   if (layout === "current") return fetchCurrent(holder, [...tasks, ...removed], options);
@@ -67,7 +67,9 @@ export async function fetchResults(holder: ResultHolder, options: Fetching): Pro
   return tidyUp(holder, saved, () => !options.keep);
 }
 
-function isDeleted({ attempts }: Task): boolean {
+/** No site can delete a checkpoint. */
+function isDeleted({ attempts, state, segment = 1 }: Task): boolean {
+  if (segment > 1 && state !== "finished") return false;
   const { cause, status } = attempts.at(-1) ?? {};
   return status?.state === "Deleted" || (cause === "expiry" && status?.state === "Finished");
 }
@@ -82,7 +84,7 @@ async function fetchCurrent(holder: ResultHolder, tasks: readonly Task[], option
 
   const save: Save = async (task, place) => {
     try {
-      if (!task.uri)
+      if (!task.uri && hasRunWell(task))
         throw new BrokerError("not-found", `${task.job.name ?? "the job"} finished, but ${REMOVED_ELSEWHERE}`);
       if (isDeleted(task))
         throw new BrokerError("not-found", `the site of ${task.job.name ?? "the job"} has deleted its results`);

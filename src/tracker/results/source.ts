@@ -2,7 +2,7 @@ import { BrokerError, hasCode } from "../../model/errors.ts";
 import type { SessionFile } from "../../sites/site.ts";
 import type { Call } from "../call/call.ts";
 import { findByRefs } from "../call/refs.ts";
-import type { TaskRecord } from "../record/record.ts";
+import type { AttemptRecord, TaskRecord } from "../record/record.ts";
 import { expiryOf, jobOf, lastAttempt } from "../record/record.ts";
 import type { SiteJob } from "../record/site-job.ts";
 import { siteJobOf } from "../record/site-job.ts";
@@ -12,6 +12,7 @@ import type { FileSource } from "./copy.ts";
 import { withLog } from "./copy.ts";
 import { missingOutputs } from "./outputs.ts";
 import { type JobFiles, savedCopyOf } from "./saved.ts";
+import { withSegments } from "./segments.ts";
 
 // A task's files, as its site has them, or as they were saved from there.
 
@@ -26,14 +27,32 @@ export function atSite<Result>(
   record: TaskRecord,
   use: (site: JobFiles, uri: string) => Promise<Result>,
 ): Promise<Result> {
+  const { checkpoint } = record;
+  if (!checkpoint) return atLastJob(call, record, use);
+  return use(
+    withSegments(call, record, checkpoint, (ask) => atLastJob(call, record, ask)),
+    lastAttempt(record)?.uri ?? record.id,
+  );
+}
+
+async function atLastJob<Result>(
+  call: Call,
+  record: TaskRecord,
+  use: (site: JobFiles, uri: string) => Promise<Result>,
+): Promise<Result> {
   const { attempt, uri } = requireSiteJob(record);
   const saved = savedCopyOf(call, record);
   return saved ? use(saved, uri) : call.sites.use(attempt, (site) => use(site, uri));
 }
 
+/** A task with a checkpoint has files even when its last job is gone. */
+function requireAttempt(record: TaskRecord): AttemptRecord {
+  return (record.checkpoint && lastAttempt(record)) ?? requireSiteJob(record).attempt;
+}
+
 /** A finished task that proves to have lost a result has failed. */
 export async function filesOf(call: Call, record: TaskRecord): Promise<readonly SessionFile[]> {
-  const { attempt } = requireSiteJob(record);
+  const attempt = requireAttempt(record);
   const noteLoss = (missing?: readonly string[]): Promise<TaskRecord[]> =>
     call.repository.change([
       [
@@ -56,7 +75,7 @@ export async function filesOf(call: Call, record: TaskRecord): Promise<readonly 
 
 export async function sourceOf(call: Call, record: TaskRecord): Promise<FileSource> {
   const { signal } = call;
-  const { attempt } = requireSiteJob(record);
+  const attempt = requireAttempt(record);
   const files = await filesOf(call, record);
   return atSite(call, record, async (site, uri) => {
     const source = {

@@ -17,6 +17,8 @@ import { renewDelegations } from "./credentials.ts";
 import { isMovable, move } from "./move.ts";
 import { poll } from "./poll.ts";
 import { recover } from "./recover.ts";
+import { awaitsCheckpoint, continueSegments } from "./segments.ts";
+import { raiseSiblings } from "./siblings.ts";
 
 const AT_SITES: readonly TaskState[] = ["submitting", "queued", "running", "doubtful"];
 /** A round puts to the policy this many of the oldest held tasks, and as many of the others, which take turns. */
@@ -49,7 +51,11 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
 
   const held = await heldTasks(call, scope, cursor.held);
   await freeStrays(call, held.records);
-  const candidates = distinct([...held.records, ...packs, ...(await makePacks(call, scope, packs))]);
+  const segments = held.records.filter((record) => awaitsCheckpoint(call, record));
+  if (segments.length > 0)
+    await transferUnlessBusy(call, "checkpoints", async () => void (await continueSegments(call, segments)));
+  const unsent = updatedBy(held.records, await raiseSiblings(call, held.records));
+  const candidates = distinct([...unsent, ...packs, ...(await makePacks(call, scope, packs))]);
   const due = await unpaused(
     call,
     candidates.filter((record) => isDue(call, record)),

@@ -14,7 +14,7 @@ import { unpaused } from "../campaigns/tallies.ts";
 import { openPacks } from "../packs/following.ts";
 import { removeLeftovers } from "../placing/leftovers.ts";
 import type { Caller } from "../record/context.ts";
-import { liveAttempt, type TaskRecord } from "../record/record.ts";
+import { isUnsettled, liveAttempt, type TaskRecord } from "../record/record.ts";
 import { removedElsewhere } from "../record/transitions/requests.ts";
 import { tasksOf } from "../record/view.ts";
 import { withAncestors } from "../workflows/handover.ts";
@@ -95,7 +95,7 @@ async function isAnyUnderWay(call: Call, ids: readonly string[]): Promise<boolea
   const goesOnByItself = (record: TaskRecord): boolean => {
     // A task hears only in the next round that its pack has been sent.
     const carrier = packs.get(record.packedIn?.id ?? "") ?? record;
-    if (carrier.state === "held" || carrier.state === "waiting") return carrier.delay?.kind === "blame";
+    if (carrier.state === "held" || carrier.state === "waiting") return isUnsettled(carrier.delay);
     return !isStalled(call, carrier);
   };
   for await (const page of openTasks(call, ids)) {

@@ -9,6 +9,11 @@ ARC7_PACKAGES=(nordugrid-arc-{arex,client,infosys-ldap,arcctl,arcctl-service,plu
                python3-nordugrid-arc ldap-utils procps iproute2 curl time openssl ca-certificates hostname
                xrootd-server xrootd-server-plugins xrootd-scitokens-plugins condor slurmctld slurmd slurm-client)
 
+in_arc7_root() {
+  DEBIAN_FRONTEND=noninteractive unshare --uts --pid --fork --root="$ROOT" --mount-proc sh -ec "hostname localhost; $1" \
+    >"$ROOT/install.log" 2>&1 || { tail "$ROOT/install.log" >&2; return 1; }
+}
+
 install_arc7() {
   grep -qsxF "${ARC7_PACKAGES[*]}" "$ROOT/.complete" && return
   install_packages debootstrap
@@ -22,9 +27,7 @@ install_arc7() {
   chmod +x "$ROOT/usr/sbin/policy-rc.d"
   # A-REX's package makes a host certificate, and fails unless the host's name resolves.
   echo "127.0.0.1 localhost" >"$ROOT/etc/hosts"
-  DEBIAN_FRONTEND=noninteractive unshare --uts --pid --fork --root="$ROOT" --mount-proc sh -ec \
-    "hostname localhost; apt-get update -qq; apt-get install -y -qq --no-install-recommends ${ARC7_PACKAGES[*]}" \
-    >"$ROOT/install.log" 2>&1 || { tail "$ROOT/install.log" >&2; return 1; }
+  in_arc7_root "apt-get update -qq; apt-get install -y -qq --no-install-recommends ${ARC7_PACKAGES[*]}"
   # HTCondor runs no job as nobody.
   grep -q ^griduser: "$ROOT/etc/passwd" || chroot "$ROOT" useradd --uid 2000 --create-home griduser
   # With bash 5.2's default, ARC 7.0's wrapper cannot move a job that has no hidden file to a scratch folder.

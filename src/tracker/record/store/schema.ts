@@ -1,5 +1,6 @@
 import { BrokerError } from "../../../model/errors.ts";
 import { decodeRecord, encodeRecord } from "../codec.ts";
+import { runTables } from "./runs.ts";
 import type { Dialect, Row, SqlDatabase, Transaction } from "./sql.ts";
 import { index, selectTasks, storedTaskOf } from "./statements.ts";
 import { summaryTables } from "./summaries.ts";
@@ -19,7 +20,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => readonly string[])[] = [
     `CREATE TABLE arcbroker_documents (key ${keyType} PRIMARY KEY, version INTEGER NOT NULL, body TEXT NOT NULL)`,
   ],
   summaryTables,
-  () => [
+  (dialect) => [
     // Earlier releases look at the version only as they start. Under new names, one that still runs can write nothing.
     "ALTER TABLE arcbroker_tasks RENAME TO arcbroker_records",
     "ALTER TABLE arcbroker_documents RENAME TO arcbroker_notes",
@@ -29,6 +30,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => readonly string[])[] = [
     "DROP INDEX arcbroker_tally",
     `CREATE INDEX arcbroker_tally ON arcbroker_summaries
       (owner, campaign, state, site, cause, standing, ended_at, created_at, started_at, cleaned_at, task)`,
+    ...runTables(dialect),
   ],
 ];
 

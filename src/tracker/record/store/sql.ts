@@ -58,3 +58,7 @@ export function* withRows(rows: readonly SqlValue[][], sqlOf: (values: string) =
   }
   return returned;
 }
+
+export function numberIn(cell: unknown): number | undefined {
+  return cell === null ? undefined : Number(cell);
+}

@@ -1,4 +1,5 @@
 import type { Outcome } from "../../../model/history.ts";
+import { putRuns } from "./runs.ts";
 import { createBinder, type Dialect, type Row, type Statement, type Transaction, withRows } from "./sql.ts";
 import type { IndexedTask, StoredTask, TaskFilter } from "./store.ts";
 import { markCleaned, putSummaries } from "./summaries.ts";
@@ -118,6 +119,7 @@ export function* putDocument(key: string, value: unknown, expectedVersion: numbe
 export function* index(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<void> {
   yield* putLabels(dialect, tasks);
   yield* putSummaries(tasks);
+  yield* putRuns(tasks);
 }
 
 /** Writes only the difference, as most changes to a task leave most of its labels alone. */

@@ -18,6 +18,35 @@ export interface IndexedTask extends StoredTask {
   readonly labels: readonly string[];
   /** For a store that keeps `summaries`. */
   readonly summary?: TaskSummary;
+  readonly runs?: readonly Run[];
+}
+
+/** `time` and `memory` are lost for that limit. The last two are whole packs, whose tasks have runs of their own. */
+export type RunFate = "kept" | "time" | "memory" | "lost" | "pack" | "lost-pack";
+
+/** What an attempt that has ended asked for and used. */
+export interface Run {
+  readonly marker: string;
+  readonly campaign: string;
+  readonly site: string;
+  readonly fate: RunFate;
+  /** The ID of the pack that it is, or was a part of. */
+  readonly pack?: string;
+  readonly cores: number;
+  readonly askedSeconds?: number;
+  /** Per core. */
+  readonly askedMemoryMb?: number;
+  readonly wallSeconds?: number;
+  readonly cpuSeconds?: number;
+  readonly memoryMb?: number;
+}
+
+/** The runs that differ only in what they used. Their times are summed, and their memory is the most. */
+export interface RunTally extends Omit<Run, "marker" | "campaign"> {
+  readonly runs: number;
+  /** Of those, the ones whose wall time is known. */
+  readonly measured: number;
+  readonly longestSeconds?: number;
 }
 
 /** A task must meet every condition given, and meets a list by matching any of its members. */
@@ -86,6 +115,8 @@ export interface Cohort {
 export interface Summaries {
   tallies(owner: string, campaign: string | undefined): Promise<readonly Tally[]>;
   cohorts(owner: string, campaign: string, stepSeconds: number): Promise<readonly Cohort[]>;
+  /** Of all the runs that were ever written with the campaign's tasks, or of those with these fates. */
+  runs?(owner: string, campaign: string, fates?: readonly RunFate[]): Promise<readonly RunTally[]>;
   find(filter: SummaryFilter): Promise<readonly TaskSummary[]>;
   /** As `find`, at a small part of the cost. */
   ids(filter: SummaryFilter): Promise<readonly string[]>;

@@ -4,7 +4,8 @@ import type { TaskState } from "../../../model/task.ts";
 import { isFinal } from "../../../model/task.ts";
 import { searchTermsOf, storable, wordsOf } from "../summary.ts";
 import { parseUnlessDamaged } from "./json.ts";
-import { createBinder, type Dialect, type Row, type Statement, type Transaction, withRows } from "./sql.ts";
+import { dropRuns, runTallyOf, selectRuns } from "./runs.ts";
+import { createBinder, type Dialect, numberIn, type Row, type Statement, type Transaction, withRows } from "./sql.ts";
 import type { Cohort, IndexedTask, Summaries, SummaryFilter, Tally } from "./store.ts";
 
 export const summaryTables = ({ keyType }: Dialect): string[] => [
@@ -74,6 +75,8 @@ export function createSummaries({ read, write }: Access): Summaries {
         FROM arcbroker_summaries WHERE owner = $1 AND campaign = $2 AND ${NOT_RETIRED} GROUP BY 1, 2, 3, 4`;
       return (await read(() => [sql, owner, storable(campaign), stepSeconds])).map(cohortOf);
     },
+    runs: async (owner, campaign, fates) =>
+      (await read((dialect) => selectRuns(dialect, owner, campaign, fates))).map(runTallyOf),
     async ids(filter) {
       return (await read((dialect) => select(dialect, "task", filter))).map(({ task }) => String(task));
     },
@@ -120,6 +123,7 @@ export function createSummaries({ read, write }: Access): Summaries {
           const ofCampaign = "FROM arcbroker_summaries WHERE owner = $2 AND campaign = $3";
           const isInUse = `EXISTS (SELECT 1 ${ofCampaign} AND (cleaned_at IS NULL OR NOT ${isOld}))`;
           yield [`DELETE ${ofCampaign} AND NOT ${isInUse}`, ageSeconds, String(owner), String(campaign)];
+          yield dropRuns(String(owner), String(campaign));
         }
       }),
   };
@@ -141,10 +145,6 @@ function tallyOf({ campaign, state, site, cause, standing, tasks, created, ended
 function cohortOf({ state, created, started, ended, tasks }: Row): Cohort {
   const steps = { created: Number(created), started: numberIn(started), ended: numberIn(ended) };
   return { state: state as TaskState, ...steps, tasks: Number(tasks) };
-}
-
-function numberIn(cell: unknown): number | undefined {
-  return cell === null ? undefined : Number(cell);
 }
 
 function orderOf({ newestFirst }: SummaryFilter): string {

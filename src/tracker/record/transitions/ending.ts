@@ -1,11 +1,13 @@
 import { formatSome } from "../../../model/format.ts";
 import { isQuickFailure } from "../../../model/history.ts";
+import { TO_BE_CONTINUED } from "../../../model/job.ts";
 import type { JobStatus, RunCause } from "../../../model/status.ts";
 import type { TaskState } from "../../../model/task.ts";
 import type { AttemptRecord, TaskRecord } from "../record.ts";
 import { expiryOf, lastAttempt, liveAttempt, withCourse, withExcluded, withLastAttempt } from "../record.ts";
 import type { Report } from "../site-job.ts";
 import { outcomeOf } from "../view.ts";
+import { grown } from "./growing.ts";
 import type { Rules } from "./rules.ts";
 import { heldFor, toBeSent } from "./rules.ts";
 // How a run ends, whether it had a job to itself or was one task of a pack.
@@ -17,16 +19,22 @@ export interface RunEnd extends Pick<Report, "missing"> {
   readonly stoppedFor?: string;
   /** Whether anything will come back to send the task again. */
   readonly mayRetry?: boolean;
+  /** Its owner has cancelled it, too late to stop this run. */
+  readonly isCancelled?: boolean;
 }
 
-type Verdict = Pick<AttemptRecord, "result" | "cause" | "endReason"> & { readonly state: TaskState };
+export const CANCELLED = "cancelled by its owner";
+export const OVERRAN = "it did not stop within its checkpoint's grace";
+
+type Verdict = Pick<AttemptRecord, "result" | "cause" | "endReason" | "endsSegment"> & { readonly state: TaskState };
 
 /** Every run ends here: this closes the live attempt, names its cause, and decides whether the task goes again. */
 export function ended(rules: Rules, record: TaskRecord, end: RunEnd): TaskRecord {
   const attempt = liveAttempt(record);
   if (!attempt) return record;
-  const { status, stoppedFor, mayRetry } = end;
+  const { stoppedFor, mayRetry, isCancelled } = end;
   const { state, ...verdict } = verdictOn(attempt, end);
+  const status = verdict.endsSegment ? asFinished(end.status) : end.status;
   const { endedAt = rules.now(), usedWallSeconds } = status;
   const startedAt = status.startedAt ?? (usedWallSeconds === undefined ? attempt.startedAt : endedAt - usedWallSeconds);
   const closed: TaskRecord = {
@@ -39,12 +47,22 @@ export function ended(rules: Rules, record: TaskRecord, end: RunEnd): TaskRecord
     delay: undefined,
     packedIn: undefined,
   };
+  if (verdict.endsSegment)
+    return isCancelled ? { ...closed, state: "cancelled", reason: CANCELLED } : heldFor(closed, { kind: "checkpoint" });
   if (state !== "failed" || stoppedFor !== undefined) return closed;
+  const { cause } = verdict;
+  const larger = !isCancelled && (cause === "time" || cause === "memory") && grown(closed, cause);
+  if (larger) return mayRetry ? heldFor(larger) : toBeSent(rules, larger);
   if (status.neverStarted && record.brokering) return toBeSent(rules, closed);
   return mayRetry && canBeRetried(rules, record) ? retriedIfOfUse(closed) : closed;
 }
 
-function verdictOn({ site }: AttemptRecord, { status, missing = [], stoppedFor }: RunEnd): Verdict {
+/** To its site, a segment that asks to be continued has failed. */
+function asFinished({ blame, errors, exitCode, ...figures }: JobStatus): JobStatus {
+  return { ...figures, state: "Finished", rawState: "FINISHED" };
+}
+
+function verdictOn({ site, segment }: AttemptRecord, { status, missing = [], stoppedFor }: RunEnd): Verdict {
   const failed = (cause: RunCause, endReason: string, result?: Verdict["result"]): Verdict => ({
     state: "failed",
     cause,
@@ -63,6 +81,9 @@ function verdictOn({ site }: AttemptRecord, { status, missing = [], stoppedFor }
   if (status.tokenExpired) return failed("expiry", `${words} (at ${site})`);
   if (!isOwnFailure(status)) return failed("site", `${site} failed the job: ${words}`, "site-failed");
   const { cause = "exit-code" } = status;
+  if (segment && cause === "exit-code" && status.exitCode === TO_BE_CONTINUED)
+    return { state: "held", result: "finished", endsSegment: true, endReason: `segment ${segment} ended` };
+  if (segment && cause === "time") return failed(cause, `${OVERRAN} (at ${site})`, "job-failed");
   return failed(cause, `${words} (at ${site})`, "job-failed");
 }
 
@@ -89,7 +110,8 @@ function retriedIfOfUse(failed: TaskRecord): TaskRecord {
   const attempt = lastAttempt(failed);
   // With a new token, the same site may have it again.
   if (!attempt || attempt.status?.tokenExpired) return retried(failed);
-  const { site, cause, endReason = "" } = attempt;
+  const { site, cause, segment, endReason = "" } = attempt;
+  if (segment && cause === "time") return retried(failed);
   if (cause === "site") {
     return retried(
       withCourse(failed, { failedAt: { ...failed.course.failedAt, [site]: endReason }, onlySite: undefined }),
@@ -102,6 +124,13 @@ function retriedIfOfUse(failed: TaskRecord): TaskRecord {
 
 function retried(record: TaskRecord): TaskRecord {
   return heldFor(withCourse(record, { retries: (record.course.retries ?? 0) + 1 }));
+}
+
+/** The checkpoint of its last segment cannot be had, so that segment is lost as if its site had failed it. */
+export function segmentLost(rules: Rules, record: TaskRecord, reason: string): TaskRecord {
+  const loss = { endsSegment: undefined, result: "site-failed", cause: "site", endReason: reason } as const;
+  const failed: TaskRecord = { ...withLastAttempt(record, loss), state: "failed", reason, delay: undefined };
+  return canBeRetried(rules, record) ? retriedIfOfUse(failed) : failed;
 }
 
 /** Settles a quick failure at `site`, now that it is known whose fault it was. */

@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
+import { withoutUndefined } from "../../../model/collections.ts";
 import type { InputFile, Job } from "../../../model/job.ts";
 import { requestedSecondsOf } from "../../../model/job.ts";
 import type { ResubmitTerms } from "../../../model/requests.ts";
@@ -5,7 +7,7 @@ import type { RaisedLimits } from "../../../model/task.ts";
 import { isFinal } from "../../../model/task.ts";
 import type { TaskRecord, Work } from "../record.ts";
 import { isUnplaced, withCourse } from "../record.ts";
-import { inputVersionsOf, LOCAL } from "../sources.ts";
+import { inputVersionsOf, LOCAL, premisesOf } from "../sources.ts";
 // What a new description, new inputs or new limits do to a task.
 
 export type Limits = Pick<ResubmitTerms, "wallSeconds" | "memoryMb">;
@@ -56,7 +58,7 @@ export function mendedWith(record: TaskRecord, work: Work): TaskRecord | undefin
     : { ...record, mended: isSame ? undefined : work };
 }
 
-function limitsOf(job: Job): Limits {
+export function limitsOf(job: Job): Limits {
   return { wallSeconds: requestedSecondsOf(job), memoryMb: job.memoryMb };
 }
 
@@ -64,12 +66,30 @@ function limited(job: Job, limits: Limits): Job {
   const { wallSeconds, memoryMb = job.memoryMb } = limits;
   // A limit on CPU time would still stop the job where it stopped before.
   const time = wallSeconds !== undefined && { wallSeconds, cpuSeconds: undefined, cpuSecondsPerCore: undefined };
-  return { ...job, ...time, memoryMb, alternatives: job.alternatives?.map((other) => limited(other, limits)) };
+  // No job may ask for more than its ceilings.
+  const ceilings = {
+    maxWallSeconds: job.maxWallSeconds && Math.max(job.maxWallSeconds, wallSeconds ?? 0),
+    maxMemoryMb: job.maxMemoryMb && Math.max(job.maxMemoryMb, memoryMb ?? 0),
+  };
+  return {
+    ...job,
+    ...time,
+    ...withoutUndefined(ceilings),
+    memoryMb,
+    alternatives: job.alternatives?.map((other) => limited(other, limits)),
+  };
+}
+
+/** Whether a checkpoint of the task's would serve this work. */
+export function canGoOnWith(record: TaskRecord, work: Work): boolean {
+  return isDeepStrictEqual(premisesOf(record), premisesOf(work));
 }
 
 /** Follows every change, so that a task takes up its mended work as soon as nothing of the old is on its way. */
 export function withMendDue(record: TaskRecord): TaskRecord {
   if (!record.mended || !(isUnplaced(record) || record.state === "waiting")) return record;
+  // Only its owner may have a task start over.
+  if (record.checkpoint && !canGoOnWith(record, record.mended)) return record;
   // The outputs that its parents have handed over meanwhile stay.
   const delivered = Object.entries(record.files ?? {}).filter(([key]) => !key.startsWith(LOCAL));
   const { job, files, spool, raised } = record.mended;

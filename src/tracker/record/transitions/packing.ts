@@ -4,13 +4,13 @@ import { idsOf, isFinal, type TaskState } from "../../../model/task.ts";
 import type { PackedRun } from "../../../sites/launcher/pack.ts";
 import { packedUri } from "../../../sites/launcher/packed-tasks.ts";
 import type { AttemptRecord } from "../record.ts";
-import { isOnHold, lastAttempt, liveAttempt, type TaskRecord, withCourse } from "../record.ts";
+import { askedBy, isOnHold, lastAttempt, liveAttempt, type TaskRecord, withCourse } from "../record.ts";
 import type { Change } from "../repository.ts";
 import { siteJobOf } from "../site-job.ts";
 import type { RunEnd } from "./ending.ts";
-import { ended } from "./ending.ts";
+import { CANCELLED, ended } from "./ending.ts";
+import { grown } from "./growing.ts";
 import { failed } from "./placing.ts";
-import { CANCELLED } from "./requests.ts";
 import type { Rules } from "./rules.ts";
 import { heldFor } from "./rules.ts";
 
@@ -55,7 +55,8 @@ export function followingPack(rules: Rules, record: TaskRecord, news: PackNews):
   if (!packedIn) return undefined;
   const run = log.get(number);
   if (pack && siteJobOf(pack) && run?.endedAt !== undefined) {
-    const end = { status: statusOfRun(run), missing, mayRetry: !packedIn.isCancelled && (mayRetry || record.hold) };
+    const { isCancelled } = packedIn;
+    const end = { status: statusOfRun(run), missing, isCancelled, mayRetry: !isCancelled && (mayRetry || record.hold) };
     return ended(rules, withOwnAttempt(record, pack, news), end);
   }
   if (!pack || isFinal(pack.state)) return leftByPack(rules, record, news);
@@ -66,7 +67,8 @@ export function followingPack(rules: Rules, record: TaskRecord, news: PackNews):
   if (state === record.state && site === packedIn.site && onHold === packedIn.isOnHold) return undefined;
   const isTroubled = pack.state === "doubtful" || onHold;
   const reason = isTroubled ? pack.reason : site && `it is in a pack of ${pack.pack?.members.length} at ${site}`;
-  const moved = { ...record, state, reason, delay: undefined, packedIn: { ...packedIn, site, isOnHold: onHold } };
+  const place = { ...packedIn, site, isOnHold: onHold, startedAt: run?.startedAt };
+  const moved = { ...record, state, reason, delay: undefined, packedIn: place };
   return state === "held" ? heldFor(moved, { kind: "pack" }) : moved;
 }
 
@@ -94,6 +96,7 @@ function withOwnAttempt(record: TaskRecord, pack: TaskRecord, { log, number }: P
     uri: shared.uri && endedAt !== undefined ? packedUri(shared.uri, number) : undefined,
     marker: `${shared.marker}-${number}`,
     packId: pack.id,
+    asked: askedBy(record.job),
     phase: "released",
   };
   return { ...record, decision: pack.decision, attempts: [...record.attempts, attempt] };
@@ -120,9 +123,11 @@ function leftByPack(rules: Rules, record: TaskRecord, news: PackNews): TaskRecor
   return heldFor({ ...free, reason: undefined });
 }
 
-function cutShort(rules: Rules, record: TaskRecord, ofPack: JobStatus, { log, number }: PackNews): TaskRecord {
+function cutShort(rules: Rules, record: TaskRecord, ofPack: JobStatus, { pack, log, number }: PackNews): TaskRecord {
+  const size = pack?.pack?.members.length ?? 1;
+  if (ofPack.cause === "memory" && log.size === 0 && size > 1) return amongTooLarge(rules, record, size);
   if (ofPack.cause !== "time" || !log.has(number))
-    return ended(rules, record, { status: statusOfCutRun(ofPack, log), mayRetry: true });
+    return ended(rules, record, { status: statusOfCutRun(ofPack), mayRetry: true });
   // A pack's deadline is no fault of the site's. Nor is it the task's, until it has had several packs' whole time.
   const retries = (record.course.retries ?? 0) + Number(number === 0);
   const status = { rawState: "FAILED", ...limitReached("time") };
@@ -130,14 +135,18 @@ function cutShort(rules: Rules, record: TaskRecord, ofPack: JobStatus, { log, nu
   return heldFor(withCourse(ended(rules, record, { status, stoppedFor: "its pack ran out of time" }), { retries }));
 }
 
+/** Some task of the pack needs more memory, and its site kept nothing that says which. All get more, or smaller packs will tell. */
+function amongTooLarge(rules: Rules, record: TaskRecord, size: number): TaskRecord {
+  const status = { state: "Killed", rawState: "KILLED" } as const;
+  const stopped = ended(rules, record, { status, stoppedFor: "its pack ran out of memory" });
+  return heldFor(grown(stopped, "memory") ?? { ...stopped, packing: Math.ceil(size / 2) });
+}
+
 /** A pack has its tasks' memory, but its time and its exit code are its own, and no fault of theirs. */
-function statusOfCutRun(
-  { state, cause, errors, exitCode, tokenExpired, resultsExpireAt }: JobStatus,
-  log: PackLog,
-): JobStatus {
+function statusOfCutRun({ state, cause, errors, exitCode, tokenExpired, resultsExpireAt }: JobStatus): JobStatus {
   if (state === "Deleted") return asDeleted({ resultsExpireAt });
   const failure = { state: "Failed", rawState: "FAILED", tokenExpired } as const;
-  if (cause === "memory" && log.size > 0) return { ...failure, blame: "job", cause, errors };
+  if (cause === "memory") return { ...failure, blame: "job", cause, errors };
   const words =
     state === "Finished" ? "finished, and left no result" : `failed: ${errors?.[0] ?? `exit code ${exitCode}`}`;
   return { ...failure, blame: "site", errors: [`its pack ${words}`] };

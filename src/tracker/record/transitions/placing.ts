@@ -7,10 +7,12 @@ import { isFull, type Target } from "../../../model/target.ts";
 import { type EpochSeconds, HOUR, MINUTE } from "../../../model/time.ts";
 import {
   type AttemptRecord,
+  askedBy,
   isUnplaced,
   jobOf,
   lastAttempt,
   liveAttempt,
+  nextSegment,
   type TaskRecord,
   type Transition,
   withCourse,
@@ -50,7 +52,8 @@ export function boundFor(
   record: TaskRecord,
   { target, decision, delegatedUntil }: { target: Target; decision: Decision; delegatedUntil?: EpochSeconds },
 ): TaskRecord {
-  if (record.attempts.length >= MAX_ATTEMPTS) return failed(record, `it was sent ${MAX_ATTEMPTS} times`);
+  const sinceSegment = record.attempts.slice(record.attempts.findLastIndex(({ endsSegment }) => endsSegment) + 1);
+  if (sinceSegment.length >= MAX_ATTEMPTS) return failed(record, `it was sent ${MAX_ATTEMPTS} times`);
   const { alternative, estimate } = decision;
   const cpuType = target.nodeTypes[0]?.cpuModel;
   const byCpuType = new Map(Object.entries(estimate?.byCpuType ?? {}));
@@ -68,6 +71,8 @@ export function boundFor(
     reason: cause ? `${cause}; ${choice}` : choice,
     delegatedUntil,
     alternative,
+    segment: nextSegment(record),
+    asked: askedBy(jobOf(record, { alternative })),
     speed: target.speed,
     cpuType,
     keptSeconds: target.limits.maxLifetimeSeconds,

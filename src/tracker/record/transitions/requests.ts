@@ -2,12 +2,21 @@ import { withoutUndefined } from "../../../model/collections.ts";
 import type { ResubmitTerms } from "../../../model/requests.ts";
 import type { JobStatus } from "../../../model/status.ts";
 import { type ForeignJob, isFinal, type TaskState } from "../../../model/task.ts";
-import { type Brokering, lastAttempt, liveAttempt, type TaskRecord, withLastAttempt, withLeftover } from "../record.ts";
+import {
+  type Brokering,
+  lastAttempt,
+  liveAttempt,
+  type TaskRecord,
+  unfetchedSegment,
+  withLastAttempt,
+  withLeftover,
+} from "../record.ts";
 import { siteJobOf } from "../site-job.ts";
-import { withLimits } from "./mending.ts";
+import { CANCELLED } from "./ending.ts";
+import { canGoOnWith, withLimits } from "./mending.ts";
 import { heard } from "./observing.ts";
 import type { Rules } from "./rules.ts";
-import { toBeSent } from "./rules.ts";
+import { heldFor, toBeSent } from "./rules.ts";
 import { discarding, stopping } from "./stopping.ts";
 
 // What an owner's requests do to a task.
@@ -24,7 +33,6 @@ export interface FoundJob extends ForeignJob {
   readonly status?: JobStatus;
 }
 
-export const CANCELLED = "cancelled by its owner";
 export const REMOVED_ELSEWHERE = "it was removed by another command, such as arcget or arcclean";
 const RESUBMITTED = "resubmitted by its owner";
 
@@ -50,14 +58,16 @@ export function objectionToResubmitting(record: TaskRecord): string | undefined 
 export function resubmitted(
   rules: Rules,
   record: TaskRecord,
-  { where, keep, ...given }: Resubmission,
+  { where, keep, fromStart, ...given }: Resubmission,
 ): TaskRecord | undefined {
   if (objectionToResubmitting(record) || !record.brokering) return undefined;
   const attempt = lastAttempt(record);
+  const { work, goesOn } = workToResubmit(record, fromStart, given.jobs?.[record.id] !== undefined);
   const renewed: TaskRecord = {
     ...record,
-    ...withLimits(record.mended ?? record, given),
+    ...withLimits(work, given),
     mended: undefined,
+    checkpoint: goesOn ? record.checkpoint : undefined,
     brokering: { ...record.brokering, ...withoutUndefined({ selection: given.selection, policy: given.policy }) },
     course: {
       excluded: attempt && where === "other-site" ? { [attempt.site]: "the job is to go to another site" } : undefined,
@@ -70,8 +80,18 @@ export function resubmitted(
   };
   if (liveAttempt(record)) return stopping(rules, "resubmit", RESUBMITTED, keep)(renewed);
   if (isFinal(record.state) && record.awaits) return { ...renewed, state: "waiting", reason: undefined };
+  if (goesOn && unfetchedSegment(record)) return heldFor(renewed, { kind: "checkpoint" });
   const free = attempt && !attempt.discarded ? discarding(rules, renewed, attempt, keep) : renewed;
   return toBeSent(rules, free);
+}
+
+/** Only files that are given now make a task start over. A mend that has been waiting all along does not. */
+function workToResubmit(record: TaskRecord, fromStart: boolean | undefined, isGivenNow: boolean) {
+  const work = record.mended ?? record;
+  const hasCheckpoint = Boolean(record.checkpoint ?? unfetchedSegment(record));
+  if (!hasCheckpoint || fromStart || record.state === "finished") return { work, goesOn: false };
+  if (canGoOnWith(record, work)) return { work, goesOn: true };
+  return isGivenNow ? { work, goesOn: false } : { work: record, goesOn: true };
 }
 
 export function adopted(rules: Rules, draft: TaskRecord, found: FoundJob): TaskRecord {
@@ -94,7 +114,9 @@ export function adopted(rules: Rules, draft: TaskRecord, found: FoundJob): TaskR
 }
 
 export function isResumable(record: TaskRecord): boolean {
-  return record.state === "failed" && !record.packing && siteJobOf(record)?.attempt.status?.state === "Failed";
+  // A segment starts again only from a whole checkpoint.
+  if (record.packing || record.job.checkpoint) return false;
+  return record.state === "failed" && siteJobOf(record)?.attempt.status?.state === "Failed";
 }
 
 export function reopened({ now }: Rules, record: TaskRecord): TaskRecord | undefined {

@@ -109,11 +109,12 @@ function stopped(
   }
   // Where outputs are missing, the kill may have cost them.
   const ranItsCourse = (end.status.state === "Finished" && !end.missing?.length) || isOwnFailure(end.status);
-  if (ranItsCourse && (sparesBegunJob(stop) || purpose === "cancel")) {
-    return ended(rules, record, { ...end, mayRetry: purpose !== "cancel" && record.hold });
+  const isCancelled = purpose === "cancel";
+  if (ranItsCourse && (sparesBegunJob(stop) || isCancelled)) {
+    return ended(rules, record, { ...end, isCancelled, mayRetry: !isCancelled && record.hold });
   }
   const left = ended(rules, record, { ...end, stoppedFor: reason });
-  if (purpose === "cancel") return left;
+  if (isCancelled) return left;
   if (purpose === "fail") return { ...left, state: "failed" };
   const free = discarding(rules, left, attempt, keep);
   if (purpose === "take-back") return heldFor(free);

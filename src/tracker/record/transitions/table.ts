@@ -17,7 +17,7 @@ const NEXT_STATES: Readonly<Record<TaskState, readonly TaskState[]>> = {
   // An ended task goes on only when its owner resubmits or resumes it. Results may be lost, and found again.
   finished: ["submitting", "failed"],
   failed: ["submitting", "queued", "finished"],
-  cancelled: ["submitting", "waiting"],
+  cancelled: [...UNPLACED, "waiting"],
   blocked: ["waiting"],
 };
 
