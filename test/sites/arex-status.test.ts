@@ -203,6 +203,18 @@ describe("status at A-REX", { concurrency: true }, () => {
     assert.equal((await statusOf(uri)).state, "Preparing");
   });
 
+  test("a request about one job that fails costs no job its status", async (t) => {
+    const results = [{ exitCode: 0 }, { exitCode: 3 }];
+    const { arex, site, user } = await setUp(t, { ...NEVER, slots: 1, run: () => results.shift() });
+    const uris = [await submitOne(t, site, JOB), await submitOne(t, site, JOB)];
+    for (const uri of uris) await endOf(site, uri);
+    const [finished, failed] = uris.map((uri) => new RegExp(`${parseJobUri(uri).id}/diagnose/diag`));
+    arex.failRequests(finished, { status: 200, body: "<html>" }, 9);
+    arex.failRequests(failed, { status: 200, body: "<html>" });
+    const statuses = await arex.connect(user).status(uris);
+    assert.deepEqual([statuses.get(uris[0]).state, statuses.get(uris[1]).exitCode], ["Finished", 3]);
+  });
+
   test("a thousand jobs take a few requests, and unchanged documents are not fetched again", async (t) => {
     const { arex, site } = await setUp(t);
     const uris = [];

@@ -228,6 +228,18 @@ for (const [minutes, jobsMade] of [
   });
 }
 
+test("a watcher asks ever less often about an upload to a job that its site denies", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  world.a.before.release = (uri) => world.a.jobs.delete(uri);
+  await world.submit(jobs(1));
+  for (let round = 0; round < 100; round++) {
+    world.time += 60;
+    await world.round();
+  }
+  const tries = world.a.callsOf("release").length;
+  assert.ok(tries > 5 && tries < 30, `${tries} tries`);
+});
+
 test("an aborted submission is finished by the next call", async (t) => {
   const world = createWorld(t, { sites: ["a"] });
   const abort = new AbortController();

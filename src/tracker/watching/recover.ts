@@ -35,9 +35,13 @@ export async function recover(call: Call): Promise<void> {
   }
 }
 
-/** Long pauses spare a user's commands the wait for a dead site. A watcher keeps nobody waiting. */
-function isDue({ now, manner, settings }: Call, { updatedAt }: TaskRecord, dueAt = 0): boolean {
-  return now() >= (manner.isWatching ? Math.min(dueAt, updatedAt + settings.tracking.retryPause) : dueAt);
+/**
+ * Long pauses spare a user's commands the wait for a dead site. A watcher keeps nobody waiting, and so tries
+ * sooner, unless the site has answered that it has no such job.
+ */
+function isDue({ now, manner, settings }: Call, record: TaskRecord, dueAt = 0): boolean {
+  const isEager = manner.isWatching && !liveAttempt(record)?.isDenied;
+  return now() >= (isEager ? Math.min(dueAt, record.updatedAt + settings.tracking.retryPause) : dueAt);
 }
 
 /** Leaves alone the tasks whose inputs only another machine can read. */
