@@ -1,11 +1,11 @@
 import type { Readable } from "node:stream";
-import type { Campaign, TaskSummary } from "../model/campaign.ts";
+import type { Campaign, ForgetReport, TaskSummary } from "../model/campaign.ts";
 import type { Decision } from "../model/decision.ts";
 import type { Failure } from "../model/errors.ts";
 import type { BrokerEvent } from "../model/events.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
-import type { FetchTerms, ResubmitTerms, SubmitTerms, TaskSearch, WaitTerms } from "../model/requests.ts";
+import type { FetchTerms, ForgetTerms, ResubmitTerms, SubmitTerms, TaskSearch, WaitTerms } from "../model/requests.ts";
 import type { RerunReport, RerunTerms } from "../model/rerun.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { Target } from "../model/target.ts";
@@ -106,6 +106,8 @@ export interface Broker {
    * have yet to be sent take today's files, new rows get tasks, and the tasks of rows that are gone are stopped.
    */
   rerun(campaign: string, options?: RerunOptions): Promise<RerunReport>;
+  /** Stops a campaign's tasks, and removes all trace of it from the sites, the spool and the tallies. It takes no pattern. */
+  forget(campaign: string, options?: CallOptions & ForgetTerms): Promise<ForgetReport>;
   resume(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
   renew(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
   pin(refs: readonly string[], pinned: boolean, options?: CallOptions): Promise<readonly TaskResult[]>;

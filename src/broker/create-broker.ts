@@ -18,6 +18,7 @@ import { adopt, sync } from "../tracker/actions/adopt.ts";
 import { campaigns, summaries } from "../tracker/actions/campaigns.ts";
 import { cancel } from "../tracker/actions/cancel.ts";
 import { clean } from "../tracker/actions/clean.ts";
+import { forget } from "../tracker/actions/forget.ts";
 import type { Overview } from "../tracker/actions/overview.ts";
 import { overviewOf } from "../tracker/actions/overview.ts";
 import { resubmit } from "../tracker/actions/resubmit.ts";
@@ -50,7 +51,7 @@ import { createGrid, type OwnerGrid } from "./grid.ts";
 import { BROKER_OPTIONS, type BrokerOptions } from "./options.ts";
 import type { CampaignAccess } from "./rerunning.ts";
 import { readingHere, rerunOn } from "./rerunning.ts";
-import { refsSchema, refusingMisspeltOptions, TERMS, termsOf } from "./terms.ts";
+import { nameSchema, refsSchema, refusingMisspeltOptions, TERMS, termsOf } from "./terms.ts";
 import { openTracking } from "./tracking.ts";
 import { openWorkspace } from "./workspace.ts";
 
@@ -199,6 +200,13 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       };
       return calling(options, (call) => resubmit(call, listed(refs), resubmission));
     },
+    forget: (campaign, options) =>
+      calling(options, (call) =>
+        forget(call, validate(nameSchema, campaign, "campaign"), {
+          ...termsOf(TERMS.forget, options),
+          wait: (ids, signal) => core.wait(ids, { ...options, signal }),
+        }),
+      ),
     resume: (refs, options) => calling(options, (call) => resume(call, listed(refs))),
     renew: (refs, options) => calling(options, (call) => renew(call, listed(refs))),
     pin: (refs, pinned, options) => calling(options, (call) => pin(call, listed(refs), pinned)),

@@ -52,6 +52,11 @@ export const COMMANDS: Catalogue = [
     summary: "Run a campaign's failed jobs again, with today's files",
     load: () => import("./commands/rerun.ts"),
   },
+  {
+    usage: "forget <campaign>",
+    summary: "Remove a campaign from the sites and from this machine",
+    load: () => import("./commands/forget.ts"),
+  },
   { usage: "stat [jobs..]", summary: "Show the state of jobs", load: () => import("./commands/stat.ts") },
   { usage: "get [jobs..]", summary: "Fetch the results of ended jobs", load: () => import("./commands/get.ts") },
   { usage: "cat [jobs..]", summary: "Print a job's output so far", load: () => import("./commands/cat.ts") },

@@ -1,6 +1,7 @@
 import { BrokerError } from "./errors.ts";
 import type { RunCause } from "./status.ts";
-import type { RaisedLimits, TaskState } from "./task.ts";
+import { formatCount } from "./format.ts";
+import type { RaisedLimits, TaskResult, TaskState } from "./task.ts";
 import type { EpochSeconds } from "./time.ts";
 import type { CampaignUsage, TaskUsage } from "./usage.ts";
 
@@ -146,6 +147,25 @@ export interface ProgressPoint {
   /** Blocked ones included. */
   readonly failed: number;
   readonly cancelled: number;
+}
+
+/** What a campaign held when it was to be forgotten. */
+export interface ForgetReport {
+  readonly total: number;
+  /** How many of its tasks had not ended. */
+  readonly open: number;
+  /** How many had finished, with results that nobody had fetched. */
+  readonly unfetched: number;
+  /** The tasks that could not be removed. The campaign is remembered for as long as there are any. */
+  readonly left: readonly TaskResult[];
+}
+
+/** Empty where forgetting the campaign loses no work. */
+export function lossesOf({ open, unfetched }: Pick<ForgetReport, "open" | "unfetched">): string {
+  return [
+    ...(unfetched > 0 ? [formatCount(unfetched, "unfetched result")] : []),
+    ...(open > 0 ? [`${formatCount(open, "task")} under way`] : []),
+  ].join(" and ");
 }
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N}._+-]{0,99}$/u;

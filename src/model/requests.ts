@@ -65,3 +65,12 @@ export interface WaitTerms extends Pick<SubmitTerms, "maxFailures"> {
   /** Sends the held tasks at once, whatever their policy would hold, and returns when no more can be sent. */
   readonly sendNow?: boolean;
 }
+
+export interface ForgetTerms {
+  /** Goes ahead although tasks have not ended, or their results have not been fetched. */
+  readonly discard?: boolean;
+  /** Waits for no site to confirm a kill, and also forgets the tasks of sites that are silent. */
+  readonly force?: boolean;
+  /** Says what would be lost, and changes nothing. */
+  readonly preview?: boolean;
+}

@@ -9,6 +9,7 @@ import { Age, Legend, Link, Panel, Staleness, StateBar } from "../../parts/basic
 import { Actions, uncleaned } from "../tasks/actions.tsx";
 import { TaskList } from "../tasks/list.tsx";
 import { Failures } from "./failures.tsx";
+import { Forget } from "./forget.tsx";
 import { Mend } from "./mend.tsx";
 import { outlookOf, percentFinished, Standing } from "./outlook.tsx";
 import { Plot } from "./plot.tsx";
@@ -42,6 +43,7 @@ export function CampaignPage({ name }: { name: string }) {
         <div class="actions">
           {campaign && <Mend campaign={name} />}
           <Actions label="The whole campaign" tasks={{ campaign: name }} counts={kept} sparesCancelled />
+          {campaign && <Forget campaign={name} />}
         </div>
       </div>
       <Staleness of={polled} />

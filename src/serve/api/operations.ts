@@ -196,6 +196,13 @@ export const OPERATIONS = {
     input: requests.rerunRequest,
     reply: reply({ changes: v.array(rerunChangeSchema), outdated: v.number() }),
   },
+  forget: {
+    method: "POST",
+    path: "/campaigns/forget",
+    summary: "Stop a campaign's tasks, and remove it from the sites, the spool and the tallies",
+    input: v.strictObject({ campaign: v.string(), ...TERMS.forget }),
+    reply: reply({ total: v.number(), open: v.number(), unfetched: v.number(), left: v.array(result) }),
+  },
   recipes: {
     method: "GET",
     path: "/campaigns/recipes",

@@ -222,6 +222,11 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
       };
       return resultsIn(await ask("resubmit", request, call));
     },
+    async forget(campaign, call) {
+      const request = { campaign, ...termsOf(TERMS.forget, call) };
+      const { total, open, unfetched, left } = await ask("forget", request, call, { timeoutSeconds: 0 });
+      return { total, open, unfetched, left };
+    },
     resume: (refs, call) => ask("resume", { refs }, call).then(resultsIn),
     renew: (refs, call) => ask("renew", { refs }, call).then(resultsIn),
     pin: (refs, pinned, call) => ask(pinned ? "pin" : "unpin", { refs }, call).then(resultsIn),

@@ -1,12 +1,13 @@
 import { DEFAULT_PAGE } from "../api/requests.ts";
 import type { Handlers, ServiceContext } from "../context.ts";
 
-type Names = "campaigns" | "progress" | "summaries" | "summaryCounts" | "avoided" | "startBulk" | "bulks";
+type Names = "campaigns" | "forget" | "progress" | "summaries" | "summaryCounts" | "avoided" | "startBulk" | "bulks";
 
-/** The operations that stay quick however many tasks they concern. */
+/** The operations that name no task, however many they concern. */
 export function campaignHandlers({ broker, overview, bulks }: ServiceContext): Handlers<Names> {
   return {
     campaigns: async (query, { call }) => ({ campaigns: await broker.campaigns({ ...query, ...call }) }),
+    forget: ({ campaign, ...terms }, { call }) => broker.forget(campaign, { ...terms, ...call }),
     progress: ({ campaign }, { call }) => overview(call, ({ progress }) => progress(campaign)),
     async summaries({ limit = DEFAULT_PAGE, ...query }, { call }) {
       const found = await overview(call, ({ summaries }) => summaries({ ...query, limit }));

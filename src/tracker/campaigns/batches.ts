@@ -67,3 +67,8 @@ export async function sweepBatches(call: Call): Promise<void> {
       await repository.putDocument(key, undefined, version);
   }
 }
+
+export async function removeBatches({ repository, owner }: Call, campaign: string): Promise<void> {
+  for (const { key, version } of await repository.documents(prefixOf(owner, campaign)))
+    await repository.putDocument(key, undefined, version);
+}

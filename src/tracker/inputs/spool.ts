@@ -4,11 +4,13 @@ import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/pro
 import { join } from "node:path";
 import { saveStream, unlessMissing } from "../../io/disk/files.ts";
 import { createMeter, measureInput } from "../../io/disk/measure.ts";
+import type { TaskSummary } from "../../model/campaign.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import { HOUR } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
 import { label } from "../record/labels.ts";
 import type { Snapshot } from "../record/record.ts";
+import { DIGEST_LETTERS } from "../record/sources.ts";
 
 type Spool = Pick<Call, "spoolDirectory" | "owner" | "signal" | "charge">;
 
@@ -80,21 +82,37 @@ async function sweep(call: Call): Promise<void> {
   for (const name of names) {
     const path = join(folder, name);
     if (name === SWEEP_STAMP || (await isRecent(path))) continue;
-    if (!(await call.repository.has({ labels: [label("content", call.owner, name)] }))) await removeUnlessTouched(path);
+    await removeIfUnused(call, name, Date.now() - GRACE_MS);
+  }
+}
+
+/** Removes the inputs of these cleaned tasks without waiting out the grace, unless another submission has taken them up since. */
+export async function releaseSnapshots(call: Call, tasks: readonly TaskSummary[]): Promise<void> {
+  const usedAtMs = new Map<string | undefined, number>();
+  for (const { inputs = {}, endedAt = 0 } of tasks) {
+    // A store, like a site, may keep only whole seconds.
+    for (const [, digest] of Object.values(inputs).map((version) => version.split(" ")))
+      usedAtMs.set(digest, Math.max(usedAtMs.get(digest) ?? 0, (endedAt + 1) * 1000));
+  }
+  for (const name of (await unlessMissing(readdir(folderOf(call)))) ?? []) {
+    const sinceMs = usedAtMs.get(name.slice(0, DIGEST_LETTERS));
+    if (sinceMs !== undefined) await removeIfUnused(call, name, sinceMs);
   }
 }
 
 /** A submission may take up the snapshot at any moment. Once it is renamed, that has either happened or cannot. */
-async function removeUnlessTouched(path: string): Promise<void> {
+async function removeIfUnused(call: Call, name: string, sinceMs: number): Promise<void> {
+  if (await call.repository.has({ labels: [label("content", call.owner, name)] })) return;
+  const path = join(folderOf(call), name);
   const aside = `${path}.${randomUUID()}.tmp`;
   await unlessMissing(rename(path, aside));
-  await ((await isRecent(aside)) ? rename(aside, path) : rm(aside, { force: true }));
+  await ((await isRecent(aside, sinceMs)) ? rename(aside, path) : rm(aside, { force: true }));
 }
 
 /** File times come from the file system's clock, so the injected one is no measure for them. */
-async function isRecent(path: string): Promise<boolean> {
+async function isRecent(path: string, sinceMs = Date.now() - GRACE_MS): Promise<boolean> {
   const stats = await unlessMissing(stat(path));
-  return stats !== undefined && Date.now() - stats.mtimeMs < GRACE_MS;
+  return stats !== undefined && stats.mtimeMs > sinceMs;
 }
 
 /** Marks the snapshot as in use, if the spool has it whole. */

@@ -14,7 +14,7 @@ export function sourcesOf(job: Job): InputFile["source"][] {
   return [job, ...(job.alternatives ?? [])].flatMap(({ inputs }) => inputs.map(({ source }) => source));
 }
 
-const DIGEST_LETTERS = 16;
+export const DIGEST_LETTERS = 16;
 
 /** Equal for two captures of a file that has not changed, if they were made in the same way. It begins with the size. */
 export function versionOf(file: Snapshot | Omit<Fingerprint, "host">): string {

@@ -125,6 +125,8 @@ export interface Summaries {
   mark?(ids: readonly string[], standing: "retired" | "outdated" | undefined): Promise<void>;
   /** Drops the summaries of the campaigns whose tasks were all removed this long ago. */
   forget(ageSeconds: number): Promise<void>;
+  /** Drops the summaries of one campaign's removed tasks now. */
+  drop?(owner: string, campaign: string): Promise<void>;
 }
 
 /**

@@ -114,6 +114,12 @@ export function createSummaries({ read, write }: Access): Summaries {
           ...parameters,
         ];
       }),
+    drop: (owner, campaign) =>
+      write(function* () {
+        const sql = "DELETE FROM arcbroker_summaries WHERE owner = $1 AND campaign = $2 AND cleaned_at IS NOT NULL";
+        yield [sql, owner, storable(campaign)];
+        yield dropRuns(owner, storable(campaign));
+      }),
     // A rerun would take the row of a forgotten task for a new one.
     forget: (ageSeconds) =>
       write(function* ({ now }) {
