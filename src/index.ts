@@ -2,6 +2,7 @@ export type {
   Broker,
   CallOptions,
   CampaignQuery,
+  DescribeOptions,
   DiscoverOptions,
   Discovery,
   FetchOptions,
@@ -17,7 +18,7 @@ export type {
 export { createBroker } from "./broker/create-broker.ts";
 export type { BrokerOptions } from "./broker/options.ts";
 export { type ParsedJobs, type ParseOptions, parseJobs } from "./describe/parse.ts";
-export { type ReadRecipe, readRecipe } from "./describe/recipe.ts";
+export { type DescribedJobs, type ReadRecipe, readRecipe } from "./describe/recipe.ts";
 export type { Campaign, FailureGroup, ForgetReport, TaskSummary } from "./model/campaign.ts";
 export type { Decision, Estimate, Mismatch, RankedTarget, RejectedTarget } from "./model/decision.ts";
 export { BrokerError, type ErrorCode, type Failure, type Warning } from "./model/errors.ts";

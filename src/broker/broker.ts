@@ -1,10 +1,12 @@
 import type { Readable } from "node:stream";
+import type { DescribedJobs } from "../describe/recipe.ts";
 import type { Campaign, ForgetReport, TaskSummary } from "../model/campaign.ts";
 import type { Decision } from "../model/decision.ts";
 import type { Failure } from "../model/errors.ts";
 import type { BrokerEvent } from "../model/events.ts";
 import type { Credentials } from "../model/identity.ts";
 import type { Job } from "../model/job.ts";
+import type { Recipe } from "../model/recipe.ts";
 import type { FetchTerms, ForgetTerms, ResubmitTerms, SubmitTerms, TaskSearch, WaitTerms } from "../model/requests.ts";
 import type { RerunReport, RerunTerms } from "../model/rerun.ts";
 import type { SiteSelection } from "../model/selection.ts";
@@ -42,6 +44,8 @@ export interface PreviewOptions extends RankOptions {
 }
 
 export interface SubmitOptions extends RankOptions, SubmitTerms {}
+
+export interface DescribeOptions extends CallOptions, Pick<SubmitTerms, "campaign" | "partial"> {}
 
 export interface TaskQuery extends CallOptions, TaskSearch {}
 
@@ -81,6 +85,11 @@ export interface ReadOptions extends CallOptions {
 /** A `ref` is a task's ID or any URI that it ever had. A broker never prints, exits or touches global state. */
 export interface Broker {
   discover(options?: DiscoverOptions): Promise<Discovery>;
+  /**
+   * Reads a recipe as `arcsub` does, with its split files and its folders in storage. Given a campaign, it leaves out the
+   * jobs that this has already, and it is a conflict if their description or inputs have changed.
+   */
+  describe(recipe: Recipe, options?: DescribeOptions): Promise<DescribedJobs>;
   /** The decisions that `submit` would take now, in the jobs' order, with every target listed. */
   rank(jobs: readonly Job[], options?: PreviewOptions): Promise<readonly Decision[]>;
   /** One task per job, in order. A job that no site takes gives a failed task, not an error. */
@@ -125,6 +134,11 @@ export interface Broker {
   log(ref: string, options?: ReadOptions): Promise<Readable>;
   /** Copies the task's files into `directory`. */
   download(ref: string, directory: string, options?: CallOptions): Promise<readonly TaskFile[]>;
+  /**
+   * Fills a new or empty `directory` with the task's inputs as its node had them, and gives the path of a script that
+   * runs it there. A service's client cannot.
+   */
+  layOut(ref: string, directory: string, options?: CallOptions): Promise<string>;
   /** Brings each ended task that the options choose into a folder of its own under `directory`. It is safe to repeat. */
   fetch(directory: string, options?: FetchOptions): Promise<readonly FetchResult[]>;
 

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import * as v from "valibot";
 import { requireWork } from "../describe/check.ts";
@@ -45,6 +46,7 @@ import type { Broker, CallOptions, DiscoverOptions, RankOptions, ReadOptions } f
 import { choosePolicy, chooseSites, namesSites } from "./brokering.ts";
 import { type Configuration, loadConfiguration } from "./configuration.ts";
 import { createConnections } from "./connections.ts";
+import { describeOn } from "./describing.ts";
 import type { ResultAccess } from "./fetching.ts";
 import { fetchingMethods } from "./fetching.ts";
 import { createGrid, type OwnerGrid } from "./grid.ts";
@@ -83,6 +85,8 @@ export async function assembleBroker(configuration: Configuration, options: Brok
   const tracking = openTracking(workspace);
   const { services, registry } = tracking;
   const { directory, user } = configuration;
+  const { warn } = workspace.events;
+  const storage = { configuration, authentication: options.authentication, trust: options.trust, warn };
 
   async function callerOf(call: DiscoverOptions = {}): Promise<Caller & { readonly grid: OwnerGrid }> {
     const { owner = user, signal, fresh } = call;
@@ -163,7 +167,7 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     },
   };
 
-  const core: Omit<Broker, "fetch" | "download" | "rerun"> = {
+  const core: Omit<Broker, "fetch" | "download" | "rerun" | "describe"> = {
     discover: async (options = {}) =>
       (await callerOf(options)).grid.survey(chooseSites(options, configuration), options.signal),
     async rank(jobs, options = {}) {
@@ -221,6 +225,10 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     read: (ref, path, options = {}) =>
       reading(ref, options, (site, uri, lastBytes) => site.read(uri, path, options.signal, lastBytes)),
     log: (ref, options = {}) => reading(ref, options, (site, uri) => site.log(uri, options.signal)),
+    async layOut(ref, into, options) {
+      const { layOut } = await import("./laying-out.ts");
+      return calling(options, (call) => layOut(call, ref, resolve(directory, into), { ...storage, ...options }));
+    },
 
     taskTypes: () => registry.list(),
     addTaskType: (type, call) => registry.add(type, editorOf(call)),
@@ -235,10 +243,10 @@ export async function assembleBroker(configuration: Configuration, options: Brok
       await workspace.close();
     },
   };
-  const { warn } = workspace.events;
-  const rerun = rerunOn(core, access, { readingOf: readingHere(configuration, { isRemote: false }), warn });
+  const rerun = rerunOn(core, access, { readingOf: readingHere(configuration, { isRemote: false }), warn, storage });
+  const describe = describeOn(core, access, storage);
   return {
-    broker: { ...core, ...fetchingMethods(core, access, configuration, warn), rerun },
+    broker: { ...core, ...fetchingMethods(core, access, configuration, warn), rerun, describe },
     access,
     siteAt: async (endpoint, call) => (await callerOf(call)).grid.site(endpoint),
     overview: (options, use) => calling(options, (call) => use(overviewOf(call))),

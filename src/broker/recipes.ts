@@ -8,7 +8,8 @@ import type { JobFlags, Recipe } from "../model/recipe.ts";
 import { parseUnlessDamaged } from "../tracker/record/store/json.ts";
 
 /** `arcsub`'s arguments, by its own names for them. */
-interface RecipeArguments extends Omit<JobFlags, "taskType">, Pick<Recipe, "files" | "array" | "parameters"> {
+interface RecipeArguments extends Omit<JobFlags, "taskType">, Pick<Recipe, "files" | "array" | "parameters" | "split"> {
+  readonly "per-job"?: string;
   readonly jobdescrfile?: readonly string[];
   readonly jobdescrstring?: readonly string[];
   readonly script?: readonly string[];
@@ -27,6 +28,8 @@ export function recipeOfArguments(args: RecipeArguments, directory: string): Rec
     scripts: args.script,
     array: args.array,
     parameters: args.parameters,
+    split: args.split,
+    perJob: args["per-job"],
     copies: args["instances-max"] ?? args["instances-min"],
     flags: {
       cores,
@@ -57,7 +60,7 @@ export async function firstVersionRecipe(home: string, batch: string): Promise<R
 
 // A recipe names files here, which a rerun then sends. So one that a service hands back is followed only if it is ours.
 
-function receiptFor(home: string, { rows, ...recipe }: Recipe): string {
+function receiptFor(home: string, { rows, digest, ...recipe }: Recipe): string {
   const keys = [...Object.keys(recipeSchema.entries), ...Object.keys(recipeSchema.entries.flags.wrapped.entries)];
   return join(home, "recipes", "sent", hash("sha256", JSON.stringify(recipe, keys)));
 }

@@ -1,13 +1,15 @@
 import { resolve } from "node:path";
 import { prepareJobs } from "../describe/prepare.ts";
 import { validate } from "../io/text/validate.ts";
-import type { Recipe } from "../model/recipe.ts";
+import type { FindFiles, Recipe } from "../model/recipe.ts";
 import type { SiteSelection } from "../model/selection.ts";
 import type { CampaignHolder, Rerunning } from "../tracker/campaigns/holder.ts";
 import type { Revision, StepResult } from "../tracker/campaigns/revision.ts";
 import type { Broker, CallOptions, RerunOptions } from "./broker.ts";
 import type { Configuration } from "./configuration.ts";
+import { withFinder } from "./finding.ts";
 import { firstVersionRecipe, wasRecipeSent } from "./recipes.ts";
+import type { StorageAccess } from "./storage.ts";
 import { nameSchema, TERMS, termsOf } from "./terms.ts";
 /** What a broker has besides its public methods, so that its campaigns can be rerun. */
 export interface CampaignAccess {
@@ -20,7 +22,7 @@ export interface CampaignAccess {
 export function rerunOn(
   broker: Pick<Broker, "campaigns" | "summaries" | "tasks" | "wait">,
   access: CampaignAccess,
-  { readingOf, warn }: Pick<Rerunning, "readingOf" | "warn">,
+  { readingOf, warn, storage }: Pick<Rerunning, "readingOf" | "warn"> & { readonly storage?: StorageAccess },
 ): Broker["rerun"] {
   return async (name, options = {}) => {
     const { owner, credentials, signal, policy } = options;
@@ -34,12 +36,10 @@ export function rerunOn(
       revise: (revision) => access.revise(revision, { ...call, policy }),
     };
     const { rerunCampaigns } = await import("../tracker/campaigns/rerun.ts");
-    return rerunCampaigns(holder, validate(nameSchema, name, "campaign"), {
-      ...termsOf(TERMS.rerun, options),
-      readingOf,
-      signal,
-      warn,
-    });
+    const terms = { ...termsOf(TERMS.rerun, options), readingOf, signal, warn };
+    const rerun = (find?: FindFiles) =>
+      rerunCampaigns(holder, validate(nameSchema, name, "campaign"), { ...terms, find });
+    return storage ? withFinder({ ...storage, ...call }, rerun) : rerun();
   };
 }
 

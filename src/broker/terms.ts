@@ -4,7 +4,7 @@ import { recipeSchema } from "../describe/recipe.ts";
 import { refuseMisspeltKeys } from "../io/text/suggest.ts";
 import { validate } from "../io/text/validate.ts";
 import { TASK_STATES } from "../model/task.ts";
-import { packSchema } from "../tracker/packs/sizes.ts";
+import { packCoresSchema, packSchema } from "../tracker/packs/sizes.ts";
 import { lastBytesSchema } from "../tracker/results/tail.ts";
 import type { Broker } from "./broker.ts";
 // Each option of a broker's methods is declared here, once. These schemas check what a program passes, catch its slips
@@ -30,6 +30,12 @@ const maxFailures = described(
   v.pipe(v.number(), v.integer(), v.minValue(0)),
   "Held tasks are not sent once more than this many of their campaign have failed",
 );
+const partial = toggle("Lets a job that gathers from many others run on those that have delivered");
+const additionSchema = v.strictObject({
+  key: nameSchema,
+  batches: v.optional(v.array(v.nullable(v.pipe(v.string(), v.regex(/^[\da-z]{1,40}$/, "is not the ID of a batch"))))),
+  retires: refs,
+});
 const limits = { wallSeconds: jobSchema.entries.wallSeconds, memoryMb: jobSchema.entries.memoryMb };
 const fromStart = toggle("Gives up the tasks' checkpoints");
 const reading = { lastBytes: described(lastBytesSchema, "Gives only so many bytes from the end") };
@@ -45,6 +51,7 @@ export const SELECTION = {
 
 /** The options that are plain data, and mean the same to a service as to a broker of one's own. */
 export const TERMS = {
+  describe: { campaign: v.optional(nameSchema), partial },
   submit: {
     hold: toggle("Whether the policy may keep jobs until a site has room"),
     explain: toggle("Adds `decisions`, which list every target, to the reply"),
@@ -52,7 +59,13 @@ export const TERMS = {
     campaign: described(nameSchema, "The name under which the tasks are counted. By default one is made up"),
     maxFailures,
     pack: described(packSchema, "Runs many of the jobs inside each site job: so many, or as many as suits them"),
+    packCores: described(packCoresSchema, "How many cores each pack has, and fills with tasks. It implies `pack`"),
     recipe: described(recipeSchema, "What a client read `jobs` from. It is only stored, and handed back for a rerun"),
+    partial,
+    addition: described(
+      additionSchema,
+      "How a client that has compared `jobs` with their campaign wants them to join it",
+    ),
   },
   tasks: {
     refs,
@@ -138,6 +151,7 @@ const RANK = [...DISCOVER, "policy"] as const;
 /** For each method, which argument holds its options, and which it has besides its terms. */
 const OTHERS: { readonly [Name in keyof Methods]: readonly [number, readonly (keyof OptionsOf<Name>)[]] } = {
   discover: [0, DISCOVER],
+  describe: [1, CALL],
   rank: [1, [...RANK, "inputsElsewhere"]],
   submit: [1, [...RANK, "idempotencyKey"]],
   tasks: [0, CALL],
@@ -159,6 +173,7 @@ const OTHERS: { readonly [Name in keyof Methods]: readonly [number, readonly (ke
   read: [2, CALL],
   log: [1, CALL],
   download: [2, CALL],
+  layOut: [2, CALL],
   fetch: [1, [...CALL, "onFetched"]],
   taskTypes: [0, CALL],
   addTaskType: [1, CALL],

@@ -27,6 +27,7 @@ export function openTracking(workspace: Workspace): Tracking {
   const spoolDirectory = settingsPath(settings.tracking.spool ?? "spool", home, configuration.environment);
   const services = createServices({
     store,
+    home,
     spoolDirectory,
     savedDirectory: settingsPath("saved", home, configuration.environment),
     charge:

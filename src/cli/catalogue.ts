@@ -82,6 +82,11 @@ export const COMMANDS: Catalogue = [
     summary: "Show where a job has been, and why",
     load: () => import("./commands/history.ts"),
   },
+  {
+    usage: "reproduce <job> [folder]",
+    summary: "Lay a job's folder out here, with a script that runs it",
+    load: () => import("./commands/reproduce.ts"),
+  },
   { usage: "pin [jobs..]", summary: "Keep jobs from being moved", load: () => import("./commands/pin.ts") },
   { usage: "unpin [jobs..]", summary: "Let jobs be moved again", load: () => import("./commands/unpin.ts") },
   {

@@ -44,7 +44,7 @@ export function membersOf(range: string | undefined, table: Table | undefined): 
 
 /** A column named INDEX takes the index's place. */
 export function memberOf(index: string, row: Member = new Map()): Member {
-  return new Map([["INDEX", index], ...row]);
+  return Object.assign(new Map([["INDEX", index], ...row]), row.files && { files: row.files });
 }
 
 /** Zeros in front of a part's first index give the width of them all. */

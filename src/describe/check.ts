@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { compileRank, compileRequirement } from "../expression/expression.ts";
 import { alternativesOf } from "../io/text/patterns.ts";
+import { isPattern } from "../model/campaign.ts";
 import { isDefined } from "../model/collections.ts";
 import type { InputFile, Job } from "../model/job.ts";
 import { checkCeilings, checkCheckpoint } from "./long-runs.ts";
@@ -65,6 +66,8 @@ function checkFileNames(job: Job): void {
     ...job.inputs.map(({ unpackTo }) => unpackTo),
     ...job.outputs.map(({ name }) => name.replace(/^@/, "")).filter((name) => name !== "/"),
   ];
+  // The launcher gives an input its name, where a site could not.
+  const inputNames = new Set(job.inputs.map(({ name }) => name));
   for (const name of names.filter(isDefined)) {
     if (name.length > MAX_NAME_LENGTH) throw invalid(`a file name is longer than ${MAX_NAME_LENGTH} characters`);
     if (name.startsWith("/") || name.split("/").includes("..")) {
@@ -73,7 +76,8 @@ function checkFileNames(job: Job): void {
         'give a plain name; an input takes its path second, as in (name "../path")',
       );
     }
-    if (/[\n\r]/.test(name)) throw invalid(`the file name ${JSON.stringify(name)} spans lines`);
+    if (/[\n\r]/.test(name) && !inputNames.has(name))
+      throw invalid(`the file name ${JSON.stringify(name)} spans lines`);
   }
   checkPatterns(job);
   checkInputsDistinct(job.inputs);
@@ -101,7 +105,8 @@ export function checkInputsDistinct(inputs: readonly InputFile[]): void {
   const byName = new Map<string, InputFile>();
   for (const input of inputs) {
     const name = posix.normalize(input.name);
-    if (namesFolder(name) && input.source.kind !== "local") {
+    const { source } = input;
+    if (namesFolder(name) && (source.kind === "parent" ? !isPattern(source.parent) : source.kind === "remote")) {
       throw invalid(`the input "${name}" names a directory`, "only a local one can be sent whole, so list its files");
     }
     if (byName.has(name)) throw invalid(`two inputs are named ${name}`);

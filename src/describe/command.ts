@@ -3,7 +3,7 @@ import { readFileBytes } from "../io/disk/files.ts";
 import { didYouMean } from "../io/text/suggest.ts";
 import { createJob, type InputFile, type Job } from "../model/job.ts";
 import { parseLocation } from "./locations.ts";
-import { columnsOf, type Member, mayLackNames, nameIn, unusedTable } from "./members.ts";
+import { argumentsFor, columnsOf, FILES, type Member, mayLackNames, nameIn, unusedTable } from "./members.ts";
 import { MAX_FILE_BYTES } from "./parse.ts";
 import { invalid } from "./source.ts";
 
@@ -22,12 +22,17 @@ export function inputNamed(location: string): InputFile {
   return { name: isBelow ? path : basename(location.replace(source.kind === "remote" ? /\?.*/ : /$/, "")), source };
 }
 
-/** One job for each member, which runs the script as it is. */
+/** One job for each member, which runs the script as it is, with its share of the split files as arguments. */
 export function scriptJobs(path: string, members?: readonly Member[]): Job[] {
   const name = basename(path);
   requireNames(members, []);
   const inputs = [{ name, source: { kind: "local", path } } as const];
-  return jobsFor(members, name, () => ({ ...STREAMS, executable: name, inputs }));
+  return jobsFor(members, name, (member = new Map()) => ({
+    ...STREAMS,
+    executable: name,
+    arguments: argumentsFor(member, FILES) ?? [],
+    inputs,
+  }));
 }
 
 /**
@@ -37,7 +42,9 @@ export function scriptJobs(path: string, members?: readonly Member[]): Job[] {
 export function commandJobs(words: readonly string[], streams: typeof STREAMS, members?: readonly Member[]): Job[] {
   requireNames(members, words);
   return jobsFor(members, basename(words[0] ?? ""), (member = new Map()) => {
-    const [program = "", ...rest] = words.map((word) => filledIn(word, member));
+    const [program = "", ...rest] = words.flatMap(
+      (word) => argumentsFor(member, /^\$\((\w+)\)$/.exec(word)?.[1] ?? "") ?? filledIn(word, member),
+    );
     if (isAbsolute(program)) return { ...streams, executable: program, arguments: rest };
     if (!program.includes("/")) return { ...streams, executable: "/usr/bin/env", arguments: [program, ...rest] };
     const input = inputNamed(`./${program}`);
@@ -74,7 +81,7 @@ export async function requireColumnIn(script: string, members: readonly Member[]
   throw invalid(...unusedTable(members, "mention one in the script, if only in a comment"));
 }
 
-/** A member's values are also variables of the job. */
+/** A member's values are also variables of the job, but for its files' names, which may be too many for one. */
 function jobsFor(
   members: readonly Member[] | undefined,
   name: string,
@@ -87,7 +94,7 @@ function jobsFor(
       name: `${name}-${member.get("INDEX")}`,
       literal: true,
       parameters: Object.fromEntries(member),
-      environment: [...member].filter(([variable]) => VARIABLE_NAME.test(variable)),
+      environment: [...member].filter(([variable]) => VARIABLE_NAME.test(variable) && !argumentsFor(member, variable)),
     }),
   );
 }

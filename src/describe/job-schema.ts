@@ -32,6 +32,7 @@ const input = v.strictObject({
   ]),
   executable: v.optional(v.boolean()),
   sizeBytes: v.optional(v.pipe(v.number(), v.safeInteger(), v.minValue(0))),
+  modifiedAt: v.optional(v.number()),
   unpackTo: v.optional(name),
 });
 

@@ -1,10 +1,24 @@
+import type { InputFile } from "../model/job.ts";
+
 /** The variables of one member of a job array: INDEX, and its row's cells by the names of their columns. */
-export type Member = ReadonlyMap<string, string>;
+export interface Member extends ReadonlyMap<string, string> {
+  /** Its share of the files that are split. `FILES` then has their names, as words of a shell. */
+  readonly files?: readonly InputFile[];
+}
+
+export const FILES = "FILES";
+
+/** What `$(FILES)` gives where it is an argument by itself. Absent for any other variable. */
+export function argumentsFor({ files }: Member, variable: string): string[] | undefined {
+  if (variable.toUpperCase() !== FILES) return undefined;
+  // A program would take such a name for an option.
+  return files?.map(({ name }) => (name.startsWith("-") ? `./${name}` : name));
+}
 
 const WORD = /^[\p{L}_][\p{L}\d_ -]*$/u;
 
 export function columnsOf(member: Member = new Map()): string[] {
-  return [...member.keys()].filter((name) => name !== "INDEX");
+  return member.files ? [] : [...member.keys()].filter((name) => name !== "INDEX");
 }
 
 /** A table's headings are often capitalised differently from the template. */

@@ -68,7 +68,7 @@ function parseXrsl(text: string, options: ParseOptions): ParsedJobs {
   if (members && !expander.hasUsedColumn && mayLackNames(members)) {
     source.refuse(0, "unused-table", () => unusedTable(members, "write a column's $(NAME) in the job"));
   }
-  if (members && members.length > 1 && !expander.hasUsedGiven) {
+  if (members && members.length > 1 && !expander.hasUsedGiven && !members[0]?.files) {
     source.warn(0, "identical-members", () => [
       "the members of the array are all the same job",
       "use $(INDEX) or a column's $(NAME)",

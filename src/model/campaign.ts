@@ -52,6 +52,8 @@ export interface TaskSummary {
   readonly attempts?: number;
   readonly isPinned?: boolean;
   readonly isPacked?: boolean;
+  /** No site took it when it was submitted. */
+  readonly isRefused?: boolean;
   readonly isCleaned?: boolean;
   /** It was cleaned by force before its end was seen, so it may still be running. */
   readonly isUnconfirmed?: boolean;
@@ -59,11 +61,30 @@ export interface TaskSummary {
 
   /** Tells it from the other jobs of its row, when the job file is read again. */
   readonly likeness?: string;
-  /** The size and version of each local input, by its name in the job. */
+  /** The size and version of each input that is local, or was found in storage, by its name in the job. */
   readonly inputs?: Readonly<Record<string, string>>;
   readonly raised?: RaisedLimits;
   /** A rerun has given it files that it will use if it is sent again. */
   readonly isMended?: boolean;
+  readonly gathering?: Gathering;
+}
+
+/** The tasks of one campaign whose names match a pattern. */
+export interface ParentSet {
+  /** As the job names them. */
+  readonly ref: string;
+  readonly campaign: string;
+  readonly pattern: string;
+}
+
+/** Of a task whose parents are whichever tasks its sets have by the time that all have ended. */
+export interface Gathering {
+  readonly sets: readonly ParentSet[];
+  readonly partial?: boolean;
+  /** The parents that it names one by one have delivered, and it now awaits those of its sets. */
+  readonly isBegun?: boolean;
+  /** Tells which runs of which parents it was given. */
+  readonly basis?: string;
 }
 
 export interface FailureGroup {

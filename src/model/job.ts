@@ -30,7 +30,7 @@ export interface RemoteFile {
 /** An output of another job, which this one therefore waits for. */
 export interface ParentOutput {
   readonly kind: "parent";
-  /** The name of a job in the same batch, or the ID of an earlier task. */
+  /** The name of a job in the same batch, or the ID of an earlier task. A campaign, or a pattern of names, gathers from all its tasks. */
   readonly parent: string;
   readonly file: string;
 }
@@ -41,6 +41,8 @@ export interface InputFile {
   readonly source: LocalSource | RemoteFile | ParentOutput;
   readonly executable?: boolean;
   readonly sizeBytes?: number;
+  /** As its storage listed it, by which a change to a remote file is noticed. */
+  readonly modifiedAt?: EpochSeconds;
   /** Set on submission, where the source is a folder or a pattern: the folder of the job in which its files appear. */
   readonly unpackTo?: string;
 }

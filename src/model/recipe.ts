@@ -1,3 +1,5 @@
+import type { EpochSeconds } from "./time.ts";
+
 /** The cells of one row of a table, by the names of their columns. */
 export type TableRow = Readonly<Record<string, string>>;
 
@@ -37,8 +39,42 @@ export interface Recipe {
   /** The path of a table, or else its text. */
   readonly parameters?: string;
   readonly table?: string;
+  /** A pattern or folder, here or in storage, or a file that lists paths and URLs. Its files are shared out among the jobs. */
+  readonly split?: string;
+  /** How many of those files each job gets, or how much of them, such as `5GB`. By default one. */
+  readonly perJob?: string;
   readonly copies?: number;
   readonly flags?: JobFlags;
   /** Set by `readRecipe` where `array` picks rows: the whole table, by which a mended row is told from one that was left out. */
   readonly rows?: readonly TableRow[];
+  /** Set as it is read: the address from which the split files have their names, unless a list gave them. */
+  readonly root?: string;
+  /** Set as it is read: of the job files' texts. */
+  readonly digest?: string;
 }
+
+export interface FoundFile {
+  /** Below the folder at which the search began. */
+  readonly path: string;
+  /** A full path, or a URL. */
+  readonly location: string;
+  /** The path of a copy on this machine, for a URL that no site could fetch. */
+  readonly copy?: string;
+  readonly sizeBytes?: number;
+  readonly modifiedAt?: EpochSeconds;
+}
+
+/** A-REX drops a line end from a URL, takes a `?` for the start of a query, and escapes every `%` once more. */
+export function sitesCanFetch(url: string): boolean {
+  return !/^(http|dav)s?:[^?]*%(0a|0d|3f)/i.test(url);
+}
+
+export interface FoundFiles {
+  /** The location of the folder at which the search began. Absent where a single file was named. */
+  readonly folder?: string;
+  /** At least one, by name. */
+  readonly files: readonly FoundFile[];
+}
+
+/** The files that a full path or a URL stands for: itself, those in its folder, or those that its pattern matches. */
+export type FindFiles = (location: string) => Promise<FoundFiles>;

@@ -4,6 +4,16 @@ import type { TaskState } from "./task.ts";
 
 // What a caller may ask of tasks, alike in the library's options and in the tracker.
 
+/** How jobs that a campaign lacks are to join it. */
+export interface Addition {
+  /** Two commands that have found the same to be lacking have the same key, and add it once between them. */
+  readonly key: string;
+  /** For each job, the batch whose recipe it belongs to, or null if that is the one that comes with it. */
+  readonly batches?: readonly (string | null)[];
+  /** The IDs of the tasks whose places the jobs take. */
+  readonly retires?: readonly string[];
+}
+
 export interface SubmitTerms {
   /** Lets the policy keep jobs in the client. By default it may only while an agent is alive. */
   readonly hold?: boolean;
@@ -17,8 +27,14 @@ export interface SubmitTerms {
   readonly maxFailures?: number;
   /** Runs many of the jobs inside each site job: so many, or with `true` as many as suits them and the sites. */
   readonly pack?: boolean | number;
+  /** How many cores each pack has, and fills with tasks. By default as many as suits the queues. It implies `pack`. */
+  readonly packCores?: number;
   /** What the jobs were read from, as `readRecipe` gives it. Without one, `rerun` can read only their inputs again. */
   readonly recipe?: Recipe;
+  /** Lets a job that gathers from many others run on those that have delivered, once none is under way. */
+  readonly partial?: boolean;
+  /** As `describe` gives it. */
+  readonly addition?: Addition;
   /** Makes `decision` events list every target, as `rank` does, instead of the best few. */
   readonly explain?: boolean;
 }

@@ -89,6 +89,8 @@ export interface Site {
   /** With `within`, a site may leave out the files that are not in that folder. */
   files(uri: string, signal?: AbortSignal, within?: string): Promise<readonly SessionFile[]>;
   read(uri: string, path: string, signal?: AbortSignal, part?: FilePart): Promise<Readable>;
+  /** Puts a file, whose content means nothing, in a running job's directory. The job sees it only if its node shares that. */
+  touch?(uri: string, name: string, signal?: AbortSignal): Promise<void>;
   /** Whether the job is on a node from which nothing comes back before its end. */
   hidesFiles?(uri: string, signal?: AbortSignal): Promise<boolean>;
   /** The site's own log of the job. */

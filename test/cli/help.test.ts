@@ -42,7 +42,7 @@ test("help before a command is --help after it", async () => {
 
 for (const [[name, ...args], message] of [
   [["arcsub", "--explian", "job.xrsl"], 'Unknown argument: explian; did you mean "--explain"?'],
-  [["arcbroker", "sub", "--pack-cores=2"], "Unknown argument: pack-cores; see arcbroker sub --help"],
+  [["arcbroker", "sub", "--node-colour=2"], "Unknown argument: node-colour; see arcbroker sub --help"],
   [
     ["arcbroker", "policy", "list", "--no-such", "--zzz"],
     "Unknown arguments: no-such, zzz; see arcbroker policy list --help",

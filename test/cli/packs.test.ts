@@ -2,8 +2,10 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
+import { sumOf } from "../../src/model/collections.ts";
 import { readPackLog } from "../../src/sites/launcher/manifest.ts";
 import { packSeconds, packSize } from "../../src/tracker/packs/sizes.ts";
+import { lanesFor, packsStarting } from "../../src/tracker/packs/widths.ts";
 import { eventually } from "../support/programs.ts";
 import {
   failureToCreate,
@@ -132,7 +134,7 @@ test("tasks that no site takes are refused with the reason, packed or not", asyn
   const { counts, failures } = await user.json("arcbroker", "status", "c");
   assert.deepEqual([counts, failures[0].examples[0].isCleaned], [{ failed: 2 }, undefined]);
   assert.match(failures[0].examples[0].errorTail, /job needs NONE/);
-  assert.match((await submit("", "--array", "1-2", "--pack", "0")).stderr, /from 1 to 1000/);
+  assert.match((await submit("", "--array", "1-2", "--pack", "0", "--again")).stderr, /from 1 to 1000/);
 });
 
 test("a pack's log gives only what it says for certain, wherever it is cut", () => {
@@ -170,8 +172,49 @@ test("packs fit their queues, and shrink as the work runs out", () => {
   assert.equal(packSize({ remaining: 1000, width: 14 }), 36);
 });
 
-test("cancelling a queued task says that its running neighbour starts afresh, and the history shows it", async (t) => {
+test("a wide pack runs its tasks side by side, and those that are cancelled end alone", async (t) => {
   const { user, submit, starts, states } = await setUp(t, "local");
+  writeFileSync(user.path("state/settings.toml"), "tracking.waitInterval = 0.1\nlocal.here.slots = 2");
+  for (const index of [4, 5]) writeFileSync(user.path(`hold-${index}`), "");
+  await submit("", "--array", "4-7", "--pack", "4", "--pack-cores", "2");
+  await eventually(async () => String(await states()) === "Running,Running,Accepted,Accepted");
+  for (const name of ["t6", "t5"]) assert.equal((await user.run("arckill", "-k", name)).stderr, "");
+  await eventually(async () => String(await states()) === "Running,Killed,Killed,Finished");
+  rmSync(user.path("hold-4"));
+  await user.run("arcbroker", "wait", "c", "--fetch", "out");
+  assert.deepEqual(starts().sort(), ["4", "5", "7"]);
+  for (const name of ["t4", "t7"]) assert.equal(readFileSync(user.path("out", name, "out"), "utf8"), "shared\n");
+});
+
+test("a pack is as wide as can be sure to start", () => {
+  const room = (nodes, cores, freeSlots, limits = {}) => ({
+    target: { totalSlots: nodes * cores, freeSlots, nodeTypes: [{ nodes, cores, memoryMb: 2000 * cores }], limits },
+    ownJobs: 0,
+    ownSlots: 0,
+  });
+  const widths = [
+    lanesFor({}, [room(1, 24, 24)], 100),
+    lanesFor({ cores: 4 }, [room(1, 24, 24)], 100),
+    lanesFor({}, [room(1, 24, 24), room(2, 4, 8)], 100),
+    lanesFor({}, [room(100, 8, 100)], 100),
+    lanesFor({}, [room(100, 8, 0)], 100),
+    lanesFor({}, [room(10, 32, 320, { maxUserRunningJobs: 10 })], 100),
+    lanesFor({}, [room(1, 24, 24, { maxSlotsPerJob: 1 })], 100),
+    lanesFor({}, [room(1, 24, 24)], 2),
+  ];
+  assert.deepEqual(widths, [8, 2, 4, 1, 1, 29, 1, 2]);
+
+  const nodes = fc.array(fc.integer({ min: 0, max: 16 }), { minLength: 1, maxLength: 20 });
+  const property = (free, lanes) => {
+    const places = sumOf(free, (slots) => Math.floor(slots / lanes));
+    assert.ok(packsStarting({}, room(free.length, 16, sumOf(free, Number)), lanes) <= places);
+  };
+  fc.assert(fc.property(nodes, fc.integer({ min: 1, max: 20 }), property), { seed: 1 });
+});
+
+test("a task that cannot be reached is cancelled with its pack, and its neighbour starts afresh", async (t) => {
+  const { site, user, submit, starts, states } = await setUp(t);
+  site.tamper = (line, answer) => (line.includes("-cancel-") ? { status: 403 } : answer());
   writeFileSync(user.path("hold-4"), "");
   await submit("", "--array", "4-5", "--pack", "2");
   await eventually(async () => String(await states()) === "Running,Accepted");

@@ -144,6 +144,15 @@ test("a campaign with failures and a black hole is run from the page alone", nee
     assert.equal(good.jobs.size, 0);
   });
 
+  await t.test("the campaign is forgotten", async () => {
+    await page.getByRole("button", { name: "Forget…" }).click();
+    await page.getByRole("dialog", { name: "Forget scan?" }).waitFor();
+    await assertAccessible(page);
+    await page.getByRole("button", { name: "Forget 100 tasks" }).click();
+    await page.getByRole("link", { name: "New campaign" }).waitFor();
+    assert.deepEqual((await ann.get("/campaigns")).campaigns, []);
+  });
+
   assertWellBehaved();
 });
 

@@ -210,7 +210,7 @@ test(`${TASKS} tasks each complete once, and are fetched whole, through kills an
   assert.equal(Object.values(tally).includes(0), false, "every kind of fault must have struck");
 });
 
-test(`packed tasks each complete, and none that was seen to finish runs again, through killed packs (seed ${SEED})`, async (t) => {
+test(`packed tasks each complete, and none that was seen to finish runs again, through killed wide packs (seed ${SEED})`, async (t) => {
   const [random, count] = [seededRandom(SEED), 60];
   const work = `#!/bin/sh
 exec flock -n "$2/lock-$1" sh -c 'echo "$1" >>"$2/starts"; sleep 0.1; cat data; echo "$1"' sh "$@"`;
@@ -242,13 +242,13 @@ exec flock -n "$2/lock-$1" sh -c 'echo "$1" >>"$2/starts"; sleep 0.1; cat data; 
     if (packsKilled < 2 || random() < 0.3) void killHalfway();
     return runForReal(job, signal);
   };
-  const kinds = [{ slots: 1 }, { slots: 2 }, { slots: 1, batchSystem: "condor" }];
+  const kinds = [{ slots: 2 }, { slots: 4 }, { slots: 2, batchSystem: "condor" }];
   const sites = await Promise.all(kinds.map((kind) => startScriptedArex(t, { ...kind, run })));
   const faults = unleashFaults(sites, random, { ...CHANCES, forgetting: 0 });
   t.after(() => Object.assign(faults, { isOn: false }));
   const job = `&(executable=work.sh)(arguments=$(INDEX) "${user.home}")(inputfiles=(data ""))(stdout=out)`;
   const flags = [...sites.flatMap(({ endpoint }) => ["-C", endpoint]), "-b", POLICY, "--array", `1-${count}`];
-  await user.run("arcsub", ...flags, "--hold", "--pack", "6", "-e", job);
+  await user.run("arcsub", ...flags, "--hold", "--pack", "8", "--pack-cores", "2", "-e", job);
 
   const startsWhenSeen = new Map();
   const outputOf = ({ id }) =>

@@ -1,13 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { arrayMembers } from "../../describe/array.ts";
+import { withFinder } from "../../broker/finding.ts";
+import { recipeOfArguments } from "../../broker/recipes.ts";
 import { commandJobs } from "../../describe/command.ts";
 import { applyFlags } from "../../describe/flags.ts";
+import { openRecipe } from "../../describe/recipe.ts";
+import { withShares } from "../../describe/split.ts";
+import { withStoredFiles } from "../../describe/stored-inputs.ts";
 import { BrokerError, failureOf, hasCode } from "../../model/errors.ts";
 import { idsOf, isFinal, jobIdOf, type Task } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
-import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
+import { connectionFlags, connectionOf, delegationFlags, jobListFlag } from "../flags/connection.ts";
 import { descriptionFlags, policyFlag, resourceFlags } from "../flags/descriptions.ts";
 import { value } from "../flags/kinds.ts";
 import { clusterFlag, interfaceFlags, siteFlags } from "../flags/sites.ts";
@@ -25,7 +29,7 @@ const STREAMS = { stdout: ".arcbroker-stdout", stderr: ".arcbroker-stderr" };
 const NO_EXIT_CODE = 125;
 const CANCEL_PATIENCE_MS = 60_000;
 
-const { array, parameters, require, rank } = descriptionFlags;
+const { array, parameters, split, "per-job": perJob, require, rank } = descriptionFlags;
 
 export default defineCommand({
   options: (parser) =>
@@ -37,7 +41,7 @@ export default defineCommand({
         ...interfaceFlags,
         ...policyFlag,
         ...resourceFlags,
-        ...{ array, parameters, require, rank },
+        ...{ array, parameters, split, "per-job": perJob, require, rank },
         ...jobListFlag,
         ...connectionFlags,
         ...delegationFlags,
@@ -53,8 +57,11 @@ export default defineCommand({
       if (words.length === 0) {
         throw new BrokerError("invalid-input", "no command was given", { suggestion: "arcbroker run -- uname -n" });
       }
-      const members = await arrayMembers({ range: args.array, parametersFile: args.parameters });
-      const jobs = commandJobs(words, STREAMS, members).map(applyFlags(args));
+      const { jobs, members } = await withFinder({ ...env, ...connectionOf(args) }, async (find) => {
+        const { members } = await openRecipe(recipeOfArguments(args, env.configuration.directory), find);
+        const described = commandJobs(words, STREAMS, members).map(applyFlags(args));
+        return { members, jobs: withShares(await withStoredFiles(described, find), members) };
+      });
       const folderOf = ({ job }: Task): string => join(args.fetch ?? ".", members ? String(job.name) : "");
 
       const campaign = `run-${randomUUID().slice(0, 8)}`;

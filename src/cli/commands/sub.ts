@@ -1,10 +1,11 @@
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
-import { jobIdOf } from "../../model/task.ts";
+import { isFinal, jobIdOf } from "../../model/task.ts";
 import { defineCommand } from "../command.ts";
 import { type CommandEnv, withBroker } from "../command-env.ts";
 import { type BrokeringArguments, withBrokeringFlags } from "../flags/brokering.ts";
 import { isWatched } from "../flags/watching.ts";
+import { comparisonFor, hasFailed, passOver } from "../jobs/again.ts";
 import { type Detached, detach, outlastHangUp } from "../jobs/detach.ts";
 import { preview } from "../jobs/preview.ts";
 import { readJobs } from "../jobs/read.ts";
@@ -19,22 +20,28 @@ export default defineCommand({
     withBrokeringFlags(parser)
       .example("arcsub -Y example.org job.xrsl", "Broker over the sites of a registry")
       .example("arcsub -C ce1.example.org -C ce2.example.org --explain job.xrsl", "Over two sites, and say why")
-      .example("arcsub --array 1-100 --fetch results job.xrsl", "Run 100 jobs, and fetch their outputs"),
+      .example("arcsub --array 1-100 --fetch results job.xrsl", "Run 100 jobs, and fetch their outputs")
+      .example("arcsub --campaign ana --split 'data/*.root' --per-job 10 job.xrsl", "A job for each ten files"),
 
   run: (args, context) =>
     withBroker(args, context, async (env) => {
       if (args.dumpdescription) return preview(args, env);
       if (isWatched(args)) outlastHangUp();
-      const submitted = await submitJobs(await readJobs(args, env), args, env);
+      const described = await readJobs(args, env, comparisonFor(args));
+      const earlier = await passOver(described.known, args, env);
+      const submitted = await submitJobs(described, args, env);
       const accepted = submitted.tasks.filter((task) => !wasRefused(task));
-      const campaign = accepted[0]?.campaign;
+      const campaign = (accepted[0] ?? described.known[0])?.campaign;
       // Standard output stays as ARC's, and scripts that watch standard error hear only of trouble.
       if (campaign && accepted.length > 1 && process.stderr.isTTY)
         printAside(`Follow it with: arcbroker status ${campaign}`);
-      const { watcher, ended = [] } = await lookAfter(accepted, args, env);
+      const { watcher, ended = [] } = await lookAfter([...earlier, ...accepted], args, env);
 
-      if (args.json) printJson({ campaign, watcher, jobs: documentsOf(submitted, ended, args) });
-      const allWell = ended.every(({ task, failure }) => task.state === "finished" && !failure);
+      const jobs = documentsOf({ ...submitted, tasks: [...earlier, ...submitted.tasks] }, ended, args);
+      if (args.json) printJson({ campaign, watcher, passedOver: described.known.length, jobs });
+      const allWell =
+        ended.every(({ task, failure }) => task.state === "finished" && !failure) &&
+        !described.known.some((task) => hasFailed(task) && (task.isCleaned || !isWatched(args)));
       return allWell && submitted.areIdsKept && accepted.length === submitted.tasks.length ? 0 : 1;
     }),
 });
@@ -53,7 +60,7 @@ async function lookAfter(
 
 async function warnOfUnsent(tasks: readonly Task[], { broker, signal }: CommandEnv): Promise<void> {
   const unsent = tasks.filter(
-    ({ uri, state }) => uri === undefined && state !== "queued" && state !== "running",
+    ({ uri, state }) => uri === undefined && state !== "queued" && state !== "running" && !isFinal(state),
   ).length;
   if (unsent === 0) return;
   const sender = (await broker.hasAgent({ signal })) ? "the agent" : "`arcbroker agent`, which is not running";

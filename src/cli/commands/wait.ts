@@ -1,11 +1,13 @@
+import { fetchedFolders } from "../../tracker/results/ledger.ts";
 import { defineCommand } from "../command.ts";
-import { withBroker } from "../command-env.ts";
+import { type CommandEnv, withBroker } from "../command-env.ts";
 import { maxFailuresFlag } from "../flags/brokering.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
 import { value } from "../flags/kinds.ts";
 import { goingAwayFlags } from "../flags/watching.ts";
 import { CAMPAIGN_ARGUMENT, requireCampaigns } from "../jobs/campaign.ts";
 import { detach, outlastHangUp } from "../jobs/detach.ts";
+import type { JobResult } from "../jobs/report.ts";
 import { seeThrough } from "../jobs/see-through.ts";
 import { print, printJson } from "../output.ts";
 import { formatCampaign, formatProgress } from "../render/campaigns.ts";
@@ -36,17 +38,24 @@ export default defineCommand({
       const tasks = await env.broker.tasks({ campaign: args.campaign, signal: env.signal });
       const results = await seeThrough(tasks.toReversed(), { ...args, takesAdded: true }, env);
       const campaigns = await requireCampaigns(args.campaign, env);
-      const jobs = results.map(({ task: { id, job, state }, details, failure }) => ({
-        task: id,
-        name: job.name,
-        state,
-        ...details,
-        failure,
-      }));
-      if (args.json) printJson({ campaigns, jobs });
+      if (args.json) printJson({ campaigns, jobs: await documentsOf(args.campaign, results, env) });
       else
         print(campaigns.map((campaign) => (campaign.failures ? formatCampaign : formatProgress)(campaign)).join("\n"));
       const allFinished = campaigns.every(({ total, counts }) => counts.finished === total);
       return allFinished && results.every(({ failure }) => !failure) ? 0 : 1;
     }),
 });
+
+/** Of all the campaign's tasks, and so also of those that an earlier command has fetched. */
+async function documentsOf(campaign: string, results: readonly JobResult[], env: CommandEnv): Promise<object[]> {
+  const tasks = await env.broker.summaries({ campaign, signal: env.signal });
+  const ended = new Map(results.map((result) => [result.task.id, result]));
+  const folders = await fetchedFolders(
+    env.configuration.home,
+    tasks.filter(({ id }) => !ended.get(id)?.details),
+  );
+  return tasks.map(({ id, name, parameters, state }) => {
+    const { details, failure } = ended.get(id) ?? {};
+    return { task: id, name, parameters, state, directory: folders.get(id), ...details, failure };
+  });
+}

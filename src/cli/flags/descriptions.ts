@@ -27,6 +27,8 @@ export const descriptionFlags = {
   ...resourceFlags,
   array: { ...value(undefined, "One job for each index in a range such as 1-100, as $(INDEX)"), group },
   parameters: { ...value(undefined, "One job for each row of a CSV file, whose columns become variables"), group },
+  split: { ...value(undefined, "Share out the files of a pattern, folder or list among jobs, as $(FILES)"), group },
+  "per-job": { ...value(undefined, "How many of the split files each job gets, or how much, such as 5GB"), group },
   "instances-max": { ...figure(undefined, "Submit this many copies of each job"), group },
   "instances-min": { ...figure(undefined, "As --instances-max, if that is not given"), group },
   require: { ...repeatable(undefined, "An expression that a queue must satisfy"), group },

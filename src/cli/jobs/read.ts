@@ -1,6 +1,6 @@
+import type { DescribeOptions } from "../../broker/broker.ts";
 import { recipeOfArguments } from "../../broker/recipes.ts";
-import type { ReadRecipe } from "../../describe/recipe.ts";
-import { readRecipe } from "../../describe/recipe.ts";
+import type { DescribedJobs } from "../../describe/recipe.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { endSpareThread } from "../../sandbox/thread.ts";
 import type { CommandEnv } from "../command-env.ts";
@@ -10,14 +10,18 @@ import type { DescriptionArguments } from "../flags/descriptions.ts";
 const MAX_JOBS_FOR_SPARE_THREAD = 2000;
 
 /** The jobs that the arguments describe: files first, as in ARC, then texts. */
-export async function readJobs(args: DescriptionArguments, { warn, configuration }: CommandEnv): Promise<ReadRecipe> {
+export async function readJobs(
+  args: DescriptionArguments,
+  { broker, warn, configuration, signal }: CommandEnv,
+  options: DescribeOptions = {},
+): Promise<DescribedJobs> {
   const recipe = recipeOfArguments(args, configuration.directory);
   if (![recipe.files, recipe.texts, recipe.scripts].some((given) => given?.length)) {
     throw new BrokerError("invalid-input", "No job description input specified", {
       suggestion: "name a job file, or give a description with -e",
     });
   }
-  const read = await readRecipe(recipe);
+  const read = await broker.describe(recipe, { ...options, signal });
   for (const warning of read.warnings) warn(warning);
   if (read.jobs.length > MAX_JOBS_FOR_SPARE_THREAD) await endSpareThread();
   return read;

@@ -1,4 +1,4 @@
-import type { ReadRecipe } from "../../describe/recipe.ts";
+import type { DescribedJobs } from "../../describe/recipe.ts";
 import type { Decision } from "../../model/decision.ts";
 import type { Task } from "../../model/task.ts";
 import { jobIdOf } from "../../model/task.ts";
@@ -7,6 +7,7 @@ import type { BrokeringArguments } from "../flags/brokering.ts";
 import { isWatched } from "../flags/watching.ts";
 import { print, printAside, printError } from "../output.ts";
 import { type DecidedJob, formatDecisions, formatRejections, jobLabel } from "../render/decisions.ts";
+import { campaignTermsOf } from "./again.ts";
 import { withTaskProgress } from "./follow.ts";
 import { appendIdFile, keepIds } from "./id-file.ts";
 import { rankOptionsOf, targetsSeen } from "./preview.ts";
@@ -27,11 +28,12 @@ export function wasRefused({ state, uri }: Task): boolean {
 
 /** Submits the jobs, and reports as ARC's `arcsub` does unless `--json` is given. */
 export async function submitJobs(
-  { jobs, recipe }: ReadRecipe,
+  { jobs, recipe, addition }: DescribedJobs,
   args: BrokeringArguments,
   env: CommandEnv,
 ): Promise<Submitted> {
   const { broker, jobList } = env;
+  if (jobs.length === 0) return { tasks: [], decisions: new Map(), areIdsKept: true };
   // Finding out now that the file cannot be written leaves no job behind whose ID nobody has.
   if (args.jobidsToFile) await appendIdFile(args.jobidsToFile, []);
 
@@ -50,9 +52,11 @@ export async function submitJobs(
       recipe,
       explain: args.explain,
       collection: jobList.path,
-      campaign: args.campaign,
-      maxFailures: args.maxFailures,
+      ...campaignTermsOf(args, env.configuration.directory),
+      addition,
+      partial: args.partial,
       pack: args.pack === undefined ? undefined : args.pack === "" || Number(args.pack),
+      packCores: args.packCores,
     }),
   ).finally(unsubscribe);
 

@@ -1,6 +1,6 @@
 import { didYouMean } from "../../io/text/suggest.ts";
 import { sumOf } from "../../model/collections.ts";
-import { type Member, nameIn } from "../members.ts";
+import { argumentsFor, FILES, type Member, nameIn } from "../members.ts";
 import { located, type Source } from "../source.ts";
 import { type Field, type FieldValue, joined, type Piece, rows } from "./field.ts";
 import type { Group, List, Reference, Relation, Request, Text } from "./syntax.ts";
@@ -14,6 +14,11 @@ const MAX_VARIANTS = 256;
 const MAX_EXPANDED_SIZE = 256 * 1024 ** 2;
 const MAX_VALUE_LENGTH = 5 * 1024 ** 2;
 const SIZE_OF_EMPTY_VALUE = 32;
+
+const ORIGINS = new Map([
+  ["INDEX", "give a range or a table"],
+  [FILES, "give --split"],
+]);
 
 const SPREADSHEET_ERROR = /^(#(N\/A|NAME\?|(DIV\/0|NULL|NUM|REF|VALUE|SPILL)!)|Err:\d{3})$/;
 
@@ -84,7 +89,7 @@ export class Expander {
     const name = typedName.toLowerCase().replaceAll("_", "");
     this.pieces = [];
     if (name !== "rslsubstitution") {
-      const filled = values.map((value) => this.value(value));
+      const filled = values.flatMap((value) => (name === "arguments" && this.fileNames(value)) || [this.value(value)]);
       const hasCell = this.pieces.some((pieces) => pieces.some(({ column }) => column !== undefined));
       return [{ name, operator, values: filled, offset, pieces: hasCell ? this.pieces : undefined }];
     }
@@ -99,6 +104,14 @@ export class Expander {
       this.scopes.at(-1)?.set(variable, this.pieces.at(-1) ?? []);
     }
     return [];
+  }
+
+  /** Absent unless the value is `$(FILES)` alone. */
+  private fileNames(value: Text | List): string[] | undefined {
+    const [part, ...others] = "parts" in value ? value.parts : [];
+    const names = typeof part === "object" && others.length === 0 ? argumentsFor(this.given, part.variable) : undefined;
+    for (const text of names ?? []) this.pieces.push([{ text, column: FILES }]);
+    return names;
   }
 
   private value(value: Text | List): FieldValue {
@@ -144,8 +157,7 @@ export class Expander {
     }
     this.source.refuse(offset, "undefined-variable", () => [
       problem,
-      didYouMean(variable, known()) ??
-        (variable === "INDEX" ? "give a range or a table" : "give a table with that column, or an rsl_substitution"),
+      didYouMean(variable, known()) ?? ORIGINS.get(variable) ?? "give a table with that column, or an rsl_substitution",
     ]);
     return [];
   }

@@ -145,6 +145,15 @@ export async function indexArchive(path: string): Promise<Map<string, Extent>> {
   }
 }
 
+/** Of files that lie anywhere, under other names. */
+export function archiveOf(files: readonly { name: string; path: string; sizeBytes: number }[]): AsyncGenerator<Buffer> {
+  const entries = files.map(
+    ({ name, sizeBytes }): Entry => ({ kind: "file", name: Buffer.from(`./${name}`).toString(RAW), sizeBytes }),
+  );
+  const paths = files.values();
+  return writeArchive({ root: "", entries }, () => createReadStream(paths.next().value?.path ?? ""));
+}
+
 /** What a local input comes to: a file's bytes, or the archive of a folder or pattern. */
 export async function* contentOfInput(path: string): AsyncGenerator<Buffer> {
   const listing = await listArchive(path);

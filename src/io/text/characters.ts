@@ -29,3 +29,8 @@ export function placeOf(text: string, offset: number): { line: number; column: n
   }
   return { line, column: offset - lineStart + 1 };
 }
+
+/** As `decodeURIComponent`, but a `%` that begins no escape stays. */
+export function unescaped(text: string): string {
+  return text.replace(/(%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
+}

@@ -170,6 +170,7 @@ export const summarySchema = v.object({
   attempts: number,
   isPinned: flag,
   isPacked: flag,
+  isRefused: flag,
   isCleaned: flag,
   isUnconfirmed: flag,
   standing: v.optional(v.picklist(STANDINGS)),
@@ -182,6 +183,14 @@ export const summarySchema = v.object({
   isMended: flag,
   inputs: v.optional(v.record(v.string(), v.string())),
   raised: v.optional(raisedSchema),
+  gathering: v.optional(
+    v.object({
+      sets: v.array(v.object({ ref: v.string(), campaign: v.string(), pattern: v.string() })),
+      partial: flag,
+      isBegun: flag,
+      basis: text,
+    }),
+  ),
 } satisfies Entries<TaskSummary>);
 
 const failureGroupSchema = v.object({

@@ -5,6 +5,7 @@ import * as v from "valibot";
 import type { Broker, CallOptions, RankOptions, TaskQuery } from "../../broker/broker.ts";
 import { namedPolicy } from "../../broker/brokering.ts";
 import { type Configuration, loadConfiguration } from "../../broker/configuration.ts";
+import { describeOn } from "../../broker/describing.ts";
 import { createEvents } from "../../broker/events.ts";
 import type { ResultAccess } from "../../broker/fetching.ts";
 import { fetchingMethods } from "../../broker/fetching.ts";
@@ -149,7 +150,7 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
     },
   };
 
-  const core: Omit<Broker, "fetch" | "download" | "rerun"> = {
+  const core: Omit<Broker, "fetch" | "download" | "rerun" | "describe"> = {
     async discover(call = {}) {
       const { targets, failures } = await ask("sites", termsOf(SELECTION, call), call);
       return { targets, failures };
@@ -237,6 +238,8 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
     files,
     read: (ref, path, call) => open("file", { ref, path, ...termsOf(TERMS.read, call) }, call),
     log: (ref, call) => open("log", { ref, ...termsOf(TERMS.log, call) }, call),
+    layOut: () =>
+      Promise.reject(new BrokerError("unsupported", "a service does not hand back the inputs of its tasks")),
 
     taskTypes: async (call) => (await ask("taskTypes", {}, call)).taskTypes,
     addTaskType: async (taskType, call) => void (await ask("addTaskType", { taskType }, call)),
@@ -256,6 +259,8 @@ export async function openRemoteBroker(configuration: Configuration, options: Co
     subscribe,
     close: transport.close,
   };
-  const rerun = rerunOn(core, access, { readingOf: readingHere(configuration, { isRemote: true }), warn });
-  return { ...core, ...fetchingMethods(core, access, configuration, warn), rerun };
+  const storage = { configuration, authentication, warn };
+  const rerun = rerunOn(core, access, { readingOf: readingHere(configuration, { isRemote: true }), warn, storage });
+  const describe = describeOn(core, access, storage);
+  return { ...core, ...fetchingMethods(core, access, configuration, warn), rerun, describe };
 }

@@ -67,6 +67,8 @@ export function rerunHandlers(context: ServiceContext): Handlers<"rerun" | "reci
 /** It has texts alone. A stored recipe's paths are on the machine of the client that sent it, and are never opened here. */
 function mendedRecipe(stored: Recipe = {}, { description, parameters }: InputOf<"rerun">): Recipe {
   const { array, rows, copies, flags, table, files = [], scripts = [] } = stored;
+  if (stored.split !== undefined)
+    throw new BrokerError("unsupported", "the batch shares out files, so rerun it from where it was submitted");
   const texts = description === undefined ? stored.texts : [description];
   if (!texts || (description === undefined && files.length + scripts.length > 0)) {
     throw new BrokerError("invalid-input", "the service does not have this batch's description, so give that too");

@@ -21,7 +21,7 @@ import { gated, withoutGate } from "./gate.ts";
 import { readProgress } from "./progress.ts";
 import { type Fetch, readFetches } from "./reports.ts";
 import { BULK_TIMEOUT_SECONDS, type BulkAction, createRestApi, entryFailure } from "./rest.ts";
-import { createSessionDirectories } from "./session.ts";
+import { createSessionDirectories, sessionPath } from "./session.ts";
 import { createSharing } from "./shared-inputs.ts";
 import { createStatusReader } from "./status.ts";
 
@@ -157,6 +157,8 @@ export function createArexSite(options: ArexOptions): Site {
 
     files: async (uri, signal, within) => sessions.files(jobIdOf(uri), signal, within),
     read: async (uri, ...request) => sessions.read(jobIdOf(uri), ...request),
+    touch: async (uri, name, signal) =>
+      void (await api.text(sessionPath(jobIdOf(uri), name), { method: "PUT", body: "\n", signal })),
     hidesFiles: async (uri, signal) => (await condor(jobIdOf(uri), signal))?.isOnCopy ?? false,
     log: async (uri, signal) => (await api.send(`jobs/${jobIdOf(uri)}/diagnose/errors`, { signal })).stream(),
     measureFetches: async (uri, signal) =>

@@ -72,6 +72,7 @@ export function eitherIdentity(byProxy: Site, openByToken: () => Site, now: Cloc
     description: async (uri, signal) => (await (await siteOf(uri, signal)).description?.(uri, signal)) ?? "",
     files: async (uri, signal, within) => (await siteOf(uri, signal)).files(uri, signal, within),
     read: async (uri, path, signal, part) => (await siteOf(uri, signal)).read(uri, path, signal, part),
+    touch: async (uri, name, signal) => (await siteOf(uri, signal)).touch?.(uri, name, signal),
     hidesFiles: async (uri, signal) => (await (await siteOf(uri, signal)).hidesFiles?.(uri, signal)) ?? false,
     log: async (uri, signal) => (await siteOf(uri, signal)).log(uri, signal),
     measureFetches: async (uri, signal) => (await siteOf(uri, signal)).measureFetches?.(uri, signal),

@@ -56,7 +56,7 @@ export function launched(given: Job, options: LaunchOptions = {}): Job {
   const job = isSpread ? { ...given, coresPerNode: given.cores } : given;
   const { container, literal, expanded, ...plain } = job;
   const returns = returnsOf(job, isFlat);
-  const isDisplaced = ({ name }: InputFile): boolean => isFlat && isSitesName(name);
+  const isDisplaced = ({ name }: InputFile): boolean => (isFlat && isSitesName(name)) || /[\n\r]/.test(name);
   const hasOddInputs = job.inputs.some((input) => input.unpackTo || isDisplaced(input));
   const misread = fetchesUrls ? oddStreams(job) : {};
   const hasOddNames = hasOddInputs || Object.keys(misread).length > 0 || (fetchesUrls && isOddPath(job.executable));

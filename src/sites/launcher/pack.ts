@@ -24,6 +24,8 @@ export const PACK_LOG = "log/tasks";
 export const DONE_FOLDER = "done";
 /** As in pack.sh. */
 const OWN_OUTPUT = "pack.out";
+/** With a task's number, the file that has a running pack end that task, or never begin it. */
+export const CANCEL_FILE = ".arcbroker-cancel-";
 export const PACK_SCRIPT = "pack.sh";
 
 /** Why the job cannot share a site job with others, if it cannot. */
@@ -61,10 +63,10 @@ export function needsOf(job: Job): Job {
 }
 
 /**
- * One job that runs these one after the other, and its script, which is to be its input `PACK_SCRIPT`. Each gets a
+ * One job that runs these in order, `lanes` at a time, and its script, which is to be its input `PACK_SCRIPT`. Each gets a
  * folder of its own, with its own copies of its inputs. None is begun that is unlikely to end within `wallSeconds`.
  */
-export function packOf(jobs: readonly Job[], wallSeconds?: number): { job: Job; script: string } {
+export function packOf(jobs: readonly Job[], wallSeconds?: number, lanes = 1): { job: Job; script: string } {
   const inputs = new Map<string, InputFile>();
   const shared = ({ source, sizeBytes }: InputFile): string => {
     const key = JSON.stringify(source);
@@ -78,7 +80,7 @@ export function packOf(jobs: readonly Job[], wallSeconds?: number): { job: Job; 
     `task ${number} ${Math.ceil(requestedSecondsOf(job) ?? 0)}`,
   ]);
   const job: Job = {
-    ...needsOf(jobs[0] ?? createJob()),
+    ...widened(needsOf(jobs[0] ?? createJob()), lanes),
     name: `pack of ${jobs.length}`,
     executable: "/bin/sh",
     arguments: [PACK_SCRIPT],
@@ -89,8 +91,24 @@ export function packOf(jobs: readonly Job[], wallSeconds?: number): { job: Job; 
     wallSeconds,
   };
   const seconds = wallSeconds ? Math.ceil(Math.max(wallSeconds / 2, wallSeconds - marginWithin(wallSeconds))) : 0;
-  const start = [launcherFunctions(), `arc_seconds=${seconds}`, readFileSync(packagePath("dist", "pack.sh"), "utf8")];
-  return { job, script: [...start, ...tasks, "finish\n"].join("\n") };
+  const start = [
+    launcherFunctions(),
+    `arc_seconds=${seconds} arc_lanes=${lanes}`,
+    readFileSync(packagePath("dist", "pack.sh"), "utf8"),
+  ];
+  return { job, script: [...start, shellFunction("tasks", tasks), "run_lanes\n"].join("\n") };
+}
+
+/** Whether several such jobs can run side by side in one site job. Each would use all its GPUs. */
+export function canShareNode({ gpus, exclusive, cores = 1, coresPerNode = cores }: Job): boolean {
+  return !gpus && !exclusive && coresPerNode === cores;
+}
+
+/** Memory is asked for by the core, and so grows with them. */
+function widened(needs: Job, lanes: number): Job {
+  if (lanes === 1) return needs;
+  const cores = lanes * (needs.cores ?? 1);
+  return { ...needs, cores, coresPerNode: cores, diskMb: needs.diskMb && lanes * needs.diskMb };
 }
 
 function programOf(job: Job, shared: (input: InputFile) => string): string[] {

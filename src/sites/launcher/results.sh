@@ -134,7 +134,7 @@ hand_back() {
 
 # Ends the job by the site's fault. The disk may be full, so room is made for saying so.
 give_up() {
-  cd "$arc_home" && rm -rf "$arc_own/work" "$arc_own/cache"
+  cd "$arc_home" && rm -rf "$arc_own/work/$arc_number" "$arc_own/cache"
   record "fault $1"
   exit 213
 }

@@ -100,8 +100,11 @@ await() {
   while arc_woken=''; wait "$1" 2>/dev/null; arc_status=$?; [ -n "$arc_woken" ] && [ $arc_status -gt 128 ]; do :; done
 }
 
-trap 'arc_woken=1 arc_stopped=1; terminate TERM' HUP INT TERM XCPU
-trap 'arc_woken=1; pass_on USR1' USR1
+heed_signals() {
+  trap 'arc_woken=1 arc_stopped=1; terminate TERM' HUP INT TERM XCPU
+  trap 'arc_woken=1; pass_on USR1' USR1
+}
+heed_signals
 
 # Sets $arc_oom_kills to how many processes the kernel has killed for lack of memory in our control group.
 count_oom_kills() {

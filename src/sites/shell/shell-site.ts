@@ -142,6 +142,7 @@ export function createShellSite(options: ShellSiteOptions): Site {
 
     files: async (uri, signal) => listFiles(options, await reportOf(jobIdOf(uri), signal), signal),
     read: async (uri, path, signal, part) => openFile(options, jobIdOf(uri), workPath(path), signal, part),
+    touch: async (uri, name, signal) => sendFile(options, jobIdOf(uri), { name, path: name, text: "\n" }, signal),
     log: async (uri, signal) => openFile(options, jobIdOf(uri), "log", signal),
   };
 }

@@ -59,7 +59,7 @@ export async function addTasks(
 ): Promise<Map<BatchStep, StepResult>> {
   const results = new Map<BatchStep, StepResult>();
   for (const [batch, some] of groupBy(steps, (step) => step.batch)) {
-    const { brokering, packing: pack, collection, maxFailures } = batches.get(batch) ?? {};
+    const { brokering, packing: pack, packCores, collection, maxFailures } = batches.get(batch) ?? {};
     if (!brokering)
       throw new BrokerError("conflict", "another client submitted the batch, so no task can be added to it");
     const works = some.map(({ job = createJob(), summary }) =>
@@ -78,6 +78,7 @@ export async function addTasks(
       collection,
       maxFailures,
       pack,
+      packCores,
       inherited,
     };
     const records = await submitBatch(

@@ -1,12 +1,9 @@
-import { byId } from "../../model/collections.ts";
-import { formatSome } from "../../model/format.ts";
 import type { TaskResult } from "../../model/task.ts";
 import { idsOf, isFinal } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
 import { perSite } from "../call/site-client.ts";
 import { followPacks, openPacks } from "../packs/following.ts";
 import { KILL_PATIENCE_SECONDS, killStopping, settleStops } from "../placing/stop.ts";
-import { label } from "../record/labels.ts";
 import { liveAttempt, type TaskRecord } from "../record/record.ts";
 import { liveSiteJobsOf, urisOf } from "../record/site-job.ts";
 import { cancelling } from "../record/transitions/requests.ts";
@@ -35,27 +32,10 @@ async function refreshedIfEnded(call: Call, records: readonly TaskRecord[]): Pro
 /** The wish is stored, so a kill that fails now is sent again until the site confirms it. */
 export async function cancelRecords(call: Call, records: readonly TaskRecord[]): Promise<TaskFailures> {
   const { fit, conflicts } = sift(records, ({ state }) => isFinal(state) && `it is ${state} already`);
-  await warnOfNeighbours(call, fit);
   const changed = await call.repository.change(fit.map((record) => [record, (current) => cancelling(call, current)]));
   const failures = await killStopping(call, changed);
   await settleStops(call, changed, async () => undefined, KILL_PATIENCE_SECONDS);
   if (changed.some(({ packedIn }) => packedIn)) await followPacks(call, await openPacks(call, idsOf(changed)));
   await handOver(call, await childrenOf(call, changed));
   return new Map([...conflicts, ...failuresByTask(liveSiteJobsOf(changed), failures)]);
-}
-
-async function warnOfNeighbours(call: Call, tasks: readonly TaskRecord[]): Promise<void> {
-  const labels = [...new Set(tasks.flatMap(({ packedIn }) => packedIn?.id ?? []))].map((id) =>
-    label("member", call.owner, id),
-  );
-  const named = byId(tasks);
-  const running = await call.repository.find({ labels, states: ["running"] });
-  const names = running.flatMap(({ id, job, packedIn }) =>
-    named.has(id) || packedIn?.isCancelled ? [] : (job.name ?? id),
-  );
-  if (names.length === 0) return;
-  call.warn(
-    "pack-stopped",
-    `a packed task is stopped with its whole pack, so ${formatSome(names, 5)} will start afresh`,
-  );
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { byId, groupBy } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
-import { idsOf, isFinal, OPEN_STATES } from "../../model/task.ts";
+import { idsOf, isFinal } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
 import { attended, requireSummaries } from "../call/call.ts";
 import { takeTurn } from "../call/roster.ts";
@@ -20,8 +20,8 @@ import type { TaskFailures } from "./act.ts";
 import { sift } from "./act.ts";
 import type { BatchStep } from "./additions.ts";
 import { addTasks, batchesIn, storeRecipes } from "./additions.ts";
-import { cancelRecords } from "./cancel.ts";
 import { misfitOf, resubmitRecords, withNewJobs } from "./resubmit.ts";
+import { mark, retire } from "./retire.ts";
 
 /** What a step comes to, now that its task is seen as it stands. */
 type Fate = "run" | "add" | "revive" | "replace" | "nothing more";
@@ -138,20 +138,6 @@ function fateOf(
 
 function hasParents(job: Job): boolean {
   return Boolean(job.after?.length) || sourcesOf(job).some(({ kind }) => kind === "parent");
-}
-
-async function retire(call: Call, ids: readonly string[]): Promise<void> {
-  const open = await call.repository.find({ owner: call.owner, ids, states: OPEN_STATES });
-  if (open.length > 0) await cancelRecords(call, open);
-  await mark(call, ids, "retired");
-}
-
-async function mark(call: Call, ids: readonly string[], standing: "retired" | "outdated" | undefined): Promise<void> {
-  if (ids.length === 0) return;
-  const summaries = requireSummaries(call);
-  if (!summaries.mark)
-    throw new BrokerError("unsupported", "this store cannot mark the tasks whose rows or inputs have changed");
-  await summaries.mark(ids, standing);
 }
 
 /** Gives today's files to tasks that have not ended, and says which cannot take them. */

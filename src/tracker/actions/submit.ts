@@ -21,6 +21,7 @@ import type { Change } from "../record/repository.ts";
 import { awaitingPack } from "../record/transitions/packing.ts";
 import { recover } from "../watching/recover.ts";
 import { linkDependencies } from "../workflows/dependencies.ts";
+import { retire } from "./retire.ts";
 
 export interface SubmitRequest extends Brokering, SubmitTerms {
   /** For tasks that a rerun adds to a batch, or brings back into it: what each has in place of a new task's own. */
@@ -38,27 +39,35 @@ export async function rank(call: Call, jobs: readonly Job[], brokering: Brokerin
 export async function submit(call: Call, jobs: readonly Job[], request: SubmitRequest): Promise<TaskRecord[]> {
   // First, and as no user waits for them: others' interrupted tasks are not this caller's to give up on.
   await recover(call);
-  return submitBatch(attended(call, request.explain), jobs, request);
+  const { packCores, pack = packCores !== undefined } = request;
+  return submitBatch(attended(call, request.explain), jobs, { ...request, pack });
 }
 
 /** The batch is stored whole, with its decisions, or not at all. */
 export async function submitBatch(call: Call, jobs: readonly Job[], request: SubmitRequest): Promise<TaskRecord[]> {
   const { repository, owner } = call;
-  const { selection, policy, hold, idempotencyKey } = request;
+  const { selection, policy, hold, addition } = request;
+  const idempotencyKey = addition?.key ?? request.idempotencyKey;
   const keyLabels = idempotencyKey === undefined ? [] : [label("key", owner, idempotencyKey)];
-  const batchDigest = keyLabels.length > 0 && jobs.length > 0 ? await digestOfBatch(jobs, call.signal) : undefined;
+  const batchDigest =
+    keyLabels.length > 0 && !addition && jobs.length > 0 ? await digestOfBatch(jobs, call.signal) : undefined;
   const findEarlier = async (): Promise<TaskRecord[]> =>
     requireSameBatch(await repository.find({ owner, labels: keyLabels, oldestFirst: true }), batchDigest);
   const earlier = await findEarlier();
   if (earlier.length > 0 || jobs.length === 0) return earlier;
 
   const isWatched = hold === true || (await isOwnerWatched(call));
-  const drafts = (await draftBatch(call, jobs, request, isWatched)).map((draft) => ({ ...draft, batchDigest }));
+  const drafts = (await draftBatch(call, jobs, request, isWatched)).map((draft) => ({
+    ...draft,
+    idempotencyKey,
+    batchDigest,
+  }));
   let stored: TaskRecord[] | undefined;
   const store = async (changes: readonly Change[]): Promise<TaskRecord[]> => {
     await storeRecipe(call, drafts, request);
     const decided = changes.map(([draft, apply]) => apply(draft) ?? draft);
     stored = await repository.add(updatedBy(drafts, decided), keyLabels);
+    if (stored) await retireReplaced(call, request);
     return stored ? updatedBy(decided, stored) : [];
   };
   const ready = drafts.filter(needsPlace);
@@ -68,7 +77,16 @@ export async function submitBatch(call: Call, jobs: readonly Job[], request: Sub
   return reload(call, stored);
 }
 
-async function storeRecipe(call: Call, [first]: readonly TaskRecord[], { recipe, pack }: SubmitRequest): Promise<void> {
+async function retireReplaced(call: Call, { campaign = "", addition }: SubmitRequest): Promise<void> {
+  if (!addition?.retires?.length) return;
+  await retire(
+    call,
+    await requireSummaries(call).ids({ owner: call.owner, campaigns: [campaign], ids: addition.retires }),
+  );
+}
+
+async function storeRecipe(call: Call, drafts: readonly TaskRecord[], { recipe, pack }: SubmitRequest): Promise<void> {
+  const first = drafts.find(({ batch }) => batch === undefined);
   if (!first || !recipe) return;
   await storeBatch(call, first.campaign, partsOfId(first.id).batch, {
     ...batchLike(first),
@@ -88,25 +106,27 @@ function requireSameBatch(earlier: TaskRecord[], batchDigest: string | undefined
 async function draftBatch(
   call: Call,
   jobs: readonly Job[],
-  { selection, policy, hold, idempotencyKey, collection, campaign, maxFailures, pack, inherited }: SubmitRequest,
+  request: SubmitRequest,
   isWatched: boolean,
 ): Promise<TaskRecord[]> {
+  const { selection, policy, hold, collection, campaign, maxFailures, pack, inherited, addition, partial } = request;
   const targetsAtFirst = (await call.grid.monitor(await call.grid.discover(selection))).length;
   const shared = {
     brokering: { selection, policy },
     hold,
-    idempotencyKey,
     collection,
     course: { targetsAtFirst },
     maxFailures,
+    packCores: request.packCores,
   };
   const drafts = (await draftRecords(call, jobs)).map((draft, index) => ({
     ...draft,
     ...shared,
+    batch: addition?.batches?.[index] ?? undefined,
     ...inherited?.[index],
     campaign: campaign ?? draft.campaign,
   }));
-  const linked = await linkDependencies(call, drafts);
+  const linked = await linkDependencies(call, drafts, partial);
   const hasWaiting = linked.some(({ state }) => state === "waiting");
   if (hasWaiting && !isWatched) {
     call.warn("no-agent", "some jobs wait for others, and no agent is running to send them; run arcbroker agent");

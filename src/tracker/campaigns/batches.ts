@@ -7,7 +7,7 @@ import type { TaskRecord } from "../record/record.ts";
 import { talliesOf } from "./tallies.ts";
 // A batch's recipe and terms are stored beside its tasks, and outlast them as their summaries do.
 
-export interface Batch extends Pick<TaskRecord, "brokering" | "collection" | "maxFailures" | "packing"> {
+export interface Batch extends Pick<TaskRecord, "brokering" | "collection" | "maxFailures" | "packing" | "packCores"> {
   readonly recipe?: Recipe;
 }
 
@@ -32,8 +32,8 @@ function isBatch(value: unknown): value is Batch {
   return v.is(v.object({ version: v.literal(VERSION) }), value);
 }
 
-export function batchLike({ brokering, collection, maxFailures, packing }: Batch): Batch {
-  return { brokering, collection, maxFailures, packing };
+export function batchLike({ brokering, collection, maxFailures, packing, packCores }: Batch): Batch {
+  return { brokering, collection, maxFailures, packing, packCores };
 }
 
 export async function storeBatch(

@@ -5,10 +5,10 @@ import { MEGABYTE } from "../../io/text/quantities.ts";
 import type { TaskSummary } from "../../model/campaign.ts";
 import type { InputFile, Job } from "../../model/job.ts";
 import type { EpochSeconds } from "../../model/time.ts";
-import { versionOf } from "../record/sources.ts";
+import { STORED, storedVersionOf, versionOf } from "../record/sources.ts";
 /** Today's files, as far as telling what has changed needs them. A file that is gone counts as unchanged. */
 export interface Edits {
-  /** The names of the job's local inputs that are not as the task had them. */
+  /** The names of the job's inputs that are not as the task had them. */
   inputsEdited(job: Job, task: TaskSummary): Promise<string[]>;
   /** As in `TaskSummary.inputs`. */
   versionOf(input: InputFile): Promise<string | undefined>;
@@ -41,13 +41,22 @@ export function watchEdits(pathOf: (path: string) => string | undefined, signal?
         const [path, version] = [fileOf(input), versions[input.name]];
         if (path && version && (await isEdited(path, version, createdAt))) names.push(input.name);
       }
-      return names;
+      return [...names, ...changedInStorage(inputs, versions)];
     },
     async versionOf(input) {
       const path = fileOf(input);
       return (path && (await digestedAt(path))) || undefined;
     },
   };
+}
+
+/** A folder or pattern in storage may also have gained or lost files. */
+function changedInStorage(inputs: readonly InputFile[], versions: Readonly<Record<string, string>>): string[] {
+  const then = new Map(Object.entries(versions).filter(([, version]) => version.startsWith(STORED)));
+  const now = new Map(inputs.map((input) => [input.name, storedVersionOf(input)]));
+  const gainedOrEdited = [...now].filter(([name, version]) => version && version !== then.get(name));
+  const lost = [...then].filter(([name]) => !now.has(name));
+  return then.size > 0 ? [...gainedOrEdited, ...lost].map(([name]) => name) : [];
 }
 
 function once<Value>(read: (path: string) => Promise<Value>): (path: string) => Promise<Value> {

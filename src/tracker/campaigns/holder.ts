@@ -1,7 +1,7 @@
 import type { Campaign, TaskSummary } from "../../model/campaign.ts";
 import type { Warn } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
-import type { Recipe } from "../../model/recipe.ts";
+import type { FindFiles, Recipe } from "../../model/recipe.ts";
 import type { TaskSearch } from "../../model/requests.ts";
 import type { RerunTerms } from "../../model/rerun.ts";
 import type { Task } from "../../model/task.ts";
@@ -34,6 +34,8 @@ export interface BatchReading {
 export interface Rerunning extends RerunTerms {
   /** Gives nothing for a batch whose tasks are to keep all their files. */
   readingOf(batch: string, stored: Recipe | undefined): Promise<BatchReading | undefined>;
+  /** Absent where no storage may be listed, and no file here looked for. */
+  readonly find?: FindFiles;
   readonly signal?: AbortSignal;
   readonly warn: Warn;
 }

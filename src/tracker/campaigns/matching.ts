@@ -1,16 +1,18 @@
 import { memberOf } from "../../describe/array.ts";
+import { FILES, type Member } from "../../describe/members.ts";
 import { completeJobs } from "../../describe/prepare.ts";
-import { jobsOfRecipe, tableOf, withRowsSeen } from "../../describe/recipe.ts";
+import { findNothing, jobsOfRecipe, tableOf, withDigest, withRowsSeen } from "../../describe/recipe.ts";
+import { namedUnder, type Split, shareToday, splitOf } from "../../describe/split.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import type { TaskSummary } from "../../model/campaign.ts";
 import { groupBy } from "../../model/collections.ts";
 import type { Warn } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
-import type { Recipe, TableRow } from "../../model/recipe.ts";
+import type { FindFiles, Recipe, TableRow } from "../../model/recipe.ts";
 import type { TaskState } from "../../model/task.ts";
 import { likenessOf } from "../record/summary.ts";
 import type { Edits } from "./edits.ts";
-import type { HeldRow } from "./rows.ts";
+import type { Assignment, HeldRow } from "./rows.ts";
 import { assignRows, pairUp } from "./rows.ts";
 // Reads a batch's recipe again, and says which of today's jobs is which task's.
 
@@ -31,12 +33,17 @@ export interface Matching {
   isFree(task: TaskSummary): boolean;
   /** Gives one that the campaign has never used. */
   nextIndex(): string;
+  readonly find?: FindFiles;
   warn: Warn;
 }
 
 /** The tasks of one row, or of one member of an array. */
 interface Group extends HeldRow {
   readonly tasks: readonly TaskSummary[];
+}
+
+interface Assigned extends Assignment<Group> {
+  readonly row?: Member;
 }
 
 /** Of tasks that are alike, those that have come furthest keep their row. */
@@ -57,10 +64,11 @@ const rankOf = ({ state, standing }: TaskSummary): number =>
 
 /** Gives the recipe too, as it is now to be remembered. */
 export async function matchBatch(matching: Matching): Promise<{ matches: Match[]; recipe: Recipe }> {
-  const { recipe, tasks, isFree, nextIndex, warn } = matching;
+  const { recipe, tasks, isFree, nextIndex, find, warn } = matching;
+  const split = await splitOf(recipe, find ?? findNothing);
   const table = (await tableOf(recipe))?.rows;
-  const isArray = table !== undefined || recipe.array !== undefined;
-  const columns = [...(table?.[0]?.keys() ?? [])];
+  const isArray = (table ?? split ?? recipe.array) !== undefined;
+  const columns = split ? [FILES] : [...(table?.[0]?.keys() ?? [])];
   const keyOf = (values: TableRow = {}): string =>
     isArray ? JSON.stringify(["INDEX", ...columns].map((name) => values[name])) : "";
   const groups = [...groupBy(tasks, ({ parameters }) => keyOf(parameters)).values()]
@@ -71,14 +79,14 @@ export async function matchBatch(matching: Matching): Promise<{ matches: Match[]
     .sort((a, b) => Math.min(...a.tasks.map(rankOf)) - Math.min(...b.tasks.map(rankOf)));
 
   const rows = table?.map((row) => Object.fromEntries(row));
-  const assignments = rows
+  const assignments: readonly Assigned[] = rows
     ? assignRows(rows, groups, earlierRows(recipe, rows, groups))
-    : groups.map((holder) => ({ holder, values: {} }));
-  const members = assignments.map(({ holder, values }) =>
-    memberOf(holder?.index ?? nextIndex(), new Map(Object.entries(values))),
+    : assignFiles(recipe, split, groups);
+  const members = assignments.map(({ holder, values, row }) =>
+    memberOf(holder?.index ?? nextIndex(), row ?? new Map(Object.entries(values))),
   );
   const { jobs, warnings } =
-    members.length > 0 ? await jobsOfRecipe(recipe, isArray ? members : undefined) : { jobs: [], warnings: [] };
+    members.length > 0 ? await jobsOfRecipe(recipe, isArray ? members : undefined, find) : { jobs: [], warnings: [] };
   for (const warning of warnings) warn(warning);
   const jobsByRow = groupBy(await completeJobs(jobs), ({ parameters }) => keyOf(parameters));
 
@@ -94,7 +102,18 @@ export async function matchBatch(matching: Matching): Promise<{ matches: Match[]
     for (const match of await matchJobs(holder?.tasks ?? [], ofRow, isArray, matching))
       matches.push({ ...match, changedValues });
   }
-  return { matches, recipe: withRowsSeen(recipe, table) };
+  return { matches, recipe: withRowsSeen(await withDigest(recipe), table) };
+}
+
+/** Each task keeps those of its files that are left. One that has made something of others gives way to a new task. */
+function assignFiles(recipe: Recipe, split: Split | undefined, groups: readonly Group[]): Assigned[] {
+  if (!split) return groups.map((holder) => ({ holder, values: {} }));
+  const named = namedUnder(recipe, split.files);
+  return groups.flatMap((group) => {
+    const { row, files, gone } = shareToday(group.values, named);
+    const holder = gone.length === 0 || group.isFree ? group : undefined;
+    return files.length > 0 ? { holder, row, values: Object.fromEntries(row) } : [];
+  });
 }
 
 /** The first version of recipes kept no table, so the rows that such a batch left out are taken to be where they are. */

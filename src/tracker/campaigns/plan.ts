@@ -1,3 +1,4 @@
+import { isPipe } from "../../describe/recipe.ts";
 import { unlessMissing } from "../../io/disk/files.ts";
 import type { TaskSummary } from "../../model/campaign.ts";
 import { byId, groupBy, maxOf } from "../../model/collections.ts";
@@ -113,9 +114,8 @@ async function matchesOf(
   return { matches };
 }
 
-/** What came through a pipe, as with `<(…)`, is gone. */
 function canBeReadAgain({ files = [], parameters = "" }: Recipe): boolean {
-  return ![...files, parameters].some((path) => /^\/(dev\/(stdin|fd\/)|proc\/)/.test(path));
+  return ![...files, parameters].some(isPipe);
 }
 
 function isToRunAgain(

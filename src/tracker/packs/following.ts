@@ -18,6 +18,8 @@ import { cancelling } from "../record/transitions/requests.ts";
 import { checkOutputs } from "../results/outputs.ts";
 import { logOf } from "./log.ts";
 import { makePacks } from "./making.ts";
+import { stuckPacks } from "./narrowing.ts";
+import { cancelAlone, warnOfNeighbours } from "./sparing.ts";
 
 /** The packs whose tasks have yet to hear how they ended: all the owner's, or those of the tasks with these IDs. */
 export async function openPacks({ repository, owner }: Call, ids?: readonly string[]): Promise<TaskRecord[]> {
@@ -67,10 +69,16 @@ export async function followPacks(call: Call, seen: readonly TaskRecord[]): Prom
     return Boolean(packedIn?.isCancelled || (mended && pack && !liveAttempt(pack)));
   };
   const unwanted = new Set(members.filter(isUnwanted).map(({ packedIn }) => packedIn?.id));
-  await stopPacks(
-    call,
-    packs.filter(({ id, state, stop }) => unwanted.has(id) && !isFinal(state) && stop?.purpose !== "cancel"),
-  );
+  const due = packs.filter(({ id, state, stop }) => unwanted.has(id) && !isFinal(state) && stop?.purpose !== "cancel");
+  const unreached = await mapInParallel(due, async (pack) => {
+    const tasks = await repository.find({ owner, labels: [label("member", owner, pack.id)], states: OPEN_STATES });
+    const log = await cancelAlone(call, pack, tasks);
+    if (log) await tellTasks(call, pack, tasks, { log, mayRetry });
+    else warnOfNeighbours(call, tasks);
+    return log ? [] : pack;
+  });
+  await stopPacks(call, unreached.flat(), "another of its tasks was cancelled");
+  if (call.manner.isWatching) await stopPacks(call, await stuckPacks(call, packs), "it was too wide to start");
 }
 
 /** Gives whether all have been told. One whose outputs cannot be listed now must wait. */
@@ -126,10 +134,9 @@ async function pinnedOrGivenUp(call: Call, packs: readonly TaskRecord[]): Promis
   return updatedBy(packs, await call.repository.change(packs.map((pack) => [pack, prepare])));
 }
 
-/** A task cannot be stopped alone. The others of its pack that had not ended are held again. */
-async function stopPacks(call: Call, packs: readonly TaskRecord[]): Promise<void> {
+/** Their other tasks that had not ended are held again. */
+async function stopPacks(call: Call, packs: readonly TaskRecord[], why: string): Promise<void> {
   if (packs.length === 0) return;
-  const why = "another of its tasks was cancelled";
   const changed = await call.repository.change(
     packs.map((pack) => [pack, (current) => cancelling(call, current, why)]),
   );

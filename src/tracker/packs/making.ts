@@ -2,8 +2,7 @@ import { Readable } from "node:stream";
 import { byId, chunksOf, groupBy, sumOf } from "../../model/collections.ts";
 import { failureOf } from "../../model/errors.ts";
 import type { InputFile } from "../../model/job.ts";
-import type { Target } from "../../model/target.ts";
-import { needsOf, PACK_SCRIPT, packOf } from "../../sites/launcher/pack.ts";
+import { canShareNode, needsOf, PACK_SCRIPT, packOf } from "../../sites/launcher/pack.ts";
 import type { Call } from "../call/call.ts";
 import { requireSummaries } from "../call/call.ts";
 import { draftRecords } from "../call/draft.ts";
@@ -19,10 +18,14 @@ import { LOCAL, sourceKey } from "../record/sources.ts";
 import type { TaskFilter } from "../record/store/store.ts";
 import { assembled, assembling, joining } from "../record/transitions/packing.ts";
 import { targetIdOf } from "../record/transitions/placing.ts";
+import { narrowTargets } from "./narrowing.ts";
 import { type PackingFacts, packSeconds, packSize } from "./sizes.ts";
+import { lanesFor, packsStarting, type Room } from "./widths.ts";
 
 const TASKS_READ = 5_000;
 const RUNS_AVERAGED = 50;
+/** With fewer tasks, a wide pack would save few site jobs, and leave its cores idle for much of its time. */
+const FEWEST_PER_LANE = { inCampaign: 32, inPack: 4 };
 /** Before its tasks' kind, this is a pack's. */
 export const PACKS_OF = "packs of ";
 
@@ -51,9 +54,9 @@ export async function makePacks(call: Call, scope: TaskFilter, open: readonly Ta
   return packs;
 }
 
-function likenessOf({ job, kind, brokering, hold, packing, course }: TaskRecord): string {
+function likenessOf({ job, kind, brokering, hold, packing, packCores, course }: TaskRecord): string {
   const barred = [course.excluded, course.failedAt].map((sites) => Object.keys(sites ?? {}));
-  return JSON.stringify([needsOf(job), kind, brokering, hold, packing, barred, course.onlySite]);
+  return JSON.stringify([needsOf(job), kind, brokering, hold, packing, packCores, barred, course.onlySite]);
 }
 
 async function packAlike(
@@ -93,18 +96,45 @@ async function factsFor(call: Call, task: TaskRecord): Promise<Omit<PackingFacts
   );
   const { placed } = await call.workload.read(call.repository);
   const ours = groupBy(placed.values(), (record) => liveAttempt(record)?.targetId);
-  // A full site still starts some of our jobs, so each counts for one at least.
-  const widthAt = ({ id, freeSlots = 0, totalSlots = Number.POSITIVE_INFINITY }: Target): number =>
-    Math.max(
-      1,
-      Math.floor(Math.min(totalSlots, freeSlots + (ours.get(id)?.length ?? 0) * (job.cores ?? 1)) / (job.cores ?? 1)),
-    );
+  const narrow = await narrowTargets(call);
+  const rooms = targets.map((target): Room => {
+    const own = ours.get(target.id) ?? [];
+    return {
+      target,
+      isNarrow: narrow.has(target.id),
+      ownJobs: own.length,
+      ownSlots: sumOf(own, (record) => record.job.cores ?? 1),
+    };
+  });
+  const lanes = await lanesOf(call, task, rooms);
+  // A full site still starts some of our narrow jobs, so each counts for one at least.
+  const width = Math.max(
+    1,
+    sumOf(rooms, (room) => Math.max(Number(lanes === 1), packsStarting(job, room, lanes))),
+  );
   const limits = targets.flatMap(({ limits }) => limits.maxWallSeconds ?? []);
   return {
-    width: Math.max(1, sumOf(targets, widthAt)),
+    width,
+    lanes,
+    isAll:
+      lanes > 1 &&
+      targets.length === 1 &&
+      (width + 1) * lanes * (job.cores ?? 1) > (targets[0]?.totalSlots ?? Infinity),
     taskSeconds: (await learnedSeconds(call, task)) ?? estimate,
     queueSeconds: limits.length > 0 ? Math.min(...limits) : undefined,
   };
+}
+
+async function lanesOf(
+  call: Call,
+  { job, campaign, packing, packCores }: TaskRecord,
+  rooms: readonly Room[],
+): Promise<number> {
+  if (!canShareNode(job)) return 1;
+  if (packCores) return Math.max(1, Math.floor(packCores / (job.cores ?? 1)));
+  const tasks = tasksIn((await talliesOf(call, campaign)).get(campaign) ?? []);
+  const bySize = typeof packing === "number" ? packing / FEWEST_PER_LANE.inPack : Infinity;
+  return lanesFor(job, rooms, Math.min(tasks / FEWEST_PER_LANE.inCampaign, bySize));
 }
 
 /** By the campaign's own tasks, or else by earlier jobs of the kind. */
@@ -149,7 +179,8 @@ async function draftPack(
     });
     return { ...job, inputs };
   });
-  const { job, script } = packOf(jobs, packSeconds(jobs, facts));
+  const lanes = Math.min(facts.lanes ?? 1, jobs.length);
+  const { job, script } = packOf(jobs, packSeconds(jobs, { ...facts, lanes }), lanes);
   const source = sourceOf(await snapshotStream(call, Readable.from([Buffer.from(script)])));
   const [draft = like] = await draftRecords(call, [{ ...job, inputs: [...job.inputs, { name: PACK_SCRIPT, source }] }]);
   const { campaign, brokering, hold, maxFailures, spool = spoolNameOf(call), course } = like;

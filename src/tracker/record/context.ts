@@ -33,6 +33,8 @@ export interface TrackerContext {
   readonly spoolDirectory: string;
   /** Where a watcher saves results before their sites delete them. */
   readonly savedDirectory?: string;
+  /** Has the ledger of the folders that results were fetched to. */
+  readonly home?: string;
   readonly charge?: Charge;
   /** The callers never change what they are given, so a record that was read once may serve them all. */
   readonly sharesRecords?: boolean;

@@ -1,4 +1,5 @@
 import type { Measure } from "../../io/disk/measure.ts";
+import type { Gathering } from "../../model/campaign.ts";
 import type { Outcome } from "../../model/history.ts";
 import { type Job, requestedSecondsOf } from "../../model/job.ts";
 import type { SiteSelection } from "../../model/selection.ts";
@@ -180,12 +181,15 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri" | "isRefused" 
   readonly kind: string;
   /** The IDs of the parents that it still waits for. */
   readonly awaits?: readonly string[];
+  readonly gathering?: Gathering;
   /** Given while the task was on its way or at a site. It takes effect if the task has to be sent again. */
   readonly mended?: Work;
   readonly checkpoint?: Checkpoint;
 
   /** It goes to a site only inside a pack: of this many tasks, or with `true` of as many as suits the grid. */
   readonly packing?: number | true;
+  /** How many cores its packs have, where that is not for us to choose. */
+  readonly packCores?: number;
   /** The pack that it is in now. A task in a pack has no live attempt of its own. */
   readonly packedIn?: {
     readonly id: string;
@@ -195,7 +199,12 @@ export interface TaskRecord extends Omit<Task, "attempts" | "uri" | "isRefused" 
     readonly startedAt?: EpochSeconds;
   };
   /** Makes the record a pack, which is placed as a task is, and is never shown to its owner. */
-  readonly pack?: { readonly members: readonly string[]; readonly isSettled?: boolean };
+  readonly pack?: {
+    readonly members: readonly string[];
+    readonly isSettled?: boolean;
+    /** It runs several tasks at once, by our choice and not its owner's. */
+    readonly isWidened?: boolean;
+  };
 
   readonly course: Course;
   readonly delay?: Delay;

@@ -3,6 +3,7 @@ import type { InputFile, Job } from "../../model/job.ts";
 import type { Fingerprint, Snapshot, Work } from "./record.ts";
 
 export const LOCAL = "local ";
+export const STORED = "stored:";
 
 /** The key of an input in `TaskRecord.files`. */
 export function sourceKey(source: InputFile["source"]): string {
@@ -14,6 +15,11 @@ export function sourcesOf(job: Job): InputFile["source"][] {
   return [job, ...(job.alternatives ?? [])].flatMap(({ inputs }) => inputs.map(({ source }) => source));
 }
 
+export function parentRefsOf(job: Job): string[] {
+  const providers = sourcesOf(job).flatMap((source) => (source.kind === "parent" ? source.parent : []));
+  return [...(job.after ?? []), ...providers];
+}
+
 export const DIGEST_LETTERS = 16;
 
 /** Equal for two captures of a file that has not changed, if they were made in the same way. It begins with the size. */
@@ -21,11 +27,17 @@ export function versionOf(file: Snapshot | Omit<Fingerprint, "host">): string {
   return `${file.sizeBytes} ${"digest" in file ? file.digest.slice(0, DIGEST_LETTERS) : file.modifiedMs}`;
 }
 
-/** Of the local inputs, by their names in the job. */
+/** Absent unless the input is one that was found in storage. It begins with `STORED`. */
+export function storedVersionOf({ source, sizeBytes, modifiedAt }: InputFile): string | undefined {
+  return source.kind === "remote" && sizeBytes !== undefined ? `${STORED}${sizeBytes}@${modifiedAt ?? ""}` : undefined;
+}
+
+/** Of the inputs that are local or were found in storage, by their names in the job. */
 export function inputVersionsOf({ job, files }: Work): Record<string, string> | undefined {
-  const versions = job.inputs.flatMap(({ name, source }) => {
-    const file = source.kind === "local" && files?.[sourceKey(source)];
-    return file ? [[name, versionOf(file)] as const] : [];
+  const versions = job.inputs.flatMap((input) => {
+    const file = input.source.kind === "local" && files?.[sourceKey(input.source)];
+    const version = file ? versionOf(file) : storedVersionOf(input);
+    return version ? [[input.name, version] as const] : [];
   });
   return versions.length > 0 ? Object.fromEntries(versions) : undefined;
 }

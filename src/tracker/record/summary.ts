@@ -56,6 +56,7 @@ export function summaryOf(record: TaskRecord): TaskSummary {
     attempts: record.attempts.length > 1 ? record.attempts.length : undefined,
     isPinned: job.pinned || undefined,
     isPacked: record.packing ? true : undefined,
+    isRefused: record.course.isRefused,
     createdAt,
     ...timesOf(record, current),
     segment: segmentOf(record),
@@ -64,6 +65,7 @@ export function summaryOf(record: TaskRecord): TaskSummary {
     likeness: likenessOf(job),
     inputs: inputVersionsOf(record),
     isMended: record.mended && true,
+    gathering: record.gathering,
     raised: (record.mended ?? record).raised,
   };
 }

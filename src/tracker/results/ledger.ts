@@ -1,6 +1,9 @@
 import { hash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { openMigrated } from "../../io/disk/sqlite.ts";
+import { shortIdOf, type Task } from "../../model/task.ts";
+
 /** Which run of which task a folder holds. */
 export interface FolderOwner {
   readonly task: string;
@@ -16,16 +19,18 @@ export interface Ledger {
   close(): void;
 }
 
+const FILE = "folders.db";
 const MIGRATIONS = [
   `CREATE TABLE folders (
     directory TEXT NOT NULL, name TEXT NOT NULL, task TEXT NOT NULL, run TEXT NOT NULL, PRIMARY KEY (directory, name)
   ) WITHOUT ROWID;
   CREATE INDEX folders_by_task ON folders (task)`,
+  "CREATE TABLE directories (key TEXT PRIMARY KEY, path TEXT NOT NULL) WITHOUT ROWID",
 ];
 
 /** It lies in the home folder, so that nothing but results is left among the results. */
 export async function openLedger(home: string, directory: string): Promise<Ledger> {
-  const database = await openMigrated(join(home, "folders.db"), MIGRATIONS);
+  const database = await openMigrated(join(home, FILE), MIGRATIONS);
   const key = hash("sha256", directory, "base64url").slice(0, 16);
   return {
     ownerOf: (name) =>
@@ -39,6 +44,7 @@ export async function openLedger(home: string, directory: string): Promise<Ledge
         .map(({ name }) => name),
     note: (folders) =>
       database.transaction(() => {
+        database.query("INSERT OR IGNORE INTO directories VALUES (?, ?)", [key, directory]);
         for (const [name, owner] of folders) {
           if (owner)
             database.query("INSERT OR REPLACE INTO folders VALUES (?, ?, ?, ?)", [key, name, owner.task, owner.run]);
@@ -47,4 +53,30 @@ export async function openLedger(home: string, directory: string): Promise<Ledge
       }),
     close: database.close,
   };
+}
+
+/** By task ID: a folder that still holds, as a current result, the run at the task's URI. */
+export async function fetchedFolders(
+  home: string | undefined,
+  tasks: readonly Pick<Task, "id" | "uri">[],
+): Promise<Map<string, string>> {
+  if (!home || tasks.length === 0) return new Map();
+  const database = await openMigrated(join(home, FILE), MIGRATIONS);
+  const sql = `SELECT path, name FROM folders INDEXED BY folders_by_task JOIN directories ON key = directory
+    WHERE task = ? AND run = ? AND name NOT LIKE '%/%'`;
+  const foldersOf = (task: Pick<Task, "id" | "uri">): string[] =>
+    database
+      .query<{ path: string; name: string }>(sql, [task.id, shortIdOf(task)])
+      .map(({ path, name }) => join(path, name));
+  try {
+    return new Map(
+      tasks.flatMap((task) =>
+        foldersOf(task)
+          .filter(existsSync)
+          .map((folder) => [task.id, folder]),
+      ),
+    );
+  } finally {
+    database.close();
+  }
 }

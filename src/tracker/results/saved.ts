@@ -38,7 +38,7 @@ export function savedCopyOf(call: Call, record: TaskRecord): JobFiles | undefine
   };
 }
 
-async function filesIn(folder: string): Promise<SessionFile[]> {
+export async function filesIn(folder: string): Promise<SessionFile[]> {
   const entries = await readdir(folder, { recursive: true, withFileTypes: true });
   const paths = entries.filter((entry) => entry.isFile()).map(({ parentPath, name }) => join(parentPath, name));
   return Promise.all(paths.map(async (path) => ({ path: relative(folder, path), sizeBytes: (await stat(path)).size })));

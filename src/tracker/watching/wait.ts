@@ -17,7 +17,7 @@ import type { Caller } from "../record/context.ts";
 import { isUnsettled, liveAttempt, type TaskRecord } from "../record/record.ts";
 import { removedElsewhere } from "../record/transitions/requests.ts";
 import { tasksOf } from "../record/view.ts";
-import { withAncestors } from "../workflows/handover.ts";
+import { scopeOf } from "../workflows/handover.ts";
 import { type Cursor, runRound } from "./round.ts";
 
 /** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
@@ -36,8 +36,7 @@ export async function waitFor(
 ): Promise<Task[]> {
   return withCall(services, await callerNow(), async (call) => {
     const awaited = await requireByRefs(call, refs);
-    const ids = await withAncestors(call, awaited);
-    await whileWaitingFor(call, awaited, () => goInRounds(call, callerNow, ids, terms));
+    await whileWaitingFor(call, awaited, () => goInRounds(call, callerNow, awaited, terms));
     return tasksOf(call, await lastWordOn(call, awaited));
   });
 }
@@ -45,7 +44,7 @@ export async function waitFor(
 async function goInRounds(
   first: Call,
   callerNow: () => Promise<Caller>,
-  ids: readonly string[],
+  awaited: readonly TaskRecord[],
   { maxFailures, sendNow }: WaitTerms,
 ): Promise<void> {
   const { waitInterval, interval } = first.settings.tracking;
@@ -58,12 +57,14 @@ async function goInRounds(
     holdsNothing: sendNow,
     warn: withoutRepeats(warnerOf(first, first.owner), HOUR),
   };
+  const scopeNow = await scopeOf(first, awaited);
   const beganMs = performance.now();
   let cursor: Cursor = {};
   let stillHeld = Number.POSITIVE_INFINITY;
   try {
     for (;;) {
       const round = async (call: Call): Promise<boolean> => {
+        const ids = await scopeNow();
         cursor = await runRound(call, cursor, ids);
         if (sendNow) {
           await transfers.drain();

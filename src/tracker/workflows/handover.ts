@@ -3,6 +3,7 @@ import { groupBy, isDefined } from "../../model/collections.ts";
 import type { ParentOutput } from "../../model/job.ts";
 import { idsOf } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
+import { distinct, updatedBy } from "../call/refs.ts";
 import { answerOf } from "../call/site-client.ts";
 import { snapshotStream } from "../inputs/spool.ts";
 import { label } from "../record/labels.ts";
@@ -10,9 +11,17 @@ import type { TaskRecord, Transition } from "../record/record.ts";
 import type { Change } from "../record/repository.ts";
 import { type SiteJob, siteJobsOf } from "../record/site-job.ts";
 import { sourceKey } from "../record/sources.ts";
-import { advanced, asParent, awaitedOutputsOf, blocked, type Delivery } from "../record/transitions/depending.ts";
+import {
+  advanced,
+  asParent,
+  awaitedOutputsOf,
+  blocked,
+  type Delivery,
+  gathered,
+} from "../record/transitions/depending.ts";
 import { transferListed } from "../results/copy.ts";
 import { atSite } from "../results/source.ts";
+import { gather } from "./gathering.ts";
 
 export function childrenOf({ repository, owner }: Call, parents: readonly TaskRecord[]): Promise<TaskRecord[]> {
   return repository.find({ owner, labels: parents.map(({ id }) => label("awaits", owner, id)) });
@@ -24,7 +33,19 @@ export function childrenOf({ repository, owner }: Call, parents: readonly TaskRe
  * tasks that changed.
  */
 export async function handOver(call: Call, waiting: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  const changed = await call.repository.change(await changesFor(call, waiting));
+  const single = await call.repository.change(
+    await changesFor(
+      call,
+      waiting.filter((child) => !child.gathering?.isBegun),
+    ),
+  );
+  const gatherings: Change[] = [];
+  for (const child of updatedBy(waiting, single)) {
+    if (child.state !== "waiting" || !child.gathering?.isBegun) continue;
+    const news = await gather(call, child, child.gathering);
+    gatherings.push([child, (record) => gathered(call, record, news)]);
+  }
+  const changed = distinct([...single, ...(await call.repository.change(gatherings))]);
   await blockDescendants(
     call,
     changed.filter(({ state }) => state === "blocked"),
@@ -32,7 +53,7 @@ export async function handOver(call: Call, waiting: readonly TaskRecord[]): Prom
   return changed;
 }
 
-/** In one write, however many generations there are. */
+/** In one write, however many generations there are. A gathering task waits until none of its parents is under way. */
 async function blockDescendants(call: Call, roots: readonly TaskRecord[]): Promise<void> {
   const changes = new Map<string, Change>();
   for (let parents = roots; parents.length > 0; ) {
@@ -41,7 +62,7 @@ async function blockDescendants(call: Call, roots: readonly TaskRecord[]): Promi
       const reason = record.awaits?.map((id) => reasons.get(id)).find(isDefined);
       return record.state === "waiting" && reason ? blocked(record, reason) : undefined;
     };
-    parents = (await childrenOf(call, parents)).filter(({ id }) => !changes.has(id));
+    parents = (await childrenOf(call, parents)).filter(({ id, gathering }) => !changes.has(id) && !gathering?.isBegun);
     for (const child of parents) changes.set(child.id, [child, block]);
   }
   await call.repository.change([...changes.values()]);
@@ -55,7 +76,7 @@ async function changesFor(call: Call, children: readonly TaskRecord[]): Promise<
   return children.map((child) => [
     child,
     (record) =>
-      record.state === "waiting" && record.awaits?.every((id) => asked.has(id))
+      record.state === "waiting" && !record.gathering?.isBegun && record.awaits?.every((id) => asked.has(id))
         ? advanced(call, record, parents, deliveries)
         : undefined,
   ]);
@@ -93,13 +114,23 @@ async function fetchOutput(call: Call, { record }: SiteJob, file: string): Promi
   return { isFinal: false, problem };
 }
 
-/** The tasks together with every task that they still wait for, directly or not. */
-export async function withAncestors({ repository }: Call, records: readonly TaskRecord[]): Promise<string[]> {
+/**
+ * Gives a way to ask for the IDs of the tasks together with every task that they wait for, directly or not. Those that
+ * gather may gain parents at any time.
+ */
+export async function scopeOf({ repository }: Call, records: readonly TaskRecord[]): Promise<() => Promise<string[]>> {
   const ids = new Set(idsOf(records));
-  for (let generation = records; generation.length > 0; ) {
-    const parents = new Set(generation.flatMap(({ awaits = [] }) => awaits).filter((id) => !ids.has(id)));
-    for (const id of parents) ids.add(id);
-    generation = await repository.find({ ids: [...parents] });
+  const gathering = new Set<string>();
+  async function addAncestors(tasks: readonly TaskRecord[]): Promise<string[]> {
+    for (let generation = tasks; generation.length > 0; ) {
+      for (const task of generation) if (task.gathering) gathering.add(task.id);
+      const parents = new Set(generation.flatMap(({ awaits = [] }) => awaits).filter((id) => !ids.has(id)));
+      for (const id of parents) ids.add(id);
+      generation = await repository.find({ ids: [...parents] });
+    }
+    return [...ids];
   }
-  return [...ids];
+  const all = await addAncestors(records);
+  return async () =>
+    gathering.size > 0 ? addAncestors(await repository.find({ ids: [...gathering], states: ["waiting"] })) : all;
 }

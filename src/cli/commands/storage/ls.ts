@@ -1,3 +1,4 @@
+import { matchesOf, type Search, searchFor } from "../../../storage/patterns.ts";
 import { type Found, requireEntry, walk } from "../../../storage/tree.ts";
 import { defineCommand } from "../../command.ts";
 import { connectionFlags } from "../../flags/connection.ts";
@@ -14,15 +15,16 @@ export default defineCommand({
         recursive: toggle("r", "List the folders below as well"),
         ...connectionFlags,
       })
-      .example("$0 ls -l https://se.example.org/vo/results", "List a folder"),
+      .example("$0 ls -l https://se.example.org/vo/results", "List a folder")
+      .example("$0 ls 'https://se.example.org/vo/run*/*.root'", "List what a pattern matches"),
 
   async run(args, { signal }) {
     const listed: Found[][] = [];
-    const failures = await forEachUrl(args, { signal, instead: "arcls" }, async (place) => {
-      const entry = await requireEntry(place);
-      const found = entry.isFolder ? await walk(place, !!args.recursive) : [{ ...entry, place, path: [entry.name] }];
+    const failures = await forEachUrl(args, { signal, instead: "arcls" }, async (_, text, placeOf) => {
+      const search = await searchFor(text, placeOf);
+      const { found, isInFolder } = await entriesOf(search, Boolean(args.recursive));
       listed.push(found);
-      const heading = args.urls.length > 1 && entry.isFolder ? [`${place.address}:`] : [];
+      const heading = args.urls.length > 1 && isInFolder ? [`${search.top.address}:`] : [];
       const lines = [...heading, ...found.map(args.long ? longLine : nameOf)];
       if (!args.json && lines.length > 0) print(lines.join("\n"));
     });
@@ -34,6 +36,14 @@ export default defineCommand({
     return report(args, failures, { entries });
   },
 });
+
+async function entriesOf({ top, pattern }: Search, deep: boolean): Promise<{ found: Found[]; isInFolder: boolean }> {
+  if (pattern !== undefined)
+    return { found: await matchesOf(top, pattern, ...(deep ? [`${pattern}/**/*`] : [])), isInFolder: true };
+  const entry = await requireEntry(top);
+  const found = entry.isFolder ? await walk(top, deep) : [{ ...entry, place: top, path: [entry.name] }];
+  return { found, isInFolder: entry.isFolder };
+}
 
 /** A line break in a name must not look like another file. */
 function nameOf({ path, isFolder }: Found): string {

@@ -1,13 +1,9 @@
-import { setMaxListeners } from "node:events";
-import { openCredentials } from "../../../credentials/lookup.ts";
-import { findTrust } from "../../../credentials/trust.ts";
+import { openStorage, placesBy } from "../../../broker/storage.ts";
 import { BrokerError } from "../../../model/errors.ts";
 import { parseAddress } from "../../../storage/address.ts";
-import { createStorageClient } from "../../../storage/client.ts";
-import { localPlace } from "../../../storage/local.ts";
+import type { PlaceOf } from "../../../storage/patterns.ts";
 import type { Place } from "../../../storage/place.ts";
 import { collectingFailure, type StorageFailure } from "../../../storage/tree.ts";
-import { webdavPlace } from "../../../storage/webdav.ts";
 import type { CommandContext, GlobalArguments } from "../../command.ts";
 import { configure } from "../../command-env.ts";
 import type { ConnectionArguments } from "../../flags/connection.ts";
@@ -21,37 +17,29 @@ export const URLS = { type: "string", array: true, demandOption: true, describe:
 export async function withPlaces<Result>(
   args: StorageArguments,
   { texts, instead, signal }: { texts: readonly string[]; instead: string; signal: AbortSignal },
-  use: (places: Place[]) => Promise<Result>,
+  use: (places: Place[], placeOf: PlaceOf) => Promise<Result>,
 ): Promise<Result> {
-  const addresses = texts.map((text) => parseAddress(text, instead));
+  // A slip in an address is told before one in the credentials.
+  for (const text of texts) parseAddress(text, instead);
   const { configuration, options, warn } = await configure(args);
-  const credentials = await openCredentials({ ...configuration, authentication: options.authentication, warn });
-  const trust = findTrust({ ...configuration, kind: options.trust });
-  setMaxListeners(0, signal);
-  const client = createStorageClient({
-    credentials,
-    trust,
-    timeoutSeconds: configuration.timeoutSeconds,
-    warn,
-    signal,
-  });
-  const placeOf = (address: URL | string): Place =>
-    typeof address === "string" ? localPlace(address, signal) : webdavPlace(address, client);
-  return use(addresses.map(placeOf)).finally(() => client.close());
+  const client = await openStorage({ ...options, configuration, warn, signal });
+  const placeOf = placesBy(client, instead, signal);
+  return use(texts.map(placeOf), placeOf).finally(() => client.close());
 }
 
 /** Works on each URL in turn, whether or not the one before failed. */
 export function forEachUrl(
   args: StorageArguments & { readonly urls: readonly string[] },
   { signal, instead }: Pick<CommandContext, "signal"> & { readonly instead: string },
-  work: (place: Place) => Promise<unknown>,
+  work: (place: Place, text: string, placeOf: PlaceOf) => Promise<unknown>,
 ): Promise<StorageFailure[]> {
-  return withPlaces(args, { texts: args.urls, instead, signal }, async (places) => {
+  return withPlaces(args, { texts: args.urls, instead, signal }, async (places, placeOf) => {
     const local = places.find(({ isRemote }) => !isRemote);
     if (local)
       throw new BrokerError("invalid-input", `${local.address} is no URL of storage, such as https://HOST/PATH`);
     const failures: StorageFailure[] = [];
-    for (const place of places) await collectingFailure(failures, place, work(place));
+    for (const [index, place] of places.entries())
+      await collectingFailure(failures, place, work(place, String(args.urls[index]), placeOf));
     return failures;
   });
 }

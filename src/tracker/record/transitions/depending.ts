@@ -42,7 +42,42 @@ export function advanced(
   const reason = troubles[0]?.problem;
   if (awaits.length === before.length && reason === child.reason) return undefined;
   const record: TaskRecord = { ...child, files, reason, delay: reason ? { kind: "stranded", since } : undefined };
-  return awaits.length > 0 ? { ...record, awaits } : heldFor({ ...record, awaits: undefined });
+  if (awaits.length > 0) return { ...record, awaits };
+  const { gathering } = record;
+  return gathering
+    ? { ...record, awaits, gathering: { ...gathering, isBegun: true } }
+    : heldFor({ ...record, awaits: undefined });
+}
+
+/** The files of a gathering task that are to go into an archive have keys that begin so. */
+export const PART = "part ";
+
+/** What a look at the parents of a gathering task has found. */
+export interface Gathered {
+  /** Those that are under way, or have yet to deliver. */
+  readonly awaits: readonly string[];
+  /** By their keys: the parts that have newly come, or with `basis` the archives of them all. */
+  readonly files: Readonly<Record<string, Snapshot>>;
+  readonly basis?: string;
+  readonly trouble?: Exclude<Delivery, Snapshot>;
+}
+
+export function gathered({ now, settings }: Rules, child: TaskRecord, news: Gathered): TaskRecord | undefined {
+  const { awaits, basis, trouble } = news;
+  const { gathering, delay } = child;
+  if (child.state !== "waiting" || !gathering) return undefined;
+  if (basis) {
+    const others = Object.entries(child.files ?? {}).filter(([key]) => !key.startsWith(PART));
+    const files = { ...Object.fromEntries(others), ...news.files };
+    return heldFor({ ...child, files, awaits: undefined, reason: undefined, gathering: { ...gathering, basis } });
+  }
+  const record = { ...child, awaits, files: { ...child.files, ...news.files }, reason: trouble?.problem };
+  const since = delay?.kind === "stranded" ? delay.since : now();
+  if (trouble && (trouble.isFinal || now() - since >= settings.tracking.giveUpAfter))
+    return blocked(record, trouble.problem);
+  const isSame =
+    String(awaits) === String(child.awaits) && record.reason === child.reason && Object.keys(news.files).length === 0;
+  return isSame ? undefined : { ...record, delay: trouble && { kind: "stranded", since } };
 }
 
 export function awaitedOutputsOf({ job, awaits }: TaskRecord): ParentOutput[] {

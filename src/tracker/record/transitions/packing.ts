@@ -17,12 +17,17 @@ import { heldFor } from "./rules.ts";
 // A pack is stored as `waiting`, then its tasks are made to point at it, and only then is it held for placing. Whoever
 // finds a waiting pack without a live claim cancels it first, and frees its tasks after. So no task is in two packs that run.
 
+const KILLED: JobStatus = { state: "Killed", rawState: "KILLED" };
+/** As in pack.sh. */
+const CANCELLED_STATUS = 130;
+
 export function awaitingPack(draft: TaskRecord, packing: number | true): TaskRecord {
   return heldFor({ ...draft, packing });
 }
 
 export function assembling(rules: Rules, draft: TaskRecord, members: readonly TaskRecord[]): TaskRecord {
-  return { ...draft, state: "waiting", pack: { members: idsOf(members) }, claim: rules.claim() };
+  const isWidened = members.some(({ job, packCores }) => !packCores && (job.cores ?? 1) < (draft.job.cores ?? 1));
+  return { ...draft, state: "waiting", pack: { members: idsOf(members), isWidened }, claim: rules.claim() };
 }
 
 export function joining(seen: TaskRecord, packId: string): Change {
@@ -57,7 +62,8 @@ export function followingPack(rules: Rules, record: TaskRecord, news: PackNews):
   if (pack && siteJobOf(pack) && run?.endedAt !== undefined) {
     const { isCancelled } = packedIn;
     const end = { status: statusOfRun(run), missing, isCancelled, mayRetry: !isCancelled && (mayRetry || record.hold) };
-    return ended(rules, withOwnAttempt(record, pack, news), end);
+    const stop = isCancelled && run.exitCode === CANCELLED_STATUS && { status: KILLED, stoppedFor: CANCELLED };
+    return ended(rules, withOwnAttempt(record, pack, news), stop || end);
   }
   if (!pack || isFinal(pack.state)) return leftByPack(rules, record, news);
 
@@ -112,7 +118,7 @@ function leftByPack(rules: Rules, record: TaskRecord, news: PackNews): TaskRecor
     const own = withOwnAttempt(record, pack, news);
     if (!isCancelled && pack.state !== "cancelled") return cutShort(rules, own, status, news);
     const stoppedFor = isCancelled ? CANCELLED : `its pack was stopped: ${endReason}`;
-    const stopped = ended(rules, own, { status: { state: "Killed", rawState: "KILLED" }, stoppedFor });
+    const stopped = ended(rules, own, { status: KILLED, stoppedFor });
     return isCancelled ? stopped : heldFor(stopped);
   }
   const free = { ...record, packedIn: undefined, delay: undefined, decision: pack?.decision };
@@ -126,10 +132,16 @@ function leftByPack(rules: Rules, record: TaskRecord, news: PackNews): TaskRecor
 function cutShort(rules: Rules, record: TaskRecord, ofPack: JobStatus, { pack, log, number }: PackNews): TaskRecord {
   const size = pack?.pack?.members.length ?? 1;
   if (ofPack.cause === "memory" && log.size === 0 && size > 1) return amongTooLarge(rules, record, size);
+  const lanes = (pack?.job.cores ?? 1) / (record.job.cores ?? 1);
+  if (ofPack.cause === "memory" && lanes > 1) {
+    // Any of the tasks that ran may have taken too much, which a narrow pack will tell.
+    const end = { status: KILLED, stoppedFor: "its pack ran out of memory" };
+    return heldFor({ ...ended(rules, record, end), packCores: 1 });
+  }
   if (ofPack.cause !== "time" || !log.has(number))
     return ended(rules, record, { status: statusOfCutRun(ofPack), mayRetry: true });
   // A pack's deadline is no fault of the site's. Nor is it the task's, until it has had several packs' whole time.
-  const retries = (record.course.retries ?? 0) + Number(number === 0);
+  const retries = (record.course.retries ?? 0) + Number(number < lanes);
   const status = { rawState: "FAILED", ...limitReached("time") };
   if (retries > rules.settings.tracking.maxRetries) return ended(rules, record, { status });
   return heldFor(withCourse(ended(rules, record, { status, stoppedFor: "its pack ran out of time" }), { retries }));
