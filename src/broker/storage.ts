@@ -1,17 +1,17 @@
 import { hash } from "node:crypto";
+import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { unlessMissing } from "../io/disk/files.ts";
-import { setMaxListeners } from "node:events";
 import { type Authentication, openCredentials } from "../credentials/lookup.ts";
 import { findTrust } from "../credentials/trust.ts";
+import { unlessMissing } from "../io/disk/files.ts";
 import type { Warn } from "../model/errors.ts";
 import { type FindFiles, type FoundFile, sitesCanFetch } from "../model/recipe.ts";
 import { DAY } from "../model/time.ts";
-import { copyFile } from "../storage/copy-file.ts";
 import { parseAddress } from "../storage/address.ts";
 import { createStorageClient, type StorageClient } from "../storage/client.ts";
+import { copyFile } from "../storage/copy-file.ts";
 import { localPlace } from "../storage/local.ts";
 import { findFiles, type PlaceOf } from "../storage/patterns.ts";
 import { webdavPlace } from "../storage/webdav.ts";
@@ -63,7 +63,11 @@ export function openFinder(access: StorageAccess): { find: FindFiles; close(): P
 }
 
 /** They are kept for a while, as each repetition of a command compares its inputs. */
-async function copiesOf(files: readonly FoundFile[], placeOf: PlaceOf, { configuration, signal }: StorageAccess): Promise<Map<FoundFile, string>> {
+async function copiesOf(
+  files: readonly FoundFile[],
+  placeOf: PlaceOf,
+  { configuration, signal }: StorageAccess,
+): Promise<Map<FoundFile, string>> {
   const folder = join(configuration.home, "relayed");
   for (const name of (await unlessMissing(readdir(folder))) ?? []) {
     const { mtimeMs = 0 } = (await unlessMissing(stat(join(folder, name)))) ?? {};

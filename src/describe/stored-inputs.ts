@@ -62,6 +62,10 @@ function filesOf(input: InputFile, found: FoundFiles | undefined): InputFile[] {
   const folder = input.name.replace(/[^/]*\*.*/s, "");
   return found.files.map((file) => {
     const { source, ...facts } = inputAt(file);
-    return { ...facts, name: posix.join(folder, file.path), source: source.kind === "remote" ? { ...source, ...terms } : source };
+    return {
+      ...facts,
+      name: posix.join(folder, file.path),
+      source: source.kind === "remote" ? { ...source, ...terms } : source,
+    };
   });
 }

@@ -1,7 +1,7 @@
-import { BrokerError } from "./errors.ts";
-import type { RunCause } from "./status.ts";
+import { BrokerError, type Failure } from "./errors.ts";
 import { formatCount } from "./format.ts";
-import type { RaisedLimits, TaskResult, TaskState } from "./task.ts";
+import type { RunCause } from "./status.ts";
+import type { RaisedLimits, TaskState } from "./task.ts";
 import type { EpochSeconds } from "./time.ts";
 import type { CampaignUsage, TaskUsage } from "./usage.ts";
 
@@ -177,8 +177,8 @@ export interface ForgetReport {
   readonly open: number;
   /** How many had finished, with results that nobody had fetched. */
   readonly unfetched: number;
-  /** The tasks that could not be removed. The campaign is remembered for as long as there are any. */
-  readonly left: readonly TaskResult[];
+  /** The tasks that could not be removed, by ID. The campaign is remembered for as long as there are any. */
+  readonly left: readonly { readonly task: string; readonly failure: Failure }[];
 }
 
 /** Empty where forgetting the campaign loses no work. */

@@ -64,9 +64,9 @@ export interface FoundFile {
   readonly modifiedAt?: EpochSeconds;
 }
 
-/** A-REX drops a line end from a URL, takes a `?` for the start of a query, and escapes every `%` once more. */
+/** A-REX drops a line end from a URL, takes a `?` for the start of a query, and its transfers crash on what is not ASCII. */
 export function sitesCanFetch(url: string): boolean {
-  return !/^(http|dav)s?:[^?]*%(0a|0d|3f)/i.test(url);
+  return !/^(http|dav)s?:[^?]*(%(0a|0d|3f|[89a-f][\da-f])|\P{ASCII})/iu.test(url);
 }
 
 export interface FoundFiles {

@@ -38,13 +38,13 @@ describe("splitting and gathering", { concurrency: 2 }, () => {
       } = setUp(t, Object.fromEntries(names.map((name, n) => [name, 2 ** n])), environment);
       await split(0, "data", "--per-job", "4", ...(service ? ["--pack"] : []));
       await gather(0);
-      assert.deepEqual([total(), seen()], [1023, names.toSorted()]);
+      assert.deepEqual([total(), seen()], [4095, names.toSorted()]);
       assert.match(await gather(0), /^Passed over 1 job that sum has already/);
 
       write("data/b.root", 5000);
       assert.match(await split(0, "data", "--per-job", "4"), /^Passed over 3 jobs.*\nJob submitted[^\n]*\n$/);
       await gather(0);
-      assert.deepEqual([total(), await counts("ana"), await counts("sum")], [6023, { finished: 4 }, { finished: 1 }]);
+      assert.deepEqual([total(), await counts("ana"), await counts("sum")], [9095, { finished: 4 }, { finished: 1 }]);
       assert.deepEqual(
         [readdirSync(user.path("out")), readdirSync(user.path("out/.earlier")).length],
         [[".earlier", "sum"], 1],

@@ -11,7 +11,22 @@ const FILES = 205;
 const skip = process.env.SWEEP !== "full" && "is run by test/run production";
 const sumTo = (last) => (last * (last + 1)) / 2;
 
-test(`two commands add up ${FILES} files in storage over HTCondor and Slurm, and then ten more`, { skip }, async (t) => {
+for (const site of ["ce4", "ce5"]) {
+  test(`odd names in storage reach jobs that are not packed: ${site}`, { skip }, async (t) => {
+    const data = ODD_NAMES.map((name) => [`odd/${name}`, "1\n"]);
+    const user = shellUser(t, { files: { ...PATIENT, ...ANALYSIS, ...Object.fromEntries(data) } });
+    const { must, split } = analyst(user, "-C", `${site}.grid.test`);
+    const folder = `${STORAGE.dav}/${randomUUID()}`;
+    await must(0, "arcbroker", "cp", "-r", "odd", `${folder}/`);
+    await split(0, `${folder}/odd`, "--per-job", "6", "--fetch", "out");
+    const sums = ["ana-1", "ana-2"].map((name) => Number(readFileSync(user.path("out", name, "hist.root"), "utf8")));
+    assert.deepEqual(sums, [6, ODD_NAMES.length - 6]);
+  });
+}
+
+test(`two commands add up ${FILES} files in storage over HTCondor and Slurm, and then ten more`, {
+  skip,
+}, async (t) => {
   const names = Array.from({ length: FILES + 10 }, (_, n) => ODD_NAMES[n] ?? `${(n * 37) % 251}.root`);
   const data = names.map((name, n) => [`${n < FILES ? "first" : "later"}/run7/${name}`, `${n + 1}\n`]);
   const user = shellUser(t, { files: { ...PATIENT, ...ANALYSIS, ...Object.fromEntries(data) } });

@@ -20,7 +20,7 @@ cat parts/*/names >names
     (inputfiles=(parts "task:ana-*/{hist.root,names}"))`,
 };
 
-export const ODD_NAMES = ["a b", "it's", 'say "x"', "$HOME", "`id`", "-n", "two\nlines", "é&%41;#", "why?"].map(
+export const ODD_NAMES = ["a b", "it's", 'say "x"', "$HOME", "`id`", "-n", "two\nlines", "&%41;#", "é", "why?"].map(
   (name) => `${name}.root`,
 );
 

@@ -36,7 +36,7 @@ function Question({ campaign, report, onClose }: { campaign: string; report: For
     const { left } = await ask("POST /campaigns/forget", request);
     setStuck(left.length > 0);
     if (left.length > 0)
-      throw new Error(`${formatAmount(left.length, "task")} could not be removed: ${left[0]?.failure?.message}`);
+      throw new Error(`${formatAmount(left.length, "task")} could not be removed: ${left[0]?.failure.message}`);
     go({}, true);
     refreshAll();
   }

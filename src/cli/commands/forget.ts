@@ -1,5 +1,4 @@
 import { type ForgetReport, lossesOf } from "../../model/campaign.ts";
-import { byId } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import { defineCommand } from "../command.ts";
@@ -8,7 +7,6 @@ import { confirm } from "../confirm.ts";
 import { connectionFlags, jobListFlag } from "../flags/connection.ts";
 import { toggle } from "../flags/kinds.ts";
 import { CAMPAIGN_ARGUMENT, requireCampaigns } from "../jobs/campaign.ts";
-import { printFailures } from "../jobs/report.ts";
 import { print, printError, printJson } from "../output.ts";
 import { withProgress } from "../progress.ts";
 
@@ -34,12 +32,9 @@ export default defineCommand({
 
       const campaigns = [];
       for (const name of names) {
-        const { left, ...counts } = await forget(name, { discard: agreed.has(name), force: args.force }, env);
-        campaigns.push({ name, ...counts, left: left.map(({ task, failure }) => ({ task: task.id, failure })) });
-        printFailures(left.slice(0, FAILURES_NAMED));
-        if (left.length > 0)
-          printError(`${name} still has ${formatCount(left.length, "task")}; try again later, or with --force`);
-        else if (!args.json) print(`Forgot ${name}, with ${formatCount(counts.total, "task")}`);
+        const report = await forget(name, { discard: agreed.has(name), force: args.force }, env);
+        campaigns.push({ name, ...report });
+        printOutcome(name, report, args.json);
       }
       if (args.json) printJson({ campaigns });
       return campaigns.some(({ left }) => left.length > 0) ? 1 : 0;
@@ -63,7 +58,14 @@ async function forget(
 ): Promise<ForgetReport> {
   const tasks = await broker.tasks({ campaign, signal });
   const report = await withProgress(() => `Forgetting ${campaign}`, broker.forget(campaign, { ...terms, signal }));
-  const left = byId(report.left.map(({ task }) => task));
+  const left = new Set(report.left.map(({ task }) => task));
   await jobList.remove(tasks.filter(({ id }) => !left.has(id)));
   return report;
+}
+
+function printOutcome(name: string, { total, left }: ForgetReport, isQuiet?: boolean): void {
+  for (const { task, failure } of left.slice(0, FAILURES_NAMED)) printError(`${task}: ${failure.message}`);
+  if (left.length > 0)
+    printError(`${name} still has ${formatCount(left.length, "task")}; try again later, or with --force`);
+  else if (!isQuiet) print(`Forgot ${name}, with ${formatCount(total, "task")}`);
 }

@@ -201,7 +201,12 @@ export const OPERATIONS = {
     path: "/campaigns/forget",
     summary: "Stop a campaign's tasks, and remove it from the sites, the spool and the tallies",
     input: v.strictObject({ campaign: v.string(), ...TERMS.forget }),
-    reply: reply({ total: v.number(), open: v.number(), unfetched: v.number(), left: v.array(result) }),
+    reply: reply({
+      total: v.number(),
+      open: v.number(),
+      unfetched: v.number(),
+      left: v.array(v.object({ task: v.string(), failure: failureSchema })),
+    }),
   },
   recipes: {
     method: "GET",

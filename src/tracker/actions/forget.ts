@@ -2,7 +2,6 @@ import { type ForgetReport, lossesOf } from "../../model/campaign.ts";
 import { chunksOf } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { ForgetTerms } from "../../model/requests.ts";
-import type { TaskResult } from "../../model/task.ts";
 import { idsOf, isFinal, OPEN_STATES } from "../../model/task.ts";
 import { MINUTE } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
@@ -42,10 +41,11 @@ export async function forget(call: Call, campaign: string, terms: Forgetting): P
   }
 
   await stopAll(call, scope, terms);
-  const left: TaskResult[] = [];
+  const left: ForgetReport["left"][number][] = [];
   for (const some of chunksOf(ids, TASKS_PER_STEP)) {
     const present = idsOf(await repository.find({ ids: some }));
-    left.push(...(await clean(call, present, terms)).filter(({ failure }) => failure));
+    for (const { task, failure } of await clean(call, present, terms))
+      if (failure) left.push({ task: task.id, failure });
   }
   if (left.length > 0) return { ...report, left };
   if (await repository.has(scope)) throw new BrokerError("conflict", `${campaign} has gained tasks meanwhile`);

@@ -149,8 +149,7 @@ function cutShort(rules: Rules, record: TaskRecord, ofPack: JobStatus, { pack, l
 
 /** Some task of the pack needs more memory, and its site kept nothing that says which. All get more, or smaller packs will tell. */
 function amongTooLarge(rules: Rules, record: TaskRecord, size: number): TaskRecord {
-  const status = { state: "Killed", rawState: "KILLED" } as const;
-  const stopped = ended(rules, record, { status, stoppedFor: "its pack ran out of memory" });
+  const stopped = ended(rules, record, { status: KILLED, stoppedFor: "its pack ran out of memory" });
   return heldFor(grown(stopped, "memory") ?? { ...stopped, packing: Math.ceil(size / 2) });
 }
 
