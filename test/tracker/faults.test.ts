@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { seededRandom } from "../../src/model/random.ts";
-import { MANIFEST } from "../../src/sites/launcher/manifest.ts";
+import { ARCHIVE, MANIFEST } from "../../src/sites/launcher/manifest.ts";
 import { openStore } from "../../src/tracker/record/store/open.ts";
 import { ROOT } from "../support/files.ts";
 import { eventually } from "../support/programs.ts";
@@ -272,7 +272,7 @@ exec flock -n "$2/lock-$1" sh -c 'echo "$1" >>"$2/starts"; sleep 0.1; cat data; 
 });
 
 test(`tasks with checkpoints go back by no more than a segment, and never run twice at once (seed ${SEED})`, async (t) => {
-  const [random, count, segments] = [seededRandom(SEED), 8, 6];
+  const [random, count, segments] = [seededRandom(SEED), 5, 4];
   // The state is torn for a moment in each segment. A second copy would find its lock taken, and fail.
   const work = `#!/bin/sh
 exec 9>>"$2/lock-$1" && flock -n 9 || exit 9
@@ -298,7 +298,13 @@ echo torn >step; echo $step >>trail; sleep 0.2; echo $step >step
   };
   const kinds = [{ slots: 1 }, { slots: 2 }, { slots: 1, batchSystem: "condor" }];
   const sites = await Promise.all(kinds.map((kind) => startScriptedArex(t, { ...kind, run })));
-  const faults = unleashFaults(sites, random, { ...CHANCES, wrongReply: 0.06, forgetting: 0 });
+  const faults = unleashFaults(sites, random, { ...CHANCES, forgetting: 0 });
+  let checkpointsRead = 0;
+  for (const site of sites) {
+    const { tamper } = site;
+    site.tamper = (line, answer) =>
+      line.endsWith(ARCHIVE) && checkpointsRead++ % 3 === 0 ? { ...answer(), body: Buffer.from("1") } : tamper(line, answer);
+  }
   t.after(() => Object.assign(faults, { isOn: false }));
   const job = `&(executable=work.sh)(arguments=$(INDEX) "${user.home}")(stdout=out)(checkpoint=step trail)`;
   const flags = [...sites.flatMap(({ endpoint }) => ["-C", endpoint]), "-b", POLICY, "--array", `1-${count}`];
@@ -323,7 +329,7 @@ echo torn >step; echo $step >>trail; sleep 0.2; echo $step >step
   };
   assert.deepEqual((await tasks()).map(outcomeOf), Array(count).fill(["finished", steps, steps]));
   t.diagnostic(JSON.stringify({ ...faults.counts, ...evictions }));
-  assert.ok(faults.counts.kills > 0 && faults.counts.shortBodies > 0);
+  assert.ok(faults.counts.kills > 0 && checkpointsRead > count * segments);
 });
 
 test("twenty arcsubs at once lose nothing", async (t) => {

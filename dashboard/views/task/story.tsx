@@ -92,7 +92,9 @@ function newsOf({ status, endedAt, endReason = "" }: Attempt): string {
   return [...(status && endedAt === undefined ? [status.state] : []), ...errors].join("; ");
 }
 
-function usageOf({ status, asked = {} }: Attempt): string {
+/** The figures of a running job are stored only when its state changes. */
+function usageOf({ status, endedAt, asked = {} }: Attempt): string {
+  if (endedAt === undefined) return "";
   const { usedWallSeconds, usedCpuSeconds, usedMemoryMb } = status ?? {};
   const { cores = 1, wallSeconds, memoryMb } = asked;
   const used = formatAmounts({ wallSeconds: usedWallSeconds, memoryMb: usedMemoryMb });
