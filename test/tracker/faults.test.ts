@@ -303,7 +303,9 @@ echo torn >step; echo $step >>trail; sleep 0.2; echo $step >step
   for (const site of sites) {
     const { tamper } = site;
     site.tamper = (line, answer) =>
-      line.endsWith(ARCHIVE) && checkpointsRead++ % 3 === 0 ? { ...answer(), body: Buffer.from("1") } : tamper(line, answer);
+      line.endsWith(ARCHIVE) && checkpointsRead++ % 3 === 0
+        ? { ...answer(), body: Buffer.from("1") }
+        : tamper(line, answer);
   }
   t.after(() => Object.assign(faults, { isOn: false }));
   const job = `&(executable=work.sh)(arguments=$(INDEX) "${user.home}")(stdout=out)(checkpoint=step trail)`;
