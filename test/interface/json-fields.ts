@@ -37,8 +37,9 @@ const COMMANDS = [
   ["policy keygen", ["vo.key"]],
   ["simulate", [join(ROOT, "examples/scenario.json"), "-b", "Random"]],
 ];
-/** Objects whose keys are data. */
-const MAPS = /(^|\.)(figures|components|rejectedCounts|benchmarks|parameters|byCpuType|counts)$|^(campaigns\.)?sites$/;
+/** Objects whose keys are data, or depend on what the machine can measure. */
+const MAPS =
+  /(^|\.)(figures|components|rejectedCounts|benchmarks|parameters|byCpuType|counts|largest)$|^(campaigns\.)?(usage\.)?sites$/;
 
 /** The fields that the built commands print with `--json`. */
 export async function jsonFields() {
