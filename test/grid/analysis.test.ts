@@ -32,7 +32,7 @@ test(`two commands add up ${FILES} files in storage over HTCondor and Slurm, and
   const user = shellUser(t, { files: { ...PATIENT, ...ANALYSIS, ...Object.fromEntries(data) } });
   const { must, split, gather, total, names: seen } = analyst(user, "-C", "ce4.grid.test", "-C", "ce5.grid.test");
   const folder = `${STORAGE.dav}/${randomUUID()}`;
-  const analyse = () => split(0, `${folder}/run7/*.root`, "--per-job", "10", "--pack");
+  const analyse = () => split(0, `${folder}/run7/*.root`, "--per-job", "10", "--pack", "-b", "Random");
 
   await must(0, "arcbroker", "cp", "-r", "first/run7", `${folder}/`);
   await analyse();
