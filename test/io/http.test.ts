@@ -67,6 +67,20 @@ test("a signal ends a request to a host that never completes the handshake", asy
   await assert.rejects(request, { message: "enough" });
 });
 
+test("a garbled handshake is tried once more", async (t) => {
+  const helloDone = Buffer.from("16030300040e000000", "hex");
+  let connections = 0;
+  const server = createSocketServer((socket) => {
+    connections++;
+    socket.on("error", () => {}).once("data", () => socket.end(helloDone));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  const asking = createHttpClient().request(`https://127.0.0.1:${server.address().port}/`);
+  await assert.rejects(asking, { code: "unreachable", message: /unexpected message/ });
+  assert.equal(connections, 2);
+});
+
 test("a token never travels over plain HTTP", async (t) => {
   const { url } = await serve(t, ({ headers }, response) => response.end(headers.authorization ?? "none"));
   const client = createGridClient({ credentials: { token: "secret" }, trust: { kind: "system" } });

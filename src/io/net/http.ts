@@ -114,14 +114,18 @@ async function createAgent(options: HttpOptions, attempts: ConnectionAttempts): 
     connect(address, done) {
       const host = address.host ?? address.hostname;
       const fail = (error: unknown): void => done(connectionError(error, host), null);
-      const attempt = (connect: buildConnector.connector, ended: () => void): unknown =>
-        connect(address, (error, socket) => {
-          ended();
-          if (error) fail(error);
-          else done(null, socket);
-        });
+      const attempt = (connect: buildConnector.connector, mayRepeat: boolean): void =>
+        attempts.start(host, (ended) =>
+          connect(address, (error, socket) => {
+            ended();
+            if (!error) done(null, socket);
+            // A busy A-REX now and then garbles a handshake, which is no sign that it is down.
+            else if (mayRepeat && hasCode(error, "ERR_SSL_UNEXPECTED_MESSAGE")) attempt(connect, false);
+            else fail(error);
+          }),
+        );
       connectorFor(address.protocol)
-        .then((connect) => attempts.start(host, (ended) => attempt(connect, ended)))
+        .then((connect) => attempt(connect, true))
         .catch(fail);
     },
   });
