@@ -1,6 +1,4 @@
-import { readFileSync } from "node:fs";
 import { posix } from "node:path";
-import { packagePath } from "../../io/disk/package.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import { createJob, type InputFile, type Job, requestedSecondsOf } from "../../model/job.ts";
 import { partsOfJobPath } from "../paths.ts";
@@ -11,6 +9,7 @@ import {
   launcherFunctions,
   marginWithin,
   orDiskFault,
+  scriptNamed,
   shellFunction,
   starting,
   unpacking,
@@ -91,11 +90,7 @@ export function packOf(jobs: readonly Job[], wallSeconds?: number, lanes = 1): {
     wallSeconds,
   };
   const seconds = wallSeconds ? Math.ceil(Math.max(wallSeconds / 2, wallSeconds - marginWithin(wallSeconds))) : 0;
-  const start = [
-    launcherFunctions(),
-    `arc_seconds=${seconds} arc_lanes=${lanes}`,
-    readFileSync(packagePath("dist", "pack.sh"), "utf8"),
-  ];
+  const start = [launcherFunctions(), `arc_seconds=${seconds} arc_lanes=${lanes}`, scriptNamed("pack.sh")];
   return { job, script: [...start, shellFunction("tasks", tasks), "run_lanes\n"].join("\n") };
 }
 
