@@ -80,8 +80,8 @@ export function withLauncher(given: Site, { onNoRuntime, fetchesUrls }: Launchin
   return {
     ...site,
     ...unpacking(site, results),
-    async create(given, signal) {
-      const requests = await withBatchSystem(site, given, signal);
+    async create(asked, signal) {
+      const requests = await withBatchSystem(site, asked, signal);
       const created = await site.create(
         requests.map((request) => ({
           ...request,
