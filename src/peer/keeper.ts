@@ -20,7 +20,7 @@ export interface Keeper {
 const GLANCE_SECONDS = 0.25;
 
 export function createKeeper(peer: Peer, feed: Feed, now: Clock, warn: Warn): Keeper {
-  const { name, settings, connection, channel, copy } = peer;
+  const { name, settings, connection, client, copy } = peer;
   const news = new Map<string, JobNews>();
   let subscription: { readonly detail: Detail; readonly everySeconds: number; dueAt: number } | undefined;
   let hasPulled = false;
@@ -37,7 +37,7 @@ export function createKeeper(peer: Peer, feed: Feed, now: Clock, warn: Warn): Ke
     // The heartbeat reports a peer that is gone.
     if (code === "unreachable") return;
     warn({ code: "peer-failed", message });
-    if (code === "bad-reply" || code === "limit-exceeded") await channel.notify("error", message);
+    if (code === "bad-reply" || code === "limit-exceeded") await client.notify("error", message);
   }
 
   async function pull(signal: AbortSignal): Promise<void> {
@@ -64,7 +64,7 @@ export function createKeeper(peer: Peer, feed: Feed, now: Clock, warn: Warn): Ke
     const all = [...news.values()];
     news.clear();
     for (const jobs of chunksOf(all, MAX_IDS_PER_MESSAGE)) {
-      if (connection.current()) await channel.send({ type: "notifyJob", jobs }, REPLIES.done, signal);
+      if (connection.current()) await client.send({ type: "notifyJob", jobs }, REPLIES.done, signal);
     }
   }
 
@@ -77,7 +77,7 @@ export function createKeeper(peer: Peer, feed: Feed, now: Clock, warn: Warn): Ke
     },
     async run(signal) {
       if (!settings.url) return;
-      const beat = () => channel.send({ type: "heartbeat" }, REPLIES.done, signal);
+      const beat = () => client.send({ type: "heartbeat" }, REPLIES.done, signal);
       const often = { pauseSeconds: () => GLANCE_SECONDS, onFailure: complain, signal };
       const pullPause = (hasFailed: boolean): number =>
         hasFailed ? settings.refresh : Math.min(1, settings.refresh / 2);
@@ -87,7 +87,7 @@ export function createKeeper(peer: Peer, feed: Feed, now: Clock, warn: Warn): Ke
         repeat(() => push(signal), often),
         repeat(() => tell(signal), often),
       ]);
-      await channel.close("it is shutting down");
+      await client.close("it is shutting down");
     },
   };
 }

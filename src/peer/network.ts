@@ -17,7 +17,7 @@ export interface Peer {
   readonly settings: PeerSettings;
   readonly authenticator: Authenticator;
   readonly connection: Connection;
-  readonly channel: PeerClient;
+  readonly client: PeerClient;
   /** Of what it offers us. */
   readonly copy: Copy;
 }
@@ -51,13 +51,13 @@ export async function openNetwork({ home, settings, timeoutSeconds, now }: Netwo
     const { caFile, tokenFile, publicKey } = settings;
     const tls = async () => ({ ca: caFile && (await readTextFile(resolve(home, caFile), 4 * MEGABYTE)) });
     // Enough that transfers, however long, leave room for heartbeats.
-    const client = createHttpClient({ timeoutSeconds, tls, connections: 64 });
-    clients.push(client);
+    const http = createHttpClient({ timeoutSeconds, tls, connections: 64 });
+    clients.push(http);
     const authenticator = createAuthenticator({ home, tokenFile, publicKey, keyFile: own.keyFile }, now);
     const connection = createConnection(name, settings, { records: notesOf(database, "connection"), now });
     const parts = { ownName: own.name, name, settings, authenticator, connection };
-    const channel = createPeerClient({ ...parts, client });
-    return { ...parts, channel, copy: createCopy({ ...parts, channel, database, now }) };
+    const client = createPeerClient({ ...parts, client: http });
+    return { ...parts, client, copy: createCopy({ ...parts, client, database, now }) };
   }
 
   return {
@@ -68,7 +68,7 @@ export async function openNetwork({ home, settings, timeoutSeconds, now }: Netwo
     database,
     now,
     async close() {
-      await Promise.all(clients.map((client) => client.close()));
+      await Promise.all(clients.map((http) => http.close()));
       database.close();
     },
   };

@@ -59,12 +59,9 @@ export function reportOn({ name, settings, connection, copy }: Peer, { database 
 }
 
 /** Opens the connection if need be, and fetches a provider's offers. */
-export async function connectTo(
-  { connection, channel, copy }: Peer,
-  signal: AbortSignal,
-): Promise<Failure | undefined> {
+export async function connectTo({ connection, client, copy }: Peer, signal: AbortSignal): Promise<Failure | undefined> {
   try {
-    await channel.send({ type: "heartbeat" }, REPLIES.done, signal);
+    await client.send({ type: "heartbeat" }, REPLIES.done, signal);
     if (connection.current()?.terms.role !== "provider") await copy.pull({ signal });
     return undefined;
   } catch (error) {

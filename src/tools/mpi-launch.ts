@@ -35,7 +35,7 @@ export function openPrediction(
   signal?: AbortSignal,
 ): Prediction {
   const sites = sitesOf(broker, configuration, signal);
-  const context = { file, sites, launcher: openMpi, environment: configuration.environment };
+  const context = { file, sites, mpi: openMpi, environment: configuration.environment };
 
   async function submit({ job, site }: Launch, collection: string): Promise<Task> {
     const [task] = await broker.submit([job], {

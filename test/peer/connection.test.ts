@@ -11,7 +11,7 @@ import { createBrokers, link } from "../support/peers.ts";
 import { createAuthority, issueHost } from "../support/pki.ts";
 
 const beat = async (from, to, now) =>
-  (await from.network(now)).peers.get(to.name).channel.send({ type: "heartbeat" }, REPLIES.done);
+  (await from.network(now)).peers.get(to.name).client.send({ type: "heartbeat" }, REPLIES.done);
 const view = (from, to) => from.sees(to.name, () => true);
 
 async function pair(t, ours, theirs) {
@@ -127,7 +127,7 @@ test("both ends learn of a refusal, and of an error", async (t) => {
   await assert.rejects(beat(alpha, beta), { code: "refused", message: /each would be the other's consumer/ });
   const { state, reason } = await view(beta, alpha);
   assert.deepEqual([state, reason], ["refused", "each would be the other's consumer"]);
-  await (await alpha.network()).peers.get("beta").channel.notify("error", "out of disk");
+  await (await alpha.network()).peers.get("beta").client.notify("error", "out of disk");
   assert.equal((await view(beta, alpha)).reason, "alpha reports: out of disk");
 });
 

@@ -27,14 +27,13 @@ async function provider(t, terms = {}, ours = {}, service = {}) {
     const network = await broker.network();
     return createPeerSite(network, network.peers.get("beta"), owner);
   };
-  const { channel } = (await alpha.network()).peers.get("beta");
+  const { client } = (await alpha.network()).peers.get("beta");
   /** Sends a description as it is, and gives the failure. */
   async function create(job, fields = {}) {
     const jobs = [{ id: randomUUID(), jsdl: writeJsdl(job), path: ["alpha"], ...fields }];
-    return (await channel.send({ type: "submitJob", phase: "create", account: "", jobs }, REPLIES.failures))
-      .failures[0];
+    return (await client.send({ type: "submitJob", phase: "create", account: "", jobs }, REPLIES.failures)).failures[0];
   }
-  return { alpha, beta, delta, channel, create, siteOf, site: await siteOf(alpha) };
+  return { alpha, beta, delta, client, create, siteOf, site: await siteOf(alpha) };
 }
 
 async function metricsOf(broker) {
@@ -51,11 +50,11 @@ async function brokerOf(t, { env }) {
 }
 
 test("a path in a description is never looked for on the provider's disk", async (t) => {
-  const { beta, channel, create } = await provider(t);
+  const { beta, client, create } = await provider(t);
   const own = join(beta.home, "settings.toml");
   const job = shellJob("cat in", { stdin: "settings.toml", inputs: [localInput("in", own)] });
   assert.equal(await create(job, { id: "a" }), undefined);
-  const { missing } = await channel.send({ type: "submitJob", phase: "release", id: "a" }, REPLIES.release);
+  const { missing } = await client.send({ type: "submitJob", phase: "release", id: "a" }, REPLIES.release);
   assert.deepEqual(missing, [0, 1]);
   assert.equal((await create(shellJob("true", { inputs: [localInput("../in", own)] }))).code, "invalid-input");
 });
@@ -166,7 +165,7 @@ test("a peer that asks too often is slowed down, and loses nothing", async (t) =
 });
 
 test("a peer's transfers past its share wait their turn", async (t) => {
-  const { beta, channel, create } = await provider(t, {}, {}, { maxStreams: 1 });
+  const { beta, client, create } = await provider(t, {}, {}, { maxStreams: 1 });
   await create(shellJob("true", { inputs: [localInput("in", "in", { sizeBytes: 2 })] }), { id: "a" });
   const slow = new PassThrough();
   function open() {
@@ -176,7 +175,7 @@ test("a peer's transfers past its share wait their turn", async (t) => {
     return slow.readableEnded ? "ab" : content;
   }
   const body = { digest: hash("sha256", "ab"), type: "application/octet-stream", open };
-  const uploads = [1, 2].map(() => channel.request({ method: "PUT", path: "/peer/jobs/a/inputs/0", body }));
+  const uploads = [1, 2].map(() => client.request({ method: "PUT", path: "/peer/jobs/a/inputs/0", body }));
   await eventually(() => hasRefusedAsBusy(beta));
   slow.end().resume();
   for (const reply of await Promise.all(uploads)) await reply.discard();

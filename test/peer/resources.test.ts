@@ -100,9 +100,9 @@ test("a provider sends increments, a full copy after a gap, and says what it is"
   offerLocal(beta, { one: 1, two: 1 });
   beta.settings.peering.policy = "Random";
   await beta.serve();
-  const { channel } = (await alpha.network()).peers.get("beta");
+  const { client } = (await alpha.network()).peers.get("beta");
   const ask = (have, detail = "detailed") =>
-    channel.send({ type: "requestResourceData", detail, have }, REPLIES.requestResourceData);
+    client.send({ type: "requestResourceData", detail, have }, REPLIES.requestResourceData);
 
   const full = await ask();
   assert.deepEqual(
@@ -136,7 +136,7 @@ test("pushed resources arrive unasked, and a gap brings a full copy", async (t) 
   const { database, peers } = await alpha.network();
   await peers
     .get("beta")
-    .channel.send({ type: "requestResourceData", detail: "detailed", pushSeconds: 0.2 }, REPLIES.done);
+    .client.send({ type: "requestResourceData", detail: "detailed", pushSeconds: 0.2 }, REPLIES.done);
   notesOf(database, "offers").set("beta", { edition: "lost", offers: [] });
   notesOf(database, "receipt").set("beta", { ...peers.get("beta").copy.receipt(), edition: "lost" });
   await eventually(() => peers.get("beta").copy.targets().length === 2);

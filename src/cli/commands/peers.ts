@@ -31,7 +31,7 @@ export default defineCommand({
     const network = await openNetwork({ ...configuration, now: systemClock });
     try {
       const peers = chosen(network, args.names ?? []);
-      if (args.close) await Promise.all(peers.map(({ channel }) => channel.close("its operator asked")));
+      if (args.close) await Promise.all(peers.map(({ client }) => client.close("its operator asked")));
       const callable = args.connect ? peers.filter(({ settings }) => settings.url) : [];
       const failures = await Promise.all(callable.map((peer) => connectTo(peer, signal)));
       const reports = peers.map((peer) => reportOn(peer, network));

@@ -19,7 +19,7 @@ import { pathOf } from "../protocol/path.ts";
 const UPLOADS_AT_ONCE = 4;
 
 /** A provider as one of our users sees it. A job's ID there is its marker, so a lost reply loses nothing. */
-export function createPeerSite({ own, owners }: Network, { name, channel }: Peer, owner: string): Site {
+export function createPeerSite({ own, owners }: Network, { name, client }: Peer, owner: string): Site {
   const account = hash("sha256", `${own.name} ${owner}`).slice(0, 32);
   const uriOf = (id: string): string => `peer://${name}/${id}`;
   const failuresIn = ({ failures }: Reply<"failures">) =>
@@ -28,7 +28,7 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
   async function statusesOf(all: readonly string[], signal?: AbortSignal): Promise<Map<string, JobStatus>> {
     const statuses = new Map<string, JobStatus>();
     for (const ids of chunksOf(all, MAX_IDS_PER_MESSAGE)) {
-      const { jobs } = await channel.send({ type: "queryJob", about: "status", ids }, REPLIES.status, signal);
+      const { jobs } = await client.send({ type: "queryJob", about: "status", ids }, REPLIES.status, signal);
       for (const { id, status } of jobs) statuses.set(id, status);
     }
     return statuses;
@@ -41,7 +41,7 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
   ): Promise<Failures> {
     const replies: Reply<"failures">[] = [];
     for (const ids of chunksOf(uris.map(jobIdOf), MAX_IDS_PER_MESSAGE)) {
-      replies.push(await channel.send(ask(ids), REPLIES.failures, signal));
+      replies.push(await client.send(ask(ids), REPLIES.failures, signal));
     }
     const failures = failuresIn({ failures: replies.flatMap((reply) => reply.failures) });
     return byUri(uris, (id) => failures.get(id));
@@ -52,12 +52,12 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
     if (source?.kind !== "local") throw new BrokerError("bad-reply", `${name} asks for an input that the job lacks`);
     const { digest } = await measureInput(source.path, signal);
     const body = { digest, type: "application/octet-stream", open: () => createReadStream(source.path) };
-    const reply = await channel.request({ method: "PUT", path: `/peer/jobs/${id}/inputs/${position}`, body, signal });
+    const reply = await client.request({ method: "PUT", path: `/peer/jobs/${id}/inputs/${position}`, body, signal });
     await reply.discard();
   }
 
   const download = async (uri: string, what: string, signal?: AbortSignal) =>
-    (await channel.request({ path: `/peer/jobs/${jobIdOf(uri)}/${what}`, signal })).stream();
+    (await client.request({ path: `/peer/jobs/${jobIdOf(uri)}/${what}`, signal })).stream();
 
   return {
     async create(requests, signal) {
@@ -65,7 +65,7 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
       const jobs = await Promise.all(
         requests.filter(({ job }) => !job.checkpoint).map((request) => newJobOf(request, own.name)),
       );
-      const reply = await channel.send({ type: "submitJob", phase: "create", account, jobs }, REPLIES.failures, signal);
+      const reply = await client.send({ type: "submitJob", phase: "create", account, jobs }, REPLIES.failures, signal);
       const failures = failuresIn(reply);
       const refusal = { code: "refused", message: `${name} is a peer, which takes no job with a checkpoint` } as const;
       return requests.map(({ job, marker }) =>
@@ -79,7 +79,7 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
         return digest ? { position, digest } : [];
       });
       const release = async (): Promise<number[]> =>
-        (await channel.send({ type: "submitJob", phase: "release", id, shared }, REPLIES.release, signal)).missing;
+        (await client.send({ type: "submitJob", phase: "release", id, shared }, REPLIES.release, signal)).missing;
       for (const { position, digest } of shared) {
         await inTurn(`${name} ${digest}`, async () => {
           if ((await release()).includes(position)) await upload(id, position, job, signal);
@@ -97,7 +97,7 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
     },
 
     async list(signal) {
-      return (await channel.send({ type: "queryJob", about: "list", account }, REPLIES.list, signal)).ids.map(uriOf);
+      return (await client.send({ type: "queryJob", about: "list", account }, REPLIES.list, signal)).ids.map(uriOf);
     },
     async status(uris, signal) {
       const statuses = await statusesOf(uris.map(jobIdOf), signal);
@@ -105,7 +105,7 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
     },
     async progress(uri, _job, signal) {
       const question = { type: "queryJob", about: "progress", id: jobIdOf(uri) } as const;
-      return (await channel.send(question, REPLIES.progress, signal)).progress;
+      return (await client.send(question, REPLIES.progress, signal)).progress;
     },
 
     kill: (uris, signal) => act(uris, (ids) => ({ type: "cancelJob", ids }), signal),
@@ -115,7 +115,7 @@ export function createPeerSite({ own, owners }: Network, { name, channel }: Peer
     renew: async () => new Map(),
 
     async files(uri, signal) {
-      return (await channel.send({ type: "queryJob", about: "files", id: jobIdOf(uri) }, REPLIES.files, signal)).files;
+      return (await client.send({ type: "queryJob", about: "files", id: jobIdOf(uri) }, REPLIES.files, signal)).files;
     },
     read: async (uri, path, signal) =>
       download(uri, `file?${new URLSearchParams({ path: partsOfJobPath(path).join("/") })}`, signal),

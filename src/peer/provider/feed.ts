@@ -16,10 +16,7 @@ export interface Feed {
   push(detail: Detail, quota: Limits, signal: AbortSignal): Promise<void>;
 }
 
-export function createFeed(
-  { name, channel }: Peer,
-  { network, backend, register, turnarounds }: ProviderContext,
-): Feed {
+export function createFeed({ name, client }: Peer, { network, backend, register, turnarounds }: ProviderContext): Feed {
   let sent: Edition | undefined;
 
   const data: Feed["data"] = async (detail, quota, have) => {
@@ -42,7 +39,7 @@ export function createFeed(
     data,
     async push(detail, quota, signal) {
       const send = async (have?: string) =>
-        channel.send(await data(detail, quota, have), REPLIES.sendResourceData, signal);
+        client.send(await data(detail, quota, have), REPLIES.sendResourceData, signal);
       if ((await send(sent?.edition)).needsFullCopy) await send();
     },
   };

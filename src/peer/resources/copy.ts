@@ -34,7 +34,7 @@ interface CopyParts {
   readonly name: string;
   readonly settings: PeerSettings;
   readonly connection: Connection;
-  readonly channel: PeerClient;
+  readonly client: PeerClient;
   readonly database: SqliteDatabase;
   readonly now: Clock;
 }
@@ -42,7 +42,7 @@ interface CopyParts {
 /** After so many intervals without a push, the provider has forgotten that we asked. */
 const MISSED_PUSHES = 2;
 
-export function createCopy({ ownName, name, settings, connection, channel, database, now }: CopyParts): Copy {
+export function createCopy({ ownName, name, settings, connection, client, database, now }: CopyParts): Copy {
   const receipts = notesOf<Receipt>(database, "receipt");
   const editions = notesOf<Edition>(database, "offers");
   const { detail, refresh, updates } = settings;
@@ -89,7 +89,7 @@ export function createCopy({ ownName, name, settings, connection, channel, datab
     async pull({ signal, listening } = {}) {
       const pushSeconds = listening && updates === "push" ? refresh : undefined;
       const ask = (have?: string) =>
-        channel.send({ type: "requestResourceData", detail, have, pushSeconds }, REPLIES.requestResourceData, signal);
+        client.send({ type: "requestResourceData", detail, have, pushSeconds }, REPLIES.requestResourceData, signal);
       if (receive(await ask(receipts.get(name)?.edition)) || receive(await ask())) return;
       throw new BrokerError("bad-reply", `${name} sent an increment when asked for a full copy`);
     },

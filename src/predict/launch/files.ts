@@ -2,9 +2,9 @@ import { chmod, copyFile, mkdir, stat, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import type { InputFile } from "../../model/job.ts";
-import { LAUNCH_SCRIPT, type LaunchFiles, RESULTS_FOLDER } from "./launcher.ts";
+import { LAUNCH_SCRIPT, type LaunchFiles, RESULTS_FOLDER } from "./mpi.ts";
 
-/** Puts the launcher's files and the user's into `directory`, and lists them as a job's inputs. */
+/** Puts the launch's files and the user's into `directory`, and lists them as a job's inputs. */
 export async function gatherFiles(
   files: LaunchFiles,
   program: string | undefined,

@@ -10,7 +10,7 @@ import type { HostEntry, PlatformFile } from "../platform-file.ts";
 import type { Candidate } from "../predict.ts";
 import type { HostSite, Sites } from "../sites.ts";
 import { gatherFiles } from "./files.ts";
-import { LAUNCH_SCRIPT, type Launcher, type LaunchHost, RESULTS_FOLDER } from "./launcher.ts";
+import { LAUNCH_SCRIPT, type LaunchHost, type Mpi, RESULTS_FOLDER } from "./mpi.ts";
 
 /** Where mpirun runs when none of the ranks does here. It needs no core of its own, hence the many slots. */
 const COORDINATING_SITE = "local:mpi?slots=1000";
@@ -29,7 +29,7 @@ export interface LaunchRequest {
 export interface LaunchContext {
   readonly file: PlatformFile;
   readonly sites: Sites;
-  readonly launcher: Launcher;
+  readonly mpi: Mpi;
   readonly environment: Environment;
 }
 
@@ -51,7 +51,7 @@ export async function prepareLaunch(
   directory: string,
   context: LaunchContext,
 ): Promise<Launch> {
-  const { file, sites, launcher } = context;
+  const { file, sites, mpi } = context;
   const members = candidate.allocation.flatMap((share): Member[] =>
     file.hosts
       .filter(({ name }) => name === share.host.name)
@@ -59,7 +59,7 @@ export async function prepareLaunch(
   );
   const hosts = await Promise.all(members.map((member) => launchHostOf(member, request, members.length > 1)));
   const seats = seatsOf(candidate.placement);
-  const files = launcher.launchFiles({ seats, hosts, arguments: request.arguments, command: file.mpirun });
+  const files = mpi.launchFiles({ seats, hosts, arguments: request.arguments, command: file.mpirun });
   const program = members.some(({ entry }) => !entry.program) ? request.program : undefined;
   const inputs = await gatherFiles(files, program, request.inputs, directory);
 

@@ -3,21 +3,14 @@ import { packagePath } from "../../io/disk/package.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import { groupBy } from "../../model/collections.ts";
 import type { Seat } from "../placement/placement.ts";
-import {
-  LAUNCH_SCRIPT,
-  type Launcher,
-  type LaunchFiles,
-  type LaunchHost,
-  type LaunchPlan,
-  RESULTS_FOLDER,
-} from "./launcher.ts";
+import { LAUNCH_SCRIPT, type LaunchFiles, type LaunchHost, type LaunchPlan, type Mpi, RESULTS_FOLDER } from "./mpi.ts";
 
 /** Holds the program's arguments, which mpirun would split at a colon. */
 const RANK_SCRIPT = "rank.sh";
 
 const lines = (...parts: readonly string[]): string => `${parts.join("\n")}\n`;
 
-export const openMpi: Launcher = {
+export const openMpi: Mpi = {
   placementFiles: (seats) =>
     placementFiles(seats, ({ host, node }) => (host.coresPerNode ? `${host.name}-${node}` : host.name)),
   launchFiles(plan) {

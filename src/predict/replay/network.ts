@@ -11,12 +11,12 @@ export interface Parcel extends Appointment {
   readonly bytes: number;
 }
 
-interface Channel {
+interface Wire {
   carry(parcel: Parcel): void;
 }
 
 /** Every message gets the whole bandwidth, as between the cores of a node. */
-class UncontendedChannel implements Channel {
+class UncontendedWire implements Wire {
   constructor(
     private readonly agenda: Agenda,
     private readonly route: Route,
@@ -33,7 +33,7 @@ class UncontendedChannel implements Channel {
  * in flight. All of those advance alike, so one counter of bytes served and a heap of finishing marks replace
  * updating each message at every change.
  */
-class ContendedChannel implements Channel, Appointment {
+class ContendedWire implements Wire, Appointment {
   private readonly flows = new FlatQueue<Parcel>();
   private servedBytes = 0;
   private servedAt = 0;
@@ -83,25 +83,25 @@ class ContendedChannel implements Channel, Appointment {
 /** A node's view of the network. */
 export interface Port {
   readonly host: Host;
-  channelTo(other: Port): Channel;
+  wireTo(other: Port): Wire;
 }
 
 /** Returns the function that gives each seat its node's port. */
 export function connect(agenda: Agenda, routes: Routes): (seat: Seat) => Port {
-  const machines = new Map<Host, { readonly links: Map<Host, Channel>; readonly ports: Port[] }>();
+  const machines = new Map<Host, { readonly links: Map<Host, Wire>; readonly ports: Port[] }>();
 
   /** `links` is shared by the host's nodes, and fills as they are used: most pairs of many hosts never talk. */
-  function createPort(host: Host, links: Map<Host, Channel>): Port {
-    const withinNode = new UncontendedChannel(agenda, routeOf(host.coresPerNode ? SHARED_MEMORY : host.internal));
-    const toOtherNodes = new ContendedChannel(agenda, routeOf(host.internal));
-    const openLink = (to: Host): Channel => {
-      const link = new ContendedChannel(agenda, requireRoute(routes, host, to));
+  function createPort(host: Host, links: Map<Host, Wire>): Port {
+    const withinNode = new UncontendedWire(agenda, routeOf(host.coresPerNode ? SHARED_MEMORY : host.internal));
+    const toOtherNodes = new ContendedWire(agenda, routeOf(host.internal));
+    const openLink = (to: Host): Wire => {
+      const link = new ContendedWire(agenda, requireRoute(routes, host, to));
       links.set(to, link);
       return link;
     };
     return {
       host,
-      channelTo(other) {
+      wireTo(other) {
         if (other.host !== host) return links.get(other.host) ?? openLink(other.host);
         return other === this ? withinNode : toOtherNodes;
       },
@@ -109,7 +109,7 @@ export function connect(agenda: Agenda, routes: Routes): (seat: Seat) => Port {
   }
 
   return ({ host, node }) => {
-    const machine = machines.get(host) ?? { links: new Map<Host, Channel>(), ports: [] };
+    const machine = machines.get(host) ?? { links: new Map<Host, Wire>(), ports: [] };
     machines.set(host, machine);
     machine.ports[node] ??= createPort(host, machine.links);
     return machine.ports[node];

@@ -137,7 +137,7 @@ export class Process implements Appointment {
     const receiver = this.world.processes[this.steps.peers[this.position] ?? 0] ?? this;
     const send = this.post(this.rank, awaitsReceiver);
     send.taker = receiver.mailbox.offer(send);
-    if (send.taker || !awaitsReceiver) this.port.channelTo(receiver.port).carry(send);
+    if (send.taker || !awaitsReceiver) this.port.wireTo(receiver.port).carry(send);
     if (!awaitsReceiver) this.complete(this.position, this.clock, this.idealClock);
   }
 
@@ -147,7 +147,7 @@ export class Process implements Appointment {
     if (!send) return;
     send.taker = receive;
     if (send.hasArrived) this.complete(this.position, this.clock, send.idealSeconds);
-    else if (send.awaitsReceiver) send.owner.port.channelTo(this.port).carry(send);
+    else if (send.awaitsReceiver) send.owner.port.wireTo(this.port).carry(send);
   }
 
   private post(source: number, awaitsReceiver: boolean): Request {

@@ -21,7 +21,7 @@ export interface LaunchPlan {
   /** With one host, the script runs on that host as an ordinary job, and needs no `reach` or `folder`. */
   readonly hosts: readonly LaunchHost[];
   readonly arguments: readonly string[];
-  /** Shell text in place of the launcher's usual command. */
+  /** Shell text in place of the usual command. */
   readonly command?: string;
 }
 
@@ -33,7 +33,7 @@ export const LAUNCH_SCRIPT = "launch.sh";
 export const RESULTS_FOLDER = "results";
 
 /** An MPI implementation's way of starting one program on several machines. */
-export interface Launcher {
+export interface Mpi {
   /** The files that say where each rank runs, for a user who starts the program by hand. */
   placementFiles(seats: readonly Seat[]): LaunchFiles;
   /**
