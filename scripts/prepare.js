@@ -1,4 +1,4 @@
-// Builds the package when npm installs it from a checkout or from git.
+// Builds the package, and first installs the tools for that if they are missing, as in a fresh clone.
 import { execSync } from "node:child_process";
 import { existsSync } from "node:fs";
 

@@ -27,5 +27,11 @@ export async function follow(t, script, environment = {}) {
   return { stdout, stderr, read: (name) => readFileSync(join(cwd, name), "utf8") };
 }
 
+/** A page's walk-through, for someone who has installed the package where the README says. */
+export function walkThroughOf(page) {
+  const packages = "~/.local/lib/node_modules";
+  return `mkdir -p ${packages}\nln -s ${shellWord(ROOT)} ${packages}/arcbroker\n${scriptOf(page, /^Walk-through/)}`;
+}
+
 /** What the tutorial's sweep prints in the end. */
 export const SQUARE_ROOTS = Array.from({ length: 12 }, (_, index) => `${(index + 1) ** 2} ${index + 1}\n`).join("");
