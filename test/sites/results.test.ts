@@ -81,7 +81,7 @@ describe("the launcher's results", { concurrency: 2 }, () => {
   test("a disk that fills before a packed task starts is the site's fault", async (t) => {
     const { site, submitPack, runsOf } = await setUp(t);
     const data = localInput("data", join(temporaryFolder(t, { data: "data" }), "data"));
-    const fillDisk = shellJob("mkdir ../1 && ln -s /dev/full ../1/data");
+    const fillDisk = shellJob("mkdir -p ../1 && ln -s /dev/full ../1/data");
     const uri = await submitPack([fillDisk, shellJob("cat data", { inputs: [data] })]);
     const { blame, errors } = await endOf(site, uri);
     const exitCodes = [...(await runsOf(uri)).values()].map(({ exitCode }) => exitCode);
@@ -138,6 +138,16 @@ describe("the launcher's results", { concurrency: 2 }, () => {
     });
   }
 
+  test("a job of several cores keeps its output at an HTCondor site that will not say what it is", async (t) => {
+    const { arex, site } = await setUp(t);
+    arex.failRequests(/^GET info/, 500, Number.POSITIVE_INFINITY);
+    const job = shellJob("echo kept", { cores: 2 });
+    const [{ uri }] = await site.create([{ job, marker: randomUUID(), target: { limits: {} } }]);
+    await site.release(uri, job);
+    await endOf(site, uri);
+    assert.equal(await outputOf(site, uri), "kept\n");
+  });
+
   test("a job that release 1 created, and left for us to release, gives its results", async (t) => {
     const { arex, site } = await setUp(t, "slurm");
     const job = shellJob("echo a >a.dat", { literal: true, outputs: [{ name: "*.dat" }] });
@@ -174,6 +184,29 @@ describe("the launcher's results", { concurrency: 2 }, () => {
     assert.deepEqual([exitCode, cause, await outputOf(site, uri)], [124, undefined, ""]);
   });
 });
+
+for (const shell of [["sh"], ["bash", "--posix"]]) {
+  test(`the lanes of a pack store each task's own bytes, also when it is started again: ${shell[0]}`, (t) => {
+    const outputs = Array.from({ length: 30 }, (_, index) => `${index}\n`.repeat(index % 3 === 0 ? 0 : 1000 * index));
+    const jobs = outputs.map((output, index) => shellJob(`mkdir fresh && yes ${index} | head -c ${output.length}`));
+    const cwd = temporaryFolder(t, {
+      script: packOf(jobs, undefined, 4).script,
+      [ARCHIVE]: "of the first start",
+      ".arcbroker/work/1/fresh/file": "",
+    });
+    execFileSync(shell[0], [...shell.slice(1), "script"], { cwd, timeout: 120_000 });
+    const { runs, files } = readManifest(readFileSync(join(cwd, MANIFEST), "utf8"));
+    const archive = readFileSync(join(cwd, ARCHIVE), "utf8");
+    for (const [number, output] of outputs.entries()) {
+      const { offset, sizeBytes } = files.get(number).get("out");
+      assert.deepEqual([runs.get(number).exitCode, archive.slice(offset, offset + sizeBytes)], [0, output]);
+    }
+    assert.deepEqual(
+      [readFileSync(join(cwd, "pack.out"), "utf8"), existsSync(join(cwd, ".arcbroker/work"))],
+      ["", false],
+    );
+  });
+}
 
 const canMount = spawnSync("unshare", ["-Urm", "mount", "-t", "tmpfs", "none", "/sys/fs/cgroup"]).status === 0;
 

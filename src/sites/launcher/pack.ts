@@ -90,7 +90,8 @@ export function packOf(jobs: readonly Job[], wallSeconds?: number, lanes = 1): {
     wallSeconds,
   };
   const seconds = wallSeconds ? Math.ceil(Math.max(wallSeconds / 2, wallSeconds - marginWithin(wallSeconds))) : 0;
-  const start = [launcherFunctions(), `arc_seconds=${seconds} arc_lanes=${lanes}`, scriptNamed("pack.sh")];
+  const settings = `arc_seconds=${seconds} arc_lanes=${lanes} arc_tasks=${jobs.length}`;
+  const start = [launcherFunctions(), settings, scriptNamed("pack.sh")];
   return { job, script: [...start, shellFunction("tasks", tasks), "run_lanes\n"].join("\n") };
 }
 

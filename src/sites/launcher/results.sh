@@ -65,13 +65,28 @@ enter() {
 }
 
 try_entering() {
-  arc_place=$1 arc_offset=$arc_size arc_at=-
+  arc_place=$1
   shift
   if [ $# = 1 ]; then arc_sums=$(cksum <"$1"); else arc_sums=$(cksum "$@"); fi || return
-  if [ "$arc_place" = archive ]; then
-    cat "$@" >>"$arc_archive"
-    arc_size=$(wc -c <"$arc_archive") || return
-  fi
+  if [ "$arc_place" = archive ]; then in_turn append "$@"; else record_files "$@"; fi
+}
+
+# in_turn COMMAND... Only the lanes of a pack have anybody to wait for.
+in_turn() {
+  "$@"
+}
+
+# Fails unless the archive has grown by what was summed. Where the writing ended tells that without a process.
+append() {
+  arc_offset=$arc_size
+  { cat "$@"; read -r _ arc_size 2>/dev/null </proc/self/fdinfo/1; } >>"$arc_archive"
+  record_files "$@"
+  [ "$arc_offset" = "$arc_size" ] || arc_size=$(wc -c <"$arc_archive")
+  [ "$arc_offset" = "$arc_size" ]
+}
+
+record_files() {
+  arc_at=-
   for arc_entered; do
     arc_sum=${arc_sums%%"$arc_newline"*} arc_sums=${arc_sums#*"$arc_newline"}
     arc_bytes=${arc_sum#* }
@@ -79,7 +94,6 @@ try_entering() {
     [ "$arc_place" = beside ] || arc_at=$arc_offset arc_offset=$((arc_offset + arc_bytes))
     record "file $arc_number $arc_at $arc_bytes ${arc_sum%% *} ${arc_entered#./}"
   done
-  [ "$arc_offset" = "$arc_size" ]
 }
 
 # send FOLDER URL. Has the site send each file of a folder to storage, under the URL of its own folder there.
