@@ -120,7 +120,7 @@ async function withBatchSystem(
   const needsIt = ({ job: { cores = 1 }, target }: JobRequest): boolean =>
     cores > 1 && target?.batchSystem === undefined;
   if (!requests.some(needsIt)) return requests;
-  // Such a site may be named just because its information is out of order.
+  // Such a site may be named just because its information is out of order. It is then taken for HTCondor.
   const batchSystem = await site.batchSystem?.(signal).catch(() => void signal?.throwIfAborted());
   return requests.map((request) =>
     request.target && needsIt(request) ? { ...request, target: { ...request.target, batchSystem } } : request,
