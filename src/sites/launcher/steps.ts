@@ -1,11 +1,10 @@
-import { readFileSync } from "node:fs";
 import { posix } from "node:path";
-import { packagePath } from "../../io/disk/package.ts";
 import { isPattern, shellMatches } from "../../io/text/patterns.ts";
 import { shellWord } from "../../io/text/shell.ts";
 import { isDefined } from "../../model/collections.ts";
 import { createJob, type InputFile, type Job, type OutputFile, type RemoteFile } from "../../model/job.ts";
 import type { EpochSeconds } from "../../model/time.ts";
+import { scriptNamed } from "./script.ts";
 
 // A job that runs programs in turn, each in a container of its own, on files that have absolute paths in there.
 
@@ -85,8 +84,6 @@ export interface StepsReport {
   readonly folders: ReadonlySet<number>;
 }
 
-let functions: string | undefined;
-
 /** The job, which lacks only its executable, and the script that is to be that. */
 export function jobOfSteps(all: Steps): { job: Job; script: string } {
   const { steps, outputs, usesGpus, exitCodeFile } = all;
@@ -115,7 +112,6 @@ export function jobOfSteps(all: Steps): { job: Job; script: string } {
     ...sent.flatMap(({ number, fileName }) => (fileName ? `enfold ${SENT_OUTPUTS}/${number} ${fileName}` : [])),
     `finish ${exitCodeFile ? shellWord(`root${exitCodeFile}`) : ""}\n`,
   ];
-  functions ??= ["launcher.sh", "steps.sh"].map((name) => readFileSync(packagePath("dist", name), "utf8")).join("\n");
   const job = createJob({
     // This has the launcher run it, by which a fault of the node counts against the site.
     literal: true,
@@ -136,7 +132,7 @@ export function jobOfSteps(all: Steps): { job: Job; script: string } {
       ...sent.map(({ output }) => output),
     ],
   });
-  return { job, script: ["#!/bin/sh", functions, ...lines].join("\n") };
+  return { job, script: ["#!/bin/sh", ...["launcher.sh", "steps.sh"].map(scriptNamed), ...lines].join("\n") };
 }
 
 /**
