@@ -3,7 +3,9 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSyn
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { test } from "node:test";
+import { DAY, systemClock } from "../../src/model/time.ts";
 import { fetchResults } from "../../src/tracker/results/fetch.ts";
+import { openLedger } from "../../src/tracker/results/ledger.ts";
 import { temporaryFolder } from "../support/files.ts";
 
 const taskOf = (id, name, run = id) => ({
@@ -92,4 +94,19 @@ test("a folder of the user's is left alone, and one that a killed fetch had put 
     "mine-t-0",
     "mine-t-0/out",
   ]);
+});
+
+test("the ledger forgets removed folders within a day, and those of a directory that is out of sight only after months", async (t) => {
+  const home = temporaryFolder(t, { "out/kept/file": "" });
+  const knownAfter = async (days, directory, notes = []) => {
+    const ledger = await openLedger(home, join(home, directory), systemClock() + days * DAY);
+    if (notes.length > 0) ledger.note(new Map(notes.map((name) => [name, { task: "t-0", run: "run" }])));
+    const names = ledger.foldersOf("t-0");
+    ledger.close();
+    return names;
+  };
+  await knownAfter(0, "out", ["kept", "removed"]);
+  await knownAfter(0, "unmounted", ["away"]);
+  assert.deepEqual([await knownAfter(2, "unmounted"), await knownAfter(2, "out")], [["away"], ["kept"]]);
+  assert.deepEqual([await knownAfter(100, "out"), await knownAfter(100, "unmounted")], [["kept"], []]);
 });
