@@ -12,7 +12,7 @@ import type { Saved } from "./folders.ts";
 import { type ResultFolders, shelfOf } from "./folders.ts";
 import { sourceOf } from "./source.ts";
 
-const FETCHES_PER_WRITE = 25;
+const FETCHES_PER_WRITE = 100;
 const FETCHES_AT_ONCE = 4;
 
 /** Into a folder named after each task's ID. The jobs stay at their sites, so that `arcget` still works. */
