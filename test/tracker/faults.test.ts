@@ -6,7 +6,9 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { seededRandom } from "../../src/model/random.ts";
+import { Cksum } from "../../src/sites/launcher/cksum.ts";
 import { ARCHIVE, MANIFEST } from "../../src/sites/launcher/manifest.ts";
+import { PACK_SCRIPT } from "../../src/sites/launcher/pack.ts";
 import { openStore } from "../../src/tracker/record/store/open.ts";
 import { ROOT } from "../support/files.ts";
 import { eventually } from "../support/programs.ts";
@@ -16,6 +18,7 @@ import { startVictim } from "../support/victims.ts";
 
 const SEED = Number(process.env.FAULT_SEED ?? 1);
 const TASKS = Number(process.env.FAULT_TASKS ?? 1000);
+const PACKED_TASKS = Number(process.env.FAULT_PACKED_TASKS ?? 0);
 /** A site breaks down every few hundred requests, so more would only be taken back and placed again. */
 const QUEUED_PER_SITE = Math.min(200, TASKS / 10);
 const POLICY = `${join(ROOT, "test/support/restless-policy.js")}:queued=${QUEUED_PER_SITE},unrest=0.4`;
@@ -135,7 +138,7 @@ async function runAgentsUntil(isOver, scene) {
     }
   };
   const finish = async () => {
-    await eventually(isOver, { seconds: 1200 + TASKS / 4, everyMs: 500 });
+    await eventually(isOver, { seconds: 1200 + (TASKS + PACKED_TASKS) / 4, everyMs: 500 });
     faults.isOn = false;
     for (const victim of faults.victims) victim.kill();
   };
@@ -269,6 +272,88 @@ exec flock -n "$2/lock-$1" sh -c 'echo "$1" >>"$2/starts"; sleep 0.1; cat data; 
   );
   t.diagnostic(JSON.stringify({ ...faults.counts, packsKilled }));
   assert.ok(packsKilled > 0 && faults.counts.kills > 0);
+});
+
+/** Writes what the launcher would, for tasks that each print `outputOf(row)`. The test above runs the real one. */
+async function pretendPack({ files }, signal, { rows, lostAt, outputOf }) {
+  let [manifest, archive] = ["arcbroker-results 1 pack\0", ""];
+  const show = () => files.set(MANIFEST, Buffer.from(manifest)).set(ARCHIVE, Buffer.from(archive));
+  for (const [number, row] of rows.entries()) {
+    manifest += `start ${number} ${Date.now() / 1000}\0`;
+    if (number === lostAt) return show() && { failure: "LRMS error: (-1) Node fail" };
+    if (number % 25 === 0) await sleep(50, show(), { signal });
+    const [output, sum] = [outputOf(row), new Cksum()];
+    sum.update(Buffer.from(output));
+    manifest += `file ${number} ${archive.length} ${output.length} ${sum.value} out\0end ${number} 0 ${Date.now() / 1000}\0`;
+    archive += output;
+  }
+  manifest += "over\0";
+  return show() && {};
+}
+
+/** A tenth of the packs lose their node. Each output tells which of its task's runs it is from. */
+function createPackWitness(random) {
+  const witness = { runs: new Map(), doubled: [], overlaps: [], nodesLost: 0 };
+  const [running, kept] = [new Set(), new Set()];
+  const outputOf = (row) => `${row}, run ${witness.runs.set(row, (witness.runs.get(row) ?? 0) + 1).get(row)}\n`;
+  async function run(job, signal, keepsDisk) {
+    const script = String(job.files.get(PACK_SCRIPT));
+    const rows = [...script.matchAll(/^begin \S+ '?(\d+)/gm)].map(([, row]) => Number(row));
+    const lostAt = random() < 0.1 ? Math.floor(random() * rows.length) : undefined;
+    witness.overlaps.push(...rows.filter((row) => running.has(row)));
+    witness.doubled.push(...rows.filter((row) => kept.has(row)));
+    for (const row of rows) running.add(row);
+    const result = await pretendPack(job, signal, { rows, lostAt, outputOf }).finally(() => {
+      for (const row of rows) running.delete(row);
+    });
+    if (result.failure) witness.nodesLost++;
+    // A task may run again only if its pack was moved, which throws above, or its end was lost with the node's disk.
+    if (keepsDisk || !result.failure) for (const row of rows.slice(0, lostAt)) kept.add(row);
+    return result;
+  }
+  witness.runOn = (kind) => (job, signal) => run(job, signal, kind.batchSystem !== "condor");
+  return witness;
+}
+
+test(`${PACKED_TASKS} packed tasks are each fetched whole, and none is doubled, through kills and faulty sites (seed ${SEED})`, {
+  skip: !PACKED_TASKS && "needs FAULT_PACKED_TASKS",
+}, async (t) => {
+  const random = seededRandom(SEED);
+  const witness = createPackWitness(random);
+  const kinds = [{ slots: 2 }, { slots: 4, batchSystem: "condor" }, { slots: 8 }];
+  const sites = await Promise.all(kinds.map((kind) => startScriptedArex(t, { ...kind, run: witness.runOn(kind) })));
+  const files = { "state/settings.toml": SETTINGS.replace("maxMoves", "maxRetries = 20, maxMoves") };
+  const user = shellUser(t, { files, environment: scriptedUser(t).environment });
+  const store = openStore(user.path("state", "tasks.db"));
+  t.after(() => store.close());
+  // A pack takes few requests, so more of them must go wrong.
+  const faults = unleashFaults(sites, random, { ...CHANCES, lostReply: 0.03, wrongReply: 0.1, forgetting: 0 });
+  t.after(() => Object.assign(faults, { isOn: false }));
+  const flags = [...sites.flatMap(({ endpoint }) => ["-C", endpoint]), "-b", POLICY, "--array", `1-${PACKED_TASKS}`];
+  const job = "&(executable=/bin/echo)(arguments=$(INDEX))(stdout=out)";
+  await runExposed({ t, user, faults }, "arcsub", ...flags, "--hold", "--pack", "200", "-e", job);
+
+  const owner = (await store.owners())[0];
+  const unfetched = new Set(await store.summaries.ids({ owner }));
+  const isOver = async () => {
+    for (const site of sites) site.expireUploads(UPLOAD_PATIENCE_SECONDS);
+    for (const id of unfetched) {
+      if (!existsSync(user.path("out", id))) break;
+      unfetched.delete(id);
+    }
+    return unfetched.size === 0 || (await store.summaries.find({ owner, states: ["failed"], limit: 1 })).length > 0;
+  };
+  await runAgentsUntil(isOver, { t, user, faults });
+
+  const all = await store.summaries.find({ owner });
+  assert.deepEqual([all.length, all.filter(({ state }) => state === "failed")], [PACKED_TASKS, []]);
+  const isRight = ({ id, row, state }) =>
+    state === "finished" &&
+    readFileSync(user.path("out", id, "out"), "utf8") === `${row}, run ${witness.runs.get(row)}\n`;
+  assert.deepEqual([all.filter((task) => !isRight(task)), witness.doubled, witness.overlaps], [[], [], []]);
+  const runAgain = [...witness.runs.values()].filter((runs) => runs > 1).length;
+  t.diagnostic(JSON.stringify({ ...faults.counts, nodesLost: witness.nodesLost, runAgain }));
+  assert.ok(faults.counts.kills > 0 && faults.counts.lostReplies > 0);
 });
 
 test(`tasks with checkpoints go back by no more than a segment, and never run twice at once (seed ${SEED})`, async (t) => {
