@@ -10,7 +10,8 @@ const textOf = (path) => readFileSync(join(ROOT, path), "utf8");
 
 describe("the walk-throughs", { concurrency: 2 }, () => {
   test("the analysis counts every event once, and runs only the files that come later", async (t) => {
-    const { stdout, read } = await follow(t, IMPATIENT + walkThroughOf("analysis.md"));
+    const { stdout, stderr, read } = await follow(t, IMPATIENT + walkThroughOf("analysis.md"));
+    assert.doesNotMatch(stderr, /MaxListenersExceeded/);
     assert.deepEqual(stdout.match(/^total \d+$/gm), ["total 20000", "total 25000"]);
     assert.match(stdout, /^Passed over 4 jobs/m);
     assert.match(stdout, /^Forgot ana, with 5 tasks/m);

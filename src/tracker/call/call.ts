@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { Lanes } from "../../io/pacing/lanes.ts";
 import type { Warn } from "../../model/errors.ts";
 import { BrokerError } from "../../model/errors.ts";
@@ -70,6 +71,8 @@ export function withCall<Result>(
 ): Promise<Result> {
   const say = manner.warn ?? withoutRepeats(warnerOf(services, owner));
   const warn = (code: string, message: string): void => say({ code, message });
+  // A call reads and writes many files at once, which Node would report as a leak.
+  if (signal) setMaxListeners(0, signal);
   return services.claims.during(async (tenure) => {
     signal?.throwIfAborted();
     const { now, settings } = services;
