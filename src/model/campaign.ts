@@ -9,8 +9,8 @@ export type StateCounts = Readonly<Partial<Record<TaskState, number>>>;
 
 /**
  * `stopping`: it has been cancelled, which its site has yet to confirm. `outdated`: it finished on an earlier version of
- * an input than the last rerun found. `retired`: its row has left the table, and it no longer counts in its campaign.
- * `on-hold`: its site's batch system holds it.
+ * an input than the last rerun found. `retired`: its row has left the table, or a later task has replaced it, and it no
+ * longer counts in its campaign. `on-hold`: its site's batch system holds it.
  */
 export const STANDINGS = ["stopping", "outdated", "retired", "on-hold"] as const;
 

@@ -58,7 +58,7 @@ export function formatCampaign(campaign: Campaign): string {
       `Sites delete unfetched results from ${formatLocalTime(expiresAt).slice(0, 16)} on. To fetch them: arcbroker wait ${name} --fetch FOLDER`,
     outdated && `${formatCount(outdated, "finished task")} used an earlier version of an input.`,
     retired &&
-      `${formatCount(retired, "task")} of rows that have left the table ${retired === 1 ? "is" : "are"} not counted.`,
+      `Not counted: ${formatCount(retired, "task")} whose row or files are gone, or that a later one has replaced.`,
     paused &&
       `Paused: ${paused}.\nTo send the rest all the same: arcbroker wait ${name} --max-failures ${campaign.total}`,
     failures.length > 0 && `After mending the cause: arcbroker rerun ${name}`,

@@ -118,7 +118,7 @@ function shelveRetired(folders: ResultFolders, retired: Iterable<TaskSummary>, w
   if (moved.length === 0) return;
   warn({
     code: "results-moved",
-    message: `results of rows that have left the table were moved to ${formatSome(moved, 3)}`,
+    message: `results that are no longer current were moved to ${formatSome(moved, 3)}`,
   });
 }
 
