@@ -76,6 +76,13 @@ test("black holes, under a policy that knows nothing of them", async (t) => {
     assert.equal(await verdict([...failures("hole", 3), success("sound"), ...again]), undefined);
   });
 
+  await t.test("a few failures elsewhere clear a site, once no job is out that may yet succeed", async () => {
+    const outcomes = [...failures("hole", 26), ...failures("sound", 2), ...failures("other", 2)];
+    assert.equal(await verdict(outcomes), undefined);
+    assert.equal(await verdict(outcomes, { placed: [placedAt("sound", "waiting")] }), "failing-quickly");
+    assert.equal(await verdict([success("sound"), ...outcomes]), "black-hole");
+  });
+
   await t.test("two black holes do not vouch for each other while jobs run elsewhere", async () => {
     const outcomes = [...failures("hole", 3), ...failures("other", 3)];
     assert.equal(await verdict(outcomes, { placed: [survivor("sound", "s")] }), "failing-quickly");

@@ -85,8 +85,9 @@ export class BlackHoles {
           ? this.suspect(kind, site, streak)
           : [],
       );
-      // What fails wherever it runs is at fault itself.
-      const failsAlike = suspects.length > 1 && survivors.length === 0;
+      // What fails wherever it runs is at fault itself. A few failures elsewhere show that once no other job can tell.
+      const isAwaited = live.some((job) => isKin(job, kind) && !isLong(kind.streaks.get(job.site)));
+      const failsAlike = survivors.length === 0 && (suspects.length > 1 || (kind.streaks.size > 1 && !isAwaited));
       return suspects.filter(({ succeedsAt }) => succeedsAt !== undefined || !failsAlike);
     });
   }
