@@ -175,7 +175,7 @@ export function launcherContract(name, open, { concurrency = true, cores = 1 } =
 
     test("a shared input is sent once, and a job that writes to its copy harms no other", async (t) => {
       const { home, run, site, sentBytes } = await open(t);
-      const data = randomBytes(8_000_000);
+      const data = randomBytes(16_000_000);
       writeFiles(home, { data });
       for (const range of ["1-3", "4-5"]) {
         const before = sentBytes?.();
@@ -192,7 +192,8 @@ export function launcherContract(name, open, { concurrency = true, cores = 1 } =
           ...command,
         );
         assert.deepEqual([status, stdout], [0, `${hash("sha256", data)}  -\n`.repeat(range === "1-3" ? 3 : 2)], stderr);
-        if (sentBytes) assert.equal(Math.round((sentBytes() - before) / data.length), range === "1-3" ? 1 : 0);
+        // Whole copies are counted, since the tests beside this one send some megabytes over the same link.
+        if (sentBytes) assert.equal(Math.floor((sentBytes() - before) / data.length), range === "1-3" ? 1 : 0);
       }
     });
 
