@@ -74,6 +74,22 @@ function hasTrialLoad(site, { cores: width, length }) {
   return ourCoresAt(site) * seconds >= occupancy.slots * (start + news);
 }
 
+/**
+ * Packs go to idle cores, however slow, since more work is to come. Each site then keeps the next ones waiting, and
+ * takes more as it starts those. So the work is shared by what the sites get done, and not by the speeds they publish.
+ * @param {number} cores @param {readonly PolicyTarget[]} targets @param {GridPlan} grid
+ */
+function openToPacks(cores, targets, grid) {
+  const idle = targets.filter((target) => grid.siteOf(target).room >= cores);
+  return idle.length > 0 ? idle : targets.filter((target) => wantsPack(grid.siteOf(target), cores));
+}
+
+/** @param {SitePlan} site @param {number} cores */
+function wantsPack(site, cores) {
+  if (site.isContested && !wantsMore(site, cores)) return false;
+  return site.backlog.cores < site.occupancy.slots * Math.max(1, site.history.usualDelays.start / SHORT_RUN_SECONDS);
+}
+
 /** @param {PolicyJob} job @param {GridPlan} grid */
 const isOnTrial = (job, { now, maxHold }) => Math.abs(now - job.createdAt) < Math.min(TRIAL_SECONDS, maxHold);
 
@@ -158,6 +174,7 @@ export function placeInLine(job, grid) {
 export function openTargets(job, targets, grid) {
   if (grid.paysToHold(job)) return releaseBulky(job, targets, grid);
   if (!isOnTrial(job, grid)) return targets;
+  if (job.isPack) return openToPacks(job.cores, targets, grid);
   const size = grid.sizeOf(job);
   const open = targets.filter((target) => !hasTrialLoad(grid.siteOf(target), size));
   return size.length < BRIEF_SECONDS ? hedged(open, grid) : open;

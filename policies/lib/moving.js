@@ -75,6 +75,8 @@ export function moveOf(job, targets, grid) {
   const here = job.target && grid.siteOf(job.target);
   const place = here?.places.get(job);
   if (!here || !place || !willStillWait(job, here, place)) return undefined;
+  // A campaign's last packs are short, and most get their turn sooner than a move could start them.
+  if (job.isPack && !here.isContested && grid.now - grid.arrivalOf(job) < here.leadSeconds) return undefined;
   // The first job at a stalled site is our only evidence of the stall, so it leaves after the others.
   if (here.isStalled && place.jobsAhead === 0 && here.backlog.jobs > 1) return undefined;
 

@@ -38,6 +38,8 @@ export interface PolicyJob extends Pick<Job, (typeof VISIBLE_JOB_FIELDS)[number]
   readonly cores: number;
   /** True if it runs in a container. The image's name is not shown, as it may be a URL with a secret. */
   readonly hasContainer?: boolean;
+  /** True for a pack, which was cut to a size that lets every site work on its campaign. */
+  readonly isPack?: boolean;
   /** The wall time asked for, or else the CPU time per core. */
   readonly requestedSeconds?: number;
   readonly estimate?: Estimate;

@@ -20,6 +20,7 @@ export interface ScheduledJob {
   readonly cachedBytes?: Readonly<Record<string, number>>;
   /** As in `PolicyJob`. */
   readonly leftSites?: readonly string[];
+  readonly isPack?: boolean;
   /** Sites, or target IDs, that it must not go to, each with the reason. */
   readonly excluded?: Readonly<Record<string, string>>;
 }

@@ -2,10 +2,12 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { sumOf } from "../../src/model/collections.ts";
 import { ROOT } from "../support/files.ts";
 import {
   arrival,
   arrivals,
+  countBySite,
   decideAfresh,
   NOW,
   placedAt,
@@ -154,4 +156,24 @@ test("the example of holding and moving in the docs does what it says", async (t
   const jobs = [arrival("long", { wallSeconds: 900 }), arrival("short", { wallSeconds: 60 })];
   const decisions = await decideAfresh(scheduler, { targets, placed }, jobs, { mayHold: true, mayMove: true });
   assert.deepEqual(summaries(decisions), ["stuck move idle", "short place idle", "long hold"]);
+});
+
+test("packs fill every site, however slow, and each site then keeps one for each place waiting", async (t) => {
+  const scheduler = await schedulerFor(t, "earliest-finish");
+  const targets = [site("slow", { totalSlots: 2 }), site("fast", { totalSlots: 8, speed: 4 })];
+  const pack = (id) => arrival(id, { cores: 2 }, { isPack: true });
+  const packs = Array.from({ length: 12 }, (_, id) => pack(id));
+  const decide = async (placed, now = NOW) =>
+    countBySite(
+      (await decideAfresh(scheduler, { targets, placed }, packs, { mayHold: true, now })).filter(
+        ({ action }) => action === "place",
+      ),
+    );
+  assert.deepEqual(await decide([]), { slow: 1, fast: 4 });
+
+  const running = (name, id) => placedAt(name, id, { cores: 2 }, { isPack: true, startedAt: NOW - 1 });
+  const full = [running("slow", "s"), ...["a", "b", "c", "d"].map((id) => running("fast", id))];
+  assert.deepEqual(await decide(full), { slow: 1, fast: 4 });
+  // Their owner may go away, so after five minutes none is held.
+  assert.equal(sumOf(Object.values(await decide(full, NOW + 301)), Number), 12);
 });

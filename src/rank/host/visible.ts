@@ -34,7 +34,7 @@ export function stepDefining(jobs: readonly MatchedJob[]): Step {
 }
 
 /** `job` is the scheduled job's own description, or one of its alternatives. */
-function jobFieldsOf({ owner, kind, estimate, cachedBytes, leftSites }: ScheduledJob, job: Job): JobFields {
+function jobFieldsOf({ owner, kind, estimate, cachedBytes, leftSites, isPack }: ScheduledJob, job: Job): JobFields {
   const { cores = 1, runtimeEnvironments } = job;
   const fields: JobFields = {
     owner,
@@ -45,6 +45,7 @@ function jobFieldsOf({ owner, kind, estimate, cachedBytes, leftSites }: Schedule
     estimate,
     cachedBytes,
     leftSites,
+    isPack,
     runtimeEnvironments: runtimeEnvironments.length > 0 ? runtimeEnvironments.map(formatSoftware) : undefined,
     localInputBytes: inputBytes(job, true),
     remoteInputBytes: inputBytes(job, false),

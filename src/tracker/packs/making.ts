@@ -20,7 +20,7 @@ import { assembled, assembling, joining } from "../record/transitions/packing.ts
 import { targetIdOf } from "../record/transitions/placing.ts";
 import { narrowTargets } from "./narrowing.ts";
 import { type PackingFacts, packSeconds, packSize } from "./sizes.ts";
-import { lanesFor, packsStarting, type Room } from "./widths.ts";
+import { lanesFor, packsStarting, type Room, slowestPace } from "./widths.ts";
 
 const TASKS_READ = 5_000;
 const RUNS_AVERAGED = 50;
@@ -108,14 +108,13 @@ async function factsFor(call: Call, task: TaskRecord): Promise<Omit<PackingFacts
   });
   const lanes = await lanesOf(call, task, rooms);
   // A full site still starts some of our narrow jobs, so each counts for one at least.
-  const width = Math.max(
-    1,
-    sumOf(rooms, (room) => Math.max(Number(lanes === 1), packsStarting(job, room, lanes))),
-  );
+  const placesIn = (room: Room): number => Math.max(Number(lanes === 1), packsStarting(job, room, lanes));
+  const width = Math.max(1, sumOf(rooms, placesIn));
   const limits = targets.flatMap(({ limits }) => limits.maxWallSeconds ?? []);
   return {
     width,
     lanes,
+    slowestPace: slowestPace(rooms, placesIn),
     isAll:
       lanes > 1 &&
       targets.length === 1 &&
@@ -183,8 +182,8 @@ async function draftPack(
   const { job, script } = packOf(jobs, packSeconds(jobs, { ...facts, lanes }), lanes);
   const source = sourceOf(await snapshotStream(call, Readable.from([Buffer.from(script)])));
   const [draft = like] = await draftRecords(call, [{ ...job, inputs: [...job.inputs, { name: PACK_SCRIPT, source }] }]);
-  const { campaign, brokering, hold, maxFailures, spool = spoolNameOf(call), course } = like;
-  const inherited = { campaign, brokering, hold, maxFailures, spool, course };
+  const { campaign, createdAt, brokering, hold, maxFailures, spool = spoolNameOf(call), course } = like;
+  const inherited = { campaign, createdAt, brokering, hold, maxFailures, spool, course };
   return { members, pack: assembling(call, { ...draft, ...inherited, files, kind: PACKS_OF + like.kind }, members) };
 }
 

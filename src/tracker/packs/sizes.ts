@@ -20,6 +20,8 @@ export interface PackingFacts {
   readonly width: number;
   /** How many tasks each runs at once. By default one. */
   readonly lanes?: number;
+  /** The speed of the slowest of them, over their mean. By default 1. */
+  readonly slowestPace?: number;
   /** Those packs take all of the only queue, so no later wave could share the work out any better. */
   readonly isAll?: boolean;
   /** How long one task takes, if that is known. */
@@ -30,7 +32,7 @@ export interface PackingFacts {
 
 /**
  * The size of the packs of one wave. A wave takes half of what remains, so the packs shrink as the work runs out, and
- * the last of them end at nearly the same time, however the sites' speeds differ.
+ * the last of them end at nearly the same time. It takes less where a slow site's pack would outlast all the rest.
  */
 export function packSize(facts: PackingFacts): number {
   const { remaining, width, lanes = 1 } = facts;
@@ -43,11 +45,12 @@ function tasksPerLane({
   remaining,
   width,
   lanes = 1,
+  slowestPace = 1,
   isAll,
   taskSeconds,
   queueSeconds = Number.POSITIVE_INFINITY,
 }: PackingFacts): number {
-  const share = Math.ceil(remaining / ((isAll ? 1 : 2) * width * lanes));
+  const share = Math.ceil((remaining * (isAll ? 1 : Math.min(0.5, slowestPace))) / (width * lanes));
   if (taskSeconds === undefined) return Math.max(FEWEST_OF_UNKNOWN_LENGTH, share);
   const fitting = (seconds: number): number => Math.floor(seconds / Math.max(taskSeconds, 0.1));
   const most = fitting(Math.min(LONGEST_SECONDS, queueSeconds / 2));

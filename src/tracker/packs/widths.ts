@@ -55,6 +55,14 @@ export function packsStarting(job: Job, room: Room, lanes: number): number {
   return Math.max(0, Math.min(most, whenIdle, sure));
 }
 
+/** The speed of the slowest place for a pack, over the mean of all. */
+export function slowestPace(rooms: readonly Room[], placesIn: (room: Room) => number): number {
+  const used = rooms.filter((room) => placesIn(room) > 0);
+  const speedOf = ({ target }: Room): number => target.speed || 1;
+  const meanSpeed = sumOf(used, (room) => placesIn(room) * speedOf(room)) / sumOf(used, placesIn);
+  return used.reduce((least, room) => Math.min(least, speedOf(room) / meanSpeed), 1);
+}
+
 /** ARC says nothing of the size of an HTCondor pool's nodes. They nearly always take the usual width, and `stuckPacks` tells if not. */
 function nodeTypesOf({ nodeTypes, batchSystem, totalSlots = 0 }: Target): readonly NodeType[] {
   const isUntold = batchSystem?.includes("condor") && nodeTypes.every(({ cores }) => cores === undefined);

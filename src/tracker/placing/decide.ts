@@ -115,9 +115,10 @@ async function workloadNews(
   return { outcomes, placed: others.map((other) => placedJobOf(call, other, movable)) };
 }
 
-function scheduledJobOf({ id, job, owner, kind, createdAt, attempts }: TaskRecord): ScheduledJob {
+function scheduledJobOf({ id, job, owner, kind, createdAt, attempts, pack }: TaskRecord): ScheduledJob {
   const left = attempts.filter(({ uri, endedAt, result }) => uri && endedAt !== undefined && !result);
-  return { id, job, owner, kind, createdAt, leftSites: left.length > 0 ? left.map(({ site }) => site) : undefined };
+  const leftSites = left.length > 0 ? left.map(({ site }) => site) : undefined;
+  return { id, job, owner, kind, createdAt, leftSites, isPack: pack && true };
 }
 
 function placedJobOf(call: Call, { record, attempt, target }: Placement, movable: DecideRequest["movable"]): PlacedJob {
