@@ -13,6 +13,10 @@ export const SITE_FLAGS = [
   "org.nordugrid.arcrest",
 ];
 
+const TOMORROW = new Date(Date.now() + 86_400_000).toISOString().replace(/\.\d+/, "");
+/** The sites share the machine with the clients, so jobs that ran would slow whichever client came next. */
+export const NOT_BEFORE_TOMORROW = `(starttime="${TOMORROW}")`;
+
 const folders = [];
 process.on("exit", () => {
   for (const folder of folders) rmSync(folder, { recursive: true, force: true });

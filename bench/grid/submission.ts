@@ -11,13 +11,11 @@ import { eventually } from "../../test/support/programs.ts";
 import { jobIdsIn } from "../../test/support/shell-user.ts";
 import { mediansOf, sideBySide } from "../timing.ts";
 import { submitBare } from "./bare.ts";
-import { clientOf, HOSTS, SITE_FLAGS } from "./clients.ts";
+import { clientOf, HOSTS, NOT_BEFORE_TOMORROW, SITE_FLAGS } from "./clients.ts";
 
 const UPLOAD = { name: "work.sh", content: "#!/bin/sh\necho done\n" };
-const TOMORROW = new Date(Date.now() + 86_400_000).toISOString().replace(/\.\d+/, "");
 const RUNNABLE = `&(executable=${UPLOAD.name})(stdout=out.txt)(walltime=1)`;
-// The sites share the machine with the clients, so jobs that ran would slow whichever client came next.
-const DORMANT = `${RUNNABLE}(starttime="${TOMORROW}")`;
+const DORMANT = RUNNABLE + NOT_BEFORE_TOMORROW;
 /** ARC 7's client has no LDAP, and cannot delegate to ARC 6. These jobs need no delegation, and ours makes none. */
 const ARC7_FLAGS = ["-T", "arcrest", "--no-delegation"];
 const FLAGS = {

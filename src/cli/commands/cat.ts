@@ -8,7 +8,7 @@ import { type CommandEnv, withBroker } from "../command-env.ts";
 import { chosen } from "../flags/connection.ts";
 import { count, toggle, value } from "../flags/kinds.ts";
 import { type JobResult, printFailures, reportNoJobs, reportResults } from "../jobs/report.ts";
-import { jobsAtSiteFlag, selectJobs, withJobSelection } from "../jobs/selection.ts";
+import { jobsAtSiteFlag, refreshJobs, storedJobs, withJobSelection } from "../jobs/selection.ts";
 import { followFiles } from "../jobs/tail.ts";
 import { printAside } from "../output.ts";
 import { statusOf } from "../render/status.ts";
@@ -46,12 +46,14 @@ export default defineCommand({
     withBroker(args, context, async (env) => {
       const file = { path: args.file ?? "" };
       const named = chosen<Wanted>(args, { stdout: "stdout", stderr: "stderr", joblog: "log", file }) ?? "stdout";
-      const { segment } = args;
-      const wanted: Wanted = segment === undefined ? named : { segment, of: named === "stderr" ? named : "stdout" };
-      const { tasks } = await selectJobs(args, env);
+      const wanted = inSegment(named, args.segment);
+      const stored = await storedJobs(args, env);
+      const special = chosen<Show>(args, { follow, json: read });
+      const direct = special || args.status ? undefined : await withoutAskingState(stored, wanted, env);
+      const tasks = direct ? stored : (await refreshJobs(stored, args, env)).tasks;
       if (tasks.length === 0) return reportNoJobs(args);
 
-      const show = chosen<Show>(args, { follow, json: read }) ?? copy;
+      const show = direct ?? special ?? copy;
       const results = await showEach(tasks, (task) => {
         // Beside the texts, so that a script still gets them alone.
         if (tasks.length > 1 && !args.json) printAside(`==> ${headingOf(task)} <==`);
@@ -62,6 +64,10 @@ export default defineCommand({
       return results.some(({ failure }) => failure) ? 1 : 0;
     }),
 });
+
+function inSegment(wanted: Wanted, segment?: number): Wanted {
+  return segment === undefined ? wanted : { segment, of: wanted === "stderr" ? wanted : "stdout" };
+}
 
 function headingOf(task: Task): string {
   return task.job.name ? `${task.job.name.replace(/\s+/g, " ")} (${jobIdOf(task)})` : jobIdOf(task);
@@ -84,8 +90,24 @@ async function read(task: Task, wanted: Wanted, env: CommandEnv): Promise<string
   return text(await open(task, wanted, env));
 }
 
-async function copy(task: Task, wanted: Wanted, env: CommandEnv): Promise<void> {
-  await pipeline(await open(task, wanted, env), process.stdout, { end: false });
+function copy(task: Task, wanted: Wanted, env: CommandEnv): Promise<void> {
+  return printContent(open(task, wanted, env));
+}
+
+async function printContent(content: Promise<Readable>): Promise<void> {
+  await pipeline(await content, process.stdout, { end: false });
+}
+
+/** Saves a round trip for a single job, whose state matters only if its file is not there. */
+async function withoutAskingState(tasks: readonly Task[], wanted: Wanted, env: CommandEnv): Promise<Show | undefined> {
+  const [only, another] = tasks;
+  if (!only || another) return undefined;
+  const content = open(only, wanted, env);
+  const isMissing = await content.then(
+    () => false,
+    (error) => hasCode(error, "not-found", "conflict"),
+  );
+  return isMissing ? undefined : () => printContent(content);
 }
 
 async function follow(task: Task, wanted: Wanted, env: CommandEnv): Promise<void> {

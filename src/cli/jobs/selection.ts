@@ -66,8 +66,15 @@ export async function storedJobs(args: SelectionArguments, env: CommandEnv): Pro
 
 /** The jobs that the arguments name, as their sites report them now. */
 export async function selectJobs(args: SelectionArguments, env: CommandEnv): Promise<Selected> {
+  return refreshJobs(await storedJobs(args, env), args, env);
+}
+
+export async function refreshJobs(
+  candidates: readonly Task[],
+  args: SelectionArguments,
+  env: CommandEnv,
+): Promise<Selected> {
   const { broker, signal } = env;
-  const candidates = await storedJobs(args, env);
   if (candidates.length === 0) return { tasks: [], queried: 0 };
 
   const refs = candidates.map((task) => task.id);

@@ -60,7 +60,7 @@ export function createArexSite(options: ArexOptions): Site {
   const delegations = { api, endpoint, credentials, cache, now };
   const delegate = createDelegator(delegations, options.delegation, options.warn);
   const sessions = createSessionDirectories(api, options.onTransfer);
-  const condor = createCondorEvents(api);
+  const condor = createCondorEvents(api, endpoint, cache);
   const statuses = createStatusReader(api, condor, now);
   const find = createFinder(api);
   let batchSystem: string | undefined;

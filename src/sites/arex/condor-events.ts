@@ -1,5 +1,7 @@
+import type { Cache } from "../../io/disk/cache.ts";
 import { hasCode } from "../../model/errors.ts";
 import type { JobStatus } from "../../model/status.ts";
+import { HOUR } from "../../model/time.ts";
 import type { RestApi } from "./rest.ts";
 import { sessionPath } from "./session.ts";
 
@@ -16,6 +18,7 @@ export interface CondorState {
 /** For a job that is in the batch system. Absent where that is not HTCondor. */
 export type CondorEvents = (id: string, signal?: AbortSignal) => Promise<CondorState | undefined>;
 
+const REMEMBERED_SECONDS = 6 * HOUR;
 const MAX_LOG_BYTES = 4 * 1024 * 1024;
 /** As HTCondor's manual numbers them. */
 const [SUBMITTED, EXECUTING, ABORTED, HELD, RELEASED, TRANSFERRING] = ["000", "001", "009", "012", "013", "040"];
@@ -25,19 +28,26 @@ const FOR_TIME = /Code 4[67] /;
 /** Which passes by itself. */
 const FOR_SPOOLING = /Code 16 /;
 
-export function createCondorEvents(api: RestApi): CondorEvents {
+export function createCondorEvents(api: RestApi, endpoint: string, cache: Cache): CondorEvents {
+  const key = `is-condor ${endpoint}`;
   let isCondor: boolean | undefined;
   let firstAnswer: Promise<unknown> | undefined;
+  const learn = async (fact: boolean): Promise<void> => {
+    if (isCondor === true || isCondor === fact) return;
+    isCondor = fact;
+    await cache.set(key, fact, REMEMBERED_SECONDS * 1000);
+  };
   const read: CondorEvents = async (id, signal) => {
+    isCondor ??= await cache.get<boolean>(key);
     if (isCondor === false) return undefined;
     const log = await api
       .send(sessionPath(id, "log"), { signal })
       .then((reply) => reply.text(MAX_LOG_BYTES))
       .catch((error) => (hasCode(error, "not-found", "limit-exceeded") ? undefined : Promise.reject(error)));
     const state = readCondorEvents(log);
-    if (state) isCondor = true;
+    if (state) await learn(true);
     // A-REX removes the file once the job has ended.
-    else if (!isCondor && (await api.diagnose(id, "status", signal))?.trim() === "INLRMS") isCondor ??= false;
+    else if (!isCondor && (await api.diagnose(id, "status", signal))?.trim() === "INLRMS") await learn(false);
     return state;
   };
   // The first answer mostly tells the batch system, which spares other sites the requests for the other jobs.

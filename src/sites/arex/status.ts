@@ -28,6 +28,9 @@ interface Seen extends Activity {
   hasStarted?: boolean;
 }
 
+/** By ID. Absent for a job that the site does not know. */
+type Activities = ReadonlyMap<string, Activity | undefined>;
+
 export interface StatusReader {
   read(ids: readonly string[], signal?: AbortSignal): Promise<Map<string, JobStatus>>;
   /** From the list of jobs alone. */
@@ -42,11 +45,19 @@ export async function liveStates(api: RestApi, signal?: AbortSignal): Promise<Ma
 }
 
 /** The same for one job, at a cost that does not grow with the user's other jobs. */
-async function liveStateOfOne(api: RestApi, id: string, signal?: AbortSignal): Promise<Map<string, string>> {
+async function liveStateOfOne(
+  api: RestApi,
+  id: string,
+  published?: Promise<Activities>,
+  signal?: AbortSignal,
+): Promise<Map<string, string>> {
   const internal = (await api.diagnose(id, "status", signal))?.trim();
   if (internal === undefined) return new Map();
   if (internal === "") throw new BrokerError("bad-reply", `${api.host} sent no state of job ${id}`);
-  if (internal !== "FINISHED") return new Map([[id, listedState(internal)]]);
+  // A success is final, so one that has been published needs no second opinion.
+  if (internal !== "FINISHED" || (await published)?.get(id)?.published === "FINISHED") {
+    return new Map([[id, listedState(internal)]]);
+  }
   try {
     return new Map([[id, (await hasFailed(api, id, signal)) ? "FAILED" : "FINISHED"]]);
   } catch (error) {
@@ -60,9 +71,9 @@ async function liveStateOfOne(api: RestApi, id: string, signal?: AbortSignal): P
 export function createStatusReader(api: RestApi, condor: CondorEvents, now: Clock): StatusReader {
   const memory = new Map<string, Seen>();
 
-  async function readLive(ids: readonly string[], signal?: AbortSignal): Promise<Map<string, string>> {
+  async function readLive(ids: readonly string[], published?: Promise<Activities>, signal?: AbortSignal) {
     const [only] = ids.length === 1 ? ids : [];
-    const live = only ? await liveStateOfOne(api, only, signal) : await liveStates(api, signal);
+    const live = only ? await liveStateOfOne(api, only, published, signal) : await liveStates(api, signal);
     for (const id of only ? ids : memory.keys()) if (!live.has(id)) memory.delete(id);
     return live;
   }
@@ -78,7 +89,6 @@ export function createStatusReader(api: RestApi, condor: CondorEvents, now: Cloc
     return new Map(unchanged.map(({ id, seen }) => [id, seen]));
   }
 
-  /** Absent for a job that the site does not know. */
   function activityIn(entry: XmlElement): Activity | undefined {
     const failure = entryFailure(entry, api.host);
     if (failure && failure.code !== "not-found") throw new BrokerError("bad-reply", failure.message);
@@ -88,12 +98,20 @@ export function createStatusReader(api: RestApi, condor: CondorEvents, now: Cloc
   return {
     async read(ids, signal) {
       if (ids.length === 0) return new Map();
-      const live = await readLive(ids, signal);
+      // The documents of jobs that are new to us are needed whatever their states, and are asked for beside those.
+      const unseen = ids.filter((id) => !memory.has(id));
+      const reading = api.bulk("info", unseen, activityIn, signal);
+      const [live, first] = await Promise.all([readLive(ids, reading, signal), reading]);
       const jobs = await recall(ids, live, signal);
       const changed = ids.filter((id) => !jobs.has(id));
-      const activities = await api.bulk("info", changed, activityIn, signal);
+      const later = await api.bulk(
+        "info",
+        changed.filter((id) => !first.has(id)),
+        activityIn,
+        signal,
+      );
       for (const id of changed) {
-        const activity = activities.get(id);
+        const activity = first.get(id) ?? later.get(id);
         if (!activity) continue;
         const seen = { live: live.get(id), readAt: now(), ...activity };
         jobs.set(id, seen);
@@ -103,7 +121,7 @@ export function createStatusReader(api: RestApi, condor: CondorEvents, now: Cloc
       return new Map([...jobs].map(([id, seen]) => [id, statusOf(seen)]));
     },
     async unended(ids, signal) {
-      const live = await readLive(ids, signal);
+      const live = await readLive(ids, undefined, signal);
       const isUnended = (state: JobState): boolean => state !== "Undefined" && !hasEnded(state);
       return new Set(ids.filter((id) => isUnended(generalState(live.get(id) ?? "None"))));
     },
