@@ -24,23 +24,23 @@ function remoteAt(url: string): RemoteFile {
   return parseUrl(server + unescaped(path) + query);
 }
 
-/** The URL of an input that stands for several files. */
-function folderOrPatternOf({ name, source }: InputFile): string | undefined {
+/** The URL of an input that stands for several files, or for one that fails `sitesCanFetch`. */
+function urlToLookUp({ name, source }: InputFile): string | undefined {
   if (source.kind !== "remote") return undefined;
   const path = LISTABLE.exec(source.url)?.[2];
-  return path && (/\*|\/$/.test(path) || namesFolder(name)) ? source.url : undefined;
+  return path && (/\*|\/$|\P{ASCII}/u.test(path) || namesFolder(name)) ? source.url : undefined;
 }
 
 /** Replaces each folder or pattern in storage by its files, which appear in the folder that the input names. */
 export async function withStoredFiles(jobs: readonly Job[], find: FindFiles): Promise<readonly Job[]> {
   const inputs = jobs.flatMap((job) => [job, ...(job.alternatives ?? [])]).flatMap((job) => job.inputs);
-  const urls = new Set(inputs.flatMap((input) => folderOrPatternOf(input) ?? []));
+  const urls = new Set(inputs.flatMap((input) => urlToLookUp(input) ?? []));
   if (urls.size === 0) return jobs;
   const list = async (url: string) => [url, await find(url).catch((error) => asPlainPage(url, error))] as const;
   const listings = new Map(await mapInParallel(urls, list, LISTINGS_AT_ONCE));
   const expand = (job: Job): Job => ({
     ...job,
-    inputs: job.inputs.flatMap((input) => filesOf(input, listings.get(folderOrPatternOf(input) ?? ""))),
+    inputs: job.inputs.flatMap((input) => filesOf(input, listings.get(urlToLookUp(input) ?? ""))),
     ...(job.alternatives && { alternatives: job.alternatives.map(expand) }),
   });
   return jobs.map(expand);
@@ -53,7 +53,9 @@ function asPlainPage(url: string, error: unknown): undefined {
 }
 
 function filesOf(input: InputFile, found: FoundFiles | undefined): InputFile[] {
-  if (found?.folder === undefined || input.source.kind !== "remote") return [input];
+  if (!found || input.source.kind !== "remote") return [input];
+  if (found.folder === undefined)
+    return found.files.map((file) => (file.copy ? { ...input, ...inputAt(file) } : input));
   if (found.files.length > MAX_FILES) {
     const message = `the input ${input.name} has more than ${MAX_FILES} files`;
     throw new BrokerError("limit-exceeded", message, { suggestion: "share them out with --split" });

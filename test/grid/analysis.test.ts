@@ -21,6 +21,8 @@ for (const site of ["ce4", "ce5"]) {
     await split(0, `${folder}/odd`, "--per-job", "6", "--fetch", "out");
     const sums = ["ana-1", "ana-2"].map((name) => Number(readFileSync(user.path("out", name, "hist.root"), "utf8")));
     assert.deepEqual(sums, [6, ODD_NAMES.length - 6]);
+    const alone = ["-C", `${site}.grid.test`, "--input", `${folder}/odd/é.root`, "--", "cat", "é.root"];
+    assert.equal((await user.run("arcbroker", "run", ...alone)).stdout, "1\n");
   });
 }
 
