@@ -1,3 +1,4 @@
+import { stat } from "node:fs/promises";
 import { basename, isAbsolute, normalize } from "node:path";
 import { readFileBytes } from "../io/disk/files.ts";
 import { didYouMean } from "../io/text/suggest.ts";
@@ -72,13 +73,21 @@ function requireNames(members: readonly Member[] = [], words: readonly string[])
   throw invalid(...unusedTable(members, "give them only letters, digits and _"));
 }
 
-/** Over a column of plain words, only the script can tell whether the first is a name. */
-export async function requireColumnIn(script: string, members: readonly Member[] = []): Promise<void> {
+/** Over a column of plain words, only the command, or a file that it names, can tell whether the first is a name. */
+export async function requireColumnIn(command: readonly string[], members: readonly Member[] = []): Promise<void> {
   if (!mayLackNames(members)) return;
-  const text = await readFileBytes(script, MAX_FILE_BYTES).catch(() => undefined);
-  const words = new Set(text?.toString().toLowerCase().match(/\w+/g));
-  if (!text || columnsOf(members[0]).some((name) => words.has(name.toLowerCase()))) return;
-  throw invalid(...unusedTable(members, "mention one in the script, if only in a comment"));
+  const textOf = async (path: string): Promise<string | undefined> =>
+    (await stat(path).catch(() => undefined))?.isFile()
+      ? readFileBytes(path, MAX_FILE_BYTES).then(String, () => undefined)
+      : "";
+  const texts = [...command, ...(await Promise.all(command.map(textOf)))];
+  // A file that is too large to read may well mention one.
+  if (texts.includes(undefined)) return;
+  const text = texts.join(" ").toLowerCase();
+  const words = new Set(text.match(/\w+/g));
+  const isMentioned = (name: string): boolean => words.has(name) || text.includes(`$(${name})`);
+  if (columnsOf(members[0]).some((name) => isMentioned(name.toLowerCase()))) return;
+  throw invalid(...unusedTable(members, "mention one in the command or its script, if only in a comment"));
 }
 
 /** A member's values are also variables of the job, but for its files' names, which may be too many for one. */

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as v from "valibot";
 import { readTextFile } from "../io/disk/files.ts";
@@ -116,7 +117,10 @@ export async function jobsOfRecipe(
   for (const file of files) parsed.push(await readJobFile(nearby(directory, file), { members }));
   for (const each of texts) parsed.push(await parseJobs(each, { members, file: directory ? "-e" : "description" }));
   const described = [...parsed.flatMap(({ jobs }) => jobs), ...scripts.flatMap((path) => scriptJobs(path, members))];
-  for (const script of scripts) await requireColumnIn(nearby(directory, script), members);
+  for (const path of scripts.map((script) => nearby(directory, script))) {
+    // A missing script has an error of its own.
+    if (existsSync(path)) await requireColumnIn([path], members);
+  }
   const jobs = described.map(applyFlags(flags));
   return {
     jobs: copiesOf(withShares(find ? await withStoredFiles(jobs, find) : jobs, members), copies),

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { arrayMembers } from "../../src/describe/array.ts";
 import { requireWork } from "../../src/describe/check.ts";
-import { commandJobs, scriptJobs } from "../../src/describe/command.ts";
+import { commandJobs, requireColumnIn, scriptJobs } from "../../src/describe/command.ts";
 import { writeJsdl } from "../../src/describe/jsdl/write.ts";
 import { parseJobs } from "../../src/describe/parse.ts";
 import { completeJobs } from "../../src/describe/prepare.ts";
@@ -79,6 +79,16 @@ test("a script must mention a column whose name could as well be a value", async
   const read = (script) => readRecipe({ directory, scripts: [script], table: "alpha\nbeta\ngamma" });
   assert.match(await refusal(() => read("counts.sh")), /uses no column of the table/);
   assert.equal((await read("reads.sh")).jobs.length, 2);
+});
+
+test("so must a command, or a file that it names", async (t) => {
+  const folder = temporaryFolder(t, { "counts.py": "print(alphabet)", "reads.py": 'os.environ["alpha"]' });
+  const members = await membersOf("alpha\nbeta\ngamma");
+  assert.match(
+    await refusal(() => requireColumnIn(["python3", `${folder}/counts.py`, folder], members)),
+    /uses no column/,
+  );
+  for (const word of [`${folder}/reads.py`, "$(Alpha)", "echo $alpha"]) await requireColumnIn(["sh", word], members);
 });
 
 test("a first row is taken for names only where that loses no job", async () => {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { withFinder } from "../../broker/finding.ts";
 import { recipeOfArguments } from "../../broker/recipes.ts";
-import { commandJobs } from "../../describe/command.ts";
+import { commandJobs, requireColumnIn } from "../../describe/command.ts";
 import { applyFlags } from "../../describe/flags.ts";
 import { openRecipe } from "../../describe/recipe.ts";
 import { withShares } from "../../describe/split.ts";
@@ -60,6 +60,7 @@ export default defineCommand({
       const { jobs, members } = await withFinder({ ...env, ...connectionOf(args) }, async (find) => {
         const { members } = await openRecipe(recipeOfArguments(args, env.configuration.directory), find);
         const described = commandJobs(words, STREAMS, members).map(applyFlags(args));
+        await requireColumnIn(words, members);
         return { members, jobs: withShares(await withStoredFiles(described, find), members) };
       });
       const folderOf = ({ job }: Task): string => join(args.fetch ?? ".", members ? String(job.name) : "");
