@@ -1,15 +1,19 @@
 // Asks a built `arcbroker serve` on loopback to rank one job over 40 sites, from 50 clients at once.
 //   npm run build && node --import tsx bench/service.ts [--full] [--policy NAME] [--requests N]
+// With --steady MINUTES, it watches the service's memory while 20 users run one small campaign after another.
+import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { Client } from "undici";
 import { generateGrid, glue2Xml } from "../test/support/generated-grid.ts";
-import { scriptedUser } from "../test/support/scripted-arex.ts";
+import { pretendFor, scriptedUser, startScriptedArex } from "../test/support/scripted-arex.ts";
 import { startRestInfo } from "../test/support/scripted-infosys.ts";
 import { startService } from "../test/support/service.ts";
+import { withScope } from "./timing.ts";
 
 const CLIENTS = 50;
 const SITES = 40;
 const STRETCHES = 5;
+const STEADY = { users: 20, sites: 3, jobsEach: 10, runSeconds: 3, lookSeconds: 1, readings: 10 };
 
 /** Hardly any two are alike, so no answer can be reused. */
 const jobNumber = (index) =>
@@ -127,15 +131,79 @@ export async function benchmarkService({ full = false, policy, requests = full ?
   }
 }
 
+/** Submits a few jobs, looks on as the page does, reads each result and cleans up. Gives how many tasks that was. */
+async function runCampaign(user, campaign) {
+  const ask = async (method, path, body) => {
+    const reply = await user[method](path, body);
+    if (reply.error) throw new Error(`${path}: ${reply.error.message}`);
+    return reply;
+  };
+  const { tasks } = await ask("post", "/tasks", {
+    campaign,
+    description: "&(executable=work.sh)(arguments=$(INDEX))(stdout=out.txt)(walltime=1)",
+    array: `1-${1 + Math.floor(Math.random() * 2 * STEADY.jobsEach)}`,
+    files: [{ path: "work.sh", text: "echo done" }],
+  });
+  while ((await ask("get", `/campaigns?campaign=${campaign}`)).campaigns[0].endedAt === undefined) {
+    await ask("get", `/tasks?campaign=${campaign}`);
+    await sleep(1000 * STEADY.lookSeconds);
+  }
+  for (const { id } of tasks) {
+    const response = await user.fetch(`/tasks/${id}/file?path=out.txt`);
+    if (!(await response.text()) || !response.ok) throw new Error(`task ${id} has no result`);
+  }
+  await ask("post", "/tasks/clean", { refs: tasks.map(({ id }) => id) });
+  return tasks.length;
+}
+
+async function benchmarkSteadyUse(scope, minutes, node) {
+  const options = { slots: 100, run: pretendFor(STEADY.runSeconds) };
+  const sites = await Promise.all(Array.from({ length: STEADY.sites }, () => startScriptedArex(scope, options)));
+  const { environment } = scriptedUser(scope);
+  const settings = {
+    service: { sites: sites.map(({ endpoint }) => endpoint) },
+    tracking: { interval: 30, waitInterval: 2 },
+  };
+  const service = await startService(scope, {
+    settings,
+    node,
+    environment: { X509_CERT_DIR: environment.X509_CERT_DIR },
+  });
+  const monitor = await service.user("bench", "monitor");
+  let [tasks, isOver] = [0, false];
+  async function work(name) {
+    const user = await service.user(name);
+    await user.put("/credentials", scriptedUser(scope, name).credentials);
+    for (let number = 0; !isOver; number++) {
+      const done = await runCampaign(user, `run${number}`);
+      tasks += done;
+    }
+  }
+  async function watch() {
+    console.log("| Minutes | Tasks done | CPU time | Memory |\n|--:|--:|--:|--:|");
+    for (let reading = 1; reading <= STEADY.readings; reading++) {
+      await sleep((minutes * 60_000) / STEADY.readings);
+      const { cpuSeconds, memoryMb } = await processFigures(monitor);
+      const at = ((minutes * reading) / STEADY.readings).toFixed(1);
+      console.log(`| ${at} | ${tasks} | ${cpuSeconds.toFixed(0)} s | ${Math.round(memoryMb)} MB |`);
+    }
+    isOver = true;
+  }
+  await Promise.all([watch(), ...Array.from({ length: STEADY.users }, (_, number) => work(`user${number}`))]);
+  await service.stop();
+}
+
 if (process.argv[1] === import.meta.filename) {
   const { values } = parseArgs({
     options: {
       full: { type: "boolean" },
       policy: { type: "string" },
       requests: { type: "string" },
+      steady: { type: "string" },
       // For the server's Node, such as --node=--cpu-prof.
       node: { type: "string", multiple: true },
     },
   });
-  await benchmarkService(values);
+  if (values.steady) await withScope((scope) => benchmarkSteadyUse(scope, Number(values.steady), values.node));
+  else await benchmarkService(values);
 }

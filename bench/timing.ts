@@ -6,7 +6,7 @@ import { run } from "../test/support/programs.ts";
 
 // GNU time counts hundredths of a second, which is too coarse for the short commands.
 const TIMING =
-  'began=$EPOCHREALTIME; /usr/bin/time -q -f "%U %S %M" -o "$0" "$@"; status=$?; echo $began $EPOCHREALTIME >>"$0"; exit $status';
+  'began=$EPOCHREALTIME; /usr/bin/time -q -f "%U %S %M %O" -o "$0" "$@"; status=$?; echo $began $EPOCHREALTIME >>"$0"; exit $status';
 
 /** Runs a command as a whole process. `enter` leads to where it runs, such as a chroot, and is not timed. */
 export async function timed(command, { enter = [], ...options } = {}) {
@@ -18,11 +18,21 @@ export async function timed(command, { enter = [], ...options } = {}) {
       ["-u", "NODE_EXTRA_CA_CERTS", ...enter, "bash", "-c", TIMING, usage, ...command],
       options,
     );
-    const [user, system, peakKb, began, ended] = readFileSync(usage, "utf8").split(/\s+/).map(Number.parseFloat);
-    return { ...result, seconds: ended - began, cpuSeconds: user + system, peakMb: Math.round(peakKb / 1024) };
+    const [user, system, peakKb, blocks, began, ended] = readFileSync(usage, "utf8")
+      .split(/\s+/)
+      .map(Number.parseFloat);
+    const memoryAndDisk = { peakMb: Math.round(peakKb / 1024), writtenMb: blocks / 2048 };
+    return { ...result, seconds: ended - began, cpuSeconds: user + system, ...memoryAndDisk };
   } finally {
     rmSync(folder, { recursive: true });
   }
+}
+
+/** Of a process that is still running. Linux counts its time in hundredths of a second. */
+export function usageSoFar(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11).map(Number);
+  const [, bytes] = /^write_bytes: (\d+)/m.exec(readFileSync(`/proc/${pid}/io`, "utf8"));
+  return { cpuSeconds: (user + system) / 100, writtenMb: bytes / 2 ** 20 };
 }
 
 /** The contenders take turns, so that all meet the same load on the machine. Gives the median of each figure, by name. */
