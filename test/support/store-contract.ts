@@ -110,6 +110,16 @@ export function storeContract(name, prepare, options = {}) {
     assert.deepEqual(await idsOf(store, { after: "B", oldestFirst: true, limit: 2 }), ["a-10", "a-2"]);
   });
 
+  check("pages of some states, or of one label, are in order and end at their bounds", async (store) => {
+    const states = ["held", "queued", "failed"];
+    await store.add([..."abcdefghi"].map((id, at) => task(id, { state: states[at % 3], labels: [`l${at % 2}`] })));
+    const found = async (filter) => (await idsOf(store, { owner: "ann", ...filter })).join("");
+    assert.equal(await found({ states: ["queued", "held", "held"], limit: 5 }), "hgedb");
+    assert.equal(await found({ states: ["queued", "held"], after: "a", before: "h", oldestFirst: true }), "bdeg");
+    assert.equal(await found({ labels: ["l0"], after: "a", oldestFirst: true, limit: 2 }), "ce");
+    assert.equal(await found({ labels: ["l0"], before: "i", states: ["held", "failed"], limit: 2 }), "gc");
+  });
+
   check("only the next version is written, and its labels replace the old", async (store) => {
     await store.add([task("a", { labels: ["old"] }), task("b", { labels: ["old"] })]);
     const next = { version: 2, labels: ["new"], state: "running", body: "changed" };

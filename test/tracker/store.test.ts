@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { openSqlite } from "../../src/io/disk/sqlite.ts";
 import { openStore } from "../../src/tracker/record/store/open.ts";
+import { unpackRelease } from "../releases/fixture.ts";
 import { temporaryFolder } from "../support/files.ts";
 import { storeContract } from "../support/store-contract.ts";
 import { createWorld, jobs } from "./world.ts";
@@ -31,6 +32,32 @@ test("the file is made by the first write, is private, and has a journal that is
   assert.equal(statSync(path).mode & 0o777, 0o600);
   assert.deepEqual(await tamper(path, "PRAGMA journal_mode"), [{ journal_mode: "delete" }]);
 });
+
+for (const maker of ["this version", "the release"]) {
+  test(`a store that ${maker} made gives its room back once a campaign is forgotten, and keeps the rest`, async (t) => {
+    const folder = maker === "the release" ? (await unpackRelease(t, "f9eb8ad")).sqlite.home : temporaryFolder(t);
+    const path = join(folder, "tasks.db");
+    const [store, other] = [openStore(path), openStore(path)];
+    t.after(() => Promise.all([store.close(), other.close()]));
+    const taskOf = (campaign, id) => {
+      const summary = { id, campaign, state: "finished", createdAt: 1, endedAt: 2 };
+      return { id, version: 1, owner: "ann", state: "finished", labels: [campaign], body: "x".repeat(3000), summary };
+    };
+    await store.add([taskOf("kept", "kept-0")]);
+    const [before, smallBytes] = [await other.find({}), statSync(path).size];
+
+    const forgetting = { named: () => store.summaries.drop("ann", "named"), aged: () => store.summaries.forget(-60) };
+    for (const [campaign, forget] of Object.entries(forgetting)) {
+      const tasks = Array.from({ length: 500 }, (_, number) => taskOf(campaign, `${campaign}-${number}`));
+      await store.add(tasks);
+      await store.remove(tasks);
+      assert.ok(statSync(path).size > 4 * smallBytes);
+      await forget();
+      assert.ok(statSync(path).size <= smallBytes, campaign);
+      assert.deepEqual(await other.find({}), before);
+    }
+  });
+}
 
 test("a newer schema, a file of another kind and an unknown kind of store are refused", async (t) => {
   const folder = temporaryFolder(t, {

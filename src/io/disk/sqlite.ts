@@ -10,6 +10,8 @@ export interface SqliteDatabase {
   /** Runs statements that take no parameters. */
   script(sql: string): void;
   query<Row>(sql: string, parameters?: readonly SqlValue[]): Row[];
+  /** Runs a statement that gives no rows, once for each set of parameters. */
+  repeat(sql: string, parameters: readonly (readonly SqlValue[])[]): void;
   /** Takes the write lock first, so that `work` never fails halfway for want of it. */
   transaction<Result>(work: () => Result): Result;
   close(): void;
@@ -37,14 +39,20 @@ export async function openSqlite(path: string): Promise<SqliteDatabase> {
   });
   const statements = new Map<string, ReturnType<typeof database.prepare>>();
   const script = (sql: string): void => void attempt(() => database.exec(sql));
+  const prepared = (sql: string): ReturnType<typeof database.prepare> => {
+    const statement = statements.get(sql) ?? database.prepare(sql);
+    keepRecent(statements, sql, statement, STATEMENTS_KEPT);
+    return statement;
+  };
 
   return {
     script,
     query: <Row>(sql: string, parameters: readonly SqlValue[] = []) =>
+      attempt(() => prepared(sql).all(parameters) as Row[]),
+    repeat: (sql, parameters) =>
       attempt(() => {
-        const statement = statements.get(sql) ?? database.prepare(sql);
-        keepRecent(statements, sql, statement, STATEMENTS_KEPT);
-        return statement.all(parameters) as Row[];
+        const statement = prepared(sql);
+        for (const each of parameters) statement.run(each);
       }),
     transaction(work) {
       script("BEGIN IMMEDIATE");

@@ -145,6 +145,8 @@ export function failuresOf(call: Call, campaign: string, tallies: readonly Tally
 async function withErrorTails(call: Call, groups: readonly FailureGroup[]): Promise<FailureGroup[]> {
   const examples = groups.flatMap((group) => group.examples);
   const unread = examples.filter(({ errorTail, isCleaned }) => errorTail === undefined && !isCleaned);
-  const noted = byId((await noteErrorTails(call, await call.repository.find({ ids: idsOf(unread) }))).map(summaryOf));
+  const noted = byId(
+    (await noteErrorTails(call, await call.repository.find({ ids: idsOf(unread) }))).map((record) => summaryOf(record)),
+  );
   return groups.map((group) => ({ ...group, examples: group.examples.map((each) => noted.get(each.id) ?? each) }));
 }

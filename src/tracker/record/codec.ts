@@ -23,6 +23,7 @@ const outline = v.object({
 export function encodeRecord(record: TaskRecord): IndexedTask {
   const { id, version, ...fields } = record;
   const body = JSON.stringify({ format: FORMAT, task: fields });
+  const runs = runsOf(record);
   return {
     id,
     version,
@@ -30,8 +31,8 @@ export function encodeRecord(record: TaskRecord): IndexedTask {
     state: record.state,
     labels: labelsOf(record),
     body,
-    summary: record.pack ? undefined : summaryOf(record),
-    runs: runsOf(record),
+    summary: record.pack ? undefined : summaryOf(record, runs),
+    runs,
   };
 }
 

@@ -32,7 +32,7 @@ export function madeUpName(taskId: string, jobName = ""): string {
   return `${stem}-${partsOfId(taskId).batch.slice(-6)}`;
 }
 
-export function summaryOf(record: TaskRecord): TaskSummary {
+export function summaryOf(record: TaskRecord, runs = runsOf(record)): TaskSummary {
   const { id, campaign, job, state, createdAt } = record;
   const attempt = lastAttempt(record);
   const isCurrent = attempt && !attempt.discarded && (isFinal(state) || attempt.endedAt === undefined);
@@ -60,7 +60,7 @@ export function summaryOf(record: TaskRecord): TaskSummary {
     createdAt,
     ...timesOf(record, current),
     segment: segmentOf(record),
-    usage: usageOf(runsOf(record)),
+    usage: usageOf(runs),
     standing: standingOf(record),
     likeness: likenessOf(job),
     inputs: inputVersionsOf(record),

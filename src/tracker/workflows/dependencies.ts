@@ -67,7 +67,7 @@ function refuseTooMany(drafts: readonly TaskRecord[], parentsOf: (ref: string) =
 async function parentsOutside(call: Call, ref: string, drafts: readonly TaskRecord[]): Promise<Parents> {
   const earlier = await earlierTaskId(call, ref);
   if (earlier) return { ids: [earlier] };
-  const batch = drafts.filter(({ job }) => !parentRefsOf(job).includes(ref)).map(summaryOf);
+  const batch = drafts.filter(({ job }) => !parentRefsOf(job).includes(ref)).map((draft) => summaryOf(draft));
   const set = call.repository.summaries && (await setNamed(call, ref, batch));
   if (!set) throw unknownParent(ref, batch);
   const members = await parentsIn(call, set, batch);

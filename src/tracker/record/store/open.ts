@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { BrokerError } from "../../../model/errors.ts";
+import { BrokerError, failureOf } from "../../../model/errors.ts";
 import { parseUnlessDamaged } from "./json.ts";
 import { connectPostgres } from "./postgres.ts";
 import { migrate, unlessUpgraded } from "./schema.ts";
@@ -55,8 +55,14 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
     return database.write(unlessUpgraded(database.name, transactionOf(database.dialect)));
   }
 
+  /** A store that cannot be shrunk now, as on a full disk, is as sound as it was. */
+  async function shrink(): Promise<void> {
+    await (await open()).shrink?.().catch(failureOf);
+  }
+
   return {
-    add: (tasks, unlessLabels = []) => write((dialect) => addTasks(dialect, tasks, unlessLabels)),
+    add: (tasks, unlessLabels = []) => write((dialect) => addTasks(dialect, [tasks], unlessLabels)),
+    addPages: (pages, unlessLabels = []) => write((dialect) => addTasks(dialect, pages, unlessLabels)),
     update: (tasks) => write((dialect) => updateTasks(dialect, tasks)),
     remove: (tasks) => write((dialect) => removeTasks(dialect, tasks)),
     async find(filter) {
@@ -92,7 +98,7 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
       }));
     },
     putDocument: (key, value, expectedVersion) => write(() => putDocument(key, value, expectedVersion)),
-    summaries: createSummaries({ read, write }),
+    summaries: createSummaries({ read, write, shrink }),
     async close() {
       const database = await connection?.catch(() => undefined);
       connection = undefined;

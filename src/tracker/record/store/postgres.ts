@@ -1,13 +1,22 @@
 import type { Pool, PoolClient } from "pg";
+import { chunksOf } from "../../../model/collections.ts";
 import { BrokerError, formatProblem, messageOf } from "../../../model/errors.ts";
 import { nameOfDatabase, waysToConnect } from "./postgres-url.ts";
-import type { Dialect, Row, SqlDatabase, Statement, Transaction } from "./sql.ts";
+import {
+  type Bulk,
+  createBinder,
+  type Dialect,
+  type Row,
+  type SqlDatabase,
+  type Statement,
+  type Transaction,
+} from "./sql.ts";
 
 const POSTGRES: Dialect = {
   stringsOf: (parameter) => `jsonb_array_elements_text(${parameter}::jsonb)`,
-  arrayOf: (column) => `json_agg(${column})::text`,
   keyType: 'TEXT COLLATE "C"',
   serialKeyType: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+  keyOnly: "",
   now: "extract(epoch FROM now())",
   findSchema: "SELECT 1 FROM pg_tables WHERE tablename = 'arcbroker_schema' AND schemaname = current_schema()",
 };
@@ -22,6 +31,8 @@ const WRITE_LOCK = 0x61726362;
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED;
   SET LOCAL idle_in_transaction_session_timeout = '30s';
   SELECT pg_advisory_xact_lock(${WRITE_LOCK})`;
+
+const ROWS_PER_STATEMENT = 250;
 
 const ABOUT_SERVER = "SELECT current_setting('server_encoding') AS encoding, pg_is_in_recovery() AS standby";
 
@@ -81,7 +92,8 @@ async function transact<Result>(pool: Pool, transaction: Transaction<Result>): P
   try {
     await client.query(BEGIN);
     let step = transaction.next();
-    while (!step.done) step = transaction.next(await run(client, step.value));
+    while (!step.done)
+      step = transaction.next(await ("rows" in step.value ? runBulk(client, step.value) : run(client, step.value)));
     await client.query("COMMIT");
     committed = true;
     return step.value;
@@ -93,6 +105,14 @@ async function transact<Result>(pool: Pool, transaction: Transaction<Result>): P
 
 async function run(client: Pool | PoolClient, [sql, ...parameters]: Statement): Promise<Row[]> {
   return (await client.query(sql, parameters)).rows;
+}
+
+async function runBulk(client: PoolClient, { rows, sqlOf }: Bulk): Promise<Row[]> {
+  for (const chunk of chunksOf(rows, ROWS_PER_STATEMENT)) {
+    const { parameters, bind } = createBinder(POSTGRES);
+    await run(client, [sqlOf(`VALUES ${chunk.map((row) => `(${row.map(bind)})`)}`), ...parameters]);
+  }
+  return [];
 }
 
 function ignore(): void {}

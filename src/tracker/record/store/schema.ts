@@ -2,7 +2,7 @@ import { BrokerError } from "../../../model/errors.ts";
 import { decodeRecord, encodeRecord } from "../codec.ts";
 import { runTables } from "./runs.ts";
 import type { Dialect, Row, SqlDatabase, Transaction } from "./sql.ts";
-import { index, selectTasks, storedTaskOf } from "./statements.ts";
+import { putTasks, selectTasks, storedFor, storedTaskOf } from "./statements.ts";
 import { summaryTables } from "./summaries.ts";
 
 /** Each entry takes the schema one version further. Append only: stores in use have run the earlier ones. */
@@ -31,6 +31,14 @@ const MIGRATIONS: readonly ((dialect: Dialect) => readonly string[])[] = [
     `CREATE INDEX arcbroker_tally ON arcbroker_summaries
       (owner, campaign, state, site, cause, standing, ended_at, created_at, started_at, cleaned_at, task)`,
     ...runTables(dialect),
+    "DROP INDEX arcbroker_tasks_by_id",
+    "CREATE INDEX arcbroker_records_by_state ON arcbroker_records (state, owner, id)",
+    // A record lists its own labels, so that they need be kept in only one order.
+    "ALTER TABLE arcbroker_records ADD COLUMN labels TEXT NOT NULL DEFAULT '[]'",
+    "DROP TABLE arcbroker_labels",
+    `CREATE TABLE arcbroker_labels (
+      label ${dialect.keyType} NOT NULL, task ${dialect.keyType} NOT NULL, PRIMARY KEY (label, task)
+    ) ${dialect.keyOnly}`,
   ],
 ];
 
@@ -74,10 +82,11 @@ function* reindex(dialect: Dialect): Transaction<void> {
   for (let after: string | undefined = ""; after !== undefined; ) {
     const rows: readonly Row[] = yield selectTasks(dialect, { after, oldestFirst: true, limit: TASKS_PER_PAGE });
     const stored = rows.map(storedTaskOf);
-    const tasks = stored
-      .map(decodeRecord)
-      .flatMap((record) => (typeof record === "string" ? [] : encodeRecord(record)));
-    yield* index(dialect, tasks);
+    const tasks = stored.flatMap((row) => {
+      const record = decodeRecord(row);
+      return typeof record === "string" ? [] : { ...encodeRecord(record), body: row.body };
+    });
+    yield* putTasks(tasks, yield* storedFor(dialect, tasks));
     after = stored[TASKS_PER_PAGE - 1]?.id;
   }
 }

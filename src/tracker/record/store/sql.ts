@@ -1,10 +1,13 @@
 import type { SqlValue } from "../../../io/disk/sqlite.ts";
-import { chunksOf } from "../../../model/collections.ts";
-
-const ROWS_PER_STATEMENT = 250;
 
 /** Parameters are written `$1`, `$2` and so on. */
 export type Statement = readonly [sql: string, ...parameters: SqlValue[]];
+
+/** A statement that takes rows as a `VALUES` list, and gives none. A database runs it on as many at a time as suits it. */
+export interface Bulk {
+  readonly rows: readonly (readonly SqlValue[])[];
+  sqlOf(values: string): string;
+}
 
 export type Row = Readonly<Record<string, unknown>>;
 
@@ -12,17 +15,17 @@ export type Row = Readonly<Record<string, unknown>>;
  * Yields statements and is given their rows. Unlike an async function, it can be run without a pause, which SQLite
  * needs: its locks block the thread, so two connections of one process must never interleave.
  */
-export type Transaction<Result> = Generator<Statement, Result, readonly Row[]>;
+export type Transaction<Result> = Generator<Statement | Bulk, Result, readonly Row[]>;
 
 /** What differs between the two databases. */
 export interface Dialect {
   /** A table with one `value` for each member of a JSON array of strings. */
   stringsOf(parameter: string): string;
-  /** The text of a JSON array with the column's values in one group. */
-  arrayOf(column: string): string;
   /** Text that sorts byte by byte. */
   readonly keyType: string;
   readonly serialKeyType: string;
+  /** Follows the columns of a table that is all key, so that it is stored only once. */
+  readonly keyOnly: string;
   /** The database's own clock, in seconds since 1970. */
   readonly now: string;
   /** Gives a row if the store has been set up. */
@@ -36,6 +39,8 @@ export interface SqlDatabase {
   read(statement: Statement): Promise<readonly Row[]>;
   /** Runs while no other writer does. */
   write<Result>(transaction: Transaction<Result>): Promise<Result>;
+  /** Gives the file system back what is no longer used. A server sees to that by itself. */
+  shrink?(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -48,15 +53,8 @@ export function createBinder(dialect: Dialect) {
   return { parameters, bind, anyOf };
 }
 
-/** Gives the rows to a statement as a `VALUES` list, a few hundred at a time, and joins what it returns. */
-export function* withRows(rows: readonly SqlValue[][], sqlOf: (values: string) => string): Transaction<Row[]> {
-  const returned: Row[] = [];
-  for (const chunk of chunksOf(rows, ROWS_PER_STATEMENT)) {
-    const parameters: SqlValue[] = [];
-    const values = chunk.map((row) => `(${row.map((cell) => `$${parameters.push(cell)}`)})`);
-    returned.push(...(yield [sqlOf(`VALUES ${values}`), ...parameters]));
-  }
-  return returned;
+export function* withRows(rows: Bulk["rows"], sqlOf: Bulk["sqlOf"]): Transaction<void> {
+  if (rows.length > 0) yield { rows, sqlOf };
 }
 
 export function numberIn(cell: unknown): number | undefined {

@@ -1,4 +1,7 @@
+import { byId } from "../../../model/collections.ts";
 import type { Outcome } from "../../../model/history.ts";
+import { idsOf } from "../../../model/task.ts";
+import { parseUnlessDamaged } from "./json.ts";
 import { putRuns } from "./runs.ts";
 import { createBinder, type Dialect, type Row, type Statement, type Transaction, withRows } from "./sql.ts";
 import type { IndexedTask, StoredTask, TaskFilter } from "./store.ts";
@@ -20,24 +23,34 @@ export function selectLabels(dialect: Dialect, labels: readonly string[]): State
   return [`SELECT label FROM arcbroker_labels WHERE label ${anyOf(labels)}`, ...parameters];
 }
 
+/** SQLite has no statistics to choose an index by, so each kind of filter is written in the way that leads it to the right one. */
 function select(dialect: Dialect, columns: string, filter: TaskFilter): Statement {
   const { parameters, bind, anyOf } = createBinder(dialect);
   const { owner, ids, labels, states, before, after, limit } = filter;
+  // The tasks that have one label, or one state, are in order there, so a page of them is found without reading the rest.
+  const [label] = labels?.length === 1 && !ids ? labels : [];
+  const [tables, key] =
+    label === undefined ? ["arcbroker_records", "id"] : ["arcbroker_labels CROSS JOIN arcbroker_records", "task"];
   const conditions = [
+    label === undefined
+      ? labels && `id IN (SELECT task FROM arcbroker_labels WHERE label ${anyOf(labels)})`
+      : `label = ${bind(label)} AND id = task`,
     owner !== undefined && `owner = ${bind(owner)}`,
     ids && `id ${anyOf(ids)}`,
-    labels && `id IN (SELECT task FROM arcbroker_labels WHERE label ${anyOf(labels)})`,
-    states && `state ${anyOf(states)}`,
-    before !== undefined && `id < ${bind(before)}`,
-    after !== undefined && `id > ${bind(after)}`,
-  ];
-  const sql = `SELECT ${columns} FROM arcbroker_records WHERE ${conditions.filter(Boolean).join(" AND ") || "TRUE"}
-    ${limit === undefined ? "" : `${orderOf(filter)} LIMIT CAST(${bind(limit)} AS BIGINT)`}`;
-  return [sql, ...parameters];
+    before !== undefined && `${key} < ${bind(before)}`,
+    after !== undefined && `${key} > ${bind(after)}`,
+  ].filter(Boolean);
+  const most = limit === undefined ? undefined : `LIMIT CAST(${bind(limit)} AS BIGINT)`;
+  const page = (by: string): string => (most ? `${orderOf(filter, by)} ${most}` : "");
+  const where = (last: string): string =>
+    `SELECT ${columns} FROM ${tables} WHERE ${[...conditions, last].join(" AND ")} ${page(key)}`;
+  if (ids || labels || !states?.length) return [where(states ? `state || '' ${anyOf(states)}` : "TRUE"), ...parameters];
+  const parts = [...new Set(states)].map((state) => `SELECT * FROM (${where(`state = ${bind(state)}`)}) AS part`);
+  return [`${parts.join(" UNION ALL ")} ${page("id")}`, ...parameters];
 }
 
-function orderOf({ oldestFirst }: TaskFilter): string {
-  return `ORDER BY id ${oldestFirst ? "ASC" : "DESC"}`;
+function orderOf({ oldestFirst }: TaskFilter, key = "id"): string {
+  return `ORDER BY ${key} ${oldestFirst ? "ASC" : "DESC"}`;
 }
 
 export function storedTaskOf({ id, version, body }: Row): StoredTask {
@@ -46,50 +59,35 @@ export function storedTaskOf({ id, version, body }: Row): StoredTask {
 
 export function* addTasks(
   dialect: Dialect,
-  tasks: readonly IndexedTask[],
+  pages: Iterable<readonly IndexedTask[]>,
   unlessLabels: readonly string[],
 ): Transaction<boolean> {
-  const taken = yield [
-    `SELECT 1 FROM arcbroker_labels WHERE label IN (SELECT value FROM ${dialect.stringsOf("$1")}) LIMIT 1`,
-    JSON.stringify(unlessLabels),
-  ];
-  if (taken.length > 0) return false;
-  yield* withRows(
-    tasks.map(({ id, owner, state, version, body }) => [id, owner, state, version, body]),
-    (values) => `INSERT INTO arcbroker_records (id, owner, state, version, body) ${values}`,
-  );
-  yield* index(dialect, tasks);
+  if (unlessLabels.length > 0 && (yield selectLabels(dialect, unlessLabels)).length > 0) return false;
+  for (const tasks of pages) yield* putTasks(tasks);
   return true;
 }
 
 export function* updateTasks(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<string[]> {
-  const rows = yield* withRows(
-    tasks.map(({ id, version, state, body }) => [id, version, state, body]),
-    (values) => `UPDATE arcbroker_records SET state = column3, version = version + 1, body = column4
-      FROM (${values}) AS given WHERE id = column1 AND version + 1 = CAST(column2 AS INTEGER) RETURNING id`,
-  );
-  const ids = new Set(idsOf(rows));
-  yield* index(
-    dialect,
-    tasks.filter(({ id }) => ids.has(id)),
-  );
-  return [...ids];
+  const stored = yield* storedFor(dialect, tasks);
+  const next = [...byId(tasks).values()].filter(({ id, version }) => stored.get(id)?.version === version - 1);
+  yield* putTasks(next, stored);
+  return idsOf(next);
 }
 
 export function* removeTasks(
   dialect: Dialect,
   tasks: readonly Pick<StoredTask, "id" | "version">[],
 ): Transaction<string[]> {
-  const rows = yield* withRows(
-    tasks.map(({ id, version }) => [id, version]),
-    (values) => `DELETE FROM arcbroker_records
-      WHERE (id, version) IN (SELECT column1, CAST(column2 AS INTEGER) FROM (${values}) AS given) RETURNING id`,
-  );
-  const ids = idsOf(rows);
+  const stored = yield* storedFor(dialect, tasks);
+  const ids = idsOf(tasks.filter(({ id, version }) => stored.get(id)?.version === version));
   yield [
-    `DELETE FROM arcbroker_labels WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")})`,
+    `DELETE FROM arcbroker_records WHERE id IN (SELECT value FROM ${dialect.stringsOf("$1")})`,
     JSON.stringify(ids),
   ];
+  yield* putLabels(
+    ids.map((id) => ({ id, labels: [] })),
+    stored,
+  );
   yield markCleaned(dialect, ids);
   return ids;
 }
@@ -116,34 +114,54 @@ export function* putDocument(key: string, value: unknown, expectedVersion: numbe
   return true;
 }
 
-export function* index(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<void> {
-  yield* putLabels(dialect, tasks);
+/** By ID, with the labels as a JSON array. */
+type Stored = ReadonlyMap<string, { readonly version: number; readonly labels: string }>;
+
+/** It holds until the transaction ends, as writers take turns. */
+export function* storedFor(dialect: Dialect, tasks: readonly Pick<StoredTask, "id">[]): Transaction<Stored> {
+  const { parameters, anyOf } = createBinder(dialect);
+  const rows = yield [
+    `SELECT id, version, labels FROM arcbroker_records WHERE id ${anyOf(idsOf(tasks))}`,
+    ...parameters,
+  ];
+  return new Map(
+    rows.map(({ id, version, labels }) => [String(id), { version: Number(version), labels: String(labels) }]),
+  );
+}
+
+/** New tasks, or else those that replace the `stored` ones. */
+export function* putTasks(tasks: readonly IndexedTask[], stored?: Stored): Transaction<void> {
+  const replacing = `ON CONFLICT (id) DO UPDATE SET
+    state = excluded.state, version = excluded.version, body = excluded.body, labels = excluded.labels`;
+  yield* withRows(
+    tasks.map(({ id, owner, state, version, body, labels }) => [
+      id,
+      owner,
+      state,
+      version,
+      body,
+      JSON.stringify(labels),
+    ]),
+    (values) =>
+      `INSERT INTO arcbroker_records (id, owner, state, version, body, labels) ${values} ${stored ? replacing : ""}`,
+  );
+  yield* putLabels(tasks, stored);
   yield* putSummaries(tasks);
   yield* putRuns(tasks);
 }
 
 /** Writes only the difference, as most changes to a task leave most of its labels alone. */
-function* putLabels(dialect: Dialect, tasks: readonly IndexedTask[]): Transaction<void> {
-  const rows = yield [
-    `SELECT task, ${dialect.arrayOf("label")} AS labels FROM arcbroker_labels
-     WHERE task IN (SELECT value FROM ${dialect.stringsOf("$1")}) GROUP BY task`,
-    JSON.stringify(tasks.map(({ id }) => id)),
-  ];
-  const stored = new Map(rows.map(({ task, labels }) => [task, String(labels)]));
+function* putLabels(tasks: readonly Pick<IndexedTask, "id" | "labels">[], stored?: Stored): Transaction<void> {
   const [added, removed]: [string[][], string[][]] = [[], []];
   for (const { id, labels } of tasks) {
-    const spare = new Set<string>(JSON.parse(stored.get(id) ?? "[]"));
-    for (const label of labels) if (!spare.delete(label)) added.push([id, label]);
-    for (const label of spare) removed.push([id, label]);
+    const spare = new Set<string>(parseUnlessDamaged(stored?.get(id)?.labels ?? "[]"));
+    for (const label of labels) if (!spare.delete(label)) added.push([label, id]);
+    for (const label of spare) removed.push([label, id]);
   }
-  yield* withRows(added, (values) => `INSERT INTO arcbroker_labels ${values}`);
+  yield* withRows(added, (values) => `INSERT INTO arcbroker_labels (label, task) ${values} ON CONFLICT DO NOTHING`);
   yield* withRows(
     removed,
     (values) =>
-      `DELETE FROM arcbroker_labels WHERE (task, label) IN (SELECT column1, column2 FROM (${values}) AS given)`,
+      `DELETE FROM arcbroker_labels WHERE (label, task) IN (SELECT column1, column2 FROM (${values}) AS given)`,
   );
-}
-
-function idsOf(rows: readonly Row[]): string[] {
-  return rows.map(({ id }) => String(id));
 }

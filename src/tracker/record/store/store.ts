@@ -136,6 +136,8 @@ export interface Summaries {
 export interface Store {
   /** Adds all the tasks, or adds none and gives false if some stored task has one of `unlessLabels`. */
   add(tasks: readonly IndexedTask[], unlessLabels?: readonly string[]): Promise<boolean>;
+  /** @internal As `add`, for tasks that need not all be in memory at once. */
+  addPages?(pages: Iterable<readonly IndexedTask[]>, unlessLabels?: readonly string[]): Promise<boolean>;
   /** Replaces each task whose stored version is one less than the given one, and gives their IDs. */
   update(tasks: readonly IndexedTask[]): Promise<readonly string[]>;
   /** Removes each task whose stored version is the given one, and gives their IDs. */

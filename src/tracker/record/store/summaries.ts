@@ -56,9 +56,10 @@ export function markCleaned(dialect: Dialect, ids: readonly string[]): Statement
 interface Access {
   read(statementOf: (dialect: Dialect) => Statement): Promise<readonly Row[]>;
   write(transactionOf: (dialect: Dialect) => Transaction<void>): Promise<void>;
+  shrink(): Promise<void>;
 }
 
-export function createSummaries({ read, write }: Access): Summaries {
+export function createSummaries({ read, write, shrink }: Access): Summaries {
   return {
     async tallies(owner, campaign) {
       const sql = `SELECT campaign, state, site, cause, standing, count(*) AS tasks, min(created_at) AS created,
@@ -114,24 +115,32 @@ export function createSummaries({ read, write }: Access): Summaries {
           ...parameters,
         ];
       }),
-    drop: (owner, campaign) =>
-      write(function* () {
+    async drop(owner, campaign) {
+      await write(function* () {
         const sql = "DELETE FROM arcbroker_summaries WHERE owner = $1 AND campaign = $2 AND cleaned_at IS NOT NULL";
         yield [sql, owner, storable(campaign)];
         yield dropRuns(owner, storable(campaign));
-      }),
+      });
+      await shrink();
+    },
     // A rerun would take the row of a forgotten task for a new one.
-    forget: (ageSeconds) =>
-      write(function* ({ now }) {
-        const isOld = `cleaned_at < ${now} - CAST($1 AS BIGINT)`;
-        const sql = `SELECT DISTINCT owner, campaign FROM arcbroker_summaries WHERE ${isOld}`;
-        for (const { owner, campaign } of yield [sql, ageSeconds]) {
+    async forget(ageSeconds) {
+      const isOld = ({ now }: Dialect): string => `cleaned_at < ${now} - CAST($1 AS BIGINT)`;
+      const campaigns = await read((dialect) => [
+        `SELECT DISTINCT owner, campaign FROM arcbroker_summaries WHERE ${isOld(dialect)}`,
+        ageSeconds,
+      ]);
+      if (campaigns.length === 0) return;
+      await write(function* (dialect) {
+        for (const { owner, campaign } of campaigns) {
           const ofCampaign = "FROM arcbroker_summaries WHERE owner = $2 AND campaign = $3";
-          const isInUse = `EXISTS (SELECT 1 ${ofCampaign} AND (cleaned_at IS NULL OR NOT ${isOld}))`;
+          const isInUse = `EXISTS (SELECT 1 ${ofCampaign} AND (cleaned_at IS NULL OR NOT ${isOld(dialect)}))`;
           yield [`DELETE ${ofCampaign} AND NOT ${isInUse}`, ageSeconds, String(owner), String(campaign)];
           yield dropRuns(String(owner), String(campaign));
         }
-      }),
+      });
+      await shrink();
+    },
   };
 }
 
