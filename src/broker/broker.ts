@@ -77,6 +77,11 @@ export interface FetchOptions extends CallOptions, FetchTerms {
   readonly expected?: readonly Task[];
 }
 
+export interface WaitOptions extends CallOptions, WaitTerms {
+  /** @internal The tasks that the refs name. Of those that finish, the answer may then have only a brief. */
+  readonly known?: readonly Task[];
+}
+
 export interface ReadOptions extends CallOptions {
   /** Gives only so many bytes from the end, up to 1 MB. Unless the site is a peer, the rest of a file does not travel. */
   readonly lastBytes?: number;
@@ -103,7 +108,7 @@ export interface Broker {
   /** A few facts on each task, at little cost. They are kept for 90 days after the task is cleaned. */
   summaries(query?: SummaryQuery): Promise<readonly TaskSummary[]>;
   /** Does the agent's work for these tasks until each is final, or stays doubtful or paused without its owner's help. */
-  wait(refs: readonly string[], options?: CallOptions & WaitTerms): Promise<readonly Task[]>;
+  wait(refs: readonly string[], options?: WaitOptions): Promise<readonly Task[]>;
 
   cancel(refs: readonly string[], options?: CallOptions): Promise<readonly TaskResult[]>;
   /** Removes ended tasks from their sites and forgets them. `force` also forgets those whose site is silent. */

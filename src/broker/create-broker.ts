@@ -57,6 +57,8 @@ import { nameSchema, refsSchema, refusingMisspeltOptions, TERMS, termsOf } from 
 import { openTracking } from "./tracking.ts";
 import { openWorkspace } from "./workspace.ts";
 
+const FETCHER_REUSE_MS = 1_000;
+
 /** Reads the configuration, and contacts nothing until it is asked to. Close it when done. */
 export async function createBroker(options: BrokerOptions = {}): Promise<Broker> {
   refuseMisspeltKeys(Object.keys(options), BROKER_OPTIONS, "createBroker");
@@ -154,8 +156,19 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     return jobs;
   }
 
+  /** A fetch opens all its tasks with one object of options. Reading the credentials for each would cost more than its files. */
+  const fetchers = new WeakMap<CallOptions, { readonly caller: Promise<Caller>; readonly atMs: number }>();
+  function fetcherOf(options: CallOptions): Promise<Caller> {
+    const last = fetchers.get(options);
+    if (last && performance.now() - last.atMs < FETCHER_REUSE_MS) return last.caller;
+    const caller = callerOf(options);
+    fetchers.set(options, { caller, atMs: performance.now() });
+    return caller;
+  }
+
   const access: ResultAccess & CampaignAccess = {
-    open: ({ id }, options) => calling(options, async (call) => sourceOf(call, await requireOne(call, id))),
+    open: async ({ id }, options) =>
+      withCall(services, await fetcherOf(options), async (call) => sourceOf(call, await requireOne(call, id))),
     noteCopied: (ids, options) => calling(options, (call) => noteCopied(call, ids)),
     async recipes(campaign, options) {
       const batches = await calling(options, (call) => batchesOf(call, campaign));
@@ -192,7 +205,10 @@ export async function assembleBroker(configuration: Configuration, options: Brok
     campaigns: (query) => calling(query, (call) => campaigns(call, termsOf(TERMS.campaigns, query))),
     summaries: (query) => calling(query, (call) => summaries(call, termsOf(TERMS.summaries, query))),
     wait: async (refs, options) =>
-      waitFor(services, () => callerOf({ ...options, fresh: false }), listed(refs), termsOf(TERMS.wait, options)),
+      waitFor(services, () => callerOf({ ...options, fresh: false }), listed(refs), {
+        ...termsOf(TERMS.wait, options),
+        known: options?.known,
+      }),
 
     cancel: (refs, options) => calling(options, (call) => cancel(call, listed(refs))),
     clean: (refs, options) => calling(options, (call) => clean(call, listed(refs), termsOf(TERMS.clean, options))),

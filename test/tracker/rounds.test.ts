@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { test } from "node:test";
 import { BrokerError } from "../../src/model/errors.ts";
+import { idsOf } from "../../src/model/task.ts";
 import { DAY, MINUTE } from "../../src/model/time.ts";
 import { assertLawful } from "../../src/tracker/record/transitions/table.ts";
 import { eventually } from "../support/programs.ts";
@@ -47,6 +48,71 @@ test("a task for a free site is released from behind thousands that are held for
   await world.round();
   await world.round();
   assert.deepEqual(await world.tracker.count(world.ann), { held: 2_500, queued: 1 });
+});
+
+/** Rounds as a wait does them, each going on from the last. */
+function roundsOfWait(world, ids) {
+  let cursor = {};
+  return async () => {
+    cursor = await world.tracker.round(world.ann, cursor, ids);
+  };
+}
+
+test("a wait asks about the front of a flood, about more as that is sent, and about all once an interval", async (t) => {
+  const world = createWorld(t);
+  world.published = { a: CLOSED, b: CLOSED };
+  const flood = await world.submit(jobs(1_200), { sites: ["a"], hold: true });
+  const [late] = await world.submit([job("late")], { sites: ["b"], hold: true });
+  const round = roundsOfWait(world, idsOf([...flood, late]));
+  const counts = () => world.tracker.count(world.ann);
+  await round();
+
+  world.published = { a: CLOSED };
+  await round();
+  assert.deepEqual(await counts(), { held: 1_201 });
+  world.time += 30;
+  await round();
+  assert.deepEqual(await counts(), { held: 1_200, queued: 1 });
+
+  await round();
+  world.published = {};
+  await round();
+  assert.deepEqual(await counts(), { held: 1_150, queued: 51 });
+  await round();
+  assert.deepEqual(await counts(), { queued: 1_201 });
+});
+
+test("a wait for very many tasks leaves alone the others that lie between them", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  world.published.a = CLOSED;
+  const submit = (count) => world.submit(jobs(count), { hold: true });
+  const [before, first, between, last, after] = [
+    await submit(1),
+    await submit(300),
+    await submit(1),
+    await submit(300),
+    await submit(1),
+  ];
+  world.published = {};
+  await roundsOfWait(world, idsOf([...first, ...last]))();
+  const held = await world.tracker.tasks(world.ann, { states: ["held"] });
+  assert.deepEqual(idsOf(held), idsOf([...after, ...between, ...before]));
+});
+
+test("of many tasks that stay held, only the first have their forecasts written again", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  world.published.a = CLOSED;
+  const { withScheduler } = world.grid;
+  const forecasting = (scheduler) => ({
+    ...scheduler,
+    decide: async (batch) => (await scheduler.decide(batch)).map((decision) => ({ ...decision, passedOver: [] })),
+  });
+  world.grid.withScheduler = (policy, use) => withScheduler(policy, (scheduler) => use(forecasting(scheduler)));
+  const tasks = await world.submit(jobs(150), { hold: true });
+  world.time += MINUTE;
+  await world.round();
+  const renewed = (await world.tracker.tasks(world.ann)).filter(({ decision }) => decision.at === world.time);
+  assert.deepEqual(idsOf(renewed).reverse(), idsOf(tasks.slice(0, 100)));
 });
 
 for (const kind of ["download", "upload", "parent's output"]) {

@@ -14,6 +14,7 @@ import { copyFiles } from "../../src/tracker/results/copy.ts";
 import { ResultFolders } from "../../src/tracker/results/folders.ts";
 import { atSite, filesOf, sourceOf } from "../../src/tracker/results/source.ts";
 import { runRounds } from "../../src/tracker/watching/agent.ts";
+import { runRound } from "../../src/tracker/watching/round.ts";
 import { waitFor } from "../../src/tracker/watching/wait.ts";
 
 /** The tracker's functions, each in a call of its own for the caller that comes first. */
@@ -29,7 +30,7 @@ export function trackerOf(home, grid, context) {
   const onTask = (work) => called(async (call, ref, ...args) => work(call, await requireOne(call, ref), ...args));
   const each = (works, wrap) => Object.fromEntries(Object.entries(works).map(([name, work]) => [name, wrap(work)]));
   return {
-    ...each({ rank, campaigns, cancel, clean, resubmit, resume, renew, pin }, called),
+    ...each({ rank, campaigns, cancel, clean, resubmit, resume, renew, pin, round: runRound }, called),
     ...each({ submit, adopt, sync, tasks: search }, givingTasks),
     files: onTask(filesOf),
     read: onTask((call, record, path) => atSite(call, record, (site, uri) => site.read(uri, path))),

@@ -2,12 +2,13 @@ import { dirname } from "node:path";
 import type { FetchOptions } from "../../broker/broker.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { pause } from "../../io/pacing/pause.ts";
-import { byId, groupBy } from "../../model/collections.ts";
+import { byId, chunksOf, groupBy } from "../../model/collections.ts";
 import { failureOf } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
 import type { FetchTerms, TaskSearch } from "../../model/requests.ts";
 import { idsOf, jobIdOf, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
+import { briefOf } from "../../tracker/record/view.ts";
 import { withThoseLeft } from "../../tracker/results/fetch.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printAside, printError, printWarning } from "../output.ts";
@@ -31,6 +32,7 @@ export interface WaitArguments {
 
 /** Sites delete results after some days, so those of a long campaign are fetched as they come. */
 const FETCH_EVERY_SECONDS = 10;
+const FETCHED_AT_ONCE = 2_000;
 const LOG_EVERY_SECONDS = { first: 30, atMost: 10 * MINUTE };
 const FAILURES_NAMED = 20;
 const DOUBT_REMEDY =
@@ -60,16 +62,16 @@ async function waitAndFetch(
 
   const lookUp = { tasks: (search: TaskSearch) => broker.tasks({ ...search, signal }) };
   async function wait(): Promise<Task[]> {
-    const ended = new Map<string, Task>();
-    const awaited = new Set<string>();
-    const waitFor = (ids: readonly string[]) => broker.wait(ids, { maxFailures: args.maxFailures, signal });
-    for (let ids = idsOf(tasks); ids.length > 0; ) {
-      for (const id of ids) awaited.add(id);
-      for (const task of await withThoseLeft(lookUp, ids, waitFor)) ended.set(task.id, task);
+    const ended: (readonly Task[])[] = [];
+    for (let some = tasks; some.length > 0; ) {
+      const known = some;
+      const waitFor = (ids: readonly string[]) => broker.wait(ids, { maxFailures: args.maxFailures, known, signal });
+      ended.push(await withThoseLeft(lookUp, idsOf(some), waitFor));
+      const awaited = new Set([tasks, ...ended].flatMap(idsOf));
       const present = args.takesAdded ? await lookUp.tasks({ campaign: args.campaign }) : [];
-      ids = idsOf(present.toReversed()).filter((id) => !awaited.has(id));
+      some = present.toReversed().filter(({ id }) => !awaited.has(id));
     }
-    return [...ended.values()];
+    return ended.flat();
   }
   const meanwhile = mapInParallel(
     [
@@ -91,10 +93,12 @@ async function waitAndFetch(
   if (args.fetch !== undefined) {
     // By campaign too, so that the results of rows which have left its table are put apart even if nothing is left to fetch.
     const rest = waited.filter(({ id }) => !fetched.has(id));
-    const expected = rest.filter(({ state }) => state === "finished");
-    const late = await fetchSome({ refs: idsOf(rest), expected, campaign: args.campaign });
-    printFailures(late);
-    for (const result of late) fetched.set(result.task.id, result);
+    for (const some of rest.length > 0 ? chunksOf(rest, FETCHED_AT_ONCE) : [[]]) {
+      const expected = some.filter(({ state }) => state === "finished");
+      const late = await fetchSome({ refs: idsOf(some), expected, campaign: args.campaign });
+      printFailures(late);
+      keep(fetched, late, byId(some));
+    }
   }
   const results = waited.map((task) => fetched.get(task.id) ?? { task });
   const retired = byId(
@@ -179,15 +183,31 @@ async function fetchAsTheyFinish(
   env: CommandEnv,
   stop: AbortSignal,
 ): Promise<void> {
-  const untried = new Set(idsOf(tasks));
+  const [known, tried] = [byId(tasks), new Set<string>()];
+  const query = { states: ["finished"], limit: FETCHED_AT_ONCE, signal: stop } as const;
   for (;;) {
     await pause(FETCH_EVERY_SECONDS, stop);
     for (const campaign of campaigns) {
-      const finished = await env.broker.tasks({ campaign, states: ["finished"], signal: stop });
-      const due = finished.toReversed().filter(({ id }) => untried.delete(id));
-      for (const result of due.length > 0 ? await fetchSome({ refs: idsOf(due) }) : []) {
-        if (!result.failure) fetched.set(result.task.id, result);
-      }
+      let before: string | undefined;
+      do {
+        const page = idsOf(await env.broker.tasks({ ...query, campaign, before }));
+        const refs = page.toReversed().filter((id) => known.has(id) && !tried.has(id));
+        const results = refs.length > 0 ? await fetchSome({ refs }) : [];
+        keep(
+          fetched,
+          results.filter(({ failure }) => !failure),
+          known,
+        );
+        for (const id of refs) tried.add(id);
+        before = page[FETCHED_AT_ONCE - 1];
+      } while (before !== undefined);
     }
+  }
+}
+
+function keep(fetched: Map<string, JobResult>, results: readonly JobResult[], known: ReadonlyMap<string, Task>): void {
+  for (const { task, details, failure, isApart, isCleaned } of results) {
+    const earlier = known.get(task.id) ?? task;
+    fetched.set(earlier.id, { task: briefOf(task, earlier), details, failure, isApart, isCleaned });
   }
 }

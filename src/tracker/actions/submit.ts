@@ -74,7 +74,7 @@ export async function submitBatch(call: Call, jobs: readonly Job[], request: Sub
   await place(call, ready, { brokering: { selection, policy }, isWatched, mayHold: hold ?? isWatched, store });
   if (!stored) return findEarlier();
   if (request.pack) await sendPacked(call, idsOf(stored));
-  return reload(call, stored);
+  return reload(call, stored, { areAsStored: true });
 }
 
 async function retireReplaced(call: Call, { campaign = "", addition }: SubmitRequest): Promise<void> {

@@ -57,8 +57,12 @@ export function theOneNamed<Found>(ref: string, [found, ...others]: readonly Fou
 }
 
 /** The records as they now stand, in the same order, without those that are gone. */
-export async function reload({ repository }: Call, records: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  const current = byId(await repository.find({ ids: idsOf(records) }));
+export async function reload(
+  { repository }: Call,
+  records: readonly TaskRecord[],
+  { areAsStored = false } = {},
+): Promise<TaskRecord[]> {
+  const current = byId(await repository.find({ ids: idsOf(records) }, areAsStored ? records : undefined));
   return records.flatMap(({ id }) => current.get(id) ?? []);
 }
 

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import type { Watcher } from "../../model/campaign.ts";
-import { idsOf } from "../../model/task.ts";
+import { idsOf, type Task } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import { claimSchema } from "../record/claims.ts";
-import type { Claim, TaskRecord } from "../record/record.ts";
+import type { Claim } from "../record/record.ts";
 import type { Call, Services } from "./call.ts";
 
 type RosterServices = Pick<Services, "repository" | "claims" | "now">;
@@ -69,13 +69,13 @@ export async function isOwnerWatched(call: Call): Promise<boolean> {
 /** Lets other processes know, while `work` lasts, that these tasks are looked after. */
 export function whileWaitingFor<Result>(
   { repository, claims, owner }: Call,
-  records: readonly TaskRecord[],
+  tasks: readonly Task[],
   work: () => Promise<Result>,
 ): Promise<Result> {
   return claims.during(async ({ claim }) => {
     const key = WAITERS + claim().holder;
-    const campaigns = [...new Set(records.flatMap(({ campaign }) => campaign ?? []))];
-    await repository.putDocument(key, { ...claim(), ids: idsOf(records), owner, campaigns }, 0);
+    const campaigns = [...new Set(tasks.flatMap(({ campaign }) => campaign ?? []))];
+    await repository.putDocument(key, { ...claim(), ids: idsOf(tasks), owner, campaigns }, 0);
     try {
       return await work();
     } finally {

@@ -93,10 +93,15 @@ export function pauseOf(all: readonly Tally[], maxFailures?: number): string | u
 
 /** Of these held tasks, the ones whose campaigns are not paused. Says which are. */
 export async function unpaused(call: Call, held: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  if (!call.repository.summaries) return [...held];
+  const { summaries } = call.repository;
+  if (!summaries) return [...held];
   const paused = new Set<string>();
   for (const [name, [first]] of groupBy(held, ({ campaign }) => campaign)) {
-    const why = pauseOf((await talliesOf(call, name)).get(name) ?? [], call.manner.maxFailures ?? first?.maxFailures);
+    const maxFailures = call.manner.maxFailures ?? first?.maxFailures;
+    // A tally goes through the whole campaign, and this only through its failures.
+    const [failed] = await summaries.count({ owner: call.owner, campaigns: [name], states: ["failed"] });
+    if ((failed?.tasks ?? 0) < (maxFailures ?? FAILURES_WITHOUT_SUCCESS)) continue;
+    const why = pauseOf((await talliesOf(call, name)).get(name) ?? [], maxFailures);
     if (why === undefined) continue;
     paused.add(name);
     call.warn("campaign-paused", `the campaign ${name} is paused (${why})`);

@@ -14,11 +14,15 @@ import {
   type Prospects,
   postponed,
   rejected,
+  standingHold,
   unsendable,
   whileUnplaced,
 } from "../record/transitions/placing.ts";
 import { type DecideRequest, decide } from "./decide.ts";
 import { type SendOptions, send } from "./send.ts";
+
+/** At a time, and of the first in line. The forecasts of thousands behind them are not worth a write for each. */
+const FORECASTS_RENEWED = 100;
 
 export interface PlaceOptions extends DecideRequest {
   /** Whether something will come back for the tasks. */
@@ -48,13 +52,13 @@ export async function place(
   return decisions;
 }
 
-/** Places tasks that are stored already. `movable` are queued ones that the policy may move; gives those moves. */
+/** Places tasks that are stored already. `movable` are queued ones that the policy may move; gives all the decisions. */
 export async function placeStored(
   call: Call,
   records: readonly TaskRecord[],
   { movable = [], barred }: { movable?: readonly TaskRecord[]; barred?: DecideRequest["barred"] },
 ): Promise<Decision[]> {
-  const moves: Decision[] = [];
+  const decisions: (readonly Decision[])[] = [];
   const sendable = await withoutUnsendable(call, records);
   const groups = groupBy([...sendable, ...movable], ({ brokering, hold }) => JSON.stringify([brokering, hold]));
   // One group after another, so that each counts the placements of those before.
@@ -66,12 +70,10 @@ export async function placeStored(
     const isWatched = hold === true || (await isOwnerWatched(call));
     const mayHold = !call.manner.holdsNothing && (hold ?? isWatched);
     const options = { brokering, isWatched, mayHold, movable: queued, barred };
-    const decisions = await place(call, tasks, { ...options, store: call.repository.change }).catch((error) =>
-      postpone(call, tasks, failureOf(error)),
-    );
-    moves.push(...decisions.filter(({ id }) => queued.has(id)));
+    const placing = place(call, tasks, { ...options, store: call.repository.change });
+    decisions.push(await placing.catch((error) => postpone(call, tasks, failureOf(error))));
   }
-  return moves;
+  return decisions.flat();
 }
 
 export async function placeAgain(
@@ -101,8 +103,11 @@ function changesFor(
 ): Change[] {
   const [targetsById, tasksById] = [byId(targets), byId(tasks)];
   const prospects = prospectsOf(call, { targets, isWatched });
+  let renewals = 0;
   return decisions.flatMap((decision): Change[] => {
     const task = tasksById.get(decision.id);
+    const isRenewal = task && decision.action === "hold" && standingHold(task);
+    if (isRenewal && (!held(task, decision) || ++renewals > FORECASTS_RENEWED)) return [];
     const target = chosenTarget(decision, targetsById);
     const carryOut: Transition = (record) => {
       if (target) return boundFor(call, record, { target, decision, delegatedUntil: call.grid.identity?.expiresAt });

@@ -1,13 +1,14 @@
-import { groupBy, isDefined } from "../../model/collections.ts";
+import { byId, chunksOf, groupBy, isDefined } from "../../model/collections.ts";
 import type { Outcome } from "../../model/history.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
+import { findInSpan } from "./id-spans.ts";
 import { createIdSource } from "./ids.ts";
 import { labelsOf } from "./labels.ts";
 import { lastAttempt, liveAttempt, type TaskRecord, type Transition } from "./record.ts";
 import { RecordCache } from "./record-cache.ts";
-import type { Store, TaskFilter } from "./store/store.ts";
+import type { IndexedTask, Store, StoredTask, TaskFilter } from "./store/store.ts";
 import { withMendDue } from "./transitions/mending.ts";
 import { assertLawful } from "./transitions/table.ts";
 import { outcomeOf, taskOf } from "./view.ts";
@@ -26,8 +27,8 @@ export interface TaskRepository extends Pick<Store, "documents" | "putDocument" 
   nextIds(count: number): string[];
   /** Whether any task matches. */
   has(filter: TaskFilter): Promise<boolean>;
-  /** Leaves out, with a warning, records that cannot be read. */
-  find(filter: TaskFilter): Promise<TaskRecord[]>;
+  /** Leaves out, with a warning, records that cannot be read. Those `inHand`, just as they were stored, may spare it reading. */
+  find(filter: TaskFilter, inHand?: readonly TaskRecord[]): Promise<TaskRecord[]>;
   /** The oldest that match. */
   page(filter: TaskFilter, size: number): Promise<RecordPage>;
   /** Oldest first, so that only a page is in memory at a time. */
@@ -76,17 +77,30 @@ export function createRepository(
   }
 
   const read = async (filter: TaskFilter) => (await store.find(filter)).map(decodeRecord).filter(readable);
-  const cache = sharesRecords ? new RecordCache(store, read) : undefined;
+  const cache = sharesRecords ? new RecordCache() : undefined;
+  const versions = store.versions?.bind(store);
 
-  async function find(filter: TaskFilter): Promise<TaskRecord[]> {
-    if (filter.ids?.length === 0 || filter.labels?.length === 0) return [];
-    return cache?.find(filter) ?? read(filter);
+  /** Gives the IDs too, among which are those of the records that cannot be read. */
+  async function load(
+    filter: TaskFilter,
+    inHand?: readonly TaskRecord[],
+  ): Promise<{ rows: readonly Pick<StoredTask, "id">[]; records: TaskRecord[] }> {
+    if (filter.ids?.length === 0 || filter.labels?.length === 0) return { rows: [], records: [] };
+    if (!cache || !versions || (cache.isEmpty && !inHand)) {
+      const rows = await findInSpan(filter, (narrowed) => store.find(narrowed));
+      const records = rows.map(decodeRecord).filter(readable);
+      return { rows, records: cache?.keep(records) ?? records };
+    }
+    const rows = await findInSpan(filter, versions);
+    return { rows, records: await cache.get(rows, (ids) => read({ ...filter, ids }), inHand && byId(inHand)) };
   }
 
+  const find: TaskRepository["find"] = async (filter, inHand) => (await load(filter, inHand)).records;
+
   async function page(filter: TaskFilter, size: number): Promise<RecordPage> {
-    const rows = await store.find({ ...filter, oldestFirst: true, limit: size + 1 });
-    const records = rows.slice(0, size).map(decodeRecord).filter(readable);
-    return { records, next: rows.length > size ? rows[size - 1]?.id : undefined };
+    const { rows, records } = await load({ ...filter, oldestFirst: true, limit: size + 1 });
+    const beyond = rows[size]?.id;
+    return { records: records.filter(({ id }) => id !== beyond), next: beyond && rows[size - 1]?.id };
   }
 
   async function announce(revisions: readonly Revision[]): Promise<void> {
@@ -106,6 +120,16 @@ export function createRepository(
     }
   }
 
+  async function addAll(records: readonly TaskRecord[], unlessLabels?: readonly string[]): Promise<boolean> {
+    function* encoded(): Generator<IndexedTask[]> {
+      for (const some of chunksOf(records, TASKS_PER_PAGE)) yield some.map(encodeRecord);
+    }
+    if (store.addPages && !charge) return store.addPages(encoded(), unlessLabels);
+    const rows = records.map(encodeRecord);
+    if (rows[0]) await charge?.(rows[0].owner, storedBytes(rows));
+    return store.add(rows, unlessLabels);
+  }
+
   async function change(changes: readonly Change[]): Promise<TaskRecord[]> {
     const revisions = changes.flatMap(([before, transition]) => {
       const changed = transition(before);
@@ -119,7 +143,7 @@ export function createRepository(
     await announce(saved);
 
     const overtaken = revisions.filter(({ after }) => !written.has(after.id));
-    const current = new Map((await find({ ids: overtaken.map(({ after }) => after.id) })).map((r) => [r.id, r]));
+    const current = byId(await find({ ids: overtaken.map(({ after }) => after.id) }));
     const retries = overtaken.map(({ after, transition }): Change | undefined => {
       const record = current.get(after.id);
       return record && [record, transition];
@@ -134,7 +158,8 @@ export function createRepository(
     owners: () => store.owners(),
     summaries: store.summaries,
     nextIds: createIdSource(now),
-    has: async (filter) => (await store.find({ ...filter, limit: 1 })).length > 0,
+    has: async (filter) =>
+      (await findInSpan({ ...filter, limit: 1 }, versions ?? ((narrowed) => store.find(narrowed)))).length > 0,
     find,
     change,
     page,
@@ -151,9 +176,7 @@ export function createRepository(
     },
     async add(drafts, unlessLabels) {
       const records = drafts.map((draft) => ({ ...draft, version: draft.version + 1 }));
-      const rows = records.map(encodeRecord);
-      if (rows[0]) await charge?.(rows[0].owner, storedBytes(rows));
-      if (rows.length > 0 && !(await store.add(rows, unlessLabels))) return undefined;
+      if (records.length > 0 && !(await addAll(records, unlessLabels))) return undefined;
       await announce(records.map((after) => ({ after })));
       return records;
     },

@@ -40,6 +40,16 @@ export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
   };
 }
 
+/** For whoever keeps very many tasks until all have ended. Of a finished one, it adds only how and where to what `earlier` has. */
+export function briefOf(task: Task, earlier: Task): Task {
+  if (task.state !== "finished") return task;
+  const { state, reason, uri, segment } = task;
+  const attempts = task.attempts
+    .slice(-1)
+    .map(({ site, queue, endpoint, submittedAt }) => ({ site, queue, endpoint, submittedAt, reason: "" }));
+  return { ...earlier, state, reason, uri, segment, attempts };
+}
+
 function reasonForHolding({ state, delay, packing }: TaskRecord): string | undefined {
   if (state !== "held") return undefined;
   if (delay?.kind === "pack") return "its pack has yet to be sent";

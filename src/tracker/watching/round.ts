@@ -1,4 +1,7 @@
-import type { TaskState } from "../../model/task.ts";
+import { byId } from "../../model/collections.ts";
+import type { Decision } from "../../model/decision.ts";
+import { idsOf, type TaskState } from "../../model/task.ts";
+import type { EpochSeconds } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
 import { distinct, updatedBy } from "../call/refs.ts";
 import { transferUnlessBusy } from "../call/transfers.ts";
@@ -7,7 +10,7 @@ import { followPacks, freeStrays, holding, openPacks } from "../packs/following.
 import { makePacks } from "../packs/making.ts";
 import { heedExpiry } from "../placing/expiry.ts";
 import { placeAgain, placeStored } from "../placing/place.ts";
-import { isDelayed, liveAttempt, needsPlace, type TaskRecord } from "../record/record.ts";
+import { isDelayed, isUnsettled, liveAttempt, needsPlace, type TaskRecord } from "../record/record.ts";
 import type { RecordPage } from "../record/repository.ts";
 import type { TaskFilter } from "../record/store/store.ts";
 import { saveExpiring } from "../results/expiry.ts";
@@ -23,12 +26,16 @@ import { raiseSiblings } from "./siblings.ts";
 const AT_SITES: readonly TaskState[] = ["submitting", "queued", "running", "doubtful"];
 /** A round puts to the policy this many of the oldest held tasks, and as many of the others, which take turns. */
 const HELD_PER_PAGE = 1_000;
+/** Of more than those, the rounds of a wait take only so many beyond twice the depth that the last one sent from. */
+const FRONT_MARGIN = 50;
 const MAX_MOVABLE = 500;
 
 /** Where a round stopped reading: the last ID of each page that was full. */
 export interface Cursor {
   readonly polled?: string;
   readonly held?: string;
+  /** Until then, only so many of the oldest held tasks are looked at. */
+  readonly front?: { readonly size: number; readonly until: EpochSeconds };
 }
 
 /**
@@ -49,7 +56,10 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
   );
   await transferUnlessBusy(call, "handover", () => sendOnChildren(call, scope));
 
-  const held = await heldTasks(call, scope, cursor.held);
+  const front = cursor.front && call.now() < cursor.front.until ? cursor.front : undefined;
+  const held = await (front
+    ? call.repository.page({ ...scope, states: ["held"] }, front.size)
+    : heldTasks(call, scope, cursor.held));
   await freeStrays(call, held.records);
   const segments = held.records.filter((record) => awaitsCheckpoint(call, record));
   if (segments.length > 0)
@@ -61,11 +71,34 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
     candidates.filter((record) => isDue(call, record)),
   );
   const movable = polled.filter((record) => isMovable(call, record)).slice(-MAX_MOVABLE);
-  await move(call, await placeStored(call, due, { movable }));
+  const decisions = await placeStored(call, due, { movable });
+  const queued = byId(movable);
+  await move(
+    call,
+    decisions.filter(({ id }) => queued.has(id)),
+  );
   // After placing, since the jobs that were just sent may be those that will tell.
   await settleBlame(call, held.records);
   await saveExpiring(call);
-  return { polled: atSites.next, held: held.next };
+  const isFlood = front ? held.next !== undefined : held.records.length > HELD_PER_PAGE;
+  return {
+    polled: atSites.next,
+    held: front ? cursor.held : held.next,
+    front: isFlood ? frontAfter(call, held.records, decisions, front?.until) : undefined,
+  };
+}
+
+/** A policy that holds thousands of tasks is asked about them all as often as the agent would ask, and no oftener. */
+function frontAfter(
+  { now, settings, manner }: Call,
+  held: readonly TaskRecord[],
+  decisions: readonly Decision[],
+  until = now() + settings.tracking.interval,
+): Cursor["front"] {
+  const gone = new Set(idsOf(decisions.filter(({ action }) => action !== "hold")));
+  const depth = held.findLastIndex(({ id, delay }) => gone.has(id) || isUnsettled(delay)) + 1;
+  const size = 2 * depth + FRONT_MARGIN;
+  return size < HELD_PER_PAGE && depth < held.length && !manner.holdsNothing ? { size, until } : undefined;
 }
 
 /**

@@ -1,5 +1,5 @@
 import { pause } from "../../io/pacing/pause.ts";
-import { byId } from "../../model/collections.ts";
+import { byId, chunksOf } from "../../model/collections.ts";
 import type { WaitTerms } from "../../model/requests.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf, OPEN_STATES } from "../../model/task.ts";
@@ -7,7 +7,7 @@ import { HOUR } from "../../model/time.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
 import type { Manner } from "../call/call.ts";
 import { type Call, type Services, warnerOf, withCall } from "../call/call.ts";
-import { reload, requireByRefs, updatedBy } from "../call/refs.ts";
+import { requireByRefs, updatedBy } from "../call/refs.ts";
 import { whileWaitingFor } from "../call/roster.ts";
 import { createTransferQueue } from "../call/transfers.ts";
 import { unpaused } from "../campaigns/tallies.ts";
@@ -15,14 +15,20 @@ import { openPacks } from "../packs/following.ts";
 import { removeLeftovers } from "../placing/leftovers.ts";
 import type { Caller } from "../record/context.ts";
 import { isUnsettled, liveAttempt, type TaskRecord } from "../record/record.ts";
-import { removedElsewhere } from "../record/transitions/requests.ts";
-import { tasksOf } from "../record/view.ts";
+import { REMOVED_ELSEWHERE } from "../record/transitions/requests.ts";
+import { briefOf, tasksOf } from "../record/view.ts";
 import { scopeOf } from "../workflows/handover.ts";
 import { type Cursor, runRound } from "./round.ts";
 
 /** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
 const PAUSE_PER_SECOND_WAITED = 0.02;
 const FIRST_FEW = 50;
+const TASKS_PER_STEP = 2_000;
+
+export interface Waiting extends WaitTerms {
+  /** The tasks that the refs name. With these, the wait keeps no copy of any, and gives only a brief of those that finish. */
+  readonly known?: readonly Task[];
+}
 
 /**
  * Does the agent's work for the tasks, until each has ended or will not end without its owner's help.
@@ -32,19 +38,21 @@ export async function waitFor(
   services: Services,
   callerNow: () => Promise<Caller>,
   refs: readonly string[],
-  terms: WaitTerms,
+  terms: Waiting,
 ): Promise<Task[]> {
   return withCall(services, await callerNow(), async (call) => {
-    const awaited = await requireByRefs(call, refs);
-    await whileWaitingFor(call, awaited, () => goInRounds(call, callerNow, awaited, terms));
-    return tasksOf(call, await lastWordOn(call, awaited));
+    const awaited = terms.known ?? tasksOf(call, await requireByRefs(call, refs));
+    await whileWaitingFor(call, awaited, () => goInRounds(call, callerNow, idsOf(awaited), terms));
+    const ended: Task[] = [];
+    for (const some of chunksOf(awaited, TASKS_PER_STEP)) ended.push(...(await lastWordOn(call, some, terms)));
+    return ended;
   });
 }
 
 async function goInRounds(
   first: Call,
   callerNow: () => Promise<Caller>,
-  awaited: readonly TaskRecord[],
+  awaited: readonly string[],
   { maxFailures, sendNow }: WaitTerms,
 ): Promise<void> {
   const { waitInterval, interval } = first.settings.tracking;
@@ -125,10 +133,21 @@ function isStalled({ now, settings }: Call, record: TaskRecord): boolean {
   return record.job.dryRun === true && phase === "released";
 }
 
-async function lastWordOn(call: Call, awaited: readonly TaskRecord[]): Promise<TaskRecord[]> {
-  const present = await reload(call, awaited);
-  const current = byId(updatedBy(present, await removeLeftovers(call, present)));
+async function lastWordOn(call: Call, awaited: readonly Task[], { known }: Waiting): Promise<Task[]> {
+  const present = await call.repository.find({ ids: idsOf(awaited) });
+  const current = byId(tasksOf(call, updatedBy(present, await removeLeftovers(call, present))));
   const ids = idsOf(awaited).filter((id) => !current.has(id));
   const summaries = byId((ids.length > 0 && (await call.repository.summaries?.find({ owner: call.owner, ids }))) || []);
-  return awaited.map((record) => current.get(record.id) ?? removedElsewhere(record, summaries.get(record.id)?.state));
+  return awaited.map((earlier) => {
+    const task = current.get(earlier.id);
+    if (task) return known ? briefOf(task, earlier) : task;
+    const { state = "cancelled" } = summaries.get(earlier.id) ?? {};
+    return {
+      ...earlier,
+      state,
+      reason: REMOVED_ELSEWHERE,
+      uri: undefined,
+      fractionDone: state === "finished" ? 1 : undefined,
+    };
+  });
 }

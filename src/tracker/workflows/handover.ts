@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { groupBy, isDefined } from "../../model/collections.ts";
 import type { ParentOutput } from "../../model/job.ts";
-import { idsOf } from "../../model/task.ts";
 import type { Call } from "../call/call.ts";
 import { distinct, updatedBy } from "../call/refs.ts";
 import { answerOf } from "../call/site-client.ts";
@@ -11,6 +10,7 @@ import type { TaskRecord, Transition } from "../record/record.ts";
 import type { Change } from "../record/repository.ts";
 import { type SiteJob, siteJobsOf } from "../record/site-job.ts";
 import { sourceKey } from "../record/sources.ts";
+import type { TaskFilter } from "../record/store/store.ts";
 import {
   advanced,
   asParent,
@@ -118,19 +118,25 @@ async function fetchOutput(call: Call, { record }: SiteJob, file: string): Promi
  * Gives a way to ask for the IDs of the tasks together with every task that they wait for, directly or not. Those that
  * gather may gain parents at any time.
  */
-export async function scopeOf({ repository }: Call, records: readonly TaskRecord[]): Promise<() => Promise<string[]>> {
-  const ids = new Set(idsOf(records));
+export async function scopeOf({ repository }: Call, awaited: readonly string[]): Promise<() => Promise<string[]>> {
+  const ids = new Set(awaited);
   const gathering = new Set<string>();
-  async function addAncestors(tasks: readonly TaskRecord[]): Promise<string[]> {
-    for (let generation = tasks; generation.length > 0; ) {
-      for (const task of generation) if (task.gathering) gathering.add(task.id);
-      const parents = new Set(generation.flatMap(({ awaits = [] }) => awaits).filter((id) => !ids.has(id)));
-      for (const id of parents) ids.add(id);
-      generation = await repository.find({ ids: [...parents] });
+  async function addAncestors(filter: TaskFilter): Promise<void> {
+    const parents: string[] = [];
+    for await (const page of repository.pages(filter)) {
+      for (const task of page) if (task.gathering) gathering.add(task.id);
+      for (const id of page.flatMap(({ awaits = [] }) => awaits)) {
+        if (!ids.has(id)) parents.push(id);
+        ids.add(id);
+      }
     }
-    return [...ids];
+    if (parents.length > 0) await addAncestors({ ids: parents });
   }
-  const all = await addAncestors(records);
-  return async () =>
-    gathering.size > 0 ? addAncestors(await repository.find({ ids: [...gathering], states: ["waiting"] })) : all;
+  await addAncestors({ ids: awaited });
+  let all = [...ids];
+  return async () => {
+    await addAncestors({ ids: [...gathering], states: ["waiting"] });
+    if (ids.size > all.length) all = [...ids];
+    return all;
+  };
 }

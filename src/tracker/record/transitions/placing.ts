@@ -121,7 +121,7 @@ export function held(record: TaskRecord, decision: Decision): TaskRecord | undef
 }
 
 /** The decision by which the policy holds the task, unless something else has kept it since. */
-function standingHold({ delay, decision }: TaskRecord): Decision | undefined {
+export function standingHold({ delay, decision }: TaskRecord): Decision | undefined {
   return delay?.kind === "policy" ? decision : undefined;
 }
 

@@ -1,7 +1,7 @@
 import { withoutUndefined } from "../../../model/collections.ts";
 import type { ResubmitTerms } from "../../../model/requests.ts";
 import type { JobStatus } from "../../../model/status.ts";
-import { type ForeignJob, isFinal, type TaskState } from "../../../model/task.ts";
+import { type ForeignJob, isFinal } from "../../../model/task.ts";
 import {
   type Brokering,
   lastAttempt,
@@ -138,9 +138,4 @@ export function closedAgain(record: TaskRecord, earlier: TaskRecord): TaskRecord
   // Without its result, the failure is not counted in the history a second time.
   const fields = { ...lastAttempt(earlier), result: undefined, resumedAt: undefined };
   return { ...withLastAttempt(record, fields), state: "failed", reason: earlier.reason };
-}
-
-/** Never stored: what is left to say of a task that another command has cleaned away, given how it was seen to end. */
-export function removedElsewhere(record: TaskRecord, state: TaskState = "cancelled"): TaskRecord {
-  return { ...withLastAttempt(record, { discarded: true }), state, reason: REMOVED_ELSEWHERE, stop: undefined };
 }
