@@ -39,10 +39,11 @@ function submit(user, job, count, site = ARC7_SITE) {
 }
 
 /** By ARC's client, which goes by the published states, and so is the later to know. */
-async function untilPublished(state) {
+async function untilPublished(state, jobsOf = () => ["-a"]) {
   for (const user of Object.values(users)) {
     const lister = clientOf("arc7", { "jobs.dat": readFileSync(join(user.folder, "jobs.dat")) });
-    const states = async () => (await lister.time("arcstat", "-a")).stdout.match(/(?<=^ State: )\w+/gm) ?? ["None"];
+    const states = async () =>
+      (await lister.time("arcstat", ...jobsOf(user))).stdout.match(/(?<=^ State: )\w+/gm) ?? ["None"];
     await eventually(async () => (await states()).every((each) => each === state), { seconds: 600, everyMs: 3000 });
   }
 }
@@ -80,17 +81,20 @@ async function few() {
   for (const user of Object.values(users)) await user.time("arcclean", "-a");
 }
 
-/** Our client submits for both, as ARC's would take ten minutes. */
-async function thousand(count = 1000) {
-  const dormant = jobOf(0, NOT_BEFORE_TOMORROW);
-  const helper = clientOf("ours", FILES);
-  for (const user of [users.ours, helper]) await submit(user, dormant, count, ARC6_SITE);
-  copyFileSync(join(helper.folder, "jobs.dat"), join(users.arc7.folder, "jobs.dat"));
-  await compare("Status of 1,000 jobs", 3, (user) => expecting(count, /^ State: /gm, user.time("arcstat", "-a")));
-  const done = (verb) => new RegExp(`successfully ${verb}: ${count}\\b`, "g");
-  await compare("Kill 1,000 jobs", 1, (user) => expecting(1, done("killed"), user.time("arckill", "-a", "-k")));
-  await untilPublished("Killed");
-  await compare("Clean 1,000 jobs", 1, (user) => expecting(1, done("cleaned"), user.time("arcclean", "-a")));
+/** Our client submits for both, as ARC's would take ten minutes. It would take as long to kill them all. */
+async function thousand(count = 1000, killed = 50) {
+  const uris = jobIdsIn((await submit(users.ours, jobOf(0, NOT_BEFORE_TOMORROW), count, ARC6_SITE)).stdout);
+  copyFileSync(join(users.ours.folder, "jobs.dat"), join(users.arc7.folder, "jobs.dat"));
+  await compare("Status of 1,000 jobs", RUNS, (user) => expecting(count, /^ State: /gm, user.time("arcstat", "-a")));
+  const shareOf = (user) => (user === users.ours ? uris.slice(0, killed) : uris.slice(-killed));
+  const onShare =
+    (done, ...command) =>
+    (user) =>
+      expecting(1, new RegExp(`${done}: ${killed}\\b`, "g"), user.time(...command, ...shareOf(user)));
+  await compare(`Kill ${killed} jobs`, 1, onShare("killed", "arckill", "-k"));
+  await untilPublished("Killed", shareOf);
+  await compare(`Clean ${killed} jobs`, 1, onShare("deleted", "arcclean"));
+  await users.ours.time("arckill", ...uris.slice(killed, -killed));
 }
 
 async function big() {

@@ -42,6 +42,7 @@ test("requests in a row share one connection, and a dropped stream frees its own
   let connections = 0;
   server.on("connection", () => connections++);
   const client = createHttpClient();
+  await (await client.request(url, { method: "HEAD", keepsConnection: true })).discard();
   for (let index = 0; index < 5; index++) assert.equal(await (await client.request(url)).text(10), "a");
   assert.equal(connections, 1);
 

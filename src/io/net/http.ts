@@ -15,6 +15,8 @@ export interface HttpRequest {
   readonly body?: string | Uint8Array | Readable;
   /** Marks a POST that does no harm when sent twice, so that a lost reply is merely `unreachable`. */
   readonly repeatable?: boolean;
+  /** The server is known to send no body in reply to HEAD, so the connection need not be closed after one. */
+  readonly keepsConnection?: boolean;
   /** Replaces the client's limit on silence for this request. */
   readonly timeoutSeconds?: number;
   readonly signal?: AbortSignal;
@@ -152,6 +154,7 @@ async function send(
     headers,
     body,
     signal,
+    reset: method === "HEAD" && request.keepsConnection ? false : undefined,
     headersTimeout: timeoutSeconds * 1000,
     bodyTimeout: timeoutSeconds * 1000,
   });

@@ -58,7 +58,7 @@ export function createRestApi(
     const headers = { accept: "application/xml", ...request.headers };
     const isStreamed = typeof request.body === "object" && !(request.body instanceof Uint8Array);
     const ask = (): Promise<HttpReply> =>
-      client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers });
+      client.request(`${endpoint}/rest/${version}/${path}`, { ...request, headers, keepsConnection: true });
     const isRepeatable = changesNothing(request);
     // One connection that breaks is no sign that the site is down.
     const askTwice = () => ask().catch((error) => (isRepeatable && brokeOff(error) ? ask() : Promise.reject(error)));
