@@ -76,10 +76,11 @@ test("a wait goes on after a hang-up, with nobody reading its output", async (t)
 test("Ctrl-C says what is held, and the command that it names sends it all", async (t) => {
   const { site, user, start, untilWatched, notes } = await setUp(t);
   site.pause();
-  const { child, said, closed } = start(30, "-b", "fcfs", "--notify", NOTE, "job.xrsl");
+  const { child, said, closed } = start(30, "-b", "fcfs", "--notify", NOTE, "--fetch", "my out", "job.xrsl");
   await untilWatched();
   child.kill("SIGINT");
   assert.equal(await closed, 130);
+  assert.match(said.stderr, /arcbroker wait scan --fetch 'my out' takes up the wait/);
   const held = 30 - site.jobs.size;
   assert.match(said.stderr, RegExp(`${held} jobs are still held here; arcbroker send scan sends them all now`));
   assert.match((await user.run("arcbroker", "status", "scan")).stdout, /Nothing is watching it/);

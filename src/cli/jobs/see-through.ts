@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import type { FetchOptions } from "../../broker/broker.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { pause } from "../../io/pacing/pause.ts";
+import { shellWord } from "../../io/text/shell.ts";
 import { byId, chunksOf, groupBy } from "../../model/collections.ts";
 import { failureOf } from "../../model/errors.ts";
 import { formatCount } from "../../model/format.ts";
@@ -87,7 +88,7 @@ async function waitAndFetch(
   const waited = await withTaskProgress(env, tasks, wait).finally(async () => {
     over.abort();
     await meanwhile;
-    if (env.signal.aborted) await printWhatIsLeft(campaigns, env);
+    if (env.signal.aborted) await printWhatIsLeft(campaigns, args, env);
   });
 
   if (args.fetch !== undefined) {
@@ -106,7 +107,7 @@ async function waitAndFetch(
   );
   const current = results.filter(({ task }) => !retired.has(task.id));
   const ended = current.map(({ task }) => task);
-  printTroubles(ended, campaigns);
+  printTroubles(ended, campaigns, args);
   for (const campaign of campaigns) await suggestPacking(campaign, env);
   if (args.json) return current;
   if (isQuiet) printWhere([...fetched.values()]);
@@ -124,9 +125,9 @@ function printWhere(results: readonly JobResult[]): void {
   }
 }
 
-async function printWhatIsLeft(names: readonly string[], { broker }: CommandEnv): Promise<void> {
+async function printWhatIsLeft(names: readonly string[], args: WaitArguments, { broker }: CommandEnv): Promise<void> {
   printWarning({
-    message: `stopped waiting, but the jobs go on; ${resumption(names)} takes up the wait, and arckill stops them`,
+    message: `stopped waiting, but the jobs go on; ${resumption(names, args)} takes up the wait, and arckill stops them`,
   });
   for (const campaign of names) {
     const [{ counts, paused } = {}] = await broker.campaigns({ campaign }).catch(() => []);
@@ -136,11 +137,12 @@ async function printWhatIsLeft(names: readonly string[], { broker }: CommandEnv)
   }
 }
 
-function resumption([campaign = "", ...others]: readonly string[]): string {
-  return `arcbroker wait ${others.length > 0 ? "CAMPAIGN" : campaign}`;
+function resumption([campaign = "", ...others]: readonly string[], { fetch }: WaitArguments): string {
+  const fetching = fetch === undefined ? "" : ` --fetch ${shellWord(fetch)}`;
+  return `arcbroker wait ${others.length > 0 ? "CAMPAIGN" : campaign}${fetching}`;
 }
 
-function printTroubles(ended: readonly Task[], campaigns: readonly string[]): void {
+function printTroubles(ended: readonly Task[], campaigns: readonly string[], args: WaitArguments): void {
   const troubled = ended.filter(({ state }) => state !== "finished" && state !== "held" && state !== "waiting");
   for (const task of troubled.slice(0, FAILURES_NAMED)) {
     const name = task.state === "doubtful" ? [task.job.name, jobIdOf(task)].join(" ").trim() : task.job.name;
@@ -152,7 +154,7 @@ function printTroubles(ended: readonly Task[], campaigns: readonly string[]): vo
   const paused = ended.filter(({ state }) => state === "held").length;
   if (paused > 0) {
     printError(
-      `${formatCount(paused, "job")} not sent, as too many failed; mend them and use arcbroker rerun, or go on with ${resumption(campaigns)} --max-failures N`,
+      `${formatCount(paused, "job")} not sent, as too many failed; mend them and use arcbroker rerun, or go on with ${resumption(campaigns, args)} --max-failures N`,
     );
   }
 }
