@@ -55,6 +55,7 @@ function roundsOfWait(world, ids) {
   let cursor = {};
   return async () => {
     cursor = await world.tracker.round(world.ann, cursor, ids);
+    return cursor;
   };
 }
 
@@ -74,9 +75,10 @@ test("a wait asks about the front of a flood, about more as that is sent, and ab
   await round();
   assert.deepEqual(await counts(), { held: 1_200, queued: 1 });
 
-  await round();
+  assert.equal((await round()).isStandingStill, false, "the site has told of the job");
+  assert.equal((await round()).isStandingStill, true);
   world.published = {};
-  await round();
+  assert.equal((await round()).isStandingStill, false);
   assert.deepEqual(await counts(), { held: 1_150, queued: 51 });
   await round();
   assert.deepEqual(await counts(), { queued: 1_201 });

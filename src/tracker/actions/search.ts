@@ -2,7 +2,7 @@ import type { StateCounts } from "../../model/campaign.ts";
 import type { TaskSearch } from "../../model/requests.ts";
 import { idsOf, isFinal } from "../../model/task.ts";
 import type { Call, Services } from "../call/call.ts";
-import { findByRefs, findPageByRefs, reload, updatedBy } from "../call/refs.ts";
+import { findByRefs, findPageByRefs, reload, updatedBy, updatedSince } from "../call/refs.ts";
 import { isOwnerWatched } from "../call/roster.ts";
 import { namesMatching } from "../campaigns/tallies.ts";
 import { followPacks, openPacks } from "../packs/following.ts";
@@ -72,8 +72,4 @@ async function askSites(call: Call, records: readonly TaskRecord[]): Promise<Tas
   await placeAgain(call, resent);
   const continued = mayRetry ? [] : await continueSegments(call, polled);
   return updatedBy(polled, await reload(call, [...resent, ...continued, ...(await continueStops(call, polled))]));
-}
-
-function updatedSince(before: readonly TaskRecord[], after: readonly TaskRecord[]): TaskRecord[] {
-  return after.filter(({ version }, index) => version !== before[index]?.version);
 }

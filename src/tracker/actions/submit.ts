@@ -57,11 +57,7 @@ export async function submitBatch(call: Call, jobs: readonly Job[], request: Sub
   if (earlier.length > 0 || jobs.length === 0) return earlier;
 
   const isWatched = hold === true || (await isOwnerWatched(call));
-  const drafts = (await draftBatch(call, jobs, request, isWatched)).map((draft) => ({
-    ...draft,
-    idempotencyKey,
-    batchDigest,
-  }));
+  const drafts = await draftBatch(call, jobs, { ...request, idempotencyKey, batchDigest }, isWatched);
   let stored: TaskRecord[] | undefined;
   const store = async (changes: readonly Change[]): Promise<TaskRecord[]> => {
     await storeRecipe(call, drafts, request);
@@ -106,7 +102,7 @@ function requireSameBatch(earlier: TaskRecord[], batchDigest: string | undefined
 async function draftBatch(
   call: Call,
   jobs: readonly Job[],
-  request: SubmitRequest,
+  request: SubmitRequest & Pick<TaskRecord, "batchDigest">,
   isWatched: boolean,
 ): Promise<TaskRecord[]> {
   const { selection, policy, hold, collection, campaign, maxFailures, pack, inherited, addition, partial } = request;
@@ -118,6 +114,8 @@ async function draftBatch(
     course: { targetsAtFirst },
     maxFailures,
     packCores: request.packCores,
+    idempotencyKey: request.idempotencyKey,
+    batchDigest: request.batchDigest,
   };
   const drafts = (await draftRecords(call, jobs)).map((draft, index) => ({
     ...draft,

@@ -72,6 +72,12 @@ export function updatedBy(records: readonly TaskRecord[], newer: readonly TaskRe
   return records.map((record) => versions.get(record.id) ?? record);
 }
 
+/** Of `after`, the records that `before` has in another version, or not at all. */
+export function updatedSince(before: readonly TaskRecord[], after: readonly TaskRecord[]): TaskRecord[] {
+  const earlier = byId(before);
+  return after.filter(({ id, version }) => version !== earlier.get(id)?.version);
+}
+
 /** Each task once, where it first stands and as it last does. */
 export function distinct(records: readonly TaskRecord[]): TaskRecord[] {
   return [...byId(records).values()];

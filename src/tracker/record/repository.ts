@@ -55,6 +55,7 @@ export interface RepositoryObserver {
 }
 
 const TASKS_PER_PAGE = 2_000;
+const TASKS_ENCODED_AT_ONCE = 100;
 const OUTCOMES_KEPT = 20_000;
 /** Enough to tell how its tasks fare. More would push all else out of the history. */
 const OUTCOMES_PER_PACK = 30;
@@ -122,7 +123,7 @@ export function createRepository(
 
   async function addAll(records: readonly TaskRecord[], unlessLabels?: readonly string[]): Promise<boolean> {
     function* encoded(): Generator<IndexedTask[]> {
-      for (const some of chunksOf(records, TASKS_PER_PAGE)) yield some.map(encodeRecord);
+      for (const some of chunksOf(records, TASKS_ENCODED_AT_ONCE)) yield some.map(encodeRecord);
     }
     if (store.addPages && !charge) return store.addPages(encoded(), unlessLabels);
     const rows = records.map(encodeRecord);

@@ -3,7 +3,7 @@ import type { Decision } from "../../model/decision.ts";
 import { idsOf, type TaskState } from "../../model/task.ts";
 import type { EpochSeconds } from "../../model/time.ts";
 import type { Call } from "../call/call.ts";
-import { distinct, updatedBy } from "../call/refs.ts";
+import { distinct, updatedBy, updatedSince } from "../call/refs.ts";
 import { transferUnlessBusy } from "../call/transfers.ts";
 import { unpaused } from "../campaigns/tallies.ts";
 import { followPacks, freeStrays, holding, openPacks } from "../packs/following.ts";
@@ -36,6 +36,8 @@ export interface Cursor {
   readonly held?: string;
   /** Until then, only so many of the oldest held tasks are looked at. */
   readonly front?: { readonly size: number; readonly until: EpochSeconds };
+  /** Thousands are held, and the round sent none and heard nothing new. */
+  readonly isStandingStill?: boolean;
 }
 
 /**
@@ -81,10 +83,14 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
   await settleBlame(call, held.records);
   await saveExpiring(call);
   const isFlood = front ? held.next !== undefined : held.records.length > HELD_PER_PAGE;
+  const next = isFlood ? frontAfter(call, held.records, decisions, front?.until) : undefined;
+  // What happens inside a pack does not show in its record.
+  const hasNews = packs.length > 0 || updatedSince(atSites.records, polled).length > 0;
   return {
     polled: atSites.next,
     held: front ? cursor.held : held.next,
-    front: isFlood ? frontAfter(call, held.records, decisions, front?.until) : undefined,
+    front: next,
+    isStandingStill: next?.size === FRONT_MARGIN && !hasNews && atSites.next === undefined,
   };
 }
 

@@ -22,6 +22,8 @@ import { type Cursor, runRound } from "./round.ts";
 
 /** Polling slows down as the wait goes on, so that it adds this share at most to the time waited. */
 const PAUSE_PER_SECOND_WAITED = 0.02;
+/** The end of thousands of held tasks is far off, so while nothing moves, the wait soon falls to the agent's pace. */
+const PAUSE_PER_SECOND_STANDING = 0.5;
 const FIRST_FEW = 50;
 const TASKS_PER_STEP = 2_000;
 
@@ -67,6 +69,7 @@ async function goInRounds(
   };
   const scopeNow = await scopeOf(first, awaited);
   const beganMs = performance.now();
+  let stirredMs = beganMs;
   let cursor: Cursor = {};
   let stillHeld = Number.POSITIVE_INFINITY;
   try {
@@ -88,8 +91,13 @@ async function goInRounds(
       const goesOn = await withCall(first, await callerNow(), round, manner);
       transfers.check();
       if (!goesOn) return;
-      const relaxed = Math.min(interval, (PAUSE_PER_SECOND_WAITED * (performance.now() - beganMs)) / 1000);
-      await pause(Math.max(waitInterval, relaxed), first.signal);
+      const nowMs = performance.now();
+      if (!cursor.isStandingStill) stirredMs = nowMs;
+      const relaxedMs = Math.max(
+        PAUSE_PER_SECOND_WAITED * (nowMs - beganMs),
+        PAUSE_PER_SECOND_STANDING * (nowMs - stirredMs),
+      );
+      await pause(Math.max(waitInterval, Math.min(interval, relaxedMs / 1000)), first.signal);
     }
   } finally {
     await transfers.drain();
