@@ -51,7 +51,7 @@ async function captureFile(call: Call, path: string, limitBytes: number): Promis
     const fingerprint = { host: hostname(), sizeBytes: stats.size, modifiedMs: stats.mtimeMs };
     if (stats.size > limitBytes) return fingerprint;
     const snapshot = await snapshotFile(call, path);
-    if (isUnchanged(path, fingerprint)) return snapshot;
+    if (isUnchanged(look(path), fingerprint)) return snapshot;
     // A service's upload is written anew whenever another request brings the same content.
     if (basename(path) === snapshot.digest) return snapshot;
     throw new BrokerError("conflict", `the input ${path} changed while it was being read`);
@@ -60,8 +60,7 @@ async function captureFile(call: Call, path: string, limitBytes: number): Promis
   }
 }
 
-function isUnchanged(path: string, { sizeBytes, modifiedMs }: Omit<Fingerprint, "host">): boolean {
-  const stats = look(path);
+function isUnchanged(stats: ReturnType<typeof look>, { sizeBytes, modifiedMs }: Omit<Fingerprint, "host">): boolean {
   return typeof stats === "object" && stats.size === sizeBytes && stats.mtimeMs === modifiedMs;
 }
 
@@ -81,18 +80,18 @@ export interface InputProblem {
 }
 
 /** Why the task cannot be sent, from here, as it was submitted. */
-export function inputProblemOf(call: Call, record: TaskRecord): InputProblem | undefined {
+export function inputProblemOf(call: Call, record: TaskRecord, lookAt = look): InputProblem | undefined {
   const { state, spool } = record.checkpoint ?? {};
-  const lost = state && snapshotProblemOf(call, state, spool, "its checkpoint is");
+  const lost = state && snapshotProblemOf(call, state, spool, "its checkpoint is", lookAt);
   if (lost) return lost;
   for (const [key, file] of Object.entries(record.files ?? {})) {
     if ("digest" in file) {
-      const problem = snapshotProblemOf(call, file, record.spool, "snapshots of its inputs are");
+      const problem = snapshotProblemOf(call, file, record.spool, "snapshots of its inputs are", lookAt);
       if (problem) return problem;
       continue;
     }
     const path = key.slice(LOCAL.length);
-    if (isUnchanged(path, file)) continue;
+    if (isUnchanged(lookAt(path), file)) continue;
     if (file.host !== hostname()) return { isFinal: false, message: `its input ${path} is on ${file.host}` };
     return { isFinal: true, message: `its input ${path} has changed or gone since it was submitted` };
   }
@@ -104,8 +103,9 @@ function snapshotProblemOf(
   snapshot: Snapshot,
   spool: string | undefined,
   what: string,
+  lookAt: typeof look,
 ): InputProblem | undefined {
-  const stats = look(snapshotPath(call, snapshot));
+  const stats = lookAt(snapshotPath(call, snapshot));
   if (typeof stats === "string") return { isFinal: false, message: `its snapshots cannot be read: ${stats}` };
   if (stats?.size === snapshot.sizeBytes) return undefined;
   return { isFinal: spool === spoolNameOf(call), message: `${what} missing from ${call.spoolDirectory}` };
@@ -114,8 +114,14 @@ function snapshotProblemOf(
 /** By task ID, for the tasks that have one. */
 export function inputProblemsOf(call: Call, records: readonly TaskRecord[]): ReadonlyMap<string, InputProblem> {
   const problems = new Map<string, InputProblem>();
+  const looks = new Map<string, ReturnType<typeof look>>();
+  // The tasks of a batch mostly have the same few inputs.
+  const lookOnce: typeof look = (path) => {
+    if (!looks.has(path)) looks.set(path, look(path));
+    return looks.get(path);
+  };
   for (const record of records) {
-    const problem = inputProblemOf(call, record);
+    const problem = inputProblemOf(call, record, lookOnce);
     if (problem) problems.set(record.id, problem);
   }
   return problems;
