@@ -98,10 +98,10 @@ async function printContent(content: Promise<Readable>): Promise<void> {
   await pipeline(await content, process.stdout, { end: false });
 }
 
-/** Saves a round trip for a single job, whose state matters only if its file is not there. */
+/** Saves a round trip for a single job, whose state matters only if its file is not there, or its segment is over. */
 async function withoutAskingState(tasks: readonly Task[], wanted: Wanted, env: CommandEnv): Promise<Show | undefined> {
   const [only, another] = tasks;
-  if (!only || another) return undefined;
+  if (!only || another || only.job.checkpoint) return undefined;
   const content = open(only, wanted, env);
   const isMissing = await content.then(
     () => false,
