@@ -1,5 +1,5 @@
 import { mapInParallel } from "../../io/pacing/parallel.ts";
-import { byId, groupBy, isDefined } from "../../model/collections.ts";
+import { byId, isDefined } from "../../model/collections.ts";
 import { isFinal, OPEN_STATES } from "../../model/task.ts";
 import { packedUri } from "../../sites/launcher/packed-tasks.ts";
 import type { Call } from "../call/call.ts";
@@ -41,37 +41,27 @@ export async function sendPacked(call: Call, ids: readonly string[]): Promise<vo
 /** Brings the packs' tasks up to date with the packs as they are stored, and with their logs. */
 export async function followPacks(call: Call, seen: readonly TaskRecord[]): Promise<void> {
   if (seen.length === 0) return;
-  const { repository, owner } = call;
   const packs = await pinnedOrGivenUp(call, seen);
   const logs = new Map(
     await call.sites.perJob(siteJobsOf(packs), async (job) => [job.record.id, await logOf(call, job)] as const),
   );
   // Without its log, nothing is known of the tasks of a pack that has ended.
-  const known = byId(packs.filter((pack) => !isFinal(pack.state) || !siteJobOf(pack) || logs.get(pack.id)));
-  const members = await repository.find({
-    owner,
-    labels: [...known.keys()].map((id) => label("member", owner, id)),
-    states: OPEN_STATES,
-  });
-  const mayRetry = members.length > 0 && (await isOwnerWatched(call));
-  const unsettled = new Set<string>();
-  for (const [id, tasks] of groupBy(members, ({ packedIn }) => packedIn?.id ?? "")) {
-    const pack = known.get(id);
-    if (pack && !(await tellTasks(call, pack, tasks, { log: logs.get(id) ?? new Map(), mayRetry }))) unsettled.add(id);
+  const known = packs.filter((pack) => !isFinal(pack.state) || !siteJobOf(pack) || logs.get(pack.id));
+  const mayRetry = await isOwnerWatched(call);
+  const ended: TaskRecord[] = [];
+  const due: TaskRecord[] = [];
+  // One at a time, as all the packs together may hold a whole campaign.
+  for (const pack of known) {
+    const tasks = await openTasksOf(call, pack);
+    const areTold = await tellTasks(call, pack, tasks, { log: logs.get(pack.id) ?? new Map(), mayRetry });
+    if (isFinal(pack.state) && areTold) ended.push(pack);
+    if (holdsUnwanted(pack, tasks)) due.push(pack);
   }
 
-  const ended = [...known.values()].filter(({ id, state }) => isFinal(state) && !unsettled.has(id));
   const settle: Transition = (record) => record.pack && { ...record, pack: { ...record.pack, isSettled: true } };
-  await removeSpent(call, await repository.change(ended.map((pack) => [pack, settle])));
-  const isUnwanted = ({ packedIn, mended }: TaskRecord): boolean => {
-    const pack = known.get(packedIn?.id ?? "");
-    // A pack that has yet to be sent is made again, with its tasks' files as they now are.
-    return Boolean(packedIn?.isCancelled || (mended && pack && !liveAttempt(pack)));
-  };
-  const unwanted = new Set(members.filter(isUnwanted).map(({ packedIn }) => packedIn?.id));
-  const due = packs.filter(({ id, state, stop }) => unwanted.has(id) && !isFinal(state) && stop?.purpose !== "cancel");
+  await removeSpent(call, await call.repository.change(ended.map((pack) => [pack, settle])));
   const unreached = await mapInParallel(due, async (pack) => {
-    const tasks = await repository.find({ owner, labels: [label("member", owner, pack.id)], states: OPEN_STATES });
+    const tasks = await openTasksOf(call, pack);
     const log = await cancelAlone(call, pack, tasks);
     if (log) await tellTasks(call, pack, tasks, { log, mayRetry });
     else warnOfNeighbours(call, tasks);
@@ -79,6 +69,17 @@ export async function followPacks(call: Call, seen: readonly TaskRecord[]): Prom
   });
   await stopPacks(call, unreached.flat(), "another of its tasks was cancelled");
   if (call.manner.isWatching) await stopPacks(call, await stuckPacks(call, packs), "it was too wide to start");
+}
+
+async function openTasksOf({ repository, owner }: Call, pack: TaskRecord): Promise<TaskRecord[]> {
+  const members = await repository.find({ owner, labels: [label("member", owner, pack.id)], states: OPEN_STATES });
+  return members.filter(({ packedIn }) => packedIn?.id === pack.id);
+}
+
+/** A pack that has yet to be sent is made again, with its tasks' files as they now are. */
+function holdsUnwanted(pack: TaskRecord, tasks: readonly TaskRecord[]): boolean {
+  if (isFinal(pack.state) || pack.stop?.purpose === "cancel") return false;
+  return tasks.some(({ packedIn, mended }) => packedIn?.isCancelled || (mended && !liveAttempt(pack)));
 }
 
 /** Gives whether all have been told. One whose outputs cannot be listed now must wait. */
