@@ -14,7 +14,7 @@ const rows = Array.from({ length: count }, (_, index) => index + 1);
 // A local site's jobs are nobody's children. The first process of a namespace adopts them, and so is charged for them.
 const ADOPTING = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", "bash", "-c"];
 const TO_THE_LAST =
-  '/usr/bin/time -f "%U %S" -o own "$@" >/dev/null || exit; while kill -0 -1 2>/dev/null; do sleep 0.1; done; cat /proc/1/io';
+  '/usr/bin/time -f "%U %S" -o own "$@" >/dev/null || exit; while kill -0 -1 2>/dev/null; do sleep 0.1; done';
 
 const JOB = '&(executable=/bin/echo)(arguments=$(INDEX))(stdout=out)(jobname="t"#$(INDEX))';
 const FLAGS = ["-C", "local:here?slots=4", "--array", `1-${count}`, "--pack", "--fetch", "results"];
@@ -31,8 +31,7 @@ const measure = (command) =>
     assert.equal(readdirSync(user.path("results")).length, count);
     for (const row of rows) assert.equal(readFileSync(user.path("results", `t${row}`, "out"), "utf8"), `${row}\n`);
     const [own, ownSystem] = readFileSync(user.path("own"), "utf8").split(" ").map(Number);
-    const writtenMb = /^write_bytes: (\d+)/m.exec(usage.stdout)[1] / 2 ** 20;
-    return { ...usage, adoptedSeconds: Math.max(0, usage.cpuSeconds - own - ownSystem), writtenMb };
+    return { ...usage, adoptedSeconds: Math.max(0, usage.cpuSeconds - own - ownSystem) };
   });
 
 const contenders = Object.entries(COMMANDS).map(([name, command]) => [name, () => measure(command)]);
