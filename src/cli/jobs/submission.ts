@@ -15,7 +15,7 @@ import { rankOptionsOf, targetsSeen } from "./preview.ts";
 export interface Submitted {
   /** One for each job, in order. */
   readonly tasks: readonly Task[];
-  /** The latest for each task, listing every target under `--explain`. */
+  /** Under `--explain`, the latest for each task, listing every target. */
   readonly decisions: ReadonlyMap<string, Decision>;
   /** False if the file of `-o` could not be written. */
   readonly areIdsKept: boolean;
@@ -39,7 +39,7 @@ export async function submitJobs(
 
   const decisions = new Map<string, Decision>();
   const unsubscribe = broker.subscribe((event) => {
-    if (event.type === "decision") decisions.set(event.decision.id, event.decision);
+    if (args.explain && event.type === "decision") decisions.set(event.decision.id, event.decision);
   });
   const options = rankOptionsOf(args, env);
   const targets = args.explain && !args.json ? await targetsSeen(options, env) : undefined;
@@ -68,7 +68,9 @@ export async function submitJobs(
   if (args.parsable) for (const task of accepted) print(jobIdOf(task));
   else if (!args.json) printOutcome(tasks, args.campaign !== undefined && process.stdout.isTTY);
   explainRefusals(tasks);
-  return { tasks, decisions, areIdsKept };
+  // A wait keeps these to its end, and the decision is the largest part of each.
+  const kept = tasks.map((task) => (args.explain || wasRefused(task) ? task : { ...task, decision: undefined }));
+  return { tasks: kept, decisions, areIdsKept };
 }
 
 function decidedJobs({ tasks, decisions }: Omit<Submitted, "areIdsKept">): DecidedJob[] {

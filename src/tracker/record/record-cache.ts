@@ -2,8 +2,8 @@ import { chunksOf, isDefined } from "../../model/collections.ts";
 import type { TaskRecord } from "./record.ts";
 import type { StoredTask } from "./store/store.ts";
 
-/** What one round reads. Twice as many are kept at the most, unless they came at once. */
-const RECORDS_PER_GENERATION = 6_000;
+/** What a round reads while little is at the sites. Twice as many are kept at the most, unless they came at once. */
+const RECORDS_PER_GENERATION = 3_000;
 const RECORDS_PER_READ = 2_000;
 const MAX_KEPT_AT_ONCE = 20_000;
 
