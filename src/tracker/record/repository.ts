@@ -1,5 +1,5 @@
 import { byId, chunksOf, groupBy, isDefined } from "../../model/collections.ts";
-import type { Outcome } from "../../model/history.ts";
+import { OUTCOMES_TOLD, type Outcome } from "../../model/history.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
 import type { TrackerContext } from "./context.ts";
@@ -56,7 +56,6 @@ export interface RepositoryObserver {
 
 const TASKS_PER_PAGE = 2_000;
 const TASKS_ENCODED_AT_ONCE = 100;
-const OUTCOMES_KEPT = 20_000;
 /** Enough to tell how its tasks fare. More would push all else out of the history. */
 const OUTCOMES_PER_PACK = 30;
 
@@ -108,7 +107,7 @@ export function createRepository(
     cache?.keep(revisions.map(({ after }) => after));
     const outcomes = outcomesIn(revisions).map((outcome) => ({ ...outcome, seenAt: now() }));
     if (outcomes.length > 0) {
-      await store.addOutcomes(outcomes, OUTCOMES_KEPT);
+      await store.addOutcomes(outcomes, OUTCOMES_TOLD);
       observer.outcomesAdded();
       await learn?.(outcomes);
     }
