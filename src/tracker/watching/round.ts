@@ -26,7 +26,7 @@ import { raiseSiblings } from "./siblings.ts";
 const AT_SITES: readonly TaskState[] = ["submitting", "queued", "running", "doubtful"];
 /** A round puts to the policy this many of the oldest held tasks, and as many of the others, which take turns. */
 const HELD_PER_PAGE = 1_000;
-/** Of more than those, the rounds of a wait take only so many beyond twice the depth that the last one sent from. */
+/** Where more are held, the next round of a wait looks twice as deep as this one found work, and this much deeper. */
 const FRONT_MARGIN = 50;
 const MAX_MOVABLE = 500;
 
@@ -85,7 +85,7 @@ export async function runRound(call: Call, cursor: Cursor, ids?: readonly string
   const isFlood = front ? held.next !== undefined : held.records.length > HELD_PER_PAGE;
   const next = isFlood ? frontAfter(call, held.records, decisions, front?.until) : undefined;
   // What happens inside a pack does not show in its record.
-  const hasNews = packs.length > 0 || updatedSince(atSites.records, polled).length > 0;
+  const hasNews = candidates.some(({ pack }) => pack) || updatedSince(atSites.records, polled).length > 0;
   return {
     polled: atSites.next,
     held: front ? cursor.held : held.next,
