@@ -33,8 +33,8 @@ async function expecting(count, pattern, running) {
 }
 
 function submit(user, job, count, site = ARC7_SITE) {
-  // These jobs need no delegation, and ours makes none.
-  const flags = user === users.arc7 ? ["--no-delegation"] : [];
+  // ARC 7's client cannot delegate to ARC 6.
+  const flags = user === users.arc7 && site === ARC6_SITE ? ["--no-delegation"] : [];
   return expecting(count, /^Job submitted/gm, user.time("arcsub", ...site, ...flags, "-e", `+${job.repeat(count)}`));
 }
 
