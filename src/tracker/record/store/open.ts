@@ -12,7 +12,6 @@ import {
   removeTasks,
   selectLabels,
   selectTasks,
-  selectVersions,
   storedTaskOf,
   updateTasks,
 } from "./statements.ts";
@@ -72,7 +71,7 @@ function createSqlStore(connect: () => Promise<SqlDatabase>, exists = (): boolea
       return (await read((dialect) => selectLabels(dialect, labels))).map(({ label }) => String(label));
     },
     async versions(filter) {
-      const rows = await read((dialect) => selectVersions(dialect, filter));
+      const rows = await read((dialect) => selectTasks(dialect, filter, "id, version"));
       return rows.map(({ id, version }) => ({ id: String(id), version: Number(version) }));
     },
     async count(owner) {

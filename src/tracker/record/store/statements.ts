@@ -7,15 +7,10 @@ import { createBinder, type Dialect, type Row, type Statement, type Transaction,
 import type { IndexedTask, StoredTask, TaskFilter } from "./store.ts";
 import { markCleaned, putSummaries } from "./summaries.ts";
 
-export function selectTasks(dialect: Dialect, filter: TaskFilter): Statement {
-  // Choosing the IDs first keeps the bodies of all other tasks unread.
-  const [chosen, ...parameters] = select(dialect, "id", filter);
-  return [`SELECT id, version, body FROM arcbroker_records WHERE id IN (${chosen}) ${orderOf(filter)}`, ...parameters];
-}
-
-export function selectVersions(dialect: Dialect, filter: TaskFilter): Statement {
-  const [chosen, ...parameters] = select(dialect, "id, version", filter);
-  return [`SELECT id, version FROM (${chosen}) AS chosen ${orderOf(filter)}`, ...parameters];
+export function selectTasks(dialect: Dialect, filter: TaskFilter, columns = "id, version, body"): Statement {
+  // Choosing the IDs first keeps the rows of all other tasks unread.
+  const [chosen, ...parameters] = selectIds(dialect, filter);
+  return [`SELECT ${columns} FROM arcbroker_records WHERE id IN (${chosen}) ${orderOf(filter)}`, ...parameters];
 }
 
 export function selectLabels(dialect: Dialect, labels: readonly string[]): Statement {
@@ -24,7 +19,7 @@ export function selectLabels(dialect: Dialect, labels: readonly string[]): State
 }
 
 /** SQLite has no statistics to choose an index by, so each kind of filter is written in the way that leads it to the right one. */
-function select(dialect: Dialect, columns: string, filter: TaskFilter): Statement {
+function selectIds(dialect: Dialect, filter: TaskFilter): Statement {
   const { parameters, bind, anyOf } = createBinder(dialect);
   const { owner, ids, labels, states, before, after, limit } = filter;
   // The tasks that have one label, or one state, are in order there, so a page of them is found without reading the rest.
@@ -43,7 +38,7 @@ function select(dialect: Dialect, columns: string, filter: TaskFilter): Statemen
   const most = limit === undefined ? undefined : `LIMIT CAST(${bind(limit)} AS BIGINT)`;
   const page = (by: string): string => (most ? `${orderOf(filter, by)} ${most}` : "");
   const where = (last: string): string =>
-    `SELECT ${columns} FROM ${tables} WHERE ${[...conditions, last].join(" AND ")} ${page(key)}`;
+    `SELECT id FROM ${tables} WHERE ${[...conditions, last].join(" AND ")} ${page(key)}`;
   if (ids || labels || !states?.length) return [where(states ? `state || '' ${anyOf(states)}` : "TRUE"), ...parameters];
   const parts = [...new Set(states)].map((state) => `SELECT * FROM (${where(`state = ${bind(state)}`)}) AS part`);
   return [`${parts.join(" UNION ALL ")} ${page("id")}`, ...parameters];
