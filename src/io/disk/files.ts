@@ -3,13 +3,13 @@ import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { sumOf } from "../../model/collections.ts";
+import { pipeline } from "node:stream/promises";
 import { BrokerError, hasCode, messageOf } from "../../model/errors.ts";
 import { formatBytes } from "../../model/format.ts";
 import { placeOf } from "../text/characters.ts";
 import { withoutComments } from "../text/comments.ts";
 
-type Content = AsyncIterable<string | Uint8Array> | Iterable<string | Uint8Array>;
+type Content = AsyncIterable<Uint8Array> | Iterable<string | Uint8Array>;
 
 /** What may wait to be written, so that the network does not stand still for each write. */
 export const BUFFERED_BYTES = 2 * 1024 * 1024;
@@ -86,50 +86,31 @@ export async function saveStream(
 ): Promise<number> {
   const draft = join(folder, `.${randomUUID()}.part`);
   try {
-    const file = await open(draft, "wx", mode);
-    const sizeBytes = await writeAndFlush(content, file, signal).finally(() => file.close());
+    const handle = await open(draft, "wx", mode);
+    const file = handle.createWriteStream({ flush: true, highWaterMark: BUFFERED_BYTES });
+    await pipeline(flushingMeanwhile(content, handle), file, { signal });
     await rename(draft, join(folder, nameOf()));
-    return sizeBytes;
+    return file.bytesWritten;
   } catch (error) {
     await rm(draft, { force: true }).catch(() => undefined);
     throw error;
   }
 }
 
-/** The disk writes while the content arrives. It flushes too, where the kernel would leave gigabytes for the end. */
-async function writeAndFlush(content: Content, file: FileHandle, signal?: AbortSignal): Promise<number> {
-  let [sizeBytes, written, flushed] = [0, 0, 0];
-  let writing: Promise<void> | undefined;
+/** Has the disk write while the content arrives, where the kernel would leave gigabytes for the flush at the end. */
+async function* flushingMeanwhile(content: Content, file: FileHandle): AsyncGenerator<string | Uint8Array> {
+  let unflushed = 0;
   let flushing: Promise<void> | undefined;
-  const chunks: Uint8Array[] = [];
   for await (const chunk of content) {
-    signal?.throwIfAborted();
-    chunks.push(typeof chunk === "string" ? Buffer.from(chunk) : chunk);
-    sizeBytes += Buffer.byteLength(chunk);
-    if (sizeBytes - written < BUFFERED_BYTES) continue;
-    await writing;
-    [writing, written] = [inBackground(writeAll(chunks.splice(0), file)), sizeBytes];
-    if (written - flushed < BYTES_PER_FLUSH) continue;
+    yield chunk;
+    unflushed += chunk.length;
+    if (unflushed < BYTES_PER_FLUSH) continue;
     await flushing;
-    [flushing, flushed] = [inBackground(file.datasync()), written];
+    [flushing, unflushed] = [file.datasync(), 0];
+    // Its failure is met when it is waited for.
+    flushing.catch(() => {});
   }
-  await Promise.all([writing, flushing]);
-  await writeAll(chunks, file);
-  await file.sync();
-  return sizeBytes;
-}
-
-async function writeAll(chunks: Uint8Array[], file: FileHandle): Promise<void> {
-  const { bytesWritten } = await file.writev(chunks);
-  // A disk that fills takes a part, and fails only the next write.
-  if (bytesWritten < sumOf(chunks, ({ length }) => length))
-    await file.writeFile(Buffer.concat(chunks).subarray(bytesWritten));
-}
-
-/** Its failure is met when it is waited for. */
-function inBackground(work: Promise<void>): Promise<void> {
-  work.catch(() => {});
-  return work;
+  await flushing;
 }
 
 /** Removes what `saveStream` left in the folder when an earlier process was killed. */
