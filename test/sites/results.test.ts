@@ -233,6 +233,8 @@ test("only the jobs that a site would fail are changed for it", () => {
   const plain = { outputs: [{ name: "out" }, { name: "fit.root" }] };
   assert.deepEqual(forTarget(plain, CONDOR), shellJob("true", plain));
   assert.deepEqual(forTarget({ cores: 4 }, CONDOR), shellJob("true", { cores: 4, coresPerNode: 4 }));
+  assert.equal(forTarget({ cores: 4 }, { limits: {} }).coresPerNode, 4);
+  assert.equal(forTarget({ cores: 4, coresPerNode: 2 }, { limits: {} }).coresPerNode, 2);
   const nested = { cores: 4, outputs: [{ name: "a/b" }, { name: "log" }] };
   assert.deepEqual(forTarget(nested, { batchSystem: "slurm", limits: {} }), shellJob("true", nested));
 });

@@ -52,7 +52,8 @@ export function isFlatSite({ fetchesUrls, target }: LaunchOptions): boolean {
 export function launched(given: Job, options: LaunchOptions = {}): Job {
   const { fetchesUrls = false, target, isFlat = isFlatSite(options) } = options;
   // HTCondor runs a job on one node whatever it asks, but A-REX returns its files only if it asks for that.
-  const isSpread = isFlatSite(options) && (given.cores ?? 1) > 1;
+  const mayHaveNodes = target?.batchSystem === undefined && given.coresPerNode !== undefined;
+  const isSpread = isFlatSite(options) && (given.cores ?? 1) > 1 && !mayHaveNodes;
   const job = isSpread ? { ...given, coresPerNode: given.cores } : given;
   const { container, literal, expanded, ...plain } = job;
   const returns = returnsOf(job, isFlat);
