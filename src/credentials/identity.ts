@@ -46,8 +46,12 @@ export function requireUsableAt(hostname: string, credentials: Credentials, now:
   );
 }
 
+/** Every site asks about the same proxy, again and again. */
+let lastRead: { readonly proxy: string; readonly expiresAt: EpochSeconds } | undefined;
+
 export function proxyProblem(proxy: string, now: EpochSeconds): BrokerError | undefined {
-  return expiryProblem("the proxy", expiryOf(readChain(proxy)), now, MAKE_A_PROXY);
+  if (lastRead?.proxy !== proxy) lastRead = { proxy, expiresAt: expiryOf(readChain(proxy)) };
+  return expiryProblem("the proxy", lastRead.expiresAt, now, MAKE_A_PROXY);
 }
 
 export function tokenProblem(token: string, hostname: string, now: EpochSeconds): BrokerError | undefined {

@@ -30,8 +30,8 @@ export function createSessionDirectories(api: RestApi, onTransfer?: OnTransfer):
   const beginUpload = createTransferMeter((bytes, seconds) => onTransfer?.(bytes, seconds, "upload"));
   const beginDownload = createTransferMeter((bytes, seconds) => onTransfer?.(bytes, seconds, "download"));
 
-  async function put(id: string, upload: Upload, signal: AbortSignal): Promise<void> {
-    signal.throwIfAborted();
+  async function put(id: string, upload: Upload, signal?: AbortSignal): Promise<void> {
+    signal?.throwIfAborted();
     const end = beginUpload();
     let sentBytes = 0;
     try {
@@ -94,9 +94,11 @@ async function unfinishedUploads(api: RestApi, id: string, uploads: Upload[], si
 /** At the first failure the others are stopped and waited for, so that none is under way when the caller reacts. */
 async function allOrNone<Item>(
   items: readonly Item[],
-  work: (item: Item, signal: AbortSignal) => Promise<void>,
+  work: (item: Item, signal?: AbortSignal) => Promise<void>,
   signal?: AbortSignal,
 ): Promise<void> {
+  const [only, another] = items;
+  if (only && !another) return work(only, signal);
   const failure = new AbortController();
   const linked = signal ? AbortSignal.any([signal, failure.signal]) : failure.signal;
   await Promise.all(items.map((item) => work(item, linked).catch((error) => failure.abort(error))));

@@ -69,9 +69,11 @@ export async function changeJobList(path: string, change: JobListChange): Promis
       const present = new Set(columnsOf(database));
       const columns = COLUMNS.filter((column) => present.has(column));
       const insert = `INSERT INTO jobs(${columns.join(", ")}) VALUES (${columns.map(() => "?").join(", ")})`;
-      for (const [uri, describe] of add) {
-        if (!listed.has(restUriOf(uri))) database.query(insert, cellsOf(describe(), columns));
-      }
+      const unlisted = [...add].filter(([uri]) => !listed.has(restUriOf(uri)));
+      database.repeat(
+        insert,
+        unlisted.map(([, describe]) => cellsOf(describe(), columns)),
+      );
     });
   });
 }

@@ -92,8 +92,17 @@ function standingOf(record: TaskRecord): Standing | undefined {
   return isOutdated ? "outdated" : undefined;
 }
 
+/** A task is written several times with the same job. */
+const likenesses = new WeakMap<Job, string>();
+
 /** Of what a prepared job does, and not of what it asks for, or of where its local inputs lie. */
-export function likenessOf({ name, executable, arguments: words, environment, inputs }: Job): string {
+export function likenessOf(job: Job): string {
+  const likeness = likenesses.get(job) ?? digestOfWork(job);
+  likenesses.set(job, likeness);
+  return likeness;
+}
+
+function digestOfWork({ name, executable, arguments: words, environment, inputs }: Job): string {
   const sources = inputs.map(({ name, source }) => (source.kind === "remote" ? source.url : name));
   return hash("sha256", JSON.stringify([name, executable, words, environment, sources]), "base64url").slice(0, 12);
 }
