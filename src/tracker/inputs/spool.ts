@@ -2,7 +2,7 @@ import { hash, randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { mkdir, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { BUFFERED_BYTES, saveStream, unlessMissing } from "../../io/disk/files.ts";
+import { saveStream, unlessMissing } from "../../io/disk/files.ts";
 import { createMeter, measureInput } from "../../io/disk/measure.ts";
 import type { TaskSummary } from "../../model/campaign.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
@@ -37,17 +37,11 @@ export async function snapshotFile(spool: Spool, path: string): Promise<Snapshot
 export async function snapshotStream(spool: Spool, content: AsyncIterable<Buffer>): Promise<Snapshot> {
   const meter = createMeter();
   async function* metered(): AsyncGenerator<Buffer> {
-    // In the lots in which it is written, as a quota that is measured again sees only what is on the disk.
-    let uncharged = 0;
     for await (const chunk of content) {
-      uncharged += chunk.length;
-      if (uncharged >= BUFFERED_BYTES) {
-        await spool.charge?.(spool.owner, uncharged);
-        uncharged = 0;
-      }
+      await spool.charge?.(spool.owner, chunk.length);
       yield meter.add(chunk);
     }
-    await spool.charge?.(spool.owner, uncharged + BLOCK_BYTES);
+    await spool.charge?.(spool.owner, BLOCK_BYTES);
   }
   try {
     await mkdir(folderOf(spool), { recursive: true, mode: 0o700 });
