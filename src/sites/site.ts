@@ -103,6 +103,8 @@ export interface Site {
 
 /** A-REX fails a job whose uploads are still missing after ten minutes, so create only what can be fed soon. */
 export const MAX_JOBS_PER_CREATE = 100;
+/** Each is named in the request, of which A-REX takes 5 MiB by default. */
+export const MAX_INPUTS_PER_CREATE = 5_000;
 
 /** The environment variable in which a job carries its marker. */
 export const MARKER_VARIABLE = "ARCBROKER_ATTEMPT";

@@ -28,3 +28,22 @@ test("a width that the user has fixed stays", async (t) => {
   await world.round();
   assert.deepEqual(shapes(), ["pack of 320, 16 cores, 500 MB"]);
 });
+
+test("tasks with many inputs go in packs, and in requests, that A-REX can take", async (t) => {
+  const world = createWorld(t, { sites: ["a"] });
+  world.published.a = { batchSystem: "condor", totalSlots: 8, freeSlots: 8 };
+  const inputsOf = (task) =>
+    Array.from({ length: 500 }, (_, n) => ({
+      name: `${n}`,
+      source: { kind: "remote", url: `https://se.invalid/${task}/${n}` },
+    }));
+  const create = t.mock.method(world.sites.a.site, "create");
+  await world.submit(
+    jobs(40).map((job, task) => ({ ...job, inputs: inputsOf(task) })),
+    { pack: true, packCores: 8 },
+  );
+  assert.deepEqual(
+    create.mock.calls.map(({ arguments: [requests] }) => requests.map(({ job }) => job.name)),
+    Array(4).fill(["pack of 10"]),
+  );
+});

@@ -1,8 +1,9 @@
 import { Readable } from "node:stream";
-import { byId, chunksOf, groupBy, sumOf } from "../../model/collections.ts";
+import { byId, chunksOf, groupBy, maxOf, sumOf } from "../../model/collections.ts";
 import { failureOf } from "../../model/errors.ts";
 import type { InputFile } from "../../model/job.ts";
 import { canShareNode, needsOf, PACK_SCRIPT, packOf } from "../../sites/launcher/pack.ts";
+import { MAX_INPUTS_PER_CREATE } from "../../sites/site.ts";
 import type { Call } from "../call/call.ts";
 import { requireSummaries } from "../call/call.ts";
 import { draftRecords } from "../call/draft.ts";
@@ -68,10 +69,11 @@ async function packAlike(
   const [first] = tasks;
   if (!first) return [];
   const known = await factsFor(call, first);
+  const fitting = Math.ceil(MAX_INPUTS_PER_CREATE / maxOf(tasks, ({ job }) => job.inputs.length));
   const drafts: Draft[] = [];
   for (let taken = 0; taken < tasks.length && !(isWatched && taken > 0); ) {
     const facts = { ...known, remaining: total - taken };
-    const size = typeof first.packing === "number" ? first.packing : packSize(facts);
+    const size = typeof first.packing === "number" ? first.packing : Math.min(fitting, packSize(facts));
     const wave = chunksOf(tasks.slice(taken, taken + size * facts.width), size);
     for (const members of wave) drafts.push(await draftPack(call, first, members, facts));
     taken += size * facts.width;

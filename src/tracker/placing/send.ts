@@ -4,7 +4,7 @@ import { pause } from "../../io/pacing/pause.ts";
 import { MEGABYTE } from "../../io/text/quantities.ts";
 import { sumOf } from "../../model/collections.ts";
 import type { Target } from "../../model/target.ts";
-import { MAX_JOBS_PER_CREATE } from "../../sites/site.ts";
+import { MAX_INPUTS_PER_CREATE, MAX_JOBS_PER_CREATE } from "../../sites/site.ts";
 import type { Call } from "../call/call.ts";
 import { perSite, type SiteAddress } from "../call/site-client.ts";
 import { transfer } from "../call/transfers.ts";
@@ -86,11 +86,12 @@ async function sendAll(
 }
 
 function batchSize(submissions: readonly SizedSubmission[], start: number): number {
-  let bytes = 0;
+  let [bytes, inputs] = [0, 0];
   const batch = submissions.slice(start, start + MAX_JOBS_PER_CREATE);
   const overflow = batch.findIndex((submission) => {
     bytes += submission.bytes;
-    return bytes > BYTES_PER_BATCH;
+    inputs += submission.record.job.inputs.length;
+    return bytes > BYTES_PER_BATCH || inputs > MAX_INPUTS_PER_CREATE;
   });
   return overflow < 0 ? batch.length : Math.max(1, overflow);
 }
