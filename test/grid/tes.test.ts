@@ -30,8 +30,6 @@ describe("TES on real A-REX", { ...NEEDS_APPTAINER, concurrency: true }, () => {
     tesContract((t, files) => tesOnGrid(t, files, { sites: ["ce5"] })),
   );
 
-  describe("Sprocket", { ...needsConda("sprocket"), concurrency: true }, () => wdlContract(startSprocket));
-
   test("the site fetches an image and inputs by URL, and sends outputs to storage", async (t) => {
     const name = randomUUID();
     const [web, disk] = [join(process.env.MINIGRID_WEB, name), join(process.env.MINIGRID_STORAGE, "se", name)];
@@ -86,3 +84,10 @@ describe("TES on real A-REX", { ...NEEDS_APPTAINER, concurrency: true }, () => {
     await tes.post(`/tasks/${next}:cancel`);
   });
 });
+
+// Apart from the others, as it gives up on a request after a minute, which so many services at once can take.
+describe(
+  "Sprocket on real A-REX",
+  { skip: NEEDS_APPTAINER.skip || needsConda("sprocket").skip, concurrency: true },
+  () => wdlContract(startSprocket),
+);
