@@ -50,6 +50,6 @@ await withScope(async (scope) => {
     "-e",
     '&(executable=/bin/true)(jobname="ana-"$(INDEX))',
   ];
-  await arcsub(/ana/, "--campaign", "ana", ...parents);
+  await arcsub(new RegExp(`${MAX_GATHERED + 1} (of|jobs|tasks)`), "--campaign", "ana", ...parents);
   printRow(`Refuse ${MAX_GATHERED + 1} parents`, await arcsub(/a job may gather from/, "merge.xrsl"));
 });
