@@ -47,7 +47,11 @@ export function createCondorEvents(api: RestApi, endpoint: string, cache: Cache)
     const state = readCondorEvents(log);
     if (state) await learn(true);
     // A-REX removes the file once the job has ended.
-    else if (!isCondor && (await api.diagnose(id, "status", signal))?.trim() === "INLRMS") await learn(false);
+    else if (!isCondor && (await api.diagnose(id, "status", signal))?.trim() === "INLRMS") {
+      // A job may have written over HTCondor's file, which must not mislead later commands too.
+      if (log === undefined) await learn(false);
+      isCondor ??= false;
+    }
     return state;
   };
   // The first answer mostly tells the batch system, which spares other sites the requests for the other jobs.
