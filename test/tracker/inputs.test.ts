@@ -65,6 +65,20 @@ test("a large input that changes during its upload fails the job", async (t) => 
   assert.match(task.reason, /data has changed/);
 });
 
+test("an edit to a large input is noticed, though it keeps the size and the modification time", async (t) => {
+  const { world, path, inputs } = worldWithInput(t, { settings: NO_SMALL_SNAPSHOTS });
+  utimesSync(path, 1e9, 1e9);
+  // The kernel stamps files by its tick.
+  await sleep(20);
+  world.a.before.release = () => {
+    writeFileSync(path, "ORIGINAL");
+    utimesSync(path, 1e9, 1e9);
+  };
+  const [task] = await world.submit(jobs(1, { inputs }));
+  assert.deepEqual([task.state, world.active()], ["failed", []]);
+  assert.match(task.reason, /data has changed/);
+});
+
 test("a large input that changes after a crash is not sent", async (t) => {
   const { world, path, inputs } = worldWithInput(t, { settings: NO_SMALL_SNAPSHOTS });
   await freezeAt(world, world.a.before, "release", (tracker) => world.submit(jobs(1, { inputs }), {}, tracker));

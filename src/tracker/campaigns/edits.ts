@@ -5,7 +5,7 @@ import { MEGABYTE } from "../../io/text/quantities.ts";
 import type { TaskSummary } from "../../model/campaign.ts";
 import type { InputFile, Job } from "../../model/job.ts";
 import type { EpochSeconds } from "../../model/time.ts";
-import { STORED, storedVersionOf, versionOf } from "../record/sources.ts";
+import { fingerprintOf, STORED, storedVersionOf, versionOf } from "../record/sources.ts";
 /** Today's files, as far as telling what has changed needs them. A file that is gone counts as unchanged. */
 export interface Edits {
   /** The names of the job's inputs that are not as the task had them. */
@@ -28,7 +28,7 @@ export function watchEdits(pathOf: (path: string) => string | undefined, signal?
     const stats = await statsOf(path);
     if (stats?.isFile()) {
       if (!version.startsWith(`${stats.size} `)) return true;
-      if (version === versionOf({ sizeBytes: stats.size, modifiedMs: stats.mtimeMs })) return false;
+      if (version === versionOf(fingerprintOf(stats))) return false;
       if (stats.size > MAX_BYTES_ALWAYS_READ && stats.ctimeMs < since * 1000) return false;
     }
     return ((await digestedAt(path)) ?? version) !== version;

@@ -11,13 +11,13 @@ import type { InputFile, Job, SentSource } from "../../model/job.ts";
 import { STATE_INPUT } from "../../sites/launcher/checkpoint.ts";
 import type { Call } from "../call/call.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../record/record.ts";
-import { LOCAL, sourceKey, sourcesOf } from "../record/sources.ts";
+import { fingerprintOf, LOCAL, sourceKey, sourcesOf } from "../record/sources.ts";
 import { markShared } from "./shared.ts";
 import { snapshotFile, snapshotPath, snapshotStream } from "./spool.ts";
 
 const FILES_AT_ONCE = 16;
 
-/** Snapshots each folder and pattern, and each local file of up to `limitBytes`, and notes the size and time of the larger ones. */
+/** Snapshots each folder and pattern, and each local file of up to `limitBytes`, and notes the size and times of the larger ones. */
 export async function captureInputs(
   call: Call,
   drafts: readonly TaskRecord[],
@@ -48,7 +48,7 @@ async function captureFile(call: Call, path: string, limitBytes: number): Promis
     if (listing) return await snapshotStream(call, writeArchive(listing));
     const stats = await stat(path);
     if (!stats.isFile()) throw new BrokerError("invalid-input", `the input ${path} is not a file`);
-    const fingerprint = { host: hostname(), sizeBytes: stats.size, modifiedMs: stats.mtimeMs };
+    const fingerprint = { host: hostname(), ...fingerprintOf(stats) };
     if (stats.size > limitBytes) return fingerprint;
     const snapshot = await snapshotFile(call, path);
     if (isUnchanged(look(path), fingerprint)) return snapshot;
@@ -60,8 +60,9 @@ async function captureFile(call: Call, path: string, limitBytes: number): Promis
   }
 }
 
-function isUnchanged(stats: ReturnType<typeof look>, { sizeBytes, modifiedMs }: Omit<Fingerprint, "host">): boolean {
-  return typeof stats === "object" && stats.size === sizeBytes && stats.mtimeMs === modifiedMs;
+function isUnchanged(stats: ReturnType<typeof look>, { sizeBytes, modifiedMs, changedMs }: Fingerprint): boolean {
+  if (typeof stats !== "object") return false;
+  return stats.size === sizeBytes && stats.mtimeMs === modifiedMs && stats.ctimeMs === (changedMs ?? stats.ctimeMs);
 }
 
 /** Or why that cannot be done. It is done twice for each job that is sent, and the thread pool would cost ten times as much. */

@@ -1,7 +1,7 @@
 import { measureInput } from "../../io/disk/measure.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import type { Fingerprint, Snapshot, TaskRecord } from "../record/record.ts";
-import { sourceKey } from "../record/sources.ts";
+import { sourceKey, versionOf } from "../record/sources.ts";
 
 const FILES_AT_ONCE = 16;
 
@@ -29,7 +29,7 @@ export async function inputsEditedSince(
 }
 
 function contentOf(file?: Snapshot | Fingerprint): string | undefined {
-  return file && ("digest" in file ? file.digest : `${file.sizeBytes} ${file.modifiedMs}`);
+  return file && versionOf(file);
 }
 
 interface LocalInput {

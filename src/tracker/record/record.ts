@@ -88,6 +88,8 @@ export interface Fingerprint extends Captured {
   readonly host: string;
   readonly sizeBytes: number;
   readonly modifiedMs: number;
+  /** The inode's time, which `cp -p` and `rsync` cannot set back. Records of format 1 lack it. */
+  readonly changedMs?: number;
 }
 
 /** What a task has of the segments that it has been through. It is all in a spool, so no site can lose it. */

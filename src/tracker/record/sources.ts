@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { posix } from "node:path";
 import type { InputFile, Job } from "../../model/job.ts";
 import type { Fingerprint, Snapshot, Work } from "./record.ts";
@@ -24,7 +25,12 @@ export const DIGEST_LETTERS = 16;
 
 /** Equal for two captures of a file that has not changed, if they were made in the same way. It begins with the size. */
 export function versionOf(file: Snapshot | Omit<Fingerprint, "host">): string {
-  return `${file.sizeBytes} ${"digest" in file ? file.digest.slice(0, DIGEST_LETTERS) : file.modifiedMs}`;
+  const mark = "digest" in file ? file.digest.slice(0, DIGEST_LETTERS) : (file.changedMs ?? file.modifiedMs);
+  return `${file.sizeBytes} ${mark}`;
+}
+
+export function fingerprintOf({ size, mtimeMs, ctimeMs }: Stats): Omit<Fingerprint, "host"> {
+  return { sizeBytes: size, modifiedMs: mtimeMs, changedMs: ctimeMs };
 }
 
 /** Absent unless the input is one that was found in storage. It begins with `STORED`. */
