@@ -28,10 +28,10 @@ async function prepare(scope, checkout, tasks) {
     return result;
   }
   const flags = [...sites.flatMap(({ endpoint }) => ["-C", endpoint]), "--campaign", "scan", "--array", `1-${tasks}`];
-  return { sites, user, commandOf, time, submit: (...more) => time("arcsub", ...flags, ...more, "-e", JOB) };
+  return { checkout, sites, user, commandOf, time, submit: (...more) => time("arcsub", ...flags, ...more, "-e", JOB) };
 }
 
-async function* plain({ user, time, submit }, tasks) {
+async function* plain({ checkout, user, time, submit }, tasks) {
   const { cpuSeconds, peakMb, writtenMb, seconds } = await submit("--fetch", "results");
   const fetched = readdirSync(user.path("results")).length;
   if (fetched !== tasks) throw new Error(`${fetched} of ${tasks} results were fetched`);
@@ -39,6 +39,8 @@ async function* plain({ user, time, submit }, tasks) {
     "from `arcsub` to the last result",
     `${cpuSeconds.toFixed(1)} s of CPU, ${peakMb} MB, ${writtenMb.toFixed(0)} MB written, in ${seconds.toFixed(0)} s`,
   ];
+  // An earlier release may not know how to forget.
+  if (checkout !== ROOT) return;
   const storeSize = () => `${(statSync(user.path("state", "tasks.db")).size / MEGABYTE).toFixed(1)} MB`;
   const cleaned = storeSize();
   await time("arcbroker", "forget", "scan");

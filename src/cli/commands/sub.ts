@@ -1,3 +1,4 @@
+import type { TaskSummary } from "../../model/campaign.ts";
 import { formatCount } from "../../model/format.ts";
 import type { Task } from "../../model/task.ts";
 import { isFinal, jobIdOf } from "../../model/task.ts";
@@ -27,24 +28,32 @@ export default defineCommand({
     withBroker(args, context, async (env) => {
       if (args.dumpdescription) return preview(args, env);
       if (isWatched(args)) outlastHangUp();
-      const described = await readJobs(args, env, comparisonFor(args));
-      const earlier = await passOver(described.known, args, env);
-      const submitted = await submitJobs(described, args, env);
+      const { known, earlier, submitted } = await submitWhatIsNew(args, env);
       const accepted = submitted.tasks.filter((task) => !wasRefused(task));
-      const campaign = (accepted[0] ?? described.known[0])?.campaign;
+      const campaign = (accepted[0] ?? known[0])?.campaign;
       // Standard output stays as ARC's, and scripts that watch standard error hear only of trouble.
       if (campaign && accepted.length > 1 && process.stderr.isTTY)
         printAside(`Follow it with: arcbroker status ${campaign}`);
       const { watcher, ended = [] } = await lookAfter([...earlier, ...accepted], args, env);
 
       const jobs = documentsOf({ ...submitted, tasks: [...earlier, ...submitted.tasks] }, ended, args);
-      if (args.json) printJson({ campaign, watcher, passedOver: described.known.length, jobs });
+      if (args.json) printJson({ campaign, watcher, passedOver: known.length, jobs });
       const allWell =
         ended.every(({ task, failure }) => task.state === "finished" && !failure) &&
-        !described.known.some((task) => hasFailed(task) && (task.isCleaned || !isWatched(args)));
+        !known.some((task) => hasFailed(task) && (task.isCleaned || !isWatched(args)));
       return allWell && submitted.areIdsKept && accepted.length === submitted.tasks.length ? 0 : 1;
     }),
 });
+
+/** The jobs themselves are not given back, so that a wait does not keep them in memory. */
+async function submitWhatIsNew(
+  args: BrokeringArguments,
+  env: CommandEnv,
+): Promise<{ known: readonly TaskSummary[]; earlier: Task[]; submitted: Submitted }> {
+  const described = await readJobs(args, env, comparisonFor(args));
+  const earlier = await passOver(described.known, args, env);
+  return { known: described.known, earlier, submitted: await submitJobs(described, args, env) };
+}
 
 async function lookAfter(
   tasks: readonly Task[],

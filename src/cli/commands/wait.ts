@@ -5,7 +5,7 @@ import { maxFailuresFlag } from "../flags/brokering.ts";
 import { connectionFlags, delegationFlags, jobListFlag } from "../flags/connection.ts";
 import { value } from "../flags/kinds.ts";
 import { goingAwayFlags } from "../flags/watching.ts";
-import { CAMPAIGN_ARGUMENT, requireCampaigns } from "../jobs/campaign.ts";
+import { briefsOf, CAMPAIGN_ARGUMENT, requireCampaigns } from "../jobs/campaign.ts";
 import { detach, outlastHangUp } from "../jobs/detach.ts";
 import type { JobResult } from "../jobs/report.ts";
 import { seeThrough } from "../jobs/see-through.ts";
@@ -35,8 +35,8 @@ export default defineCommand({
         if (args.json) printJson({ watcher });
         return 0;
       }
-      const tasks = await env.broker.tasks({ campaign: args.campaign, signal: env.signal });
-      const results = await seeThrough(tasks.toReversed(), { ...args, takesAdded: true }, env);
+      const tasks = await briefsOf(args.campaign, env);
+      const results = await seeThrough(tasks, { ...args, takesAdded: true }, env);
       const campaigns = await requireCampaigns(args.campaign, env);
       if (args.json) printJson({ campaigns, jobs: await documentsOf(args.campaign, results, env) });
       else

@@ -1,11 +1,15 @@
+import type { TaskQuery } from "../../broker/broker.ts";
 import { didYouMean } from "../../io/text/suggest.ts";
 import type { Campaign } from "../../model/campaign.ts";
 import { median } from "../../model/collections.ts";
 import { BrokerError } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";
+import type { Task } from "../../model/task.ts";
 import { MINUTE } from "../../model/time.ts";
+import { briefOf } from "../../tracker/record/view.ts";
 import type { CommandEnv } from "../command-env.ts";
 
+export const TASKS_PER_PAGE = 2_000;
 const SAMPLE = 50;
 const SHORT_SECONDS = MINUTE;
 
@@ -23,6 +27,23 @@ export async function requireCampaigns(
   throw new BrokerError("not-found", `no campaign is known as ${name}`, {
     suggestion: didYouMean(name, names) ?? "arcbroker status lists them",
   });
+}
+
+/** The tasks that the search finds, newest first, so that only a page of them need be in memory. */
+export async function* pagesOf({ broker }: CommandEnv, query: TaskQuery): AsyncGenerator<readonly Task[]> {
+  let before: string | undefined;
+  do {
+    const page = await broker.tasks({ ...query, before, limit: TASKS_PER_PAGE });
+    before = page[TASKS_PER_PAGE - 1]?.id;
+    yield page;
+  } while (before !== undefined);
+}
+
+/** Of the campaign's tasks that have not been cleaned, oldest first. */
+export async function briefsOf(campaign: string | undefined, env: CommandEnv): Promise<Task[]> {
+  const briefs: Task[] = [];
+  for await (const page of pagesOf(env, { campaign, signal: env.signal })) briefs.push(...page.map(briefOf));
+  return briefs.reverse();
 }
 
 /** Says so where a campaign's tasks have proved so short that the sites' overhead outweighs them. */

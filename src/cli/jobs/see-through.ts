@@ -9,13 +9,13 @@ import { formatCount } from "../../model/format.ts";
 import type { FetchTerms, TaskSearch } from "../../model/requests.ts";
 import { idsOf, jobIdOf, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
-import { briefOf } from "../../tracker/record/view.ts";
+import { briefIfFinished } from "../../tracker/record/view.ts";
 import { withThoseLeft } from "../../tracker/results/fetch.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printAside, printError, printWarning } from "../output.ts";
 import { formatProgress } from "../render/campaigns.ts";
 import { formatLocalTime, statusOf } from "../render/status.ts";
-import { suggestPacking } from "./campaign.ts";
+import { briefsOf, pagesOf, suggestPacking, TASKS_PER_PAGE } from "./campaign.ts";
 import { fetchJobs } from "./fetch.ts";
 import { withTaskProgress } from "./follow.ts";
 import { withNotices } from "./notify.ts";
@@ -33,7 +33,6 @@ export interface WaitArguments {
 
 /** Sites delete results after some days, so those of a long campaign are fetched as they come. */
 const FETCH_EVERY_SECONDS = 10;
-const FETCHED_AT_ONCE = 2_000;
 const LOG_EVERY_SECONDS = { first: 30, atMost: 10 * MINUTE };
 const FAILURES_NAMED = 20;
 const DOUBT_REMEDY =
@@ -69,8 +68,7 @@ async function waitAndFetch(
       const waitFor = (ids: readonly string[]) => broker.wait(ids, { maxFailures: args.maxFailures, known, signal });
       ended.push(await withThoseLeft(lookUp, idsOf(some), waitFor));
       const awaited = new Set([tasks, ...ended].flatMap(idsOf));
-      const present = args.takesAdded ? await lookUp.tasks({ campaign: args.campaign }) : [];
-      some = present.toReversed().filter(({ id }) => !awaited.has(id));
+      some = args.takesAdded ? (await briefsOf(args.campaign, env)).filter(({ id }) => !awaited.has(id)) : [];
     }
     return ended.flat();
   }
@@ -94,11 +92,11 @@ async function waitAndFetch(
   if (args.fetch !== undefined) {
     // By campaign too, so that the results of rows which have left its table are put apart even if nothing is left to fetch.
     const rest = waited.filter(({ id }) => !fetched.has(id));
-    for (const some of rest.length > 0 ? chunksOf(rest, FETCHED_AT_ONCE) : [[]]) {
+    for (const some of rest.length > 0 ? chunksOf(rest, TASKS_PER_PAGE) : [[]]) {
       const expected = some.filter(({ state }) => state === "finished");
       const late = await fetchSome({ refs: idsOf(some), expected, campaign: args.campaign });
       printFailures(late);
-      keep(fetched, late, byId(some));
+      keep(fetched, late);
     }
   }
   const results = waited.map((task) => fetched.get(task.id) ?? { task });
@@ -185,31 +183,24 @@ async function fetchAsTheyFinish(
   env: CommandEnv,
   stop: AbortSignal,
 ): Promise<void> {
-  const [known, tried] = [byId(tasks), new Set<string>()];
-  const query = { states: ["finished"], limit: FETCHED_AT_ONCE, signal: stop } as const;
+  const untried = new Set(idsOf(tasks));
   for (;;) {
     await pause(FETCH_EVERY_SECONDS, stop);
     for (const campaign of campaigns) {
-      let before: string | undefined;
-      do {
-        const page = idsOf(await env.broker.tasks({ ...query, campaign, before }));
-        const refs = page.toReversed().filter((id) => known.has(id) && !tried.has(id));
+      for await (const page of pagesOf(env, { campaign, states: ["finished"], signal: stop })) {
+        const refs = idsOf(page.toReversed()).filter((id) => untried.has(id));
         const results = refs.length > 0 ? await fetchSome({ refs }) : [];
         keep(
           fetched,
           results.filter(({ failure }) => !failure),
-          known,
         );
-        for (const id of refs) tried.add(id);
-        before = page[FETCHED_AT_ONCE - 1];
-      } while (before !== undefined);
+        for (const id of refs) untried.delete(id);
+      }
     }
   }
 }
 
-function keep(fetched: Map<string, JobResult>, results: readonly JobResult[], known: ReadonlyMap<string, Task>): void {
-  for (const { task, details, failure, isApart, isCleaned } of results) {
-    const earlier = known.get(task.id) ?? task;
-    fetched.set(earlier.id, { task: briefOf(task, earlier), details, failure, isApart, isCleaned });
-  }
+function keep(fetched: Map<string, JobResult>, results: readonly JobResult[]): void {
+  for (const { task, details, failure, isApart, isCleaned } of results)
+    fetched.set(task.id, { task: briefIfFinished(task), details, failure, isApart, isCleaned });
 }

@@ -2,6 +2,7 @@ import type { DescribedJobs } from "../../describe/recipe.ts";
 import type { Decision } from "../../model/decision.ts";
 import type { Task } from "../../model/task.ts";
 import { jobIdOf } from "../../model/task.ts";
+import { briefOf } from "../../tracker/record/view.ts";
 import type { CommandEnv } from "../command-env.ts";
 import type { BrokeringArguments } from "../flags/brokering.ts";
 import { isWatched } from "../flags/watching.ts";
@@ -13,7 +14,7 @@ import { appendIdFile, keepIds } from "./id-file.ts";
 import { rankOptionsOf, targetsSeen } from "./preview.ts";
 
 export interface Submitted {
-  /** One for each job, in order. */
+  /** One for each job, in order. Of one that needs no explaining, only a brief. */
   readonly tasks: readonly Task[];
   /** Under `--explain`, the latest for each task, listing every target. */
   readonly decisions: ReadonlyMap<string, Decision>;
@@ -68,8 +69,8 @@ export async function submitJobs(
   if (args.parsable) for (const task of accepted) print(jobIdOf(task));
   else if (!args.json) printOutcome(tasks, args.campaign !== undefined && process.stdout.isTTY);
   explainRefusals(tasks);
-  // A wait keeps these to its end, and the decision is the largest part of each.
-  const kept = tasks.map((task) => (args.explain || wasRefused(task) ? task : { ...task, decision: undefined }));
+  // A wait keeps these to its end.
+  const kept = tasks.map((task) => (args.explain || wasRefused(task) ? task : briefOf(task)));
   return { tasks: kept, decisions, areIdsKept };
 }
 

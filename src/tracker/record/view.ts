@@ -1,4 +1,5 @@
 import type { Outcome } from "../../model/history.ts";
+import { createJob } from "../../model/job.ts";
 import type { JobStatus } from "../../model/status.ts";
 import { type Attempt, isFinal, type Task } from "../../model/task.ts";
 import type { Clock, EpochSeconds } from "../../model/time.ts";
@@ -16,6 +17,7 @@ import { siteJobOf } from "./site-job.ts";
 
 /** An estimate alone never says that a job is done. */
 const MOST_ESTIMATED_FRACTION = 0.99;
+const EMPTY_JOB = createJob({ name: undefined });
 
 /** What users and other programs see of a record. */
 export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
@@ -40,14 +42,19 @@ export function taskOf(record: TaskRecord, now: EpochSeconds): Task {
   };
 }
 
-/** For whoever keeps very many tasks until all have ended. Of a finished one, it adds only how and where to what `earlier` has. */
-export function briefOf(task: Task, earlier: Task): Task {
-  if (task.state !== "finished") return task;
-  const { state, reason, uri, segment } = task;
+/** For whoever keeps very many tasks until all have ended: how and where each stands, and of its job only the name. */
+export function briefOf(task: Task): Task {
+  const { id, owner, job, state, reason, uri, segment, campaign, createdAt, updatedAt } = task;
   const attempts = task.attempts
     .slice(-1)
     .map(({ site, queue, endpoint, submittedAt }) => ({ site, queue, endpoint, submittedAt, reason: "" }));
-  return { ...earlier, state, reason, uri, segment, attempts };
+  const named = { ...EMPTY_JOB, name: job.name };
+  return { id, owner, job: named, state, reason, uri, segment, campaign, attempts, createdAt, updatedAt };
+}
+
+/** Whoever reports on the others needs all of them. */
+export function briefIfFinished(task: Task): Task {
+  return task.state === "finished" ? briefOf(task) : task;
 }
 
 function reasonForHolding({ state, delay, packing }: TaskRecord): string | undefined {

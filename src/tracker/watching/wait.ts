@@ -16,7 +16,7 @@ import { removeLeftovers } from "../placing/leftovers.ts";
 import type { Caller } from "../record/context.ts";
 import { isUnsettled, liveAttempt, type TaskRecord } from "../record/record.ts";
 import { REMOVED_ELSEWHERE } from "../record/transitions/requests.ts";
-import { briefOf, tasksOf } from "../record/view.ts";
+import { briefIfFinished, tasksOf } from "../record/view.ts";
 import { scopeOf } from "../workflows/handover.ts";
 import { type Cursor, runRound } from "./round.ts";
 
@@ -148,7 +148,7 @@ async function lastWordOn(call: Call, awaited: readonly Task[], { known }: Waiti
   const summaries = byId((ids.length > 0 && (await call.repository.summaries?.find({ owner: call.owner, ids }))) || []);
   return awaited.map((earlier) => {
     const task = current.get(earlier.id);
-    if (task) return known ? briefOf(task, earlier) : task;
+    if (task) return known ? briefIfFinished(task) : task;
     const { state = "cancelled" } = summaries.get(earlier.id) ?? {};
     return {
       ...earlier,
