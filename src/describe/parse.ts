@@ -2,6 +2,7 @@ import { readTextFile } from "../io/disk/files.ts";
 import { COMMENTS } from "../io/text/comments.ts";
 import { MEGABYTE } from "../io/text/quantities.ts";
 import { refuseMisspeltKeys } from "../io/text/suggest.ts";
+import { withFields } from "../model/collections.ts";
 import { BrokerError, type Warning } from "../model/errors.ts";
 import type { Job } from "../model/job.ts";
 import { type EpochSeconds, systemClock } from "../model/time.ts";
@@ -79,11 +80,11 @@ function parseXrsl(text: string, options: ParseOptions): ParsedJobs {
 
 function asMember(member: Member, read: () => Job[]): Job[] {
   const parameters = Object.fromEntries(member);
-  const withParameters = (job: Job): Job => ({
-    ...job,
-    parameters: { ...job.parameters, ...parameters },
-    ...(job.alternatives && { alternatives: job.alternatives.map(withParameters) }),
-  });
+  const withParameters = (job: Job): Job =>
+    withFields(job, {
+      parameters: { ...job.parameters, ...parameters },
+      ...(job.alternatives && { alternatives: job.alternatives.map(withParameters) }),
+    });
   try {
     return read().map(withParameters);
   } catch (error) {

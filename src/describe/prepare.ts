@@ -50,7 +50,9 @@ export async function completeJobs(
     const inputs = await Promise.all(allInputs(job).map(async (input) => locate(input, job)));
     checkInputsDistinct(inputs);
     const alternatives = job.alternatives && (await Promise.all(job.alternatives.map(prepare)));
-    return { ...job, inputs, outputs: allOutputs(job), ...(alternatives && { alternatives }) };
+    // A list that was built item by item has room for many more, which a copy does not.
+    const lists = { arguments: [...job.arguments], outputs: [...allOutputs(job)] };
+    return { ...job, ...lists, inputs, ...(alternatives && { alternatives }) };
   };
 
   const prepared: Job[] = [];

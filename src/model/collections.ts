@@ -51,6 +51,13 @@ export function withoutUndefined<Fields extends object>(fields: Fields): Partial
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as Partial<Fields>;
 }
 
+const NOTHING = {};
+
+/** For copies that gain fields and are kept by the thousand. Begun from `base` itself, each takes Node 20 four times the room. */
+export function withFields<Base extends object>(base: Base, fields: Partial<Base>): Base {
+  return { ...NOTHING, ...base, ...fields };
+}
+
 /** By code unit, so that the order is the same in every locale. */
 export function sortedBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[] {
   return items.toSorted((a, b) => Number(keyOf(a) > keyOf(b)) - Number(keyOf(a) < keyOf(b)));

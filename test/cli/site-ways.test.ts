@@ -65,6 +65,7 @@ describe("a site's ways", { concurrency: 2 }, () => {
       const { site, user, submit, status } = await setUp(t, { keptSeconds: 1 }, 'saveLimit = "3 B"');
       await submit("--array", "1-2", "--wait", ...flags);
       assert.ok((await status()).expiresAt);
+      await eventually(() => [...site.jobs.values()].every(({ endedAt }) => endedAt < Date.now() / 1000 - 1));
       await eventually(async () =>
         /cannot be saved: .*saveLimit/.test((await user.run("arcbroker", "agent", "--once")).stderr),
       );

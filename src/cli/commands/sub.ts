@@ -36,8 +36,10 @@ export default defineCommand({
         printAside(`Follow it with: arcbroker status ${campaign}`);
       const { watcher, ended = [] } = await lookAfter([...earlier, ...accepted], args, env);
 
-      const jobs = documentsOf({ ...submitted, tasks: [...earlier, ...submitted.tasks] }, ended, args);
-      if (args.json) printJson({ campaign, watcher, passedOver: known.length, jobs });
+      if (args.json) {
+        const jobs = documentsOf({ ...submitted, tasks: [...earlier, ...submitted.tasks] }, ended, args);
+        printJson({ campaign, watcher, passedOver: known.length, jobs });
+      }
       const allWell =
         ended.every(({ task, failure }) => task.state === "finished" && !failure) &&
         !known.some((task) => hasFailed(task) && (task.isCleaned || !isWatched(args)));

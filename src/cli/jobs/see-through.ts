@@ -1,4 +1,3 @@
-import { dirname } from "node:path";
 import type { FetchOptions } from "../../broker/broker.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { pause } from "../../io/pacing/pause.ts";
@@ -9,7 +8,6 @@ import { formatCount } from "../../model/format.ts";
 import type { FetchTerms, TaskSearch } from "../../model/requests.ts";
 import { idsOf, jobIdOf, type Task } from "../../model/task.ts";
 import { MINUTE, systemClock } from "../../model/time.ts";
-import { briefIfFinished } from "../../tracker/record/view.ts";
 import { withThoseLeft } from "../../tracker/results/fetch.ts";
 import type { CommandEnv } from "../command-env.ts";
 import { print, printAside, printError, printWarning } from "../output.ts";
@@ -17,6 +15,7 @@ import { formatProgress } from "../render/campaigns.ts";
 import { formatLocalTime, statusOf } from "../render/status.ts";
 import { briefsOf, pagesOf, suggestPacking, TASKS_PER_PAGE } from "./campaign.ts";
 import { fetchJobs } from "./fetch.ts";
+import { FetchedResults } from "./fetched.ts";
 import { withTaskProgress } from "./follow.ts";
 import { withNotices } from "./notify.ts";
 import { type JobResult, printFailures } from "./report.ts";
@@ -50,7 +49,7 @@ async function waitAndFetch(
   args: WaitArguments,
   env: CommandEnv,
 ): Promise<JobResult[]> {
-  const fetched = new Map<string, JobResult>();
+  const fetched = new FetchedResults(Boolean(args.json));
   const over = new AbortController();
   const { broker } = env;
   const signal = AbortSignal.any([env.signal, over.signal]);
@@ -67,8 +66,9 @@ async function waitAndFetch(
       const known = some;
       const waitFor = (ids: readonly string[]) => broker.wait(ids, { maxFailures: args.maxFailures, known, signal });
       ended.push(await withThoseLeft(lookUp, idsOf(some), waitFor));
+      if (!args.takesAdded) break;
       const awaited = new Set([tasks, ...ended].flatMap(idsOf));
-      some = args.takesAdded ? (await briefsOf(args.campaign, env)).filter(({ id }) => !awaited.has(id)) : [];
+      some = (await briefsOf(args.campaign, env)).filter(({ id }) => !awaited.has(id));
     }
     return ended.flat();
   }
@@ -96,10 +96,10 @@ async function waitAndFetch(
       const expected = some.filter(({ state }) => state === "finished");
       const late = await fetchSome({ refs: idsOf(some), expected, campaign: args.campaign });
       printFailures(late);
-      keep(fetched, late);
+      fetched.add(late);
     }
   }
-  const results = waited.map((task) => fetched.get(task.id) ?? { task });
+  const results = waited.map((task) => fetched.resultOf(task));
   const retired = byId(
     (await mapInParallel(campaigns, (campaign) => broker.summaries({ campaign, retired: "only" }))).flat(),
   );
@@ -108,19 +108,10 @@ async function waitAndFetch(
   printTroubles(ended, campaigns, args);
   for (const campaign of campaigns) await suggestPacking(campaign, env);
   if (args.json) return current;
-  if (isQuiet) printWhere([...fetched.values()]);
+  if (isQuiet) fetched.printWhere();
   const counts = [...groupBy(ended, ({ state }) => state)].map(([state, all]) => `${all.length} ${state}`);
   if (ended.length > 0) print(`Jobs ended: ${counts.join(", ")}`);
   return current;
-}
-
-function printWhere(results: readonly JobResult[]): void {
-  const folders = results.flatMap(({ details, isApart }) =>
-    details && "directory" in details ? { isApart, folder: dirname(String(details.directory)) } : [],
-  );
-  for (const [folder, all] of groupBy(folders, (each) => each.folder)) {
-    print(`${all[0]?.isApart ? "Kept apart" : "Results stored"} under ${folder}: ${formatCount(all.length, "job")}`);
-  }
 }
 
 async function printWhatIsLeft(names: readonly string[], args: WaitArguments, { broker }: CommandEnv): Promise<void> {
@@ -174,11 +165,7 @@ async function logProgress(campaigns: readonly string[], { broker }: CommandEnv,
 
 /** Adds to `fetched` the tasks that it has fetched and cleaned. It ends at a pause, so that no download is cut short. */
 async function fetchAsTheyFinish(
-  {
-    tasks,
-    campaigns,
-    fetched,
-  }: { tasks: readonly Task[]; campaigns: readonly string[]; fetched: Map<string, JobResult> },
+  { tasks, campaigns, fetched }: { tasks: readonly Task[]; campaigns: readonly string[]; fetched: FetchedResults },
   fetchSome: (terms: FetchTerms) => Promise<JobResult[]>,
   env: CommandEnv,
   stop: AbortSignal,
@@ -190,17 +177,9 @@ async function fetchAsTheyFinish(
       for await (const page of pagesOf(env, { campaign, states: ["finished"], signal: stop })) {
         const refs = idsOf(page.toReversed()).filter((id) => untried.has(id));
         const results = refs.length > 0 ? await fetchSome({ refs }) : [];
-        keep(
-          fetched,
-          results.filter(({ failure }) => !failure),
-        );
+        fetched.add(results.filter(({ failure }) => !failure));
         for (const id of refs) untried.delete(id);
       }
     }
   }
-}
-
-function keep(fetched: Map<string, JobResult>, results: readonly JobResult[]): void {
-  for (const { task, details, failure, isApart, isCleaned } of results)
-    fetched.set(task.id, { task: briefIfFinished(task), details, failure, isApart, isCleaned });
 }

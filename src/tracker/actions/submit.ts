@@ -1,3 +1,4 @@
+import { withFields } from "../../model/collections.ts";
 import type { Decision } from "../../model/decision.ts";
 import { BrokerError } from "../../model/errors.ts";
 import type { Job } from "../../model/job.ts";
@@ -117,13 +118,14 @@ async function draftBatch(
     idempotencyKey: request.idempotencyKey,
     batchDigest: request.batchDigest,
   };
-  const drafts = (await draftRecords(call, jobs)).map((draft, index) => ({
-    ...draft,
-    ...shared,
-    batch: addition?.batches?.[index] ?? undefined,
-    ...inherited?.[index],
-    campaign: campaign ?? draft.campaign,
-  }));
+  const drafts = (await draftRecords(call, jobs)).map((draft, index) =>
+    withFields(draft, {
+      batch: addition?.batches?.[index] ?? undefined,
+      ...shared,
+      ...inherited?.[index],
+      campaign: campaign ?? draft.campaign,
+    }),
+  );
   const linked = await linkDependencies(call, drafts, partial);
   const hasWaiting = linked.some(({ state }) => state === "waiting");
   if (hasWaiting && !isWatched) {

@@ -5,7 +5,7 @@ import { basename } from "node:path";
 import { listArchive, writeArchive } from "../../io/disk/archive.ts";
 import { unreadableInput } from "../../io/disk/measure.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
-import { sumOf } from "../../model/collections.ts";
+import { sumOf, withFields } from "../../model/collections.ts";
 import { BrokerError, messageOf } from "../../model/errors.ts";
 import type { InputFile, Job, SentSource } from "../../model/job.ts";
 import { STATE_INPUT } from "../../sites/launcher/checkpoint.ts";
@@ -30,9 +30,10 @@ export async function captureInputs(
   const capture = async (path: string) =>
     [path, await captureFile(call, path, lasting.has(path) ? Number.POSITIVE_INFINITY : limitBytes)] as const;
   const captured = new Map(await mapInParallel(new Set(drafts.flatMap(pathsOf)), capture, FILES_AT_ONCE));
+  const spool = spoolNameOf(call);
   const records = drafts.map((draft) => {
     const entries = pathsOf(draft).map((path) => [LOCAL + path, captured.get(path)]);
-    return entries.length > 0 ? { ...draft, files: Object.fromEntries(entries), spool: spoolNameOf(call) } : draft;
+    return entries.length > 0 ? withFields(draft, { files: Object.fromEntries(entries), spool }) : draft;
   });
   return [...(await markShared(call, records))];
 }

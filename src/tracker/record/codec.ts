@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { sumOf } from "../../model/collections.ts";
+import { sumOf, withFields } from "../../model/collections.ts";
 import { TASK_STATES } from "../../model/task.ts";
 import { labelsOf } from "./labels.ts";
 import type { TaskRecord } from "./record.ts";
@@ -40,7 +40,7 @@ export function encodeRecord(record: TaskRecord): IndexedTask {
 export function decodeRecord({ id, version, body }: StoredTask): TaskRecord | string {
   const stored = parseUnlessDamaged(body);
   if (stored?.format > FORMAT) return `task ${id} was written by a newer arcbroker; upgrade to see it`;
-  const fields = { ...stored?.task, id, version };
+  const fields = withFields(stored?.task, { id, version });
   const record: TaskRecord = stored?.format === 1 ? fromFirstFormat(fields) : fields;
   return v.is(outline, record) ? record : `the record of task ${id} is damaged; arcclean --force ${id} removes it`;
 }

@@ -1,4 +1,4 @@
-import { byId, chunksOf, groupBy, isDefined } from "../../model/collections.ts";
+import { byId, chunksOf, groupBy, isDefined, withFields } from "../../model/collections.ts";
 import { OUTCOMES_TOLD, type Outcome } from "../../model/history.ts";
 import { withoutRepeats } from "../../model/warnings.ts";
 import { decodeRecord, encodeRecord, storedBytes } from "./codec.ts";
@@ -135,7 +135,11 @@ export function createRepository(
       const changed = transition(before);
       if (!changed) return [];
       assertLawful(before, changed);
-      return { before, transition, after: { ...withMendDue(changed), version: before.version + 1, updatedAt: now() } };
+      return {
+        before,
+        transition,
+        after: withFields(withMendDue(changed), { version: before.version + 1, updatedAt: now() }),
+      };
     });
     if (revisions.length === 0) return [];
     const written = new Set(await store.update(revisions.map(({ after }) => encodeRecord(after))));

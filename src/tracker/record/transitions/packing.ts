@@ -1,3 +1,4 @@
+import { withFields } from "../../../model/collections.ts";
 import type { JobStatus } from "../../../model/status.ts";
 import { asDeleted, limitReached } from "../../../model/status.ts";
 import { idsOf, isFinal, type TaskState } from "../../../model/task.ts";
@@ -22,7 +23,7 @@ const KILLED: JobStatus = { state: "Killed", rawState: "KILLED" };
 const CANCELLED_STATUS = 130;
 
 export function awaitingPack(draft: TaskRecord, packing: number | true): TaskRecord {
-  return heldFor({ ...draft, packing });
+  return heldFor(withFields(draft, { packing }));
 }
 
 export function assembling(rules: Rules, draft: TaskRecord, members: readonly TaskRecord[]): TaskRecord {

@@ -1,3 +1,4 @@
+import { withFields } from "../../../model/collections.ts";
 import { type Clock, type EpochSeconds, HOUR } from "../../../model/time.ts";
 import type { Claim, Delay, TaskRecord } from "../record.ts";
 import type { TrackerSettings } from "../settings.ts";
@@ -17,7 +18,7 @@ export function nextTry({ now, settings }: Rules, troubleSince = now()): EpochSe
 
 /** The only way into the state `held`. */
 export function heldFor(record: TaskRecord, delay: Delay = { kind: "turn" }): TaskRecord {
-  return { ...record, state: "held", delay };
+  return withFields(record, { state: "held", delay });
 }
 
 /** The caller is to place it at once. One that is packed must wait for a pack. */
