@@ -8,6 +8,9 @@ import type { Credentials, Identity } from "../model/identity.ts";
 import type { Site } from "../sites/site.ts";
 import type { Workspace } from "./workspace.ts";
 
+/** By default, A-REX accepts only the first (`tlscurve` in arc.conf). */
+const AREX_CURVES = "P-521:X25519:P-256:P-384:X448";
+
 /** What one set of credentials can reach. Discovery and submission share it, and so one TLS handshake per site. */
 export interface Connection {
   readonly identity?: Identity;
@@ -28,9 +31,10 @@ export function connect(
   const { configuration, options, cache, monitoring, now } = workspace;
   const warn = workspace.events.warnOwner(owner);
   const trust = findTrust({ ...configuration, kind: options.trust });
+  const { timeoutSeconds } = configuration;
   const showing = (credentials: RenewableCredentials) => ({
     credentials,
-    client: createGridClient({ credentials, trust, timeoutSeconds: configuration.timeoutSeconds, warn, now }),
+    client: createGridClient({ credentials, trust, timeoutSeconds, warn, now, curves: AREX_CURVES }),
   });
   const main = showing(only(authentication, all));
   const byToken = main.credentials.proxy && main.credentials.token ? showing(only("token", all)) : undefined;

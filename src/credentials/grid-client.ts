@@ -10,7 +10,6 @@ import {
 } from "../io/net/http.ts";
 import { hidingSecrets, secretsIn } from "../io/net/secrets.ts";
 import { BrokerError, formatProblem, hasCode, messageOf, type Warn } from "../model/errors.ts";
-import type { Credentials } from "../model/identity.ts";
 import { type Clock, type EpochSeconds, MINUTE, systemClock } from "../model/time.ts";
 import { MAKE_A_PROXY, proxyProblem, tokenProblem } from "./identity.ts";
 import { createRevocationCheck, ExpiredList } from "./revocation.ts";
@@ -24,6 +23,8 @@ export interface GridClientOptions {
   /** Hears, once for each site, that the proxy goes alone because the token is of no use there. */
   readonly warn?: Warn;
   readonly now?: Clock;
+  /** As Node's `ecdhCurve`. TLS 1.3 takes one more round trip at a server that does not accept the first. */
+  readonly curves?: string;
   readonly createClient?: (options: HttpOptions) => HttpClient;
 }
 
@@ -40,7 +41,7 @@ const UNKNOWN_ISSUER = [
 /** An HTTP client that verifies sites and shows them our credentials. It reads nothing before its first request. */
 export function createGridClient(options: GridClientOptions): HttpClient {
   const { credentials, trust, timeoutSeconds, warn, now = systemClock, createClient = createHttpClient } = options;
-  const client = createClient({ timeoutSeconds, tls: () => tlsOptions(credentials, trust, now) });
+  const client = createClient({ timeoutSeconds, tls: () => tlsOptions(options, now) });
   const warnedAbout = new Set<string>();
   const answered = new Set<string>();
 
@@ -108,7 +109,10 @@ export function isFromUnknownAuthority(error: unknown): boolean {
   return error instanceof BrokerError && hasCode(error.cause, ...UNKNOWN_ISSUER);
 }
 
-async function tlsOptions({ proxy }: Credentials, trust: Trust, now: Clock): Promise<ConnectionOptions> {
+async function tlsOptions(
+  { credentials: { proxy }, trust, curves }: GridClientOptions,
+  now: Clock,
+): Promise<ConnectionOptions> {
   const tls = await import("node:tls");
   const authorities = trust.kind === "grid" ? readAuthorities(trust.directory) : undefined;
   // A site would end the handshake over an expired proxy, although a token, or nothing at all, may be enough.
@@ -120,7 +124,9 @@ async function tlsOptions({ proxy }: Credentials, trust: Trust, now: Clock): Pro
     trust.kind === "grid" ? trust.fetchedLists : undefined,
   );
   return {
-    secureContext: explainingBadProxy(() => tls.createSecureContext({ ca, cert: shown, key: shown })),
+    secureContext: explainingBadProxy(() =>
+      tls.createSecureContext({ ca, cert: shown, key: shown, ecdhCurve: curves }),
+    ),
     rejectUnauthorized: trust.kind !== "insecure",
     checkServerIdentity(hostname, certificate) {
       try {

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { describe, test } from "node:test";
 import { eventually } from "../support/programs.ts";
 import { runForReal, scriptedUser, startScriptedArex } from "../support/scripted-arex.ts";
@@ -94,4 +95,16 @@ describe("a site's ways", { concurrency: 2 }, () => {
       /has probably deleted these, unless the job was sent under another identity/,
     );
   });
+});
+
+test("the first word to a site offers the only curve that A-REX accepts, which spares a round trip", async (t) => {
+  const server = createServer().listen(0, "127.0.0.1");
+  t.after(() => server.close());
+  await once(server, "listening");
+  const hellos = [];
+  server.on("connection", (socket) => socket.once("data", (hello) => hellos.push(hello) && socket.destroy()));
+  const user = shellUser(t, { environment: scriptedUser(t).environment });
+  await user.run("arcinfo", "-C", `https://127.0.0.1:${server.address().port}/arex`, "-Q", "arcrest");
+  // A key share for group 25, of 133 bytes.
+  assert.ok(hellos[0].includes(Buffer.from("0019008504", "hex")));
 });
