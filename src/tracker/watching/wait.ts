@@ -1,5 +1,5 @@
 import { pause } from "../../io/pacing/pause.ts";
-import { byId, chunksOf } from "../../model/collections.ts";
+import { byId, chunksOf, withFields } from "../../model/collections.ts";
 import type { WaitTerms } from "../../model/requests.ts";
 import type { Task } from "../../model/task.ts";
 import { idsOf, OPEN_STATES } from "../../model/task.ts";
@@ -150,12 +150,7 @@ async function lastWordOn(call: Call, awaited: readonly Task[], { known }: Waiti
     const task = current.get(earlier.id);
     if (task) return known ? briefIfFinished(task) : task;
     const { state = "cancelled" } = summaries.get(earlier.id) ?? {};
-    return {
-      ...earlier,
-      state,
-      reason: REMOVED_ELSEWHERE,
-      uri: undefined,
-      fractionDone: state === "finished" ? 1 : undefined,
-    };
+    const fractionDone = state === "finished" ? 1 : undefined;
+    return withFields(earlier, { state, reason: REMOVED_ELSEWHERE, uri: undefined, fractionDone });
   });
 }
