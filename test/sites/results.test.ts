@@ -239,6 +239,26 @@ test("only the jobs that a site would fail are changed for it", () => {
   assert.deepEqual(forTarget(nested, { batchSystem: "slurm", limits: {} }), shellJob("true", nested));
 });
 
+test("a job of several nodes is refused by itself where the batch system cannot be learnt", async (t) => {
+  const arex = await startScriptedArex(t, { batchSystem: "condor" });
+  const direct = arex.connect(scriptedUser(t));
+  const outcomes = async (batchSystem, ...widths) => {
+    const site = withLauncher({ ...direct, batchSystem }, { fetchesUrls: true });
+    const requests = widths.map((coresPerNode) => ({
+      job: shellJob("true", { cores: 4, coresPerNode }),
+      marker: randomUUID(),
+      target: { limits: {} },
+    }));
+    return (await site.create(requests)).map(({ uri, code }) => (uri ? "created" : code));
+  };
+  const isSilent = async () => undefined;
+  const isBroken = () => Promise.reject(new Error("out of order"));
+  assert.deepEqual(await outcomes(isSilent, 2, 4, 1, undefined), ["refused", "created", "refused", "created"]);
+  assert.deepEqual(await outcomes(isBroken, 2), ["refused"]);
+  assert.equal((await direct.list()).length, 2);
+  assert.deepEqual(await outcomes(direct.batchSystem, 2), ["created"]);
+});
+
 test("a program gets the time that it asked for, as far as the queue leaves a margin", () => {
   const timesFor = (wallSeconds, maxWallSeconds) => {
     const job = launched(createJob({ literal: true, wallSeconds }), { target: { limits: { maxWallSeconds } } });

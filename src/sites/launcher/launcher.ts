@@ -44,6 +44,11 @@ export function isFlatSite({ fetchesUrls, target }: LaunchOptions): boolean {
   return Boolean(fetchesUrls && target && (target.batchSystem ?? "condor").includes("condor"));
 }
 
+/** Such a job cannot be sent safely. As it is, HTCondor would lose its files, and on one node Slurm would misplace it. */
+export function hasUntoldNodes({ cores = 1, coresPerNode = cores }: Job, options: LaunchOptions): boolean {
+  return coresPerNode < cores && isFlatSite(options) && options.target?.batchSystem === undefined;
+}
+
 /**
  * A job that does the same with only what every site understands: plain files, and one program. Where the job has
  * folders, patterns, a container, a checkpoint, literal arguments or files that this site would lose, that program is
@@ -52,8 +57,7 @@ export function isFlatSite({ fetchesUrls, target }: LaunchOptions): boolean {
 export function launched(given: Job, options: LaunchOptions = {}): Job {
   const { fetchesUrls = false, target, isFlat = isFlatSite(options) } = options;
   // HTCondor runs a job on one node whatever it asks, but A-REX returns its files only if it asks for that.
-  const mayHaveNodes = target?.batchSystem === undefined && given.coresPerNode !== undefined;
-  const isSpread = isFlatSite(options) && (given.cores ?? 1) > 1 && !mayHaveNodes;
+  const isSpread = isFlatSite(options) && (given.cores ?? 1) > 1 && !hasUntoldNodes(given, options);
   const job = isSpread ? { ...given, coresPerNode: given.cores } : given;
   const { container, literal, expanded, ...plain } = job;
   const returns = returnsOf(job, isFlat);

@@ -1,13 +1,13 @@
 import { readBytes, unlessMissing } from "../../io/disk/files.ts";
 import { mapInParallel } from "../../io/pacing/parallel.ts";
 import { keepRecent } from "../../model/collections.ts";
-import { hasCode } from "../../model/errors.ts";
+import { type Failure, hasCode } from "../../model/errors.ts";
 import { type Job, TO_BE_CONTINUED } from "../../model/job.ts";
 import { type JobStatus, limitReached } from "../../model/status.ts";
 import type { JobRequest, Site } from "../site.ts";
 import { uploadsOf } from "../transfers.ts";
 import { FAULT_FILE, withFirstLayout } from "./first-layout.ts";
-import { FLAT_VARIABLE, isFlatSite, type LaunchOptions, launched, NO_RUNTIME } from "./launcher.ts";
+import { FLAT_VARIABLE, hasUntoldNodes, isFlatSite, type LaunchOptions, launched, NO_RUNTIME } from "./launcher.ts";
 import type { PackedRun } from "./manifest.ts";
 import { Results } from "./results.ts";
 import { unpacking } from "./unpacking-site.ts";
@@ -18,6 +18,12 @@ const LAUNCHERS_STATUSES = [FAULT_STATUS, TO_BE_CONTINUED, 124, 137];
 const MAX_FAULT_BYTES = 64 * 1024;
 const MANIFESTS_AT_ONCE = 4;
 const CREATIONS_KEPT = 10_000;
+const UNTOLD_NODES: Failure = {
+  code: "refused",
+  message:
+    "the site does not name its batch system, and HTCondor would lose the results of a job of several nodes; " +
+    "try again later, or make countpernode equal to count",
+};
 
 export interface LaunchingOptions extends Pick<LaunchOptions, "fetchesUrls"> {
   /** Hears of a job that found no container runtime. */
@@ -82,13 +88,14 @@ export function withLauncher(given: Site, { onNoRuntime, fetchesUrls }: Launchin
     ...unpacking(site, results),
     async create(asked, signal) {
       const requests = await withBatchSystem(site, asked, signal);
-      const created = await site.create(
-        requests.map((request) => ({
-          ...request,
-          job: launched(request.job, { fetchesUrls, target: request.target }),
-        })),
-        signal,
-      );
+      const isRefused = ({ job, target }: JobRequest): boolean => hasUntoldNodes(job, { fetchesUrls, target });
+      const sent = requests
+        .filter((request) => !isRefused(request))
+        .map((request) => ({ ...request, job: launched(request.job, { fetchesUrls, target: request.target }) }));
+      const created = [...(await site.create(sent, signal))];
+      for (const [index, request] of requests.entries()) {
+        if (isRefused(request)) created.splice(index, 0, UNTOLD_NODES);
+      }
       for (const [index, job] of created.entries()) {
         const isFlat = isFlatSite({ fetchesUrls, target: requests[index]?.target });
         if ("uri" in job) keepRecent(memory.isFlat, job.uri, isFlat, CREATIONS_KEPT);
